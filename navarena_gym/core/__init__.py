@@ -1,0 +1,1 @@
+"""Poses, protocols, errors, and the machinery that kernels run on."""

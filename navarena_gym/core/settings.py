@@ -1,0 +1,44 @@
+"""Checks on the values that users set."""
+
+import difflib
+import math
+import numbers
+import os
+from collections.abc import Iterable
+
+from navarena_gym.core.errors import SettingError
+
+
+def bytes_from_environment(variable: str, default_gigabytes: float) -> int:
+    setting = os.environ.get(variable) or default_gigabytes
+    try:
+        return int(float(setting) * 1e9)
+    except (ValueError, OverflowError):
+        raise SettingError(f"{variable} must be a number of gigabytes, not {setting!r}") from None
+
+
+def describe_choices(given: object, choices: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest choice if there is one, and the whole list."""
+    names = list(choices)
+    by_lower_case = {name.lower(): name for name in names}
+    nearest = difflib.get_close_matches(str(given).lower(), by_lower_case, n=1)
+    suggestion = f"Did you mean {by_lower_case[nearest[0]]!r}? " if nearest else ""
+    return f"{suggestion}Choose from: {', '.join(names) or '(none)'}."
+
+
+def check_choice(what: str, given: object, choices: Iterable[str]) -> None:
+    names = list(choices)
+    if not isinstance(given, str) or given not in names:
+        raise SettingError(f"Unknown {what} {given!r}. {describe_choices(given, names)}")
+
+
+def check_number(name: str, value: object, *, above: float = 0, below: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not above < float(value) < below:
+        limit = f" and below {below:g}" if below < math.inf else ""
+        raise SettingError(f"{name} must be a number above {above:g}{limit}, not {value!r}")
+
+
+def check_count(name: str, value: object, *, least: int = 1, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        limit = f"from {least} to {most:,}" if most < math.inf else f"of at least {least}"
+        raise SettingError(f"{name} must be a whole number {limit}, not {value!r}")

@@ -1,0 +1,1 @@
+"""Episodes, the readers of their files, and finding the data."""

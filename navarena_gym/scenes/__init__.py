@@ -1,0 +1,1 @@
+"""What an agent walks through: meshes, scene files and their cache."""

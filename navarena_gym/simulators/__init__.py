@@ -1,0 +1,1 @@
+"""Batches of agents that move and see."""
