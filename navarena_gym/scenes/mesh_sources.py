@@ -1,0 +1,74 @@
+"""Where a scene file's bytes are, which other files it may name, and who is blamed when they are bad."""
+
+import contextlib
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError, NavArenaError
+
+_ROOT_DRIVE_OR_SCHEME = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*:")
+
+
+@contextlib.contextmanager
+def blame(path: Path, subject: str = "") -> Iterator[None]:
+    """Turn what goes wrong while reading `path` into an error that names it. Readers just raise ValueError."""
+    prefix = f"{subject}: " if subject else ""
+    try:
+        yield
+    except NavArenaError:
+        raise
+    except FileNotFoundError as error:
+        raise DataNotFoundError(f"{path}: {prefix}{error.filename} does not exist") from error
+    except (ValueError, OSError, SyntaxError, EOFError) as error:
+        raise FileFormatError(path, f"{prefix}{error}") from error
+    except KeyError as error:
+        raise FileFormatError(path, f"{prefix}damaged: {error} is missing or not understood") from error
+    except (IndexError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+        raise FileFormatError(path, f"{prefix}damaged: {error}") from error
+
+
+@dataclass(frozen=True)
+class Span:
+    """A run of bytes in a file or in memory, read only when asked for."""
+
+    source: Path | bytes
+    start: int
+    size: int
+
+    @classmethod
+    def whole(cls, source: Path | bytes) -> "Span":
+        return cls(source, 0, len(source) if isinstance(source, bytes) else source.stat().st_size)
+
+    def part(self, start: int, size: int, what: str) -> "Span":
+        if not (isinstance(start, int) and isinstance(size, int) and start >= 0 and size >= 0):
+            raise ValueError(f"{what} has the offset {start!r} and the length {size!r}")
+        if start + size > self.size:
+            raise ValueError(f"truncated: {what} needs {start + size:,} bytes and there are {self.size:,}")
+        return Span(self.source, self.start + start, size)
+
+    def read(self) -> bytes:
+        if isinstance(self.source, bytes):
+            return self.source[self.start : self.start + self.size]
+        with self.source.open("rb") as file:
+            file.seek(self.start)
+            content = file.read(self.size)
+        if len(content) < self.size:
+            raise ValueError(f"{self.source.name} was truncated while in use")
+        return content
+
+
+def find_side_file(scene: Path, name: str) -> Path:
+    """The file that `scene` calls `name`. The name is judged as text, so links that the user made are followed."""
+    relative = posixpath.normpath(name.replace("\\", "/"))
+    if _ROOT_DRIVE_OR_SCHEME.match(relative) or relative.split("/")[0] == "..":
+        raise FileFormatError(
+            scene, f"{name!r} is outside the scene's folder: put that file inside and name it by a relative path"
+        )
+    # When the scene is itself a link, its side files may have been linked with it or left behind.
+    for folder in (scene.parent, scene.resolve().parent):
+        if (folder / relative).is_file():
+            return folder / relative
+    raise DataNotFoundError(f"{scene} needs {scene.parent / relative}, which does not exist")
