@@ -14,7 +14,7 @@ from navarena_gym.scenes.mesh_parts import join_parts
 from navarena_gym.scenes.mesh_sources import blame, find_side_file
 
 # Each reader has `side_file_names(path)` and `read_parts(path, colored)`, and is imported when first needed.
-_READERS = {".glb": "mesh_gltf", ".gltf": "mesh_gltf"}
+_READERS = {".glb": "mesh_gltf", ".gltf": "mesh_gltf", ".obj": "mesh_obj", ".ply": "mesh_ply"}
 MESH_SUFFIXES = tuple(_READERS)
 
 

@@ -42,6 +42,13 @@ def check_indices(indices: np.ndarray, count: int, what: str = "vertex") -> None
         raise ValueError(f"{what} index {worst} is out of range: there are {count:,}")
 
 
+def group_rows(keys: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """Each distinct key, smallest first, with the rows that have it."""
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return list(zip(distinct.tolist(), np.split(order, starts[1:])))
+
+
 def join_parts(parts: Sequence[Part], up_axis: str, scale: float, colored: bool) -> Mesh:
     parts = [part for part in parts if len(part.triangles)]
     if not parts:

@@ -12,7 +12,7 @@ from PIL import BmpImagePlugin, Image, JpegImagePlugin, PngImagePlugin, TgaImage
 
 from navarena_gym.core.errors import import_extra
 from navarena_gym.scenes.mesh import Texture
-from navarena_gym.scenes.mesh_sources import Span, blame
+from navarena_gym.scenes.mesh_sources import Span, blame, find_side_file
 
 MAX_TEXTURE_SIDE = 16_384
 
@@ -38,6 +38,10 @@ def open_texture(scene: Path, name: str, encoded: Span) -> Texture:
     return Texture(height, width, functools.partial(_decode, scene, name, encoded, (height, width)))
 
 
+def open_side_texture(scene: Path, name: str) -> Texture:
+    return open_texture(scene, name, Span.whole(find_side_file(scene, name)))
+
+
 def mirrored(texture: Texture, across: bool, down: bool) -> Texture:
     """The texture beside its mirror image: repeating that is mirrored repetition, at half the coordinates."""
     height, width = texture.height * (1 + down), texture.width * (1 + across)
@@ -55,7 +59,7 @@ def _decode(scene: Path, name: str, encoded: Span, shape: tuple[int, int]) -> np
         image = _open_basis(scene, content) if is_basis else _open_image(content)
         if (image.height, image.width) != shape:
             raise ValueError("it was changed while in use")
-        return _basis_pixels(image) if is_basis else _image_pixels(image)
+        return _basis_pixels(image, content) if is_basis else _image_pixels(image)
 
 
 def _open_image(content: bytes) -> Image.Image:
@@ -73,11 +77,12 @@ def _image_pixels(image: Image.Image) -> np.ndarray:
 
 
 def _open_basis(scene: Path, content: bytes) -> Any:
-    purpose = f"Depth works as it is, but colour from the Basis-compressed textures of {scene}"
+    purpose = f"{scene} has Basis-compressed textures. Depth works as it is, but colour"
     return import_extra("opengl_basisu", "basis", purpose).open(content)
 
 
-def _basis_pixels(image: Any) -> np.ndarray:
+def _basis_pixels(image: Any, content: bytes) -> np.ndarray:
     rows = image.transcode("rgba8").data[..., :3]
     # Habitat's converter stores the bottom row first, for OpenGL, and the file's header says so.
-    return np.ascontiguousarray(rows[::-1] if image.y_flipped else rows)
+    bottom_first = image.y_flipped or b"KTXorientation\0ru" in content[:4096]
+    return np.ascontiguousarray(rows[::-1] if bottom_first else rows)
