@@ -53,19 +53,34 @@ class PackedArrays:
 
 
 @intrinsic
+def array_at(typing_context: Any, address: Any, nbytes: Any, dtype: Any) -> Any:
+    """In a kernel: the memory at `address`, as a flat array that counts no references."""
+    array_type = types.Array(dtype.dtype, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _build_array(context, builder, array_type, arguments[0], arguments[1])
+
+    return array_type(types.int64, types.int64, dtype), generate
+
+
+@intrinsic
 def open_section(typing_context: Any, address: Any, index: Any, dtype: Any) -> Any:
     """In a kernel: one section of the `PackedArrays` at `address`, as a flat array that counts no references."""
     array_type = types.Array(dtype.dtype, 1, "C")
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word, item = context.get_value_type(types.int64), context.get_data_type(array_type.dtype)
-        item_size = word(context.get_abi_sizeof(item))
+        word = context.get_value_type(types.int64)
         entry = builder.inttoptr(builder.add(arguments[0], builder.mul(arguments[1], word(16))), word.as_pointer())
-        offset, length = builder.load(entry), builder.load(builder.gep(entry, [word(1)]))
-        array = make_array(array_type)(context, builder)
-        data = builder.inttoptr(builder.add(arguments[0], offset), item.as_pointer())
-        shape = [builder.udiv(length, item_size)]
-        populate_array(array, data=data, shape=shape, strides=[item_size], itemsize=item_size, meminfo=None)
-        return array._getvalue()
+        offset, nbytes = builder.load(entry), builder.load(builder.gep(entry, [word(1)]))
+        return _build_array(context, builder, array_type, builder.add(arguments[0], offset), nbytes)
 
     return array_type(types.int64, types.int64, dtype), generate
+
+
+def _build_array(context: Any, builder: Any, array_type: Any, address: Any, nbytes: Any) -> Any:
+    item = context.get_data_type(array_type.dtype)
+    item_size = context.get_constant(types.int64, context.get_abi_sizeof(item))
+    array = make_array(array_type)(context, builder)
+    data, shape = builder.inttoptr(address, item.as_pointer()), [builder.udiv(nbytes, item_size)]
+    populate_array(array, data=data, shape=shape, strides=[item_size], itemsize=item_size, meminfo=None)
+    return array._getvalue()

@@ -1,0 +1,161 @@
+"""A navmesh, and the questions that it answers."""
+
+import functools
+import hashlib
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
+from navarena_gym.core.storage import atomic_write
+from navarena_gym.navmesh import batch_queries
+from navarena_gym.navmesh.file_format import decode_tile
+from navarena_gym.navmesh.goals import GOAL, locate_goals
+from navarena_gym.navmesh.layout import NO_POLYGON, POLYGON, TRIANGLE, pack_surface
+from navarena_gym.navmesh.walkable import triangle_areas, walkable_records
+
+MOST_FILE_BYTES = 1 << 28
+
+
+class NavMesh:
+    """The surface on which a body's centre can stand. Queries give the same answers as Habitat's.
+
+    Points are `(3,)` or `(N, 3)`, in metres with Y up; results have the matching shape.
+    """
+
+    def __init__(self, data: bytes, name: str = "navmesh") -> None:
+        """`data` is the content of a `.navmesh` file, and `name` is what messages call it."""
+        tile = decode_tile(data, name)
+        polygons, triangles = walkable_records(tile)
+        if not len(polygons):
+            raise FileFormatError(name, "the navmesh has no walkable polygon")
+        self.name = name
+        self.settings = tile.settings
+        self._data = data
+        self._packed = pack_surface(polygons, triangles, tile.settings.climb)
+        self._polygons, self._triangles = self._packed.section(1, POLYGON), self._packed.section(2, TRIANGLE)
+        self.address = self._packed.address
+        self.polygon_count = len(polygons)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "NavMesh":
+        file = Path(path).expanduser()
+        if not file.is_file():
+            raise DataNotFoundError(f"There is no navmesh at {file}")
+        if file.stat().st_size > MOST_FILE_BYTES:
+            raise FileFormatError(file, f"too large for a navmesh: the limit is {MOST_FILE_BYTES:,} bytes")
+        return cls(file.read_bytes(), str(file))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        with atomic_write(Path(path).expanduser()) as file:
+            file.write(self._data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NavMesh, (self._data, self.name)
+
+    @property
+    def nbytes(self) -> int:
+        return self._packed.nbytes + len(self._data)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self._data).hexdigest()
+
+    @property
+    def triangles(self) -> np.ndarray:
+        """The surface, as `(T, 3, 3)` corners."""
+        return self._triangles["corners"].copy()
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """The lower and the upper corner."""
+        return np.array([self._polygons["lower"].min(axis=0), self._polygons["upper"].max(axis=0)])
+
+    @property
+    def area(self) -> float:
+        return float(self._areas.sum())
+
+    @property
+    def island_areas(self) -> np.ndarray:
+        """The area of each island, a part that is joined to no other."""
+        return np.bincount(self._triangle_islands, self._areas)
+
+    def snap(self, points: ArrayLike) -> np.ndarray:
+        """The nearest points of the surface; NaN for those more than 2 m to the side or 4 m above or below."""
+        snapped, polygons = self._snap(points)
+        snapped[polygons == NO_POLYGON] = np.nan
+        return snapped.reshape(np.shape(points))
+
+    def island(self, points: ArrayLike) -> np.ndarray:
+        """The island that each point snaps to, or -1."""
+        polygons = self._snap(points)[1]
+        return np.where(polygons == NO_POLYGON, -1, self._polygons["island"][polygons]).reshape(np.shape(points)[:-1])
+
+    def step(self, starts: ArrayLike, targets: ArrayLike, allow_sliding: bool = True) -> np.ndarray:
+        """Where bodies end up that try to move from `starts` to `targets`."""
+        origins, aims = np.broadcast_arrays(starts, targets)
+        ends = np.empty_like(_as_points(origins))
+        batch_queries.step_points(self.address, _as_points(origins), _as_points(aims), bool(allow_sliding), ends)
+        return ends.reshape(origins.shape)
+
+    def geodesic_distance(self, starts: ArrayLike, goals: ArrayLike) -> Any:
+        """The distance from each start to the nearest of `goals`; infinity if there is no way."""
+        distances = self._nearest_goals(starts, self.locate(goals))[0]
+        return distances.astype(float).reshape(np.shape(starts)[:-1])[()]
+
+    def path(self, start: ArrayLike, goals: ArrayLike) -> np.ndarray:
+        """The corners of the way to the nearest of `goals`, both ends included; none if there is no way."""
+        located = self.locate(goals)
+        (distance,), (nearest,) = self._nearest_goals(start, located)
+        if np.isinf(distance):
+            return np.empty((0, 3), np.float32)
+        corners = np.empty((self.polygon_count + 2, 3), np.float32)
+        corners = corners[: batch_queries.trace_path(self.address, _as_points(start)[0], located[nearest], corners)]
+        return corners[np.append(True, np.diff(corners, axis=0).any(axis=1))]
+
+    def random_points(self, count: int, rng: Any, island: int | None = None) -> np.ndarray:
+        """Points spread evenly over the surface or one island. `rng` is a NumPy `Generator`."""
+        weights = np.cumsum(self._areas if island is None else self._areas * (self._triangle_islands == island))
+        if not weights[-1]:
+            raise SettingError(f"{self.name} has no island {island}")
+        pick, u, v = rng.random((3, count))
+        chosen = np.searchsorted(weights, pick * weights[-1], side="right")
+        a, b, c = self._triangles["corners"][chosen].astype(float).transpose(1, 0, 2)
+        u, v = np.where(u + v > 1, [1 - u, 1 - v], [u, v])
+        return (a + u[:, None] * (b - a) + v[:, None] * (c - a)).astype(np.float32)
+
+    def locate(self, goals: ArrayLike) -> np.ndarray:
+        """Goal points in the form that kernels take, without those that are nowhere near the surface."""
+        points = _as_points(goals)
+        located = np.empty(len(points), GOAL)
+        return located[: locate_goals(self.address, points, located)]
+
+    @functools.cached_property
+    def _areas(self) -> np.ndarray:
+        return triangle_areas(self._triangles)
+
+    @functools.cached_property
+    def _triangle_islands(self) -> np.ndarray:
+        return np.repeat(self._polygons["island"], self._polygons["triangle_count"])
+
+    def _snap(self, points: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        rows = _as_points(points)
+        snapped, polygons = np.empty_like(rows), np.empty(len(rows), np.int64)
+        batch_queries.snap_points(self.address, rows, snapped, polygons)
+        return snapped, polygons
+
+    def _nearest_goals(self, starts: ArrayLike, located: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = _as_points(starts)
+        distances, nearest = np.empty(len(rows), np.float32), np.empty(len(rows), np.int64)
+        batch_queries.find_nearest_goals(self.address, rows, located, distances, nearest)
+        return distances, nearest
+
+
+def _as_points(points: ArrayLike) -> np.ndarray:
+    rows = np.array(points, np.float32, order="C")
+    if rows.shape[-1:] != (3,) and rows.size:
+        raise SettingError(f"points must have shape (3,) or (N, 3), not {rows.shape}")
+    return rows.reshape(-1, 3)
