@@ -1,0 +1,35 @@
+"""Arithmetic on eight 3D vectors at once."""
+
+from typing import NamedTuple
+
+from navarena_gym.core.kernels import inlined
+from navarena_gym.core.simd import LANES, Lanes, multiply_add
+from navarena_gym.rendering.memory import Pointer, load
+
+
+class Vector(NamedTuple):
+    """Each component is `Lanes`, or a number that all lanes share."""
+
+    x: Lanes
+    y: Lanes
+    z: Lanes
+
+
+@inlined
+def load_vector(floats: Pointer, index: int) -> Vector:
+    return Vector(load(floats, index), load(floats, index + LANES), load(floats, index + 2 * LANES))
+
+
+@inlined
+def subtract(a: Vector, b: Vector) -> Vector:
+    return Vector(a.x - b.x, a.y - b.y, a.z - b.z)
+
+
+@inlined
+def dot(a: Vector, b: Vector) -> Lanes:
+    return multiply_add(a.x, b.x, multiply_add(a.y, b.y, a.z * b.z))
+
+
+@inlined
+def cross(a: Vector, b: Vector) -> Vector:
+    return Vector(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
