@@ -15,19 +15,19 @@ from navarena_gym.core.kernels import inlined, kernel
 from navarena_gym.core.simd import LANES
 from navarena_gym.core.threads import run_shares
 from navarena_gym.rendering.camera import Camera, Frames
-from navarena_gym.rendering.channels import write_depth, write_rgb, write_semantic
-from navarena_gym.rendering.layout import open_scene
+from navarena_gym.rendering.channels import write_depth, write_semantic
+from navarena_gym.rendering.layout import Scene, open_scene
 from navarena_gym.rendering.memory import Pointer, advance, pointer_at, pointer_to, take_ticket
-from navarena_gym.rendering.shading import shade
+from navarena_gym.rendering.shading import write_rgb
 from navarena_gym.rendering.tile import PITCH, TILE_SIDE, Tile, aim
-from navarena_gym.rendering.visibility import STACK_SIZE, Stack, find_nearest_triangles
+from navarena_gym.rendering.visibility import find_nearest_triangles
 
 MAX_PICTURE_SIDE = 8192
 
 # Waking a thread costs about as much as drawing this many pixels of a simple scene.
 _PIXELS_PER_THREAD = 8192
+_RGB, _DEPTH, _SEMANTIC = range(len(Frames._fields))
 _TILE_WORDS = TILE_SIDE * PITCH
-_WORKSPACE_WORDS = 3 * _TILE_WORDS + 3 * STACK_SIZE
 
 _TILE_PLAN = np.dtype(
     [(name, np.int64) for name in ("camera", "picture_width", "picture_height", "left", "top", "width", "height")]
@@ -109,35 +109,27 @@ def _draw_tiles(
     pictures: np.ndarray,
     tickets: np.ndarray,
 ) -> None:
-    workspace = np.empty(_WORKSPACE_WORDS, np.int32)
+    nearness, triangles = np.empty(_TILE_WORDS, np.float32), np.empty(_TILE_WORDS, np.int32)
     ticket = take_ticket(pointer_to(tickets))
     while ticket < len(scenes) * len(plans):
         view, plan = ticket // len(plans), plans[ticket % len(plans)]
-        eye, addresses = pointer_to(eyes[view]), pointer_to(pictures[plan.camera])
-        _draw_tile(scenes[view], eye, plan, view, addresses, workspace.ctypes.data)
+        addresses = pointer_to(pictures[plan.camera])
+        keeps_triangles = (addresses[_RGB] | addresses[_SEMANTIC]) != 0
+        tile = Tile(plan.width, plan.height, pointer_to(nearness), pointer_to(triangles), keeps_triangles)
+        _draw_tile(tile, plan, open_scene(scenes[view]), pointer_to(eyes[view]), addresses, view)
         ticket = take_ticket(pointer_to(tickets))
 
 
 @inlined
-def _draw_tile(scene_address: int, eye: Pointer, plan: Any, view: int, pictures: Pointer, workspace: int) -> None:
-    floats, integers = pointer_at(workspace, np.float32), pointer_at(workspace, np.int32)
-    tile, colors = (
-        Tile(plan.width, plan.height, floats, advance(integers, _TILE_WORDS)),
-        advance(integers, 2 * _TILE_WORDS),
-    )
-    links = 3 * _TILE_WORDS
-    stack = Stack(
-        advance(integers, links), advance(integers, links + STACK_SIZE), advance(floats, links + 2 * STACK_SIZE)
-    )
-    scene, width, height = open_scene(scene_address), plan.picture_width, plan.picture_height
+def _draw_tile(tile: Tile, plan: Any, scene: Scene, eye: Pointer, pictures: Pointer, view: int) -> None:
+    width, height = plan.picture_width, plan.picture_height
     projection = aim(eye, plan.focal_length, (width - 1) / 2 - plan.left, (height - 1) / 2 - plan.top)
-    find_nearest_triangles(tile, projection, scene, stack)
+    find_nearest_triangles(tile, projection, scene)
 
-    rgb, depth, semantic = pictures[0], pictures[1], pictures[2]
+    rgb, depth, semantic = pictures[_RGB], pictures[_DEPTH], pictures[_SEMANTIC]
     first_pixel = (view * height + plan.top) * width + plan.left
     if rgb:
-        shade(tile, projection, scene, colors)
-        write_rgb(tile, colors, advance(pointer_at(rgb, np.uint8), 3 * first_pixel), width)
+        write_rgb(tile, projection, scene, advance(pointer_at(rgb, np.uint8), 3 * first_pixel), width)
     if depth:
         target = advance(pointer_at(depth, np.float32), first_pixel)
         write_depth(tile, plan.least_depth, plan.most_depth, plan.depth_unit, target, width)

@@ -1,6 +1,6 @@
 """Memory access for the drawing kernels.
 
-They use pointers where other kernels use arrays: a pointer counts no references and has no negative indices to test for.
+They use pointers in place of arrays: a pointer counts no references and has no negative indices to test for.
 Nothing here checks bounds or keeps an array alive.
 """
 
@@ -8,11 +8,14 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from navarena_gym.core.simd import LANES, LanesType, shuffle
 
 Pointer: TypeAlias = Any
+
+_CACHE_LINE = 64
 
 
 @intrinsic
@@ -33,6 +36,19 @@ def pointer_at(typing_context: Any, address: Any, dtype: Any) -> Any:
     return pointer(types.int64, dtype), generate
 
 
+@intrinsic(prefer_literal=True)
+def scratch(typing_context: Any, count: Any, dtype: Any) -> Any:
+    """A constant number of items on the stack, uninitialised. They last until the calling function returns."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        with builder.goto_entry_block():
+            items = builder.alloca(context.get_data_type(dtype.dtype), count.literal_value)
+        items.align = _CACHE_LINE
+        return items
+
+    return types.CPointer(dtype.dtype)(count, dtype), generate
+
+
 @intrinsic
 def advance(typing_context: Any, pointer: Any, items: Any) -> Any:
     return pointer(pointer, types.int64), lambda context, builder, _, values: builder.gep(values[0], values[1:])
@@ -46,6 +62,21 @@ def take_ticket(typing_context: Any, counter: Any) -> Any:
         return builder.atomic_rmw("add", values[0], ir.IntType(64)(1), "monotonic")
 
     return types.int64(counter), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, pointer: Any, index: Any) -> Any:
+    """Start loading a cache line. Any address is allowed."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word = ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0i8")
+        address = builder.bitcast(builder.gep(values[0], values[1:]), cgutils.voidptr_t)
+        for_reading, into_every_cache, as_data = word(0), word(3), word(1)
+        builder.call(function, [address, for_reading, into_every_cache, as_data])
+
+    return types.void(pointer, types.int64), generate
 
 
 def _vector_at(builder: Any, pointer: Any, index: Any, vector_type: Any) -> Any:
@@ -73,7 +104,7 @@ def store(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
 
 @intrinsic
 def gather_pairs(typing_context: Any, pointer: Any, indices: Any, stride: Any) -> Any:
-    """For each lane, the two 32-bit words at `pointer[index * stride]`: all the first, then all the second."""
+    """The two 32-bit words at `pointer[indices[lane] * stride]` for each lane: all the first, then all the second."""
     return _gather(pointer, indices, words=2)
 
 
@@ -92,7 +123,7 @@ def _gather(pointer: Any, indices: Any, words: int) -> Any:
         record_type = ir.VectorType(context.get_value_type(lanes.dtype), words)
         records = []
         for number in range(LANES):
-            index = builder.zext(builder.extract_element(values[1], ir.IntType(32)(number)), ir.IntType(64))
+            index = builder.zext(builder.load(builder.gep(values[1], [ir.IntType(64)(number)])), ir.IntType(64))
             address = _vector_at(builder, values[0], builder.mul(index, values[2]), record_type)
             records.append(builder.load(address, align=1))
         return context.make_tuple(builder, result, _transpose(builder, records, words))

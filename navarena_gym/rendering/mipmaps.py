@@ -17,10 +17,10 @@ STRIP_COLUMNS = 1 << STRIP_BITS
 STRIP_PITCH = STRIP_COLUMNS + 1
 TEXEL_BYTES = 3
 # Every texture has this many rows in the table of levels; the last level that it really has fills the rest.
-LEVELS_PER_TEXTURE = 17
+LEVELS_PER_TEXTURE = 18
 # A row of that table: width, height, first texel, whether the texture repeats.
 LEVEL_WORDS = 4
-MAX_SIDE = 1 << (LEVELS_PER_TEXTURE - 1)
+MAX_SIDE = 1 << (LEVELS_PER_TEXTURE - 2)
 
 _MAX_TEXELS = 1 << 32
 _SPARE_BYTES = 2  # Two texels are read as eight bytes.

@@ -43,8 +43,8 @@ def _triangle_sections(mesh: Mesh, textured: bool) -> dict[int, np.ndarray]:
         surfaces = sections[layout.SURFACES] = np.zeros((len(triangles), layout.SURFACE_WORDS), np.float32)
         surfaces[:, :9] = _first_corner_and_edges(corners)
         if textured and mesh.uvs is not None and mesh.texture_ids is not None:
-            surfaces[:, 9:15] = _first_corner_and_edges(mesh.uvs.take(vertex_ids, axis=0))
-            surfaces[:, 15] = mesh.texture_ids[triangles] + 1.0
+            surfaces[:, [9, 10, 12, 13, 14, 15]] = _first_corner_and_edges(mesh.uvs.take(vertex_ids, axis=0))
+            surfaces.view(np.int32)[:, 11] = mesh.texture_ids[triangles].astype(np.int32) + 1
     if mesh.colors is not None:
         colors = sections[layout.COLORS] = np.zeros((len(triangles), layout.COLOR_WORDS, 4), np.uint8)
         colors[:, :3, :3] = mesh.colors.take(vertex_ids, axis=0)
@@ -55,7 +55,7 @@ def _triangle_sections(mesh: Mesh, textured: bool) -> dict[int, np.ndarray]:
 
 def _has_area(corners: np.ndarray) -> np.ndarray:
     edges = [np.subtract(corners[:, corner], corners[:, 0], dtype=np.float64) for corner in (1, 2)]
-    return np.cross(*edges).any(axis=1)
+    return np.any(np.cross(*edges), axis=1)
 
 
 def _first_corner_and_edges(corners: np.ndarray) -> np.ndarray:

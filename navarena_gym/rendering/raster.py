@@ -1,4 +1,8 @@
-"""Draws packets of triangles into a tile's depths and triangle numbers."""
+"""Draws packets of triangles into a tile.
+
+In tile space each edge spans a plane with the eye, and a pixel is covered if its ray lies inside all three planes.
+That holds for triangles that reach behind the eye too, so nothing is clipped.
+"""
 
 import numpy as np
 
@@ -6,8 +10,9 @@ from navarena_gym.core.kernels import inlined
 from navarena_gym.core.simd import (
     LANES,
     Lanes,
+    absolute,
     first_lane,
-    lane,
+    float_bits,
     lane_numbers,
     maximum,
     minimum,
@@ -19,9 +24,18 @@ from navarena_gym.core.simd import (
 )
 from navarena_gym.rendering.camera import NEAR_PLANE
 from navarena_gym.rendering.layout import PACKET_WORDS
-from navarena_gym.rendering.memory import Pointer, load, store
-from navarena_gym.rendering.tile import PITCH, Bounds, Projection, Tile, pixel_span, to_tile_space
-from navarena_gym.rendering.vectors import Vector, cross, dot, load_vector, subtract
+from navarena_gym.rendering.memory import Pointer, advance, load, scratch, store
+from navarena_gym.rendering.tile import PITCH, TILE_SIDE, Bounds, Projection, Tile, pixel_span, to_tile_space
+from navarena_gym.rendering.vectors import Vector, cross, dot, load_vector, store_vector, subtract
+
+# What filling needs, a row of eight lanes each. An edge or the nearness takes three rows: per column, per row, constant.
+_FIRST_EDGE, _SECOND_EDGE, _THIRD_EDGE, _NEARNESS, _MOST_NEARNESS = (LANES * row for row in (0, 3, 6, 9, 12))
+_PLANE_WORDS = 13 * LANES
+_FIRST_PIXEL, _COLUMNS, _ROWS = (LANES * row for row in range(3))
+_AREA_WORDS = 3 * LANES
+
+# Bounds the relative error of an edge's plane in float32.
+_ROUNDING = 2.0**-22
 
 
 @inlined
@@ -36,19 +50,17 @@ def draw_packet(tile: Tile, projection: Projection, packets: Pointer, packet: in
         return
     bounds = _pixel_bounds(tile, a, b, c)
     waiting = true_lanes(facing & (bounds.left <= bounds.right) & (bounds.top <= bounds.bottom))
+    if not waiting:
+        return
+    planes, areas = scratch(_PLANE_WORDS, np.float32), scratch(_AREA_WORDS, np.int32)
+    _store_planes(planes, _from_corner(a, bounds), _from_corner(b, bounds), _from_corner(c, bounds))
+    store(areas, _FIRST_PIXEL, bounds.top * PITCH + bounds.left)
+    store(areas, _COLUMNS, bounds.right - bounds.left + 1)
+    store(areas, _ROWS, bounds.bottom - bounds.top + 1)
     while waiting:
         index = first_lane(waiting)
         waiting &= waiting - 1
-        left, right = np.int64(lane(bounds.left, index)), np.int64(lane(bounds.right, index))
-        top, bottom = np.int64(lane(bounds.top, index)), np.int64(lane(bounds.bottom, index))
-        corners = _pick(a, index), _pick(b, index), _pick(c, index)
-        for column in range(left & -LANES, right + 1, LANES):
-            _fill_strip(tile, corners, packet * LANES + index, column, top, bottom)
-
-
-@inlined
-def _pick(vectors: Vector, index: int) -> Vector:
-    return Vector(splat(lane(vectors.x, index)), splat(lane(vectors.y, index)), splat(lane(vectors.z, index)))
+        _fill(tile, advance(planes, index), advance(areas, index), packet * LANES + index)
 
 
 @inlined
@@ -87,24 +99,75 @@ def _clipped_extent(offsets: tuple[Lanes, ...], depths: tuple[Lanes, ...]) -> tu
 
 
 @inlined
-def _fill_strip(
-    tile: Tile, corners: tuple[Vector, Vector, Vector], triangle: int, column: int, top: int, bottom: int
-) -> None:
-    """Draw one triangle into some rows of eight columns.
+def _from_corner(points: Vector, bounds: Bounds) -> Vector:
+    """Shear tile space so that columns and rows count from each triangle's own first pixel."""
+    left, top = to_floats(bounds.left), to_floats(bounds.top)
+    return Vector(points.x - left * points.z, points.y - top * points.z, points.z)
 
-    The corners are sheared until the pixel's ray is the z axis. Triangles that share an edge then compute the very
-    same two products for it, so no pixel can fall between them, and nothing needs clipping.
-    """
-    a, b, c = corners
-    shear_x, shear_y = to_floats(0 - (lane_numbers() + column)), to_floats(splat(-top))
-    ax, bx, cx = multiply_add(shear_x, a.z, a.x), multiply_add(shear_x, b.z, b.x), multiply_add(shear_x, c.z, c.x)
-    for pixel in range(top * PITCH + column, bottom * PITCH + column + 1, PITCH):
-        ay, by, cy = multiply_add(shear_y, a.z, a.y), multiply_add(shear_y, b.z, b.y), multiply_add(shear_y, c.z, c.y)
-        weights = Vector(cx * by - cy * bx, ax * cy - ay * cx, bx * ay - by * ax)
-        depth = dot(weights, Vector(a.z, b.z, c.z)) / (weights.x + weights.y + weights.z)
-        inside = minimum(minimum(weights.x, weights.y), weights.z) >= 0
-        nearest = load(tile.depths, pixel)
-        wins = inside & (depth >= NEAR_PLANE) & (depth < nearest)
-        store(tile.depths, pixel, select(wins, depth, nearest))
-        store(tile.triangles, pixel, select(wins, triangle, load(tile.triangles, pixel)))
-        shear_y -= 1
+
+@inlined
+def _store_planes(planes: Pointer, a: Vector, b: Vector, c: Vector) -> None:
+    error = _ROUNDING * maximum(maximum(_magnitude(a), _magnitude(b)), _magnitude(c))
+    store_vector(planes, _FIRST_EDGE, _edge_plane(a, b, error))
+    store_vector(planes, _SECOND_EDGE, _edge_plane(b, c, error))
+    store_vector(planes, _THIRD_EDGE, _edge_plane(c, a, error))
+    normal = cross(subtract(b, a), subtract(a, c))
+    scale = 1 / dot(normal, a)
+    store_vector(planes, _NEARNESS, Vector(normal.x * scale, normal.y * scale, normal.z * scale))
+    # The near plane, and a guard against the arbitrary depths of a triangle seen exactly edge on.
+    store(planes, _MOST_NEARNESS, 1 / maximum(0.99 * minimum(minimum(a.z, b.z), c.z), NEAR_PLANE))
+
+
+@inlined
+def _edge_plane(start: Vector, end: Vector, error: Lanes) -> Vector:
+    """Positive inside. It moves out by more than rounding can move it in, so neighbours overlap and never crack."""
+    edge = subtract(end, start)
+    plane = cross(edge, start)
+    return Vector(plane.x, plane.y, multiply_add(error, _magnitude(edge), plane.z))
+
+
+@inlined
+def _magnitude(vector: Vector) -> Lanes:
+    """A length in which depth counts as much as it can once multiplied by a column or row."""
+    return multiply_add(absolute(vector.z), TILE_SIDE, absolute(vector.x) + absolute(vector.y))
+
+
+@inlined
+def _fill(tile: Tile, planes: Pointer, area: Pointer, triangle: int) -> None:
+    """Draw one triangle, in upright strips of eight columns."""
+    columns, top, most_nearness = to_floats(lane_numbers()), np.int64(area[_FIRST_PIXEL]), planes[_MOST_NEARNESS]
+    height, remaining = area[_ROWS] * PITCH, np.int64(area[_COLUMNS])
+    while True:
+        first, second = _down_strip(planes, _FIRST_EDGE, columns), _down_strip(planes, _SECOND_EDGE, columns)
+        third, plane = _down_strip(planes, _THIRD_EDGE, columns), _down_strip(planes, _NEARNESS, columns)
+        limit = select(lane_numbers() < remaining, most_nearness, 0.0)
+        row, pixel = splat(0.0), top
+        while True:
+            nearness = _at_row(plane, row)
+            signs = float_bits(_at_row(first, row)) | float_bits(_at_row(second, row)) | float_bits(_at_row(third, row))
+            _keep_nearer(tile, pixel, select(signs | float_bits(limit - nearness) < 0, 0, nearness), triangle)
+            row, pixel = row + 1, pixel + PITCH
+            if pixel >= top + height:
+                break
+        columns, top, remaining = columns + LANES, top + LANES, remaining - LANES
+        if remaining <= 0:
+            return
+
+
+@inlined
+def _down_strip(planes: Pointer, plane: int, columns: Lanes) -> tuple[Lanes, Lanes]:
+    """A plane's values in the first row of some columns, and its change per row."""
+    return multiply_add(columns, planes[plane], planes[plane + 2 * LANES]), splat(planes[plane + LANES])
+
+
+@inlined
+def _at_row(strip: tuple[Lanes, Lanes], row: Lanes) -> Lanes:
+    return multiply_add(row, strip[1], strip[0])
+
+
+@inlined
+def _keep_nearer(tile: Tile, pixel: int, nearness: Lanes, triangle: int) -> None:
+    drawn = load(tile.nearness, pixel)
+    store(tile.nearness, pixel, maximum(nearness, drawn))
+    if tile.keeps_triangles:
+        store(tile.triangles, pixel, select(nearness > drawn, triangle, load(tile.triangles, pixel)))

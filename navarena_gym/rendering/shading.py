@@ -1,12 +1,14 @@
 """Colours a tile once its nearest triangles are known, so that each pixel is shaded only once."""
 
+import numpy as np
+
 from navarena_gym.core.kernels import inlined, subroutine
 from navarena_gym.core.simd import (
     LANES,
     Lanes,
     clamp,
+    float_bits,
     lane_numbers,
-    maximum,
     multiply_add,
     select,
     splat,
@@ -15,43 +17,74 @@ from navarena_gym.core.simd import (
     true_lanes,
 )
 from navarena_gym.rendering.layout import COLOR_WORDS, SURFACE_WORDS, Scene
-from navarena_gym.rendering.memory import Pointer, advance, gather_fours, load, store
-from navarena_gym.rendering.sampling import sample_textures, unpack_color
-from navarena_gym.rendering.tile import NOTHING, PITCH, Projection, Tile
-from navarena_gym.rendering.vectors import Vector, cross, dot, subtract
+from navarena_gym.rendering.memory import Pointer, advance, gather_fours, load, scratch, store
+from navarena_gym.rendering.sampling import TexturePoints, sample_textures
+from navarena_gym.rendering.tile import PITCH, TILE_SIDE, Projection, Tile
+from navarena_gym.rendering.vectors import Vector, cross, dot, load_vector, store_vector, subtract
 
 _WHITE = 0xFFFFFF
+_ROW_OF_VECTORS = 3 * TILE_SIDE
 
 
 @subroutine
-def shade(tile: Tile, projection: Projection, scene: Scene, colors: Pointer) -> None:
-    """Fill `colors` with a word for each pixel, red in its lowest byte."""
-    for column in range(0, tile.width, LANES):
-        for row in range(tile.height):
-            triangles = load(tile.triangles, row * PITCH + column)
-            hit, color = triangles != NOTHING, splat(_WHITE)
-            if scene.has_surfaces and true_lanes(hit):
-                color = _shade_pixels(projection, scene, maximum(triangles, 0), column, row)
-            store(colors, row * PITCH + column, select(hit, color, 0))
+def write_rgb(tile: Tile, projection: Projection, scene: Scene, picture: Pointer, width: int) -> None:
+    """`picture` points to the tile's first pixel, and `width` is the picture's."""
+    colors = scratch(TILE_SIDE, np.int32)  # A word a pixel, red in its lowest byte.
+    for row in range(tile.height):
+        for column in range(0, tile.width, LANES):
+            store(colors, column, splat(_WHITE))
+        if scene.has_surfaces:
+            _shade_row(tile, projection, scene, row, colors)
+        for column in range(0, tile.width, LANES):
+            store(colors, column, select(load(tile.nearness, row * PITCH + column) > 0, load(colors, column), 0))
+        target = advance(picture, 3 * row * width)
+        for column in range(tile.width):
+            color = colors[column]
+            target[3 * column], target[3 * column + 1], target[3 * column + 2] = color, color >> 8, color >> 16
 
 
 @inlined
-def _shade_pixels(projection: Projection, scene: Scene, triangles: Lanes, column: int, row: int) -> Lanes:
-    x, y, z, first_x = gather_fours(scene.surfaces, triangles, SURFACE_WORDS)
-    first_y, first_z, second_x, second_y = gather_fours(advance(scene.surfaces, 4), triangles, SURFACE_WORDS)
-    second_z, u, v, first_u = gather_fours(advance(scene.surfaces, 8), triangles, SURFACE_WORDS)
-    first_v, second_u, second_v, textures = gather_fours(advance(scene.surfaces, 12), triangles, SURFACE_WORDS)
-    first_edge, second_edge = Vector(first_x, first_y, first_z), Vector(second_x, second_y, second_z)
-    first, second = _barycentrics(projection, Vector(x, y, z), first_edge, second_edge, column, row)
-
-    color = Vector(splat(255.0), splat(255.0), splat(255.0))
-    if true_lanes(textures > 0):
-        us, vs = _interpolate(u, first_u, second_u, first, second), _interpolate(v, first_v, second_v, first, second)
-        color = sample_textures(scene, to_integers(textures), us, vs)
+def _shade_row(tile: Tile, projection: Projection, scene: Scene, row: int, colors: Pointer) -> None:
+    triangles = advance(tile.triangles, row * PITCH)
+    firsts, seconds = scratch(_ROW_OF_VECTORS, np.float32), scratch(_ROW_OF_VECTORS, np.float32)
+    points = TexturePoints(
+        scratch(TILE_SIDE, np.int32), scratch(_ROW_OF_VECTORS, np.float32), scratch(_ROW_OF_VECTORS, np.float32)
+    )
+    textured = 0
+    for column in range(0, tile.width, LANES):
+        group = advance(triangles, column)
+        x, y, z, first_x = gather_fours(scene.surfaces, group, SURFACE_WORDS)
+        first_y, first_z, second_x, second_y = gather_fours(advance(scene.surfaces, 4), group, SURFACE_WORDS)
+        second_z, u, v, textures = gather_fours(advance(scene.surfaces, 8), group, SURFACE_WORDS)
+        store(points.u, 3 * column, u)
+        store(points.v, 3 * column, v)
+        store(points.textures, column, float_bits(textures))
+        textured |= true_lanes(float_bits(textures) > 0)
+        first_edge, second_edge = Vector(first_x, first_y, first_z), Vector(second_x, second_y, second_z)
+        first, second = _barycentrics(projection, Vector(x, y, z), first_edge, second_edge, column, row)
+        store_vector(firsts, 3 * column, first)
+        store_vector(seconds, 3 * column, second)
+    if textured:
+        for column in range(0, tile.width, LANES):
+            group = advance(triangles, column)
+            first_u, first_v, second_u, second_v = gather_fours(advance(scene.surfaces, 12), group, SURFACE_WORDS)
+            first, second = load_vector(firsts, 3 * column), load_vector(seconds, 3 * column)
+            store_vector(
+                points.u, 3 * column, _interpolate(load(points.u, 3 * column), first_u, second_u, first, second)
+            )
+            store_vector(
+                points.v, 3 * column, _interpolate(load(points.v, 3 * column), first_v, second_v, first, second)
+            )
+        sample_textures(scene, points, tile.width, colors)
     if scene.has_colors:
-        tint = _vertex_color(scene, triangles, first.x, second.x)
-        color = Vector(color.x * tint.x, color.y * tint.y, color.z * tint.z)
-    return _to_byte(color.x) | _to_byte(color.y) << 8 | _to_byte(color.z) << 16
+        for column in range(0, tile.width, LANES):
+            tint = _vertex_color(scene, advance(triangles, column), load(firsts, 3 * column), load(seconds, 3 * column))
+            color = _unpack(load(colors, column))
+            store(
+                colors,
+                column,
+                _to_byte(color.x * tint.x) | _to_byte(color.y * tint.y) << 8 | _to_byte(color.z * tint.z) << 16,
+            )
 
 
 @inlined
@@ -90,14 +123,19 @@ def _interpolate(start: Lanes, first_change: Lanes, second_change: Lanes, first:
 
 
 @inlined
-def _vertex_color(scene: Scene, triangles: Lanes, first: Lanes, second: Lanes) -> Vector:
+def _vertex_color(scene: Scene, triangles: Pointer, first: Lanes, second: Lanes) -> Vector:
     """In 0..1."""
     words = gather_fours(scene.colors, triangles, COLOR_WORDS)
-    a, b, c = unpack_color(words[0]), unpack_color(words[1]), unpack_color(words[2])
+    a, b, c = _unpack(words[0]), _unpack(words[1]), _unpack(words[2])
     weights = Vector((1 - first - second) * (1 / 255), first * (1 / 255), second * (1 / 255))
     return Vector(
         dot(Vector(a.x, b.x, c.x), weights), dot(Vector(a.y, b.y, c.y), weights), dot(Vector(a.z, b.z, c.z), weights)
     )
+
+
+@inlined
+def _unpack(words: Lanes) -> Vector:
+    return Vector(to_floats(words & 255), to_floats(words >> 8 & 255), to_floats(words >> 16 & 255))
 
 
 @inlined

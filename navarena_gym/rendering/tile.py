@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from navarena_gym.core.kernels import inlined
-from navarena_gym.core.simd import LANES, Lanes, ceil, clamp, floor, lane_numbers, select, splat, to_integers
+from navarena_gym.core.simd import LANES, Lanes, ceil, clamp, floor, splat, to_integers
 from navarena_gym.rendering.memory import Pointer, store
 from navarena_gym.rendering.vectors import Vector, dot, subtract
 
 TILE_SIDE = 128
-# Not a power of two, or a column of pixels would compete for a few cache sets.
+# Leaves room for eight lanes from any column, and keeps a column's pixels from competing for a few cache sets.
 PITCH = TILE_SIDE + LANES
-NOTHING = -1
 
 # In pixels. Bounds grow by this, so that rounding never costs a triangle a pixel centre.
 _MARGIN = 1 / 128
@@ -26,8 +25,11 @@ _MARGIN = 1 / 128
 class Tile(NamedTuple):
     width: int
     height: int
-    depths: Pointer  # Infinite where nothing is drawn yet.
-    triangles: Pointer  # The nearest triangle's number, or NOTHING.
+    # 1 / depth, which is linear across a triangle's picture. Zero where nothing is drawn.
+    nearness: Pointer
+    # The nearest triangle's number; zero where nothing is drawn. Depth alone does not need it.
+    triangles: Pointer
+    keeps_triangles: bool
 
 
 class Projection(NamedTuple):
@@ -93,9 +95,8 @@ def pixel_span(low: Lanes, high: Lanes, size: int) -> tuple[Lanes, Lanes]:
 
 @inlined
 def clear(tile: Tile) -> None:
-    for column in range(0, tile.width, LANES):
-        # Lanes beyond the last column get depth 0, so nothing is ever drawn in them.
-        depths = select(lane_numbers() + column < tile.width, np.inf, 0.0)
-        for row in range(tile.height):
-            store(tile.depths, row * PITCH + column, depths)
-            store(tile.triangles, row * PITCH + column, splat(NOTHING))
+    for row in range(tile.height):
+        for pixel in range(row * PITCH, row * PITCH + tile.width, LANES):
+            store(tile.nearness, pixel, splat(0.0))
+            if tile.keeps_triangles:
+                store(tile.triangles, pixel, splat(0))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from navarena_gym.core.kernels import inlined
 from navarena_gym.core.simd import LANES, Lanes, multiply_add
-from navarena_gym.rendering.memory import Pointer, load
+from navarena_gym.rendering.memory import Pointer, load, store
 
 
 class Vector(NamedTuple):
@@ -18,6 +18,13 @@ class Vector(NamedTuple):
 @inlined
 def load_vector(floats: Pointer, index: int) -> Vector:
     return Vector(load(floats, index), load(floats, index + LANES), load(floats, index + 2 * LANES))
+
+
+@inlined
+def store_vector(floats: Pointer, index: int, vector: Vector) -> None:
+    store(floats, index, vector.x)
+    store(floats, index + LANES, vector.y)
+    store(floats, index + 2 * LANES, vector.z)
 
 
 @inlined

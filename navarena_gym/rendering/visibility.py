@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from navarena_gym.core.kernels import inlined, subroutine
 from navarena_gym.core.simd import (
     LANES,
@@ -14,6 +16,7 @@ from navarena_gym.core.simd import (
     lane,
     lane_numbers,
     maximum,
+    minimum,
     select,
     splat,
     true_lanes,
@@ -26,29 +29,31 @@ from navarena_gym.rendering.layout import (
     NODE_HALF_SIZES,
     NODE_LINKS,
     NODE_WORDS,
+    PACKET_WORDS,
     Scene,
 )
-from navarena_gym.rendering.memory import Pointer, load
+from navarena_gym.rendering.memory import Pointer, advance, load, prefetch, scratch
 from navarena_gym.rendering.raster import draw_packet
 from navarena_gym.rendering.tile import PITCH, Projection, Tile, clear, pixel_span, to_tile_space
 from navarena_gym.rendering.vectors import Vector, dot, load_vector, subtract
 
-STACK_SIZE = MAX_TREE_DEPTH * LANES
+_STACK_SIZE = MAX_TREE_DEPTH * LANES
 
 # Boxes grow by this factor, to outweigh the rounding in projecting them.
 _SLACK = 1.0001
 
 
-class Stack(NamedTuple):
+class _Stack(NamedTuple):
     """The boxes still to visit, the nearest on top."""
 
     links: Pointer
     rectangles: Pointer  # A byte each for the left, right, top and bottom pixel.
-    depths: Pointer  # Of each box's nearest point.
+    nearness: Pointer  # Of each box's nearest point.
 
 
 @subroutine
-def find_nearest_triangles(tile: Tile, projection: Projection, scene: Scene, stack: Stack) -> None:
+def find_nearest_triangles(tile: Tile, projection: Projection, scene: Scene) -> None:
+    stack = _Stack(scratch(_STACK_SIZE, np.int32), scratch(_STACK_SIZE, np.int32), scratch(_STACK_SIZE, np.float32))
     clear(tile)
     size, link = 0, 0
     while True:
@@ -59,7 +64,7 @@ def find_nearest_triangles(tile: Tile, projection: Projection, scene: Scene, sta
             for packet in range(first, first + count):
                 draw_packet(tile, projection, scene.packets, packet)
         size -= 1
-        while size >= 0 and _is_hidden(tile, stack.rectangles[size], stack.depths[size]):
+        while size >= 0 and _is_hidden(tile, stack.rectangles[size], stack.nearness[size]):
             size -= 1
         if size < 0:
             return
@@ -67,7 +72,7 @@ def find_nearest_triangles(tile: Tile, projection: Projection, scene: Scene, sta
 
 
 @inlined
-def _push_children(tile: Tile, projection: Projection, scene: Scene, node: int, stack: Stack, size: int) -> int:
+def _push_children(tile: Tile, projection: Projection, scene: Scene, node: int, stack: _Stack, size: int) -> int:
     """Stack those of a node's children that may cover a pixel centre. Returns the stack's new size."""
     start = node * NODE_WORDS
     links = load(scene.links, start + NODE_LINKS)
@@ -80,7 +85,7 @@ def _push_children(tile: Tile, projection: Projection, scene: Scene, node: int, 
     top, bottom = _box_span(centres.y, depths, half_sizes, projection.to_y, to_z, tile.height)
     in_view = (links != NO_CHILD) & (depths[2] >= NEAR_PLANE) & (left <= right) & (top <= bottom)
 
-    rectangles = left | right << 8 | top << 16 | bottom << 24
+    rectangles, nearness = left | right << 8 | top << 16 | bottom << 24, 1 / depths[0]
     keys = select(in_view, _distance_keys(subtract(world_centres, projection.eye), half_sizes), -1)
     waiting = true_lanes(in_view)
     pushed = count_lanes(waiting)
@@ -88,10 +93,21 @@ def _push_children(tile: Tile, projection: Projection, scene: Scene, node: int, 
         child = first_lane(waiting)
         waiting &= waiting - 1
         place = size + count_lanes(true_lanes(keys > lane(keys, child)))
-        stack.links[place] = lane(links, child)
+        stack.links[place] = scene.links[start + NODE_LINKS + child]
         stack.rectangles[place] = lane(rectangles, child)
-        stack.depths[place] = lane(depths[0], child)
+        stack.nearness[place] = lane(nearness, child)
+        _prefetch_child(scene, stack.links[place])
     return size + pushed
+
+
+@inlined
+def _prefetch_child(scene: Scene, link: int) -> None:
+    node, leaf = (
+        advance(scene.nodes, link * NODE_WORDS),
+        advance(scene.packets, (~link >> LEAF_SIZE_BITS) * PACKET_WORDS),
+    )
+    for word in range(0, PACKET_WORDS, 16):
+        prefetch(node if link >= 0 else leaf, word)
 
 
 @inlined
@@ -126,14 +142,15 @@ def _distance_keys(offsets: Vector, half_sizes: Vector) -> Lanes:
 
 
 @inlined
-def _is_hidden(tile: Tile, rectangle: int, depth: float) -> bool:
-    """Whether every pixel of a rectangle already shows something nearer than `depth`."""
+def _is_hidden(tile: Tile, rectangle: int, nearness: float) -> bool:
+    """Whether every pixel of a rectangle already shows something nearer than `nearness`."""
     left, right, top, bottom = rectangle & 255, rectangle >> 8 & 255, rectangle >> 16 & 255, rectangle >> 24
-    for column in range(left & -LANES, right + 1, LANES):
-        farthest = splat(0)
-        for pixel in range(top * PITCH + column, bottom * PITCH + column + 1, PITCH):
-            farthest = maximum(farthest, float_bits(load(tile.depths, pixel)))
-        columns = lane_numbers() + column
-        if true_lanes((farthest >= float_bits(splat(depth))) & (columns >= left) & (columns <= right)):
+    if tile.nearness[(top + bottom >> 1) * PITCH + (left + right >> 1)] <= nearness:
+        return False
+    for column in range(left, right + 1, LANES):
+        farthest = splat(np.inf)
+        for row in range(top, bottom + 1):
+            farthest = minimum(farthest, load(tile.nearness, row * PITCH + column))
+        if true_lanes((farthest <= nearness) & (lane_numbers() <= right - column)):
             return False
     return True
