@@ -25,6 +25,9 @@ _PACKAGE_PARENT = Path(__file__).resolve().parents[2]
 _OWN_IMPORT = re.compile(rb"^from (navarena_gym[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
+# Numba compiles a function again for each integer type and each literal that it is called with. This gives it one type.
+as_index: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is compiled once a machine."""

@@ -44,6 +44,10 @@ class PackedArrays:
     def nbytes(self) -> int:
         return self.buffer.nbytes
 
+    @property
+    def is_mapped(self) -> bool:
+        return not self.buffer.flags.writeable
+
     def section(self, index: int, dtype: DTypeLike) -> np.ndarray:
         offset, length = self.buffer[16 * index : 16 * index + 16].view(np.int64)
         return self.buffer[offset : offset + length].view(dtype)

@@ -16,9 +16,8 @@ from typing import BinaryIO
 @functools.cache
 def cache_root() -> Path:
     """The first writable of `$NAVARENA_CACHE_DIR`, the user's cache folder and a folder in the temporary one."""
-    chosen = os.environ.get("NAVARENA_CACHE_DIR")
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "navarena"
-    for candidate in filter(None, (chosen, usual)):
+    usual = f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/navarena"
+    for candidate in (os.environ.get("NAVARENA_CACHE_DIR") or usual, usual):
         with contextlib.suppress(OSError, RuntimeError):
             folder = Path(candidate).expanduser().absolute()
             folder.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from navarena_gym.core.kernels import kernel
+from navarena_gym.core.kernels import as_index, kernel
 from navarena_gym.navmesh.corridors import Bend, clamp_to_polygon, find_corridor, next_bend
 from navarena_gym.navmesh.geometry import INFINITY, as_point, point_at, store_point
 from navarena_gym.navmesh.goals import nearest_goal
@@ -46,7 +46,7 @@ def trace_path(address: int, start: np.ndarray, goal: np.void, corners: np.ndarr
     first, snapped = snap(surface, as_point(start))
     if first == NO_POLYGON:
         return 0
-    length = find_corridor(surface, scratch, first, snapped, np.int64(goal["polygon"]), as_point(goal["snapped"]))
+    length = find_corridor(surface, scratch, first, snapped, as_index(goal["polygon"]), as_point(goal["snapped"]))
     bend = Bend(clamp_to_polygon(surface.polygons[first], as_point(start)), 0)
     count = 0
     while bend.portal < length:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined, subroutine
+from navarena_gym.core.kernels import as_index, inlined, subroutine
 from navarena_gym.navmesh.geometry import (
     INFINITY,
     ZERO,
@@ -45,7 +45,7 @@ def find_corridor(surface: Surface, scratch: Scratch, first: int, start: Point, 
     forget_polygons(scratch, len(surface.polygons))
     _discover(scratch, first, start)
     nodes[first].cost, nodes[first].parent = ZERO, NO_POLYGON
-    size = enqueue(queue, np.int64(0), first, ZERO)
+    size = enqueue(queue, as_index(0), first, ZERO)
     while size:
         current = dequeue(queue, size)
         size -= 1
@@ -53,7 +53,7 @@ def find_corridor(surface: Surface, scratch: Scratch, first: int, start: Point, 
             return _trace_back(scratch, last)
         polygon, node = surface.polygons[current], nodes[current]
         for edge in range(polygon.corner_count):
-            neighbour = np.int64(polygon.neighbours[edge])
+            neighbour = as_index(polygon.neighbours[edge])
             if neighbour == NO_POLYGON or neighbour == node.parent:
                 continue
             if not scratch.seen[neighbour]:

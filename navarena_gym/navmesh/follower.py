@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from navarena_gym.core.kernels import inlined, kernel, subroutine
+from navarena_gym.core.kernels import as_index, inlined, kernel, subroutine
 from navarena_gym.navmesh.corridors import Bend, clamp_to_polygon, find_corridor, next_bend, pull_string
 from navarena_gym.navmesh.geometry import INFINITY, Point, as_point, displaced, distance, store_point
 from navarena_gym.navmesh.goals import nearest_goal
@@ -77,7 +77,7 @@ def _search(address: int, gait: Gait, yaw: float, goals: np.ndarray, radius: flo
     most_turns = int(math.pi / gait.turn_angle + 0.5)
     _survey(surface, scratch, strides[0], goals[nearest])
     queue[0].place = NOT_QUEUED
-    size, count, best = enqueue(queue, np.int64(0), np.int64(0), np.float32(0)), 1, 0
+    size, count, best = enqueue(queue, as_index(0), as_index(0), np.float32(0)), 1, 0
     while size and count + 2 * most_turns < len(strides) - 1:
         index = dequeue(queue, size)
         size -= 1
@@ -125,7 +125,7 @@ def _survey(surface: Surface, scratch: Scratch, stride: Any, goal: Any) -> None:
     first, snapped = snap(surface, position)
     if first == NO_POLYGON:
         return
-    length = find_corridor(surface, scratch, first, snapped, np.int64(goal.polygon), as_point(goal.snapped))
+    length = find_corridor(surface, scratch, first, snapped, as_index(goal.polygon), as_point(goal.snapped))
     if length:
         start = Bend(clamp_to_polygon(surface.polygons[first], position), 0)
         bend = next_bend(surface, scratch.corridor, length, start, end)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined, kernel, subroutine
+from navarena_gym.core.kernels import as_index, inlined, kernel, subroutine
 from navarena_gym.navmesh.corridors import Bend, clamp_to_polygon, find_corridor, next_bend, pull_string
 from navarena_gym.navmesh.geometry import (
     INFINITY,
@@ -84,7 +84,7 @@ def nearest_goal(surface: Surface, scratch: Scratch, goals: np.ndarray, position
             leader.at_least = distance(start, as_point(goals[closest].point))
             if leader.at_least < least:
                 length = find_corridor(
-                    surface, scratch, first, snapped, np.int64(leader.polygon), as_point(goals[closest].snapped)
+                    surface, scratch, first, snapped, as_index(leader.polygon), as_point(goals[closest].snapped)
                 )
                 leader.at_least, index = _nearest_of_group(surface, scratch.corridor, length, goals, group, start)
                 if leader.at_least < least:

@@ -49,7 +49,8 @@ def _may_score_within(polygon: Any, point: Point, climb: Any, reach: Any, score:
     y = max(polygon.lower[1] - point[1], point[1] - polygon.upper[1], ZERO)
     z = max(polygon.lower[2] - point[2], point[2] - polygon.upper[2], ZERO)
     beyond_climb = max(y - climb, ZERO)
-    return x <= reach and z <= reach and y <= _HEIGHT_REACH and x * x + z * z + beyond_climb * beyond_climb <= score
+    least_score = x * x + z * z + beyond_climb * beyond_climb
+    return bool(x <= reach and z <= reach and y <= _HEIGHT_REACH and least_score <= score)
 
 
 @inlined

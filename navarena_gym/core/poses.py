@@ -1,0 +1,22 @@
+"""The one frame used inside: metres, Y up, forward along -Z at yaw 0, positive yaw to the left, quaternions xyzw."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def yaw_of(rotation_xyzw: Sequence[float]) -> float:
+    """Which way a rotation faces, seen from above. It need not have unit length."""
+    x, y, z, w = rotation_xyzw
+    return math.atan2(2 * (x * z + w * y), w * w - x * x - y * y + z * z)
+
+
+def rotation_of(yaw: float) -> tuple[float, float, float, float]:
+    return 0.0, math.sin(yaw / 2), 0.0, math.cos(yaw / 2)
+
+
+def rotations_of(yaws: np.ndarray) -> np.ndarray:
+    rotations = np.zeros((len(yaws), 4), np.float32)
+    rotations[:, 1], rotations[:, 3] = np.sin(yaws / 2), np.cos(yaws / 2)
+    return rotations
