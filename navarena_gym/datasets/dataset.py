@@ -1,0 +1,145 @@
+"""A split's episodes, and the scenes that they are in."""
+
+import bisect
+import functools
+import itertools
+import operator
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, overload
+
+from navarena_gym.core.errors import SettingError, UnknownEpisodeError
+from navarena_gym.core.settings import describe_choices
+from navarena_gym.datasets.episode import Episode, names_scene, scene_name
+from navarena_gym.scenes.scene import Scene
+
+SceneFinder = Callable[[str], Scene]
+
+
+@dataclass(frozen=True)
+class DatasetInfo:
+    name: str
+    split: str
+    generated: bool = False
+    files: tuple[Path, ...] = ()
+    vocabulary: tuple[str, ...] | None = None
+
+
+class Dataset(Sequence[Episode]):
+    """A sequence of episodes that is loaded a scene at a time. `len`, indexing and slicing change nothing."""
+
+    endless = False
+    grouped_by_scene = True
+
+    def __init__(self, info: DatasetInfo, scene_ids: Sequence[str], find_scene: SceneFinder) -> None:
+        self.info = info
+        self.scene_ids = scene_ids
+        self._find_scene = find_scene
+
+    @abstractmethod
+    def episodes_in(self, scene_index: int) -> Sequence[Episode]: ...
+
+    def count_in(self, scene_index: int) -> int:
+        return len(self.episodes_in(scene_index))
+
+    def scene(self, scene_id: str) -> Scene:
+        return self._find_scene(scene_id)
+
+    def find(self, episode_id: object, scene_id: str | None = None) -> Episode:
+        """The one episode with this id, in this scene if one is named."""
+        found = self._with_id(str(episode_id), None if scene_id is None else str(scene_id))
+        if len(found) == 1:
+            return found[0]
+        where = f"split {self.info.split!r}" + (f", scene {scene_id!r}" if scene_id is not None else "")
+        if not found:
+            raise UnknownEpisodeError(f"There is no episode {str(episode_id)!r} in {where}")
+        scenes = ", ".join(episode.scene_id for episode in found[:5])
+        raise UnknownEpisodeError(
+            f"Episode {str(episode_id)!r} is in several scenes of {where}: pass a scene_id ({scenes})"
+        )
+
+    def __len__(self) -> int:
+        return self._scene_ends[-1]
+
+    @overload
+    def __getitem__(self, index: int) -> Episode: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Episode]: ...
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self._at(position) for position in range(len(self))[index]]
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"Episode index {index} is out of range: split {self.info.split!r} has {len(self):,}")
+        return self._at(index % len(self))
+
+    def __iter__(self) -> Iterator[Episode]:
+        for scene_index in range(len(self.scene_ids)):
+            yield from self.episodes_in(scene_index)
+
+    def _at(self, index: int) -> Episode:
+        scene_index = bisect.bisect_right(self._scene_ends, index)
+        return self.episodes_in(scene_index)[index - (self._scene_ends[scene_index - 1] if scene_index else 0)]
+
+    def _with_id(self, episode_id: str, scene: str | None) -> list[Episode]:
+        return [
+            episode
+            for index, scene_id in enumerate(self.scene_ids)
+            if scene is None or names_scene(scene, scene_id)
+            for episode in self.episodes_in(index)
+            if episode.episode_id == episode_id
+        ]
+
+    @functools.cached_property
+    def _scene_ends(self) -> Sequence[int]:
+        return list(itertools.accumulate(map(self.count_in, range(len(self.scene_ids)))))
+
+
+class EpisodeList(Dataset):
+    """Episodes held in memory, in the order given."""
+
+    grouped_by_scene = False
+
+    def __init__(
+        self,
+        info: DatasetInfo,
+        episodes: Iterable[Episode],
+        find_scene: SceneFinder,
+        scenes: Sequence[str] | None = None,
+    ) -> None:
+        everything = list(episodes)
+        scene_ids = keep_scenes(list(dict.fromkeys(episode.scene_id for episode in everything)), scenes)
+        super().__init__(info, scene_ids, find_scene)
+        self._by_scene: dict[str, list[Episode]] = {scene_id: [] for scene_id in scene_ids}
+        self._by_id: dict[str, list[Episode]] = {}
+        self._episodes = [episode for episode in everything if episode.scene_id in self._by_scene]
+        for episode in self._episodes:
+            self._by_scene[episode.scene_id].append(episode)
+            self._by_id.setdefault(episode.episode_id, []).append(episode)
+
+    def episodes_in(self, scene_index: int) -> Sequence[Episode]:
+        return self._by_scene[self.scene_ids[scene_index]]
+
+    def __iter__(self) -> Iterator[Episode]:
+        return iter(self._episodes)
+
+    def _at(self, index: int) -> Episode:
+        return self._episodes[index]
+
+    def _with_id(self, episode_id: str, scene: str | None) -> list[Episode]:
+        return [
+            episode
+            for episode in self._by_id.get(episode_id, ())
+            if scene is None or names_scene(scene, episode.scene_id)
+        ]
+
+
+def keep_scenes(scene_ids: Sequence[str], wanted: Sequence[str] | None) -> Sequence[str]:
+    """Those of `scene_ids` that the `scenes` argument names."""
+    if wanted is None:
+        return scene_ids
+    for name in wanted:
+        if not any(names_scene(name, scene_id) for scene_id in scene_ids):
+            raise SettingError(f"The split has no scene {name!r}. {describe_choices(name, map(scene_name, scene_ids))}")
+    return [scene_id for scene_id in scene_ids if any(names_scene(name, scene_id) for name in wanted)]

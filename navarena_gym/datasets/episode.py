@@ -1,0 +1,70 @@
+"""One navigation problem."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from navarena_gym.core.poses import yaw_of
+
+EXTRAS = ("language", "instruction_id", "annotator_id", "timed_instruction", "pose_trace_path")
+NO_POINTS = np.empty((0, 3), np.float32)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class GroundTruth:
+    """A stored walk along the reference path: what nDTW compares with."""
+
+    locations: np.ndarray
+    actions: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Episode:
+    """Ids may repeat across scenes; `key` is unique within a split."""
+
+    episode_id: str
+    scene_id: str
+    start_position: tuple[float, ...]
+    start_rotation: tuple[float, ...]  # x, y, z, w
+    goals: np.ndarray = field(default_factory=lambda: NO_POINTS)  # (G, 3): reaching any will do. None in test splits.
+    instruction: str | None = None
+    instruction_tokens: np.ndarray | None = None
+    reference_path: np.ndarray | None = None
+    ground_truth: GroundTruth | None = None
+    tier: str | None = None
+    details: Mapping[str, Any] | None = None  # The dataset's own notes on the episode.
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.scene_id, self.episode_id
+
+    @property
+    def start_yaw(self) -> float:
+        return yaw_of(self.start_rotation)
+
+    @property
+    def language(self) -> str | None:
+        return (self.details or {}).get("language")
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """Always the keys of `EXTRAS`, None where unknown, and any others that the dataset has."""
+        return {**dict.fromkeys(EXTRAS), **(self.details or {})}
+
+
+def relative_scene_id(scene_id: str) -> str:
+    """Files write a scene's path with or without the folders down to `scene_datasets/`."""
+    return str(PurePosixPath(f"/{scene_id}".replace("\\", "/").rpartition("/scene_datasets/")[2].removeprefix("/")))
+
+
+def scene_name(scene_id: str) -> str:
+    """The file's name without its folders or endings: `mp3d/zsNo4HB9uLZ/zsNo4HB9uLZ.glb` is `zsNo4HB9uLZ`."""
+    return PurePosixPath(scene_id).stem.removesuffix(".basis")
+
+
+def names_scene(name: str, scene_id: str) -> bool:
+    """Whether a user's `name` means this scene: its id, its file's name, or that name without endings."""
+    return name == scene_id or relative_scene_id(name) in (scene_id, PurePosixPath(scene_id).name, scene_name(scene_id))

@@ -1,0 +1,78 @@
+"""Finds a data folder, a release in it and a split of that, and says where it looked when it cannot."""
+
+import os
+from pathlib import Path
+
+from navarena_gym.core.errors import DataNotFoundError
+from navarena_gym.core.settings import describe_choices
+from navarena_gym.datasets.json_files import json_files
+from navarena_gym.datasets.releases import Family
+
+PathArgument = str | os.PathLike[str]
+
+
+def user_path(path: PathArgument) -> Path:
+    """Absolute, so that it survives a change of directory. Links stay as the user made them."""
+    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
+
+
+def data_roots(data_root: PathArgument | None) -> list[Path]:
+    """The folders that may hold `datasets/` and `scene_datasets/`, in the order to try them."""
+    if data_root is not None:
+        root = user_path(data_root)
+        if not root.is_dir():
+            raise DataNotFoundError(
+                f"data_root {root} is not a folder. It should hold datasets/ and scene_datasets/, like the data/ "
+                "folder of a VLN-CE checkout; `navarena data fetch` downloads episodes."
+            )
+        return [_below_checkout(root)]
+    own, vlnce = os.environ.get("NAVARENA_DATA_DIR"), os.environ.get("VLNCE_ROOT")
+    places = (own, vlnce and f"{vlnce}/data", "data", "../VLN-CE/data", "third_party/VLN-CE/data")
+    return [_below_checkout(user_path(place)) for place in places if place]
+
+
+def _below_checkout(folder: Path) -> Path:
+    for candidate in (folder, folder / "data"):
+        if child(candidate, "datasets").is_dir() or child(candidate, "scene_datasets").is_dir():
+            return candidate
+    return folder
+
+
+def child(folder: Path, relative: str) -> Path:
+    """`folder / relative`, matching each name in another case if that is the only way it exists."""
+    for name in Path(relative).parts:
+        siblings = folder.iterdir() if not (folder / name).exists() and folder.is_dir() else ()
+        folder = next((path for path in siblings if path.name.lower() == name.lower()), folder / name)
+    return folder
+
+
+def find_release(family: Family, dataset: str | None, data_root: PathArgument | None) -> tuple[Path, Path]:
+    """The data folder and the release's own folder."""
+    roots = data_roots(data_root)
+    names = [dataset] if dataset else family.usual_releases
+    relatives = [Path("datasets", parent, name).as_posix() for name in names for parent in family.parents]
+    for root in roots:
+        for relative in relatives:
+            if (folder := child(root, relative)).is_dir():
+                return root, folder
+    looked = "".join(f"\n  {root / relatives[0]}" for root in roots)
+    others = f"and likewise for {', '.join(relatives[1:])}.\n" if relatives[1:] else ""
+    raise DataNotFoundError(
+        f"No {family.name} episodes were found. Looked for:{looked}\n{others}"
+        f"Pass data_root or set NAVARENA_DATA_DIR. {family.how_to_get}"
+    )
+
+
+def splits_in(release: Path) -> list[str]:
+    return sorted(folder.name for folder in release.iterdir() if json_files(folder))
+
+
+def find_split_file(family: Family, release: Path, split: str, suffix: str = "") -> Path:
+    """`{split}/{split}{suffix}.json.gz` of a release."""
+    folder = child(release, split)
+    if path := json_files(folder).get(f"{split}{suffix}".lower()):
+        return path
+    raise DataNotFoundError(
+        f"{family.name} has no split {split!r} here: looked for {folder / f'{split}{suffix}.json.gz'}. "
+        f"{describe_choices(split, splits_in(release))} {family.how_to_get}"
+    )

@@ -1,0 +1,37 @@
+"""The order in which `reset` goes through a split."""
+
+import numpy as np
+
+from navarena_gym.datasets.dataset import Dataset
+from navarena_gym.datasets.episode import Episode
+
+# Training splits hold tens of thousands of episodes a scene. An agent should see other scenes before it has done all.
+_MOST_EPISODES_A_VISIT = 1000
+
+
+class EpisodeOrder:
+    """A shuffle grouped by scene. Each pass has every episode once; an endless split draws its scenes at random."""
+
+    def __init__(self, dataset: Dataset, rng: np.random.Generator) -> None:
+        self._dataset, self._rng = dataset, rng
+        self._visits: list[tuple[int, int, int]] = []  # Scene, seed of its shuffle, episodes already taken.
+        self._waiting: list[Episode] = []
+
+    def __next__(self) -> Episode:
+        while not self._waiting:
+            if not self._visits:
+                self._plan_pass()
+            self._visit(*self._visits.pop())
+        return self._waiting.pop()
+
+    def _plan_pass(self) -> None:
+        count = len(self._dataset.scene_ids)
+        scenes = self._rng.integers(count, size=1) if self._dataset.endless else self._rng.permutation(count)
+        self._visits = [(scene, int(self._rng.integers(1 << 62)), 0) for scene in scenes.tolist()]
+
+    def _visit(self, scene: int, seed: int, taken: int) -> None:
+        episodes = self._dataset.episodes_in(scene)
+        chosen = np.random.default_rng(seed).permutation(len(episodes))[taken : taken + _MOST_EPISODES_A_VISIT]
+        self._waiting = [episodes[index] for index in chosen.tolist()]
+        if taken + len(chosen) < len(episodes):
+            self._visits.insert(0, (scene, seed, taken + len(chosen)))

@@ -1,0 +1,32 @@
+"""The published datasets: where each lies in a data folder, and how to get it."""
+
+from dataclasses import dataclass
+
+MATTERPORT_STEPS = (
+    "Matterport3D scenes need a signed form: see https://niessner.github.io/Matterport/, run the script that they send "
+    "with --task habitat, and unpack it to scene_datasets/mp3d/{scene}/."
+)
+HABITAT_STEPS = (
+    "Habitat's datasets are listed at https://github.com/facebookresearch/habitat-lab/blob/main/DATASETS.md."
+)
+
+
+@dataclass(frozen=True)
+class Family:
+    """The releases of one benchmark."""
+
+    name: str
+    parents: tuple[str, ...]  # Folders of `datasets/` that hold its releases.
+    usual_releases: tuple[str, ...] = ()  # Tried in turn when none is named.
+    usual_split: str = "val"
+    how_to_get: str = HABITAT_STEPS
+
+
+R2R_CE = Family(
+    "R2R-CE",
+    parents=("",),
+    usual_releases=("R2R_VLNCE_v1-3_preprocessed", "R2R_VLNCE_v1-3", "R2R_VLNCE_v1-2_preprocessed", "R2R_VLNCE_v1-2"),
+    usual_split="val_unseen",
+    how_to_get=f"The episodes are linked from https://github.com/jacobkrantz/VLN-CE. {MATTERPORT_STEPS}",
+)
+POINTNAV = Family("PointNav", parents=("pointnav",))

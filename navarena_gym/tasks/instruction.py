@@ -1,0 +1,61 @@
+"""An instruction as token ids. Gymnasium's `Text` space is silently wrong in asynchronous vector environments."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import ArrayLike
+
+from navarena_gym.core.errors import SettingError
+from navarena_gym.datasets.episode import Episode
+from navarena_gym.tasks.task import FixedGoalSensor, SensorContext
+
+_WORD = re.compile(r"\w+|[^\w\s]")
+_LARGEST_ID = np.iinfo(np.int32).max - 1
+
+
+class InstructionTokens(FixedGoalSensor):
+    """From the user's tokenizer, else the dataset's vocabulary, else UTF-8 bytes. Padded with zeros."""
+
+    def __init__(self, context: SensorContext) -> None:
+        vocabulary = context.dataset.info.vocabulary
+        self._word_ids = {word: index for index, word in enumerate(vocabulary or ())}
+        self._largest = _LARGEST_ID if context.tokenizer else len(vocabulary) - 1 if vocabulary else 255
+        self._length = context.protocol.instruction_length
+        super().__init__(context, "instruction", Box(0, self._largest, (self._length,), np.int32))
+
+    def value(self, slot: int, episode: Episode) -> np.ndarray:
+        tokens = np.asarray(self._tokens(episode))
+        if len(tokens) > self._length and tokens[self._length :].any():
+            warnings.warn(
+                f"Instructions of more than {self._length} tokens are cut short in the observation. "
+                'Raise instruction_length, or read the whole text in info["instruction"].',
+                stacklevel=1,
+            )
+        padded = np.zeros(self._length, np.int32)
+        padded[: len(tokens)] = tokens[: self._length]
+        return padded
+
+    def _tokens(self, episode: Episode) -> ArrayLike:
+        text = episode.instruction or ""
+        if self.context.tokenizer:
+            return self._checked(self.context.tokenizer(text))
+        if episode.instruction_tokens is not None:
+            return episode.instruction_tokens
+        if self._word_ids:
+            unknown = self._word_ids.get("<unk>", 0)
+            return [self._word_ids.get(word, unknown) for word in split_words(text)]
+        return np.frombuffer(text.encode(errors="replace"), np.uint8)
+
+    def _checked(self, result: Sequence[int]) -> np.ndarray:
+        tokens = np.asarray(result)
+        whole_numbers = tokens.ndim == 1 and (tokens.dtype.kind in "iu" or not tokens.size)
+        if not whole_numbers or ((tokens < 0) | (tokens > self._largest)).any():
+            raise SettingError(f"The tokenizer must return a flat list of ids, as `encode` does, not {result!r:.80}")
+        return tokens
+
+
+def split_words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())

@@ -1,0 +1,28 @@
+"""The discrete actions that take an agent to its goal by the shortest way."""
+
+import math
+
+from numpy.typing import ArrayLike
+
+from navarena_gym.core.protocols import Action, Protocol
+from navarena_gym.navmesh.follower import Gait, plan_strides
+from navarena_gym.navmesh.navmesh import NavMesh
+
+
+def walk_to(
+    navmesh: NavMesh, protocol: Protocol, position: ArrayLike, yaw: float, goals: ArrayLike, radius: float
+) -> list[Action]:
+    """Turns and forward steps that end within `radius` of a goal, or as near as can be found."""
+    gait = Gait(protocol.step_size, math.radians(protocol.turn_angle), protocol.allow_sliding)
+    actions = []
+    for turns in plan_strides(navmesh, gait, position, yaw, goals, radius):
+        actions += [Action.LEFT if turns > 0 else Action.RIGHT] * abs(turns) + [Action.FORWARD]
+    return actions
+
+
+def oracle_actions(
+    navmesh: NavMesh, protocol: Protocol, position: ArrayLike, yaw: float, goals: ArrayLike
+) -> list[Action]:
+    """The rest of an episode, ending with STOP. It goes up to the goal even where success allows stopping short."""
+    radius = min(protocol.success_distance, protocol.step_size)
+    return [*walk_to(navmesh, protocol, position, yaw, goals, radius), Action.STOP]
