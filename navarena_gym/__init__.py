@@ -1,2 +1,10 @@
-"""Embodied navigation for Gymnasium."""
+"""Embodied navigation for Gymnasium. Importing this package registers the `NavArena/` ids."""
+
+from navarena_gym.core.errors import NavArenaError
+from navarena_gym.core.protocols import Action, Protocol
+from navarena_gym.envs.registration import register_environments
+
 __version__ = "0.1.0"
+__all__ = ["Action", "NavArenaError", "Protocol"]
+
+register_environments()

@@ -1,0 +1,104 @@
+"""The protocol's cameras, mounted on a simulator's agents."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from navarena_gym.core.kernels import kernel
+from navarena_gym.core.protocols import Protocol
+from navarena_gym.rendering.camera import Camera
+from navarena_gym.simulators.simulator import Simulator
+
+Pictures = dict[str, np.ndarray]
+# Takes turns to the left of each agent's heading, and channels. Gives (slots, turns, H, W, C) a channel, in metres.
+Look = Callable[[tuple[float, ...], tuple[str, ...]], Pictures]
+
+AHEAD = (0.0,)
+CHANNELS = ("rgb", "depth", "semantic")
+
+
+class CameraRig:
+    def __init__(self, protocol: Protocol) -> None:
+        self.protocol = protocol
+        self._cameras: dict[tuple[str, ...], list[Camera]] = {}
+        self._forward_channels = tuple(channel for channel in CHANNELS if channel in protocol.sensors)
+
+    def size(self, channel: str) -> tuple[int, int]:
+        return self.protocol.depth_size if channel == "depth" else self.protocol.rgb_size
+
+    def intrinsics(self, channel: str) -> dict[str, float]:
+        return Camera(*self.size(channel), self.protocol.hfov).intrinsics
+
+    def space(self, channel: str, leading: tuple[int, ...] = ()) -> Box:
+        shape = (*leading, *self.size(channel))
+        if channel == "rgb":
+            return Box(0, 255, (*shape, 3), np.uint8)
+        if channel == "depth":
+            low, high = (0, 1) if self.protocol.normalize_depth else self.protocol.depth_range
+            return Box(low, high, (*shape, 1), np.float32)
+        return Box(0, np.iinfo(np.int32).max - 1, (*shape, 1), np.int32)
+
+    @property
+    def sensor_spaces(self) -> dict[str, Box]:
+        return {channel: self.space(channel) for channel in self._forward_channels}
+
+    def observe(self, look: Look) -> Pictures:
+        """The pictures of the protocol's `sensors`, with a row for each slot."""
+        if not self._forward_channels:
+            return {}
+        ahead = self.in_units(look(AHEAD, self._forward_channels))
+        return {channel: pictures[:, 0] for channel, pictures in ahead.items()}
+
+    def in_units(self, pictures: Pictures, normalize_depth: bool | None = None) -> Pictures:
+        """Clip depth to the sensor's range, in place, and scale it to 0..1 if so asked or if that is the protocol."""
+        if "depth" in pictures:
+            normalize = self.protocol.normalize_depth if normalize_depth is None else bool(normalize_depth)
+            nearest, farthest = map(float, self.protocol.depth_range)
+            _limit_depth(pictures["depth"].reshape(-1), nearest, farthest, normalize)
+        return pictures
+
+    def draw(
+        self, simulator: Simulator, slots: np.ndarray, turns: Sequence[float], channels: tuple[str, ...]
+    ) -> Pictures:
+        """A `Look` at the given slots."""
+        eyes = np.empty((len(slots) * len(turns), 5))
+        _place_eyes(simulator.agents, slots, np.array(turns), float(self.protocol.camera_height), eyes)
+        all_frames = simulator.draw(slots.repeat(len(turns)), eyes, self._cameras_for(channels))
+        return {
+            channel: pictures.reshape(len(slots), len(turns), *pictures.shape[1:])
+            for frames in all_frames
+            for channel, pictures in zip(CHANNELS, frames)
+            if pictures is not None
+        }
+
+    def _cameras_for(self, channels: tuple[str, ...]) -> list[Camera]:
+        """Channels of one size share a camera, and so one pass over the scene."""
+        if channels not in self._cameras:
+            self._cameras[channels] = []
+            for size in dict.fromkeys(map(self.size, channels)):
+                rgb, depth, semantic = (name in channels and self.size(name) == size for name in CHANNELS)
+                self._cameras[channels].append(Camera(*size, self.protocol.hfov, rgb, depth, semantic))
+        return self._cameras[channels]
+
+
+def panorama_turns(n_views: int) -> tuple[float, ...]:
+    return tuple(math.tau * (view / n_views) for view in range(n_views))
+
+
+@kernel
+def _place_eyes(agents: np.ndarray, slots: np.ndarray, turns: np.ndarray, height: float, eyes: np.ndarray) -> None:
+    for row in range(len(eyes)):
+        agent = agents[slots[row // len(turns)]]
+        eyes[row, 0], eyes[row, 1], eyes[row, 2] = agent.position[0], agent.position[1] + height, agent.position[2]
+        eyes[row, 3], eyes[row, 4] = agent.yaw + turns[row % len(turns)], agent.tilt
+
+
+@kernel
+def _limit_depth(depths: np.ndarray, nearest: float, farthest: float, normalize: bool) -> None:
+    low, high = np.float32(nearest), np.float32(farthest)
+    offset, span = (low, high - low) if normalize else (np.float32(0), np.float32(1))
+    for index in range(len(depths)):
+        depth = depths[index] if depths[index] > low else low
+        depths[index] = ((depth if depth < high else high) - offset) / span

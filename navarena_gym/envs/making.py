@@ -1,0 +1,19 @@
+"""Makes an environment from an id that a user typed."""
+
+from typing import Any
+
+import gymnasium
+
+from navarena_gym.core.settings import check_choice
+from navarena_gym.envs.env import NavEnv
+
+
+def environment_ids() -> list[str]:
+    return [spec.id for spec in gymnasium.registry.values() if spec.namespace == "NavArena"]
+
+
+def make_unwrapped(env_id: str, **arguments: Any) -> NavEnv:
+    check_choice("environment", env_id, environment_ids())
+    env = gymnasium.make(env_id, disable_env_checker=True, **arguments).unwrapped
+    assert isinstance(env, NavEnv)
+    return env

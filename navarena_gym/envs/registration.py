@@ -1,0 +1,11 @@
+"""The ids. Entry points are strings, so that importing the package loads no simulator."""
+
+import gymnasium
+
+TASK_NAMES = ("R2R-CE", "PointNav")
+
+
+def register_environments() -> None:
+    for task in TASK_NAMES:
+        # No max_episode_steps: Gymnasium's TimeLimit would end an episode without its metrics.
+        gymnasium.register(f"NavArena/{task}-v0", entry_point="navarena_gym.envs.env:NavEnv", kwargs={"task": task})

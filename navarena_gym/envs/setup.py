@@ -1,0 +1,79 @@
+"""An environment's arguments, checked and resolved once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.protocols import PROTOCOL_SETTINGS, Protocol
+from navarena_gym.core.settings import check_choice
+from navarena_gym.datasets.dataset import Dataset
+from navarena_gym.datasets.scene_files import require_scenes
+from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS, EpisodeSource
+from navarena_gym.simulators.native import NativeSimulator
+from navarena_gym.simulators.simulator import Simulator
+from navarena_gym.tasks.catalogue import TASKS
+from navarena_gym.tasks.outcome import Transition
+from navarena_gym.tasks.task import Task, Tokenizer
+
+RENDER_MODES = ["rgb_array"]
+_SIMULATORS = {"native": NativeSimulator}
+_OWN_ARGUMENTS = ("protocol", "reward_fn", "tokenizer", "simulator", "gpu_id", "render_mode")
+
+
+@dataclass(frozen=True)
+class Setup:
+    task: Task
+    protocol: Protocol
+    source: EpisodeSource
+    simulator: str
+    render_mode: str | None
+    reward_fn: Callable[[Transition], ArrayLike] | None
+    tokenizer: Tokenizer | None
+
+    def open_dataset(self) -> Dataset:
+        """The episodes, once it is known that they suit the task and that their scenes are there."""
+        dataset = self.source.open(self.task)
+        needed = getattr(dataset[0] if dataset.endless else dataset.episodes_in(0)[0], self.task.needs)
+        if needed is None or (isinstance(needed, np.ndarray) and not len(needed)):
+            raise SettingError(
+                f"The episodes of {dataset.info.name} have no {self.task.needs}, which {self.task.name} needs. "
+                "Are they for another task?"
+            )
+        require_scenes(dataset, self.protocol.body, pictures=bool(self.protocol.sensors or self.render_mode))
+        return dataset
+
+    def make_simulator(self, slot_count: int) -> Simulator:
+        return _SIMULATORS[self.simulator](slot_count, self.protocol)
+
+
+def resolve_setup(task: str, arguments: dict[str, Any]) -> Setup:
+    check_choice("task", task, TASKS)
+    for name in arguments:
+        check_choice("argument", name, (*SOURCE_ARGUMENTS, *_OWN_ARGUMENTS, *PROTOCOL_SETTINGS))
+    given = {name: value for name, value in arguments.items() if value is not None}
+
+    protocol = given.get("protocol", "official")
+    if not isinstance(protocol, Protocol):
+        check_choice(f"protocol for {task}", protocol, TASKS[task].protocols)
+        protocol = TASKS[task].protocols[protocol]
+    check_choice("simulator", given.setdefault("simulator", "native"), _SIMULATORS)
+    if "gpu_id" in given:
+        raise SettingError("The native simulator draws on the CPU: leave gpu_id as None")
+    if "render_mode" in given:
+        check_choice("render_mode", given["render_mode"], RENDER_MODES)
+    for name in ("reward_fn", "tokenizer"):
+        if name in given and not callable(given[name]):
+            raise SettingError(f"{name} must be a function, not {given[name]!r}")
+    return Setup(
+        task=TASKS[task],
+        protocol=protocol.override({name: given[name] for name in PROTOCOL_SETTINGS if name in given}),
+        source=EpisodeSource(**{name: given[name] for name in SOURCE_ARGUMENTS if name in given}),
+        simulator=given["simulator"],
+        render_mode=given.get("render_mode"),
+        reward_fn=given.get("reward_fn"),
+        tokenizer=given.get("tokenizer"),
+    )

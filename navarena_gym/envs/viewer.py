@@ -1,0 +1,30 @@
+"""Pictures for one agent, each drawn at most once for as long as it stands still."""
+
+import numpy as np
+
+from navarena_gym.envs.batch import EpisodeBatch
+from navarena_gym.envs.cameras import CameraRig, Pictures
+
+_ONLY_SLOT = np.zeros(1, np.int64)
+
+
+class Viewer:
+    def __init__(self, batch: EpisodeBatch, rig: CameraRig) -> None:
+        self._batch, self._rig = batch, rig
+        self._pose: tuple[object, ...] = ()
+        self._drawn: dict[tuple[float, str], np.ndarray] = {}
+
+    def look(self, turns: tuple[float, ...], channels: tuple[str, ...]) -> Pictures:
+        """A `Look` whose arrays are the caller's to keep or change."""
+        position, _, yaw, tilt, _ = self._batch.agent(0)
+        pose = (self._batch.episodes[0].scene_id, position.tobytes(), yaw, tilt)
+        if pose != self._pose:
+            self._pose, self._drawn = pose, {}
+        turns_by_need: dict[tuple[str, ...], list[float]] = {}
+        for turn in turns:
+            if missing := tuple(channel for channel in channels if (turn, channel) not in self._drawn):
+                turns_by_need.setdefault(missing, []).append(turn)
+        for missing, their_turns in turns_by_need.items():
+            for channel, pictures in self._rig.draw(self._batch.simulator, _ONLY_SLOT, their_turns, missing).items():
+                self._drawn.update(((turn, channel), picture) for turn, picture in zip(their_turns, pictures[0]))
+        return {channel: np.array([[self._drawn[turn, channel] for turn in turns]]) for channel in channels}
