@@ -1,0 +1,3 @@
+from navarena_gym.cli.main import main
+
+main(prog_name="navarena")

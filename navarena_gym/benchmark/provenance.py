@@ -1,0 +1,39 @@
+"""The `run` part of `results.json`: everything that could make two scores differ."""
+
+import dataclasses
+import hashlib
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import navarena_gym
+from navarena_gym.core.storage import file_digest
+from navarena_gym.envs.env import NavEnv
+
+
+def describe_environment(env: NavEnv) -> dict[str, Any]:
+    info = env.episodes.info
+    digests = "".join(map(file_digest, info.files))
+    return {
+        "env": env.spec.id if env.spec else None,
+        "dataset": info.name,
+        "split": info.split,
+        "generated": info.generated,
+        "dataset_files": [str(path) for path in info.files],
+        "dataset_sha256": hashlib.sha256(digests.encode()).hexdigest() if digests else None,
+        "protocol": env.protocol.name,
+        "settings": {name: value for name, value in dataclasses.asdict(env.protocol).items() if name != "name"},
+        "simulator": "native",
+        "renderer": "cpu",
+        "versions": {
+            "navarena_gym": navarena_gym.__version__,
+            "python": platform.python_version(),
+            **{package: version(package) for package in ("gymnasium", "numpy", "numba")},
+        },
+    }
+
+
+def describe_checkpoint(ckpt_path: str | None) -> dict[str, Any]:
+    file = Path(ckpt_path or "").expanduser()
+    return {"ckpt_path": ckpt_path, "ckpt_sha256": file_digest(file) if file.is_file() else None}

@@ -1,0 +1,99 @@
+"""The options that several commands share."""
+
+import functools
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import yaml
+
+Command = Callable[..., Any]
+
+_SOURCE_OPTIONS = {
+    "split": "A split of the dataset, or a built-in one.",
+    "dataset": "A release in the data folder, such as gibson/v2.",
+    "data_root": "The folder that holds datasets/ and scene_datasets/.",
+    "dataset_path": "One episode file, in place of a split.",
+    "protocol": "A named protocol.  [default: official]",
+}
+# Values that are names, however much they look like numbers: HSSD has a scene called 102344049.
+_TEXT_ARGUMENTS = (*_SOURCE_OPTIONS, "scene", "scenes", "navmesh_path")
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads 1e-4 as a number, which YAML 1.1 does not."""
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), "-+0123456789")
+
+
+def parse_assignments(context: click.Context, option: click.Parameter, assignments: Sequence[str]) -> dict[str, Any]:
+    """K=V pairs. V is a number, true or false, or a [list] where it reads as one, and otherwise the text as typed."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not (key and equals):
+            raise click.BadParameter(f"{assignment!r} is not of the form KEY=VALUE")
+        settings[key] = _parse_value(text, yaml.BaseLoader if key in _TEXT_ARGUMENTS else _Loader)
+    return settings
+
+
+def _parse_value(text: str, loader: Any) -> Any:
+    is_list = text.startswith("[") and text.endswith("]")
+    if is_list or re.fullmatch(r"[-+]?(0|[1-9]\d*)?(\.\d+)?([eE][-+]?\d+)?|[Tt]rue|[Ff]alse|null", text):
+        try:
+            return yaml.load(text, loader) if text else text
+        except yaml.YAMLError:
+            pass
+    return text
+
+
+def environment_options(command: Command) -> Command:
+    """Adds the options that choose an environment. The command receives them as `env` and `env_args`."""
+
+    @functools.wraps(command)
+    def gathered(env_args: dict[str, Any], **options: Any) -> Any:
+        flags = {name: value for name in _SOURCE_OPTIONS if (value := options.pop(name)) is not None}
+        return command(env_args={**env_args, **flags}, **options)
+
+    options = [
+        click.option("--env", required=True, metavar="ID", help="An id, such as NavArena/R2R-CE-v0."),
+        *(click.option(f"--{name.replace('_', '-')}", help=text) for name, text in _SOURCE_OPTIONS.items()),
+        click.option(
+            "--env-arg",
+            "env_args",
+            multiple=True,
+            metavar="K=V",
+            callback=parse_assignments,
+            help="Any other argument of gymnasium.make, such as max_steps=100 or sensors=[depth].",
+        ),
+    ]
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), gathered)
+
+
+def agent_options(command: Command) -> Command:
+    options = [
+        click.option(
+            "--agent-arg",
+            "agent_args",
+            multiple=True,
+            metavar="K=V",
+            callback=parse_assignments,
+            help="A setting for the agent.",
+        ),
+        click.option("--ckpt-path", help="A checkpoint, for agents that load one."),
+        click.option("--num-episodes", type=click.IntRange(min=1), help="Run only the split's first episodes."),
+        click.option("--seed", default=0, show_default=True, help="With an episode's key, decides its randomness."),
+    ]
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+output_dir_option = click.option(
+    "--output-dir",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    callback=lambda context, option, path: path.expanduser(),
+    help="Where to write.",
+)
