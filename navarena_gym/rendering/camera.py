@@ -19,7 +19,6 @@ class Camera:
     rgb: bool = False
     depth: bool = False
     semantic: bool = False
-    depth_range: tuple[float, float] | None = None  # Clip depth to this and scale it to 0..1; None keeps metres.
 
     @property
     def focal_length(self) -> float:

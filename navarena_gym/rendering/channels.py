@@ -9,13 +9,11 @@ from navarena_gym.rendering.tile import PITCH, Tile
 
 
 @subroutine
-def write_depth(tile: Tile, least: float, most: float, unit: float, picture: Pointer, width: int) -> None:
+def write_depth(tile: Tile, picture: Pointer, width: int) -> None:
     for row in range(tile.height):
         source, target = advance(tile.nearness, row * PITCH), advance(picture, row * width)
         for column in range(tile.width):
-            depth = np.float32(1) / source[column] if source[column] > 0 else np.float32(0)
-            depth = depth if depth > least else least
-            target[column] = ((depth if depth < most else most) - least) / unit
+            target[column] = np.float32(1) / source[column] if source[column] > 0 else np.float32(0)
 
 
 @subroutine

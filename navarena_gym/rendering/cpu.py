@@ -31,8 +31,7 @@ _TILE_WORDS = TILE_SIDE * PITCH
 
 _TILE_PLAN = np.dtype(
     [(name, np.int64) for name in ("camera", "picture_width", "picture_height", "left", "top", "width", "height")]
-    + [("focal_length", np.float64)]
-    + [(name, np.float32) for name in ("least_depth", "most_depth", "depth_unit")],
+    + [("focal_length", np.float64)],
     align=True,
 )
 
@@ -72,11 +71,9 @@ def _plan_tiles(cameras: tuple[Camera, ...]) -> tuple[np.ndarray, int]:
     rows = []
     for number, camera in enumerate(cameras):
         _check_camera(camera)
-        least, most = camera.depth_range or (0, math.inf)
-        optics = camera.focal_length, least, most, most - least if camera.depth_range else 1
         if camera.rgb or camera.depth or camera.semantic:
             rows += [
-                (number, camera.width, camera.height, left, top, width, height, *optics)
+                (number, camera.width, camera.height, left, top, width, height, camera.focal_length)
                 for top, height in _cut(camera.height)
                 for left, width in _cut(camera.width)
             ]
@@ -95,8 +92,6 @@ def _check_camera(camera: Camera) -> None:
         raise ValueError(f"a picture's sides must be 1 to {MAX_PICTURE_SIDE}, not {camera.height} by {camera.width}")
     if not 0 < camera.hfov < 180:
         raise ValueError(f"hfov must be between 0 and 180 degrees, not {camera.hfov}")
-    if camera.depth_range and not 0 <= camera.depth_range[0] < camera.depth_range[1] < math.inf:
-        raise ValueError(f"depth_range must be finite, rising and not negative, not {camera.depth_range}")
 
 
 @kernel
@@ -131,7 +126,6 @@ def _draw_tile(tile: Tile, plan: Any, scene: Scene, eye: Pointer, pictures: Poin
     if rgb:
         write_rgb(tile, projection, scene, advance(pointer_at(rgb, np.uint8), 3 * first_pixel), width)
     if depth:
-        target = advance(pointer_at(depth, np.float32), first_pixel)
-        write_depth(tile, plan.least_depth, plan.most_depth, plan.depth_unit, target, width)
+        write_depth(tile, advance(pointer_at(depth, np.float32), first_pixel), width)
     if semantic:
         write_semantic(tile, scene, advance(pointer_at(semantic, np.int32), first_pixel), width)

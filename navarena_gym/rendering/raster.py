@@ -6,7 +6,7 @@ That holds for triangles that reach behind the eye too, so nothing is clipped.
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined
+from navarena_gym.core.kernels import as_index, inlined
 from navarena_gym.core.simd import (
     LANES,
     Lanes,
@@ -28,7 +28,7 @@ from navarena_gym.rendering.memory import Pointer, advance, load, scratch, store
 from navarena_gym.rendering.tile import PITCH, TILE_SIDE, Bounds, Projection, Tile, pixel_span, to_tile_space
 from navarena_gym.rendering.vectors import Vector, cross, dot, load_vector, store_vector, subtract
 
-# What filling needs, a row of eight lanes each. An edge or the nearness takes three rows: per column, per row, constant.
+# What filling needs, a row of eight lanes each. A plane takes three rows: per column, per row, constant.
 _FIRST_EDGE, _SECOND_EDGE, _THIRD_EDGE, _NEARNESS, _MOST_NEARNESS = (LANES * row for row in (0, 3, 6, 9, 12))
 _PLANE_WORDS = 13 * LANES
 _FIRST_PIXEL, _COLUMNS, _ROWS = (LANES * row for row in range(3))
@@ -135,8 +135,8 @@ def _magnitude(vector: Vector) -> Lanes:
 @inlined
 def _fill(tile: Tile, planes: Pointer, area: Pointer, triangle: int) -> None:
     """Draw one triangle, in upright strips of eight columns."""
-    columns, top, most_nearness = to_floats(lane_numbers()), np.int64(area[_FIRST_PIXEL]), planes[_MOST_NEARNESS]
-    height, remaining = area[_ROWS] * PITCH, np.int64(area[_COLUMNS])
+    columns, top, most_nearness = to_floats(lane_numbers()), as_index(area[_FIRST_PIXEL]), planes[_MOST_NEARNESS]
+    height, remaining = area[_ROWS] * PITCH, as_index(area[_COLUMNS])
     while True:
         first, second = _down_strip(planes, _FIRST_EDGE, columns), _down_strip(planes, _SECOND_EDGE, columns)
         third, plane = _down_strip(planes, _THIRD_EDGE, columns), _down_strip(planes, _NEARNESS, columns)

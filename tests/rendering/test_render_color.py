@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from rendering.ray_caster import cast, shade
+from rendering.stages import full_camera, painted, photograph, random_eyes, room, soup, texture_of, wall
+
+
+def noise(height, width):
+    return np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+
+
+@pytest.mark.parametrize("build", [soup, room])
+@pytest.mark.parametrize(("textured", "tinted"), [(True, True), (True, False), (False, True)])
+@pytest.mark.parametrize("optics", [(37, 45, 90), (13, 139, 70)], ids=str)
+def test_agrees_with_a_ray_caster(build, textured, tinted, optics):
+    generator = np.random.default_rng(optics)
+    mesh, camera = painted(build(generator), generator, textured, tinted), full_camera(*optics)
+    eye = random_eyes(generator, 1)[0]
+    hits = cast(mesh, camera, eye)
+    errors = np.abs(photograph(mesh, camera, eye).rgb - shade(mesh, camera, eye, hits.triangles))[hits.clear_cut]
+    assert errors.max() < 5
+    assert errors.mean() < 0.6
+
+
+def test_a_bare_mesh_is_white():
+    assert (photograph(wall(2)).rgb == 255).all()
+
+
+@pytest.mark.parametrize("side", [1, 5, 16, 33, 150])
+@pytest.mark.parametrize("repeats", [True, False])
+def test_a_texel_comes_out_as_its_own_colour(side, repeats):
+    pixels = noise(side, side)
+    drawn = photograph(wall(2, texture_of(pixels, repeats)), full_camera(side, side)).rgb
+    np.testing.assert_array_equal(drawn, pixels)
+
+
+def test_vertex_colours_multiply_the_texture():
+    mesh = replace(wall(2, texture_of([[(200, 100, 50)]])), colors=np.full((4, 3), (255, 51, 0), np.uint8))
+    assert (photograph(mesh).rgb == (200, 20, 0)).all()
+
+
+def test_a_triangle_without_a_texture_shows_its_vertex_colours():
+    mesh = replace(wall(2, texture_of([[(0, 0, 0)]])), colors=np.full((4, 3), (9, 99, 199), np.uint8))
+    drawn = photograph(replace(mesh, texture_ids=np.int32([-1, 0]))).rgb
+    assert (drawn[-1, 0].tolist(), drawn[0, -1].tolist()) == ([9, 99, 199], [0, 0, 0])
+
+
+@pytest.mark.parametrize(("repeats", "padding"), [(True, "wrap"), (False, "edge")])
+def test_coordinates_beyond_the_texture_repeat_or_clamp(repeats, padding):
+    pixels = noise(8, 8)
+    drawn = photograph(wall(2, texture_of(pixels, repeats), uv_range=(-1, 2)), full_camera(24, 24)).rgb
+    np.testing.assert_array_equal(drawn, np.pad(pixels, ((8, 8), (8, 8), (0, 0)), padding))
+
+
+def test_a_magnified_texture_is_bilinear():
+    drawn = photograph(wall(2, texture_of([[(0, 0, 0), (160, 160, 160)]], repeats=False)), full_camera(8, 8)).rgb
+    assert drawn[4, :, 0].tolist() == [0, 0, 20, 60, 100, 140, 160, 160]
+
+
+@pytest.mark.parametrize("factor", [2, 8, 64])
+def test_a_distant_texture_is_averaged(factor):
+    pixels, side = noise(64, 64), 64 // factor
+    drawn = photograph(wall(2, texture_of(pixels)), full_camera(side, side)).rgb
+    np.testing.assert_allclose(drawn, pixels.reshape(side, factor, side, factor, 3).mean(axis=(1, 3)), atol=2)
+
+
+@pytest.mark.parametrize("shape", [(1, 37), (50, 3), (21, 100)])
+def test_every_level_of_an_oblong_texture_keeps_a_plain_colour(shape):
+    texture = texture_of(np.full((*shape, 3), (10, 130, 250)))
+    for repetitions in 0.1, 1, 3, 10, 1000:
+        assert (photograph(wall(2, texture, uv_range=(0, repetitions))).rgb == (10, 130, 250)).all()
