@@ -7,17 +7,17 @@ so a picture is the same whatever else is drawn with it and however many threads
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined, kernel
+from navarena_gym.core.kernels import kernel
 from navarena_gym.core.simd import LANES
 from navarena_gym.core.threads import run_shares
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.channels import write_depth, write_semantic
-from navarena_gym.rendering.layout import Scene, open_scene
-from navarena_gym.rendering.memory import Pointer, advance, pointer_at, pointer_to, take_ticket
+from navarena_gym.rendering.layout import open_scene
+from navarena_gym.rendering.memory import pointer_to, take_ticket
 from navarena_gym.rendering.shading import write_rgb
 from navarena_gym.rendering.tile import PITCH, TILE_SIDE, Tile, aim
 from navarena_gym.rendering.visibility import find_nearest_triangles
@@ -26,14 +26,15 @@ MAX_PICTURE_SIDE = 8192
 
 # Waking a thread costs about as much as drawing this many pixels of a simple scene.
 _PIXELS_PER_THREAD = 8192
-_RGB, _DEPTH, _SEMANTIC = range(len(Frames._fields))
 _TILE_WORDS = TILE_SIDE * PITCH
+# These stand in for channels that are not recorded, so that one compiled kernel serves every camera.
+_NO_RGB, _NO_DEPTH, _NO_SEMANTIC = (np.empty((0, 0, 0, 0), dtype) for dtype in (np.uint8, np.float32, np.int32))
 
-_TILE_PLAN = np.dtype(
-    [(name, np.int64) for name in ("camera", "picture_width", "picture_height", "left", "top", "width", "height")]
-    + [("focal_length", np.float64)],
-    align=True,
-)
+
+class _Plan(NamedTuple):
+    tiles: np.ndarray  # (T, 4) left, top, width and height
+    centres: np.ndarray  # (T, 2) the column and row of each tile through which the view axis passes
+    focal_length: float
 
 
 def draw(scenes: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> list[Frames]:
@@ -45,40 +46,36 @@ def draw(scenes: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> lis
     scenes, eyes = np.array(scenes, np.int64), np.array(eyes, np.float64, order="C")
     if scenes.ndim != 1 or eyes.shape != (len(scenes), 5):
         raise ValueError(f"scenes and eyes must have shapes (N,) and (N, 5), not {scenes.shape} and {eyes.shape}")
-    if not scenes.all():
+    views = len(scenes)
+    if np.count_nonzero(scenes) < views:
         raise ValueError("every view needs the address of a prepared mesh, not 0")
-    plans, pixels_per_view = _plan_tiles(tuple(cameras))
-    frames = [_empty_frames(camera, len(scenes)) for camera in cameras]
-    addresses = [0 if picture is None else picture.ctypes.data for pictures in frames for picture in pictures]
-    pictures = np.array(addresses, np.int64).reshape(-1, len(Frames._fields))
-    threads = min(len(scenes) * len(plans), len(scenes) * pixels_per_view // _PIXELS_PER_THREAD)
-    run_shares(_draw_tiles, threads, scenes, eyes, plans, pictures, np.zeros(1, np.int64))
+    frames, jobs, tiles, pixels = [], [], 0, 0
+    for camera in cameras:
+        plan, height, width = _plan_tiles(camera), camera.height, camera.width
+        rgb = np.empty((views, height, width, 3), np.uint8) if camera.rgb else _NO_RGB
+        depth = np.empty((views, height, width, 1), np.float32) if camera.depth else _NO_DEPTH
+        semantic = np.empty((views, height, width, 1), np.int32) if camera.semantic else _NO_SEMANTIC
+        frames.append(
+            Frames(rgb if camera.rgb else None, depth if camera.depth else None, semantic if camera.semantic else None)
+        )
+        jobs.append((scenes, eyes, *plan, rgb, depth, semantic, np.zeros(1, np.int64)))
+        tiles, pixels = tiles + len(plan.tiles), pixels + height * width
+    run_shares(_work_through, min(views * tiles, views * pixels // _PIXELS_PER_THREAD), jobs)
     return frames
 
 
-def _empty_frames(camera: Camera, views: int) -> Frames:
-    shape = views, camera.height, camera.width
-    return Frames(
-        np.empty((*shape, 3), np.uint8) if camera.rgb else None,
-        np.empty((*shape, 1), np.float32) if camera.depth else None,
-        np.empty((*shape, 1), np.int32) if camera.semantic else None,
-    )
+def _work_through(share: int, shares: int, jobs: list[tuple[Any, ...]]) -> None:
+    for job in jobs:
+        _draw_tiles(*job)
 
 
 @functools.lru_cache(maxsize=64)
-def _plan_tiles(cameras: tuple[Camera, ...]) -> tuple[np.ndarray, int]:
-    """The tiles of one view, and how many pixels they hold."""
-    rows = []
-    for number, camera in enumerate(cameras):
-        _check_camera(camera)
-        if camera.rgb or camera.depth or camera.semantic:
-            rows += [
-                (number, camera.width, camera.height, left, top, width, height, camera.focal_length)
-                for top, height in _cut(camera.height)
-                for left, width in _cut(camera.width)
-            ]
-    plans = np.array(rows, _TILE_PLAN)
-    return plans, int((plans["width"] * plans["height"]).sum())
+def _plan_tiles(camera: Camera) -> _Plan:
+    _check_camera(camera)
+    rows = _cut(camera.height) if camera.rgb or camera.depth or camera.semantic else []
+    rectangles = [(left, top, width, height) for top, height in rows for left, width in _cut(camera.width)]
+    tiles = np.array(rectangles, np.int64).reshape(-1, 4)
+    return _Plan(tiles, np.array([camera.width - 1, camera.height - 1]) / 2 - tiles[:, :2], camera.focal_length)
 
 
 def _cut(size: int) -> list[tuple[int, int]]:
@@ -96,36 +93,30 @@ def _check_camera(camera: Camera) -> None:
 
 @kernel
 def _draw_tiles(
-    share: int,
-    shares: int,
     scenes: np.ndarray,
     eyes: np.ndarray,
-    plans: np.ndarray,
-    pictures: np.ndarray,
+    tiles: np.ndarray,
+    centres: np.ndarray,
+    focal_length: float,
+    rgb: np.ndarray,
+    depth: np.ndarray,
+    semantic: np.ndarray,
     tickets: np.ndarray,
 ) -> None:
+    """Draw one camera's tiles until none is left. Every thread that helps is given the same `tickets`."""
     nearness, triangles = np.empty(_TILE_WORDS, np.float32), np.empty(_TILE_WORDS, np.int32)
     ticket = take_ticket(pointer_to(tickets))
-    while ticket < len(scenes) * len(plans):
-        view, plan = ticket // len(plans), plans[ticket % len(plans)]
-        addresses = pointer_to(pictures[plan.camera])
-        keeps_triangles = (addresses[_RGB] | addresses[_SEMANTIC]) != 0
-        tile = Tile(plan.width, plan.height, pointer_to(nearness), pointer_to(triangles), keeps_triangles)
-        _draw_tile(tile, plan, open_scene(scenes[view]), pointer_to(eyes[view]), addresses, view)
+    while ticket < len(scenes) * len(tiles):
+        view, number = ticket // len(tiles), ticket % len(tiles)
+        left, top, width, height = tiles[number, 0], tiles[number, 1], tiles[number, 2], tiles[number, 3]
+        tile = Tile(width, height, pointer_to(nearness), pointer_to(triangles), len(rgb) + len(semantic) > 0)
+        projection = aim(pointer_to(eyes[view]), focal_length, centres[number, 0], centres[number, 1])
+        scene = open_scene(scenes[view])
+        find_nearest_triangles(tile, projection, scene)
+        if len(rgb):
+            write_rgb(tile, projection, scene, pointer_to(rgb[view, top, left]), rgb.shape[2])
+        if len(depth):
+            write_depth(tile, pointer_to(depth[view, top, left]), depth.shape[2])
+        if len(semantic):
+            write_semantic(tile, scene, pointer_to(semantic[view, top, left]), semantic.shape[2])
         ticket = take_ticket(pointer_to(tickets))
-
-
-@inlined
-def _draw_tile(tile: Tile, plan: Any, scene: Scene, eye: Pointer, pictures: Pointer, view: int) -> None:
-    width, height = plan.picture_width, plan.picture_height
-    projection = aim(eye, plan.focal_length, (width - 1) / 2 - plan.left, (height - 1) / 2 - plan.top)
-    find_nearest_triangles(tile, projection, scene)
-
-    rgb, depth, semantic = pictures[_RGB], pictures[_DEPTH], pictures[_SEMANTIC]
-    first_pixel = (view * height + plan.top) * width + plan.left
-    if rgb:
-        write_rgb(tile, projection, scene, advance(pointer_at(rgb, np.uint8), 3 * first_pixel), width)
-    if depth:
-        write_depth(tile, advance(pointer_at(depth, np.float32), first_pixel), width)
-    if semantic:
-        write_semantic(tile, scene, advance(pointer_at(semantic, np.int32), first_pixel), width)

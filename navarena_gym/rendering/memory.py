@@ -26,16 +26,6 @@ def pointer_to(typing_context: Any, array: Any) -> Any:
     return types.CPointer(array.dtype)(array), generate
 
 
-@intrinsic
-def pointer_at(typing_context: Any, address: Any, dtype: Any) -> Any:
-    pointer = types.CPointer(dtype.dtype)
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.inttoptr(values[0], context.get_value_type(pointer))
-
-    return pointer(types.int64, dtype), generate
-
-
 @intrinsic(prefer_literal=True)
 def scratch(typing_context: Any, count: Any, dtype: Any) -> Any:
     """A constant number of items on the stack, uninitialised. They last until the calling function returns."""
@@ -97,6 +87,21 @@ def load(typing_context: Any, pointer: Any, index: Any) -> Any:
 @intrinsic
 def store(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _vector_at(builder, values[0], values[1], values[2].type), align=4)
+
+    return types.void(pointer, types.int64, LanesType(pointer.dtype)), generate
+
+
+@intrinsic
+def overwrite(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
+    """`store`, for lanes that partly come from the same place.
+
+    LLVM would store only those that change, and a masked store takes ten times as long on many AMD processors.
+    The fence prevents that, and is no instruction itself.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.fence("release", "singlethread")
         builder.store(values[2], _vector_at(builder, values[0], values[1], values[2].type), align=4)
 
     return types.void(pointer, types.int64, LanesType(pointer.dtype)), generate

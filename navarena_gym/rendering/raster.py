@@ -24,7 +24,7 @@ from navarena_gym.core.simd import (
 )
 from navarena_gym.rendering.camera import NEAR_PLANE
 from navarena_gym.rendering.layout import PACKET_WORDS
-from navarena_gym.rendering.memory import Pointer, advance, load, scratch, store
+from navarena_gym.rendering.memory import Pointer, advance, load, overwrite, scratch, store
 from navarena_gym.rendering.tile import PITCH, TILE_SIDE, Bounds, Projection, Tile, pixel_span, to_tile_space
 from navarena_gym.rendering.vectors import Vector, cross, dot, load_vector, store_vector, subtract
 
@@ -168,6 +168,6 @@ def _at_row(strip: tuple[Lanes, Lanes], row: Lanes) -> Lanes:
 @inlined
 def _keep_nearer(tile: Tile, pixel: int, nearness: Lanes, triangle: int) -> None:
     drawn = load(tile.nearness, pixel)
-    store(tile.nearness, pixel, maximum(nearness, drawn))
+    overwrite(tile.nearness, pixel, maximum(nearness, drawn))
     if tile.keeps_triangles:
-        store(tile.triangles, pixel, select(nearness > drawn, triangle, load(tile.triangles, pixel)))
+        overwrite(tile.triangles, pixel, select(nearness > drawn, triangle, load(tile.triangles, pixel)))

@@ -17,7 +17,7 @@ from navarena_gym.core.simd import (
     true_lanes,
 )
 from navarena_gym.rendering.layout import COLOR_WORDS, SURFACE_WORDS, Scene
-from navarena_gym.rendering.memory import Pointer, advance, gather_fours, load, scratch, store
+from navarena_gym.rendering.memory import Pointer, advance, gather_fours, load, overwrite, scratch, store
 from navarena_gym.rendering.sampling import TexturePoints, sample_textures
 from navarena_gym.rendering.tile import PITCH, TILE_SIDE, Projection, Tile
 from navarena_gym.rendering.vectors import Vector, cross, dot, load_vector, store_vector, subtract
@@ -36,7 +36,7 @@ def write_rgb(tile: Tile, projection: Projection, scene: Scene, picture: Pointer
         if scene.has_surfaces:
             _shade_row(tile, projection, scene, row, colors)
         for column in range(0, tile.width, LANES):
-            store(colors, column, select(load(tile.nearness, row * PITCH + column) > 0, load(colors, column), 0))
+            overwrite(colors, column, select(load(tile.nearness, row * PITCH + column) > 0, load(colors, column), 0))
         target = advance(picture, 3 * row * width)
         for column in range(tile.width):
             color = colors[column]
