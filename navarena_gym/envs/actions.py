@@ -40,7 +40,7 @@ class DiscreteActions(ActionSpace):
         self._motions = discrete_motions(protocol)
 
     def checked(self, actions: Any, count: int) -> np.ndarray:
-        array = np.asarray(actions)
+        array = _as_array(actions)
         if array.dtype.kind not in "iu" or array.size != count or not 0 <= array.min() <= array.max() < self._count:
             names = ", ".join(f"{action.value} ({action.name.lower()})" for action in list(Action)[: self._count])
             given = (
@@ -56,6 +56,13 @@ class DiscreteActions(ActionSpace):
 
     def primitives(self, actions: np.ndarray, simulator: Simulator) -> Iterable[np.ndarray]:
         return (self._motions.take(actions),)
+
+
+def _as_array(actions: Any) -> np.ndarray:
+    try:
+        return np.asarray(actions)
+    except (ValueError, TypeError):  # Ragged lists, or a tensor on a GPU. No space accepts an array of objects.
+        return np.array(None)
 
 
 def discrete_motions(protocol: Protocol) -> np.ndarray:

@@ -1,0 +1,70 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from navarena_gym.core import disk_cache
+from navarena_gym.core.packed import PackedArrays
+from navarena_gym.scenes.cache import SceneCache
+
+COMPILE_ONE_KERNEL = "from navarena_gym.metrics.dtw import exact_dtw; print(exact_dtw([[0.0]], [[3.0]]))"
+
+
+@pytest.fixture
+def fetch(tmp_path, monkeypatch):
+    """Reads an entry of the disk cache, and says whether it had to be built."""
+    monkeypatch.setattr(disk_cache, "cache_root", lambda: tmp_path)
+
+    def fetch(key):
+        built = []
+        entry = disk_cache.cached_arrays("test", key, lambda: built.append(1) or PackedArrays.of([np.arange(1000)]))
+        assert entry.section(0, int).tolist() == list(range(1000))
+        return bool(built)
+
+    return fetch
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: b"", lambda data: data[:-99] + b"x" * 99])
+def test_a_damaged_entry_is_rebuilt(fetch, tmp_path, damage):
+    assert [fetch("a"), fetch("a")] == [True, False]
+    (entry,) = tmp_path.glob("scenes/*")
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [fetch("a"), fetch("a")] == [True, False]
+
+
+def test_the_disk_cache_drops_what_was_used_longest_ago(fetch, monkeypatch):
+    monkeypatch.setenv("NAVARENA_DISK_GB", "20e-6")
+    assert [fetch(key) for key in "abacab"] == [True, True, False, True, False, True]
+
+
+def test_the_scene_cache_keeps_its_limit_and_shares_what_is_in_use():
+    cache = SceneCache()
+    cache.set_limit(250)
+    in_use = cache.get("first", lambda: np.zeros(100, np.uint8))
+    for key in range(5):
+        cache.get(key, lambda: np.zeros(100, np.uint8))
+    assert cache.nbytes == 200
+    assert cache.get("first", lambda: 1 / 0) is in_use
+
+
+def run_with(**environment):
+    command = [sys.executable, "-c", COMPILE_ONE_KERNEL]
+    result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert result.stdout == "3.0\n", result.stderr
+    return result.stderr
+
+
+def test_kernels_compile_once_and_again_if_their_cache_is_damaged(tmp_path):
+    assert "compiling" in run_with(NAVARENA_CACHE_DIR=str(tmp_path))
+    assert "compiling" not in run_with(NAVARENA_CACHE_DIR=str(tmp_path))
+    for path in tmp_path.rglob("*.nb?"):
+        path.write_bytes(b"damaged")
+    assert "compiling" in run_with(NAVARENA_CACHE_DIR=str(tmp_path))
+
+
+def test_a_home_folder_that_cannot_be_written_is_not_needed(tmp_path):
+    (tmp_path / "home").touch()  # A file, since permissions would not stop root.
+    message = run_with(HOME=str(tmp_path / "home"), XDG_CACHE_HOME="", NAVARENA_CACHE_DIR="", TMPDIR=str(tmp_path))
+    assert str(tmp_path / "navarena-") in message
