@@ -1,6 +1,8 @@
 """The entry point: gathers the commands, and turns bad input into a message rather than a traceback."""
 
 import importlib
+import io
+import sys
 import warnings
 from typing import Any
 
@@ -36,3 +38,5 @@ class _Commands(click.Group):
 @click.version_option(navarena_gym.__version__)
 def main() -> None:
     """Embodied navigation benchmarks on a CPU."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A Hindi name must not end a run on an ASCII terminal.
