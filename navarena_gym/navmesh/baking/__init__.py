@@ -1,0 +1,1 @@
+"""Bakes a navmesh from triangles."""
