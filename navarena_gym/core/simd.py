@@ -173,6 +173,12 @@ def multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def multiply_subtract(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b - c, like `multiply_add`."""
+    return _lanewise(lambda builder, x, y, z: _float_function("fmuladd")(builder, x, y, builder.fneg(z)), (a, b, c))
+
+
+@intrinsic
 def absolute(typing_context: Any, floats: Any) -> Any:
     return _lanewise(_float_function("fabs"), (floats,))
 

@@ -19,12 +19,16 @@ NODE_HALF_SIZES, NODE_LINKS, NODE_WORDS = 3 * LANES, 6 * LANES, 7 * LANES
 # A link is a node's number, NO_CHILD, or for a leaf ~(first packet << LEAF_SIZE_BITS | number of packets).
 NO_CHILD = 0
 LEAF_SIZE_BITS = 3
+MAX_LEAF_PACKETS = 2
 MAX_TREE_DEPTH = 64
 
 # A packet is (corner, axis, lane). A lane without a triangle is NaN.
 PACKET_WORDS = 3 * 3 * LANES
 # A surface is a triangle's first corner, its two edges from there, the same three in uv, and its texture's number.
 SURFACE_WORDS = 16
+POSITION_COLUMNS = (0, 3, 6), (1, 4, 7), (2, 5, 8)
+UV_COLUMNS = (9, 12, 14), (10, 13, 15)
+TEXTURE_COLUMN = 11
 # A triangle's colours are one word for each corner, and a spare.
 COLOR_WORDS = 4
 

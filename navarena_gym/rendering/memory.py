@@ -15,7 +15,7 @@ from navarena_gym.core.simd import LANES, LanesType, shuffle
 
 Pointer: TypeAlias = Any
 
-_CACHE_LINE = 64
+CACHE_LINE_WORDS = 16
 
 
 @intrinsic
@@ -33,7 +33,7 @@ def scratch(typing_context: Any, count: Any, dtype: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         with builder.goto_entry_block():
             items = builder.alloca(context.get_data_type(dtype.dtype), count.literal_value)
-        items.align = _CACHE_LINE
+        items.align = 4 * CACHE_LINE_WORDS
         return items
 
     return types.CPointer(dtype.dtype)(count, dtype), generate

@@ -1,5 +1,7 @@
 """Turns a mesh into the one buffer that drawing reads. `layout.py` describes it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from navarena_gym.core.packed import PackedArrays
@@ -41,25 +43,31 @@ def _triangle_sections(mesh: Mesh, textured: bool) -> dict[int, np.ndarray]:
     sections = {layout.NODES: tree.nodes, layout.PACKETS: corners.reshape(-1, LANES, 9).transpose(0, 2, 1)}
     if textured or mesh.colors is not None:
         surfaces = sections[layout.SURFACES] = np.zeros((len(triangles), layout.SURFACE_WORDS), np.float32)
-        surfaces[:, :9] = _first_corner_and_edges(corners)
+        _store_corner_and_edges(corners, surfaces, layout.POSITION_COLUMNS)
         if textured and mesh.uvs is not None and mesh.texture_ids is not None:
-            surfaces[:, [9, 10, 12, 13, 14, 15]] = _first_corner_and_edges(mesh.uvs.take(vertex_ids, axis=0))
-            surfaces.view(np.int32)[:, 11] = mesh.texture_ids[triangles].astype(np.int32) + 1
+            _store_corner_and_edges(mesh.uvs.take(vertex_ids, axis=0), surfaces, layout.UV_COLUMNS)
+            surfaces.view(np.int32)[:, layout.TEXTURE_COLUMN] = mesh.texture_ids[triangles].astype(np.int32) + 1
     if mesh.colors is not None:
-        colors = sections[layout.COLORS] = np.zeros((len(triangles), layout.COLOR_WORDS, 4), np.uint8)
-        colors[:, :3, :3] = mesh.colors.take(vertex_ids, axis=0)
+        words = np.zeros((len(mesh.colors), 4), np.uint8)
+        for channel in range(3):
+            words[:, channel] = mesh.colors[:, channel]
+        sections[layout.COLORS] = words.view(np.int32).take(vertex_ids.take([0, 1, 2, 2], axis=1))
     if mesh.semantic_ids is not None:
         sections[layout.LABELS] = mesh.semantic_ids[triangles].astype(np.int32)
     return sections
 
 
 def _has_area(corners: np.ndarray) -> np.ndarray:
-    edges = [np.subtract(corners[:, corner], corners[:, 0], dtype=np.float64) for corner in (1, 2)]
-    return np.any(np.cross(*edges), axis=1)
+    by_axis = corners.transpose(1, 2, 0)
+    a, b = (np.subtract(by_axis[corner], by_axis[0], dtype=np.float64, order="C") for corner in (1, 2))
+    return (a[1] * b[2] != a[2] * b[1]) | (a[2] * b[0] != a[0] * b[2]) | (a[0] * b[1] != a[1] * b[0])
 
 
-def _first_corner_and_edges(corners: np.ndarray) -> np.ndarray:
-    return np.hstack([corners[:, 0], corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]])
+def _store_corner_and_edges(corners: np.ndarray, surfaces: np.ndarray, columns: Sequence[Sequence[int]]) -> None:
+    """A column at a time, since NumPy is slow along short rows."""
+    for axis, (corner, first_edge, second_edge) in enumerate(columns):
+        a, b, c = corners[:, :, axis].T
+        surfaces[:, corner], surfaces[:, first_edge], surfaces[:, second_edge] = a, b - a, c - a
 
 
 def _check_mesh(mesh: Mesh) -> None:

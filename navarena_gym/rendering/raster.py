@@ -23,8 +23,8 @@ from navarena_gym.core.simd import (
     true_lanes,
 )
 from navarena_gym.rendering.camera import NEAR_PLANE
-from navarena_gym.rendering.layout import PACKET_WORDS
-from navarena_gym.rendering.memory import Pointer, advance, load, overwrite, scratch, store
+from navarena_gym.rendering.layout import PACKET_WORDS, SURFACE_WORDS, Scene
+from navarena_gym.rendering.memory import Pointer, advance, load, overwrite, prefetch, scratch, store
 from navarena_gym.rendering.tile import PITCH, TILE_SIDE, Bounds, Projection, Tile, pixel_span, to_tile_space
 from navarena_gym.rendering.vectors import Vector, cross, dot, load_vector, store_vector, subtract
 
@@ -39,12 +39,12 @@ _ROUNDING = 2.0**-22
 
 
 @inlined
-def draw_packet(tile: Tile, projection: Projection, packets: Pointer, packet: int) -> None:
+def draw_packet(tile: Tile, projection: Projection, scene: Scene, packet: int) -> None:
     """Set up eight triangles at once, and fill those that face the eye and may cover a pixel centre."""
     start = packet * PACKET_WORDS
-    a = to_tile_space(projection, load_vector(packets, start))
-    b = to_tile_space(projection, load_vector(packets, start + 3 * LANES))
-    c = to_tile_space(projection, load_vector(packets, start + 6 * LANES))
+    a = to_tile_space(projection, load_vector(scene.packets, start))
+    b = to_tile_space(projection, load_vector(scene.packets, start + 3 * LANES))
+    c = to_tile_space(projection, load_vector(scene.packets, start + 6 * LANES))
     facing = dot(cross(subtract(b, a), subtract(c, a)), a) < 0
     if not true_lanes(facing):
         return
@@ -54,6 +54,9 @@ def draw_packet(tile: Tile, projection: Projection, packets: Pointer, packet: in
         return
     planes, areas = scratch(_PLANE_WORDS, np.float32), scratch(_AREA_WORDS, np.int32)
     _store_planes(planes, _from_corner(a, bounds), _from_corner(b, bounds), _from_corner(c, bounds))
+    # Most small triangles have one pixel centre within their bounds, and half of those miss it.
+    lone = (bounds.left == bounds.right) & (bounds.top == bounds.bottom)
+    waiting &= ~true_lanes(lone & _misses_first_pixel(planes))
     store(areas, _FIRST_PIXEL, bounds.top * PITCH + bounds.left)
     store(areas, _COLUMNS, bounds.right - bounds.left + 1)
     store(areas, _ROWS, bounds.bottom - bounds.top + 1)
@@ -61,6 +64,8 @@ def draw_packet(tile: Tile, projection: Projection, packets: Pointer, packet: in
         index = first_lane(waiting)
         waiting &= waiting - 1
         _fill(tile, advance(planes, index), advance(areas, index), packet * LANES + index)
+        if tile.keeps_triangles:
+            prefetch(scene.surfaces, (packet * LANES + index) * SURFACE_WORDS)
 
 
 @inlined
@@ -116,6 +121,12 @@ def _store_planes(planes: Pointer, a: Vector, b: Vector, c: Vector) -> None:
     store_vector(planes, _NEARNESS, Vector(normal.x * scale, normal.y * scale, normal.z * scale))
     # The near plane, and a guard against the arbitrary depths of a triangle seen exactly edge on.
     store(planes, _MOST_NEARNESS, 1 / maximum(0.99 * minimum(minimum(a.z, b.z), c.z), NEAR_PLANE))
+
+
+@inlined
+def _misses_first_pixel(planes: Pointer) -> Lanes:
+    first, second = load_vector(planes, _FIRST_EDGE), load_vector(planes, _SECOND_EDGE)
+    return minimum(minimum(first.z, second.z), load_vector(planes, _THIRD_EDGE).z) < 0
 
 
 @inlined

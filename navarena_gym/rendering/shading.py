@@ -103,14 +103,16 @@ def _barycentrics(
 @inlined
 def _along_rays(projection: Projection, direction: Vector, pixel: Vector) -> Vector:
     per_column, per_row = dot(direction, projection.ray_per_column), dot(direction, projection.ray_per_row)
-    return Vector(dot(Vector(dot(direction, projection.first_ray), per_column, per_row), pixel), per_column, per_row)
+    value = multiply_add(per_column, pixel.y, multiply_add(per_row, pixel.z, dot(direction, projection.first_ray)))
+    return Vector(value, per_column, per_row)
 
 
 @inlined
 def _quotient(above: Vector, below: Vector) -> Vector:
     scale = 1 / below.x
     value = above.x * scale
-    return Vector(value, (above.y - value * below.y) * scale, (above.z - value * below.z) * scale)
+    fall = value * -1
+    return Vector(value, multiply_add(fall, below.y, above.y) * scale, multiply_add(fall, below.z, above.z) * scale)
 
 
 @inlined

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from navarena_gym.core.kernels import inlined, kernel, subroutine
-from navarena_gym.core.simd import LANES, Lanes, clamp, lane, minimum, splat, to_integers
-from navarena_gym.rendering.layout import LEAF_SIZE_BITS, MAX_TREE_DEPTH, NODE_WORDS
+from navarena_gym.core.simd import LANES, Lanes, clamp, lane, minimum, splat, to_integers, true_lanes
+from navarena_gym.rendering.layout import LEAF_SIZE_BITS, MAX_LEAF_PACKETS, MAX_TREE_DEPTH, NODE_WORDS
 from navarena_gym.rendering.memory import Pointer, advance, load, pointer_to, store
 
-_LEAF_TRIANGLES = 2 * LANES
+_LEAF_TRIANGLES = MAX_LEAF_PACKETS * LANES
 _BINS = 16
 _UPPER = 4
 # From here on ranges are simply halved, so that no mesh can make the tree deeper than drawing allows.
@@ -30,23 +30,32 @@ class _Sorter(NamedTuple):
 
     boxes: Pointer
     order: Pointer
-    bin_boxes: Pointer
+    bin_boxes: Pointer  # `_BINS` for each axis, as are the counts.
     bin_counts: Pointer
     costs_below: Pointer
+
+
+class _Grid(NamedTuple):
+    """Takes the sum of a box's two corners to its bins."""
+
+    origin: Lanes
+    scale: Lanes
 
 
 def build_tree(corners: np.ndarray) -> Tree:
     """The tree over triangles given as (T, corner, axis) float32."""
     count = len(corners)
-    boxes = np.zeros((count, LANES), np.float32)
-    boxes[:, :3] = np.minimum(np.minimum(corners[:, 0], corners[:, 1]), corners[:, 2])
-    boxes[:, _UPPER : _UPPER + 3] = -np.maximum(np.maximum(corners[:, 0], corners[:, 1]), corners[:, 2])
+    boxes = np.zeros((count + 1, LANES), np.float32)  # `_bins_of` reads into the next box.
+    for axis in range(3):
+        a, b, c = corners[:, :, axis].T
+        boxes[:count, axis] = np.minimum(np.minimum(a, b), c)
+        boxes[:count, _UPPER + axis] = -np.maximum(np.maximum(a, b), c)
     order = np.arange(count, dtype=np.int32)
     # Room for the worst case costs nothing: pages that are never written are never allocated.
     ranges = np.zeros((count // 4 + 1, LANES, 2), np.int32)
     child_boxes = np.zeros((len(ranges), LANES, LANES), np.float32)
     queue = np.zeros((len(ranges), 3), np.int32)
-    bins = np.empty((_BINS, LANES), np.float32), np.empty(_BINS, np.int32), np.empty(_BINS)
+    bins = np.empty((3 * _BINS, LANES), np.float32), np.empty(3 * _BINS, np.int32), np.empty(_BINS)
     node_count = _split_all(boxes, order, *bins, queue, ranges, child_boxes) if count else 1
     links, slots = _link_children(ranges[:node_count], order)
     return Tree(_pack_nodes(child_boxes[:node_count], links), slots)
@@ -119,7 +128,7 @@ def _split_node(sorter: _Sorter, start: int, end: int, depth: int, ranges: np.nd
         if largest < 0:
             return
         start, end = ranges[largest, 0], ranges[largest, 1]
-        middle = _partition(sorter, start, end, load(boxes, largest * LANES)) if depth < _HALVING_DEPTH else start
+        middle = _partition(sorter, start, end, advance(boxes, largest * LANES)) if depth < _HALVING_DEPTH else start
         if middle == start:
             middle = (start + end) // 2
         ranges[largest, 1], ranges[added, 0], ranges[added, 1] = middle, middle, end
@@ -128,47 +137,53 @@ def _split_node(sorter: _Sorter, start: int, end: int, depth: int, ranges: np.nd
 
 
 @subroutine
-def _partition(sorter: _Sorter, start: int, end: int, bounds: Lanes) -> int:
+def _partition(sorter: _Sorter, start: int, end: int, bounds: Pointer) -> int:
     """Reorder a range about its cheapest split and return where the second part begins; `start` if there is none."""
+    lower = load(bounds, 0)
+    grid = _Grid(lower * 2, -_BINS / 2 / (lower + load(bounds, _UPPER)))
+    _fill_bins(sorter, start, end, grid)
     best_cost, best_axis, best_bin = np.inf, 0, 0
     for axis in range(3):
-        _fill_bins(sorter, start, end, bounds, axis)
-        cost, first_upper_bin = _cheapest_split(sorter, end - start)
+        cost, first_upper_bin = _cheapest_split(sorter, axis * _BINS, end - start)
         if cost < best_cost:
             best_cost, best_axis, best_bin = cost, axis, first_upper_bin
     boxes, order, middle = sorter.boxes, sorter.order, start
     for index in range(start, end):
-        if _bin_of(advance(boxes, index * LANES), bounds, best_axis) < best_bin:
-            box = load(boxes, index * LANES)
-            store(boxes, index * LANES, load(boxes, middle * LANES))
-            store(boxes, middle * LANES, box)
-            order[index], order[middle] = order[middle], order[index]
-            middle += 1
+        # Swapping two boxes of the second part is harmless, and cheaper than a branch that cannot be predicted.
+        is_below = true_lanes(_bins_of(advance(boxes, index * LANES), grid) < best_bin) >> best_axis & 1
+        box = load(boxes, index * LANES)
+        store(boxes, index * LANES, load(boxes, middle * LANES))
+        store(boxes, middle * LANES, box)
+        order[index], order[middle] = order[middle], order[index]
+        middle += is_below
     return middle
 
 
 @inlined
-def _fill_bins(sorter: _Sorter, start: int, end: int, bounds: Lanes, axis: int) -> None:
-    for number in range(_BINS):
+def _fill_bins(sorter: _Sorter, start: int, end: int, grid: _Grid) -> None:
+    for number in range(3 * _BINS):
         store(sorter.bin_boxes, number * LANES, splat(np.inf))
         sorter.bin_counts[number] = 0
     for index in range(start, end):
         box = advance(sorter.boxes, index * LANES)
-        number = _bin_of(box, bounds, axis)
-        store(sorter.bin_boxes, number * LANES, minimum(load(sorter.bin_boxes, number * LANES), load(box, 0)))
-        sorter.bin_counts[number] += 1
+        bins = _bins_of(box, grid)
+        for axis in range(3):
+            number = axis * _BINS + lane(bins, axis)
+            store(sorter.bin_boxes, number * LANES, minimum(load(sorter.bin_boxes, number * LANES), load(box, 0)))
+            sorter.bin_counts[number] += 1
 
 
 @inlined
-def _cheapest_split(sorter: _Sorter, total: int) -> tuple[float, int]:
+def _cheapest_split(sorter: _Sorter, first_bin: int, total: int) -> tuple[float, int]:
     """The least sum over both sides of area times packets, and the first bin of its upper side."""
+    boxes, counts = advance(sorter.bin_boxes, first_bin * LANES), advance(sorter.bin_counts, first_bin)
     box, count = splat(np.inf), 0
     for number in range(_BINS):
         sorter.costs_below[number] = _half_area(box) * ((count + LANES - 1) // LANES)
-        box, count = minimum(box, load(sorter.bin_boxes, number * LANES)), count + sorter.bin_counts[number]
+        box, count = minimum(box, load(boxes, number * LANES)), count + counts[number]
     box, count, best_cost, best_bin = splat(np.inf), 0, np.inf, 0
     for number in range(_BINS - 1, 0, -1):
-        box, count = minimum(box, load(sorter.bin_boxes, number * LANES)), count + sorter.bin_counts[number]
+        box, count = minimum(box, load(boxes, number * LANES)), count + counts[number]
         cost = sorter.costs_below[number] + _half_area(box) * ((count + LANES - 1) // LANES)
         if 0 < count < total and cost < best_cost:
             best_cost, best_bin = cost, number
@@ -176,10 +191,9 @@ def _cheapest_split(sorter: _Sorter, total: int) -> tuple[float, int]:
 
 
 @inlined
-def _bin_of(box: Pointer, bounds: Lanes, axis: int) -> int:
-    lower, upper = np.float64(lane(bounds, axis)), -np.float64(lane(bounds, _UPPER + axis))
-    centre = (box[axis] - box[_UPPER + axis]) * 0.5
-    return lane(to_integers(clamp(splat((centre - lower) * (_BINS / (upper - lower))), 0, _BINS - 1)), 0)
+def _bins_of(box: Pointer, grid: _Grid) -> Lanes:
+    """The bin of a box's centre along each axis, in lanes 0 to 2."""
+    return to_integers(clamp((load(box, 0) - load(box, _UPPER) - grid.origin) * grid.scale, 0, _BINS - 1))
 
 
 @inlined

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from navarena_gym.core.kernels import inlined
-from navarena_gym.core.simd import LANES, Lanes, multiply_add
+from navarena_gym.core.simd import LANES, Lanes, multiply_add, multiply_subtract
 from navarena_gym.rendering.memory import Pointer, load, store
 
 
@@ -39,4 +39,8 @@ def dot(a: Vector, b: Vector) -> Lanes:
 
 @inlined
 def cross(a: Vector, b: Vector) -> Vector:
-    return Vector(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+    return Vector(
+        multiply_subtract(a.y, b.z, a.z * b.y),
+        multiply_subtract(a.z, b.x, a.x * b.z),
+        multiply_subtract(a.x, b.y, a.y * b.x),
+    )

@@ -24,6 +24,7 @@ from navarena_gym.core.simd import (
 from navarena_gym.rendering.camera import NEAR_PLANE
 from navarena_gym.rendering.layout import (
     LEAF_SIZE_BITS,
+    MAX_LEAF_PACKETS,
     MAX_TREE_DEPTH,
     NO_CHILD,
     NODE_HALF_SIZES,
@@ -32,7 +33,7 @@ from navarena_gym.rendering.layout import (
     PACKET_WORDS,
     Scene,
 )
-from navarena_gym.rendering.memory import Pointer, advance, load, prefetch, scratch
+from navarena_gym.rendering.memory import CACHE_LINE_WORDS, Pointer, advance, load, prefetch, scratch
 from navarena_gym.rendering.raster import draw_packet
 from navarena_gym.rendering.tile import PITCH, Projection, Tile, clear, pixel_span, to_tile_space
 from navarena_gym.rendering.vectors import Vector, dot, load_vector, subtract
@@ -62,7 +63,7 @@ def find_nearest_triangles(tile: Tile, projection: Projection, scene: Scene) -> 
         else:
             first, count = ~link >> LEAF_SIZE_BITS, ~link & ((1 << LEAF_SIZE_BITS) - 1)
             for packet in range(first, first + count):
-                draw_packet(tile, projection, scene.packets, packet)
+                draw_packet(tile, projection, scene, packet)
         size -= 1
         while size >= 0 and _is_hidden(tile, stack.rectangles[size], stack.nearness[size]):
             size -= 1
@@ -102,11 +103,10 @@ def _push_children(tile: Tile, projection: Projection, scene: Scene, node: int, 
 
 @inlined
 def _prefetch_child(scene: Scene, link: int) -> None:
-    node, leaf = (
-        advance(scene.nodes, link * NODE_WORDS),
-        advance(scene.packets, (~link >> LEAF_SIZE_BITS) * PACKET_WORDS),
-    )
-    for word in range(0, PACKET_WORDS, 16):
+    """Fetch as much as the largest leaf holds. After a node or a smaller leaf come its neighbours, often needed too."""
+    node = advance(scene.nodes, link * NODE_WORDS)
+    leaf = advance(scene.packets, (~link >> LEAF_SIZE_BITS) * PACKET_WORDS)
+    for word in range(0, MAX_LEAF_PACKETS * PACKET_WORDS, CACHE_LINE_WORDS):
         prefetch(node if link >= 0 else leaf, word)
 
 
