@@ -19,7 +19,7 @@ NODE_HALF_SIZES, NODE_LINKS, NODE_WORDS = 3 * LANES, 6 * LANES, 7 * LANES
 # A link is a node's number, NO_CHILD, or for a leaf ~(first packet << LEAF_SIZE_BITS | number of packets).
 NO_CHILD = 0
 LEAF_SIZE_BITS = 3
-MAX_LEAF_PACKETS = 2
+MAX_LEAF_PACKETS = 3
 MAX_TREE_DEPTH = 64
 
 # A packet is (corner, axis, lane). A lane without a triangle is NaN.
