@@ -1,0 +1,35 @@
+"""What the parts of a shape are made of."""
+
+from typing import NamedTuple
+
+from navarena_gym.scenes.houses import palette
+from navarena_gym.scenes.houses.model import Rgb
+
+FIXED, MAIN_PAINT, SECOND_PAINT = range(3)
+
+
+class Material(NamedTuple):
+    tint: Rgb = (255, 255, 255)
+    paint: int = FIXED  # Which of an item's own colours multiplies the tint.
+    texture: str | None = None
+    glow: float = 0.0  # At 1, it looks the same in any light.
+
+    def darker(self, factor: float = 0.8) -> "Material":
+        red, green, blue = (round(channel * factor) for channel in self.tint)
+        return self._replace(tint=(red, green, blue))
+
+
+MAIN, SECOND = Material(paint=MAIN_PAINT), Material(paint=SECOND_PAINT)
+WOOD, SECOND_WOOD = MAIN._replace(texture="grain"), SECOND._replace(texture="grain")
+CLOTH, SECOND_CLOTH = MAIN._replace(texture="weave"), SECOND._replace(texture="weave")
+LAMPSHADE = MAIN._replace(glow=0.85)
+
+TRIM = Material(palette.TRIM)
+WHITE = Material((250, 250, 248))
+LINEN = Material((252, 249, 242), texture="weave")
+STEEL = Material((196, 200, 206))
+BRASS = Material((206, 168, 92))
+DARK = Material((38, 38, 42))
+GLASS = Material((214, 232, 240), texture="sheen", glow=0.4)
+STONE = Material((236, 234, 230), texture="marble")
+FLAME = Material((255, 190, 70), glow=1.0)

@@ -1,0 +1,136 @@
+"""Turns a house into triangles."""
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from navarena_gym.scenes.houses.categories import NO_OBSTACLES, Size
+from navarena_gym.scenes.houses.designs import DESIGNS
+from navarena_gym.scenes.houses.frames import FACINGS, Frame, width_and_depth
+from navarena_gym.scenes.houses.lighting import light_room
+from navarena_gym.scenes.houses.model import HEAD_HEIGHT, House, Item, Rectangle, Rgb
+from navarena_gym.scenes.houses.shapes import GLOW, NORMAL, PAINT, TINT, UV, Builder, Shape
+from navarena_gym.scenes.houses.shell import Shell
+from navarena_gym.scenes.houses.textures import TEXTURES
+from navarena_gym.scenes.mesh import Mesh
+
+_WHITE = (255, 255, 255)
+
+
+class _Piece(NamedTuple):
+    shape: Shape
+    semantic_id: int
+    room: int  # Whose light falls on it.
+    frame: Frame = Frame(0.0, 0.0, 0)
+    bottom: float = 0.0
+    paints: tuple[Rgb, Rgb] = (_WHITE, _WHITE)
+    takes_shadows: bool = False
+
+
+def house_mesh(house: House, colored: bool) -> Mesh:
+    """Everything in the house. With colour, its floors and walls have more triangles, but the same shape."""
+    pieces = [*_fittings(house), *map(_item_piece, house.furniture + house.objects)]
+    for index, room in enumerate(house.rooms):
+        shell = Shell(house, index, lit=colored)
+        for shape in (*shell.floor_and_walls(), *shell.ceiling_and_mouldings()):
+            pieces.append(_Piece(shape, room.semantic_id, index, takes_shadows=True))
+    pieces.sort(key=lambda piece: (piece.room, piece.takes_shadows))
+    mesh = _assemble(pieces)
+    return _color(house, pieces, mesh) if colored else mesh
+
+
+def obstacle_mesh(house: House) -> Mesh:
+    """What a navmesh is baked from. It does not depend on the objects' seed.
+
+    The tops of furniture face down here. They stop a body all the same, but a bed does not become an island.
+    """
+    fixed = list(_fittings(house))
+    for index, room in enumerate(house.rooms):
+        fixed += [_Piece(shape, room.semantic_id, index) for shape in Shell(house, index, lit=False).floor_and_walls()]
+    furniture = [_item_piece(item) for item in house.furniture if item.category not in NO_OBSTACLES]
+    mesh = _assemble(fixed + furniture)
+    triangles = mesh.triangles[sum(len(piece.shape.triangles) for piece in fixed) :]
+    x, z = (mesh.vertices[:, axis].astype(np.float64).take(triangles.T) for axis in (0, 2))
+    faces_up = (z[1] - z[0]) * (x[2] - x[0]) > (x[1] - x[0]) * (z[2] - z[0])
+    triangles[faces_up] = triangles[faces_up, ::-1]
+    return mesh
+
+
+@functools.lru_cache(maxsize=1024)  # More than there are combinations.
+def design_shape(design: str, size: Size, style: int) -> Shape:
+    builder = Builder()
+    DESIGNS[design](builder, size, style)
+    return builder.finish()
+
+
+def _fitted(design: str, footprint: Rectangle, turn: int, height: float, style: int) -> tuple[Shape, Frame]:
+    size = (*width_and_depth(footprint, turn), round(height * 1000) / 1000)
+    return design_shape(design, size, style), Frame(*footprint.centre, turn)
+
+
+def _item_piece(item: Item) -> _Piece:
+    shape, frame = _fitted(item.category, item.footprint, item.turn, item.top - item.bottom, item.style)
+    return _Piece(shape, item.semantic_id, item.room, frame, item.bottom, item.paints, item.category == "rug")
+
+
+def _fittings(house: House) -> Iterator[_Piece]:
+    paints = house.joinery, house.rooms[0].floor.tint
+    for opening in house.openings:
+        room = opening.rooms[0]
+        style = (opening.semantic_id % 3 * 2 + house.seeds.plan % 2 + 6 * house.rooms[room].storey) * (
+            opening.kind == "window"
+        )
+        parts = [(opening.kind, opening.footprint, opening.turn, opening.top - opening.bottom, style)]
+        if opening.leaf:
+            parts.append(("door leaf", *opening.leaf, HEAD_HEIGHT - 0.04, 0))
+        for part in parts:
+            shape, frame = _fitted(*part)
+            yield _Piece(shape, opening.semantic_id, room, frame, opening.bottom, paints)
+    for flight in house.stairs:
+        x, height, z = flight.top
+        rises_to_the_right = Frame(*flight.area.centre, flight.turn).to_local(Rectangle(x, z, x, z)).min_x > 0
+        shape, frame = _fitted("stairs", flight.area, flight.turn, height, 1 if rises_to_the_right else -1)
+        yield _Piece(shape, flight.semantic_id, 0, frame, 0.0, paints)
+
+
+def _assemble(pieces: list[_Piece]) -> Mesh:
+    vertex_counts = np.array([len(piece.shape.vertices) for piece in pieces], np.int32)
+    triangle_counts = [len(piece.shape.triangles) for piece in pieces]
+    vertices = np.concatenate([piece.shape.vertices for piece in pieces])
+    _turn(vertices, pieces, vertex_counts)
+    vertices += np.repeat([(piece.frame.x, piece.bottom, piece.frame.z) for piece in pieces], vertex_counts, axis=0)
+    triangles = np.concatenate([piece.shape.triangles for piece in pieces])
+    triangles += np.repeat(np.cumsum(vertex_counts, dtype=np.int32) - vertex_counts, triangle_counts)[:, None]
+    semantic_ids = np.repeat(np.array([piece.semantic_id for piece in pieces], np.int32), triangle_counts)
+    rounded = np.rint(vertices * 10_000) / 10_000 + 0.0  # Adding zero turns -0.0 into 0.0.
+    return Mesh(rounded.astype(np.float32), triangles, semantic_ids=semantic_ids)
+
+
+def _turn(vectors: np.ndarray, pieces: list[_Piece], counts: np.ndarray) -> None:
+    sine, cosine = np.repeat(np.array([FACINGS[piece.frame.turn] for piece in pieces], vectors.dtype).T, counts, axis=1)
+    x, z = vectors[:, 0], vectors[:, 2]
+    vectors[:, 0], vectors[:, 2] = x * cosine + z * sine, z * cosine - x * sine
+
+
+def _color(house: House, pieces: list[_Piece], mesh: Mesh) -> Mesh:
+    """The pieces are in the order of their rooms, and in each room those that take shadows come last."""
+    counts = np.array([len(piece.shape.vertices) for piece in pieces])
+    attributes = np.concatenate([piece.shape.attributes for piece in pieces])
+    _turn(attributes[:, NORMAL], pieces, counts)
+    paints = np.array([(_WHITE, *piece.paints) for piece in pieces], np.float32).reshape(-1, 3) / 255
+    paint_ids = np.repeat(np.arange(len(pieces)) * 3, counts) + attributes[:, PAINT].astype(np.intp)
+    groups = np.bincount([2 * piece.room + piece.takes_shadows for piece in pieces], counts)
+    starts = [0, *np.cumsum(groups).astype(int)]
+    light = np.empty((len(attributes), 3), np.float32)
+    for index in range(len(house.rooms)):
+        start, shadowed, end = starts[2 * index : 2 * index + 3]
+        light[start:end] = light_room(
+            house, index, mesh.vertices[start:end], attributes[start:end, NORMAL], shadowed - start
+        )
+    light += (1 - light) * attributes[:, GLOW, None]
+    colors = np.minimum(attributes[:, TINT] * paints.take(paint_ids, axis=0) * light, 255).astype(np.uint8)
+    texture_ids = np.concatenate([piece.shape.texture_ids for piece in pieces])
+    uvs = np.ascontiguousarray(attributes[:, UV])
+    return Mesh(mesh.vertices, mesh.triangles, uvs, colors, texture_ids, TEXTURES, mesh.semantic_ids)

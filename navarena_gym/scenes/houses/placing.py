@@ -1,0 +1,210 @@
+"""Puts furniture into a room, and refuses whatever would overlap something or cut off a door or another piece."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from navarena_gym.core.dice import Dice
+from navarena_gym.scenes.houses.categories import FURNITURE, NO_OBSTACLES, Look, Size, choose_look
+from navarena_gym.scenes.houses.frames import Frame, Wall, wall_of
+from navarena_gym.scenes.houses.free_floor import FloorGrid
+from navarena_gym.scenes.houses.model import CEILING_HEIGHT, HEAD_HEIGHT, TOUCHING, House, Item, Rectangle, Stairs
+from navarena_gym.scenes.houses.openings import approach
+from navarena_gym.scenes.houses.palette import CUPBOARDS, WOODS
+
+_ARMS_LENGTH = 0.75  # Every piece has reachable floor at most this far away.
+_WALL_GAP = 0.02  # For the skirting board.
+_RUG_TOP = 0.02
+# What may stand in space that is kept clear, by whatever keeps it clear.
+_TOLERATED = {"window": ("curtain", "table lamp"), "counter": ("counter",), "bed": ("bench",), "piano": ("stool",)}
+
+
+class Part(NamedTuple):
+    """A piece of furniture in the frame of the group that it belongs to."""
+
+    category: str
+    look: Look
+    x: float
+    z: float
+    turn: int = 0
+    bottom: float = 0.0
+
+    @property
+    def width(self) -> float:
+        return self.look.size[0]
+
+    @property
+    def depth(self) -> float:
+        return self.look.size[1]
+
+    @property
+    def top(self) -> float:
+        return self.bottom + self.look.size[2]
+
+    def at(self, x: float, z: float | None = None, turn: int = 0) -> "Part":
+        return Part(self.category, self.look, x, self.z if z is None else z, turn, self.bottom)
+
+
+class _Space(NamedTuple):
+    area: Rectangle
+    bottom: float
+    top: float
+    tolerates: tuple[str, ...] = ()
+
+
+class Placer:
+    def __init__(self, house: House, index: int, first_id: int) -> None:
+        self.room = room = house.rooms[index]
+        self.dice = Dice("house furniture", house.seeds.plan, house.seeds.furniture, index)
+        self.interior = room.interior
+        self.walls = [wall_of(self.interior, turn) for turn in range(4)]
+        self.windows = [each for each in house.openings if each.kind == "window" and index in each.rooms]
+        self.items: list[Item] = []
+        self.grid = FloorGrid(room)
+        self._index, self._first_id = index, first_id
+        self._matching = {id(WOODS): self.dice.choice(WOODS), id(CUPBOARDS): self.dice.choice(CUPBOARDS)}
+        self._solids: list[_Space] = []
+        self._kept_clear: list[_Space] = []
+        self._free = self.grid.empty_room
+        self._destinations: list[int] = []  # At least one point of each must stay reachable.
+        self._respect_openings(house)
+        if room.kind in ("hallway", "landing"):
+            for flight in house.stairs:
+                self._respect_stairs(flight)
+        self.reachable = self.grid.flood(self._destinations[0], self._free)
+
+    def part(self, category: str, size: Size | None = None, bottom: float = 0.0) -> Part:
+        """A piece with its back to the wall. The woods of a room match, and so do its cupboards."""
+        kind = FURNITURE[category]
+        look = choose_look(self.dice, kind)
+        main, second = self._matching.get(id(kind.main), look.main), self._matching.get(id(kind.second), look.second)
+        look = Look(size or look.size, look.style, main, second)
+        gap = 0.0 if category in ("picture", "mirror") else _WALL_GAP
+        return Part(category, look, 0.0, gap + look.size[1] / 2, 0, bottom)
+
+    def add(self, frame: Frame, *parts: Part) -> bool:
+        """Adds all of a group or none of it."""
+        placed = []
+        for part in parts:
+            place = frame.moved(part.x, part.z, part.turn)
+            area = place.around(part.width, part.depth)
+            if not self._has_room(part, area):
+                return False
+            front = _front(part, place)
+            if front and not self._stays_empty(front):
+                return False
+            placed.append((part, place, area, front))
+        if not self._leaves_a_way([(part, area) for part, _, area, _ in placed]):
+            return False
+        for part, place, area, front in placed:
+            self._record(part, place.turn, area)
+            self._kept_clear += [front] if front else []
+        return True
+
+    def against_wall(self, *parts: Part, tries: int = 10, centred: bool = False) -> Frame | None:
+        """Adds a group somewhere along a wall, and returns its frame."""
+        low = min(part.x - part.width / 2 for part in parts) - _WALL_GAP
+        high = max(part.x + part.width / 2 for part in parts) + _WALL_GAP
+        for attempt in range(tries):
+            wall = self.dice.choice(self.walls)
+            play = wall.length - (high - low)
+            if play < 0:
+                continue
+            if centred:
+                share = 0.5 + self.dice.uniform(-0.5, 0.5) * min(1, 2 * attempt / tries)
+            else:
+                share = min(1, max(0, self.dice.uniform(-0.3, 1.3)))  # Often right in a corner.
+            frame = wall.frame.moved(round(play * share * 50) / 50 - wall.length / 2 - low)
+            if self.add(frame, *parts):
+                return frame
+        return None
+
+    def corners(self) -> Iterator[tuple[Wall, int]]:
+        """Both ends, -1 and 1, of every wall, in a random order."""
+        return iter(self.dice.shuffled((wall, side) for wall in self.walls for side in (-1, 1)))
+
+    def in_corner(self, part: Part, margin: float = _WALL_GAP) -> bool:
+        return any(
+            self.add(wall.frame.moved(side * ((wall.length - part.width) / 2 - margin), margin - _WALL_GAP), part)
+            for wall, side in self.corners()
+        )
+
+    def keep_clear(self, area: Rectangle) -> None:
+        self._kept_clear.append(_Space(area, _RUG_TOP, HEAD_HEIGHT))
+
+    def _respect_openings(self, house: House) -> None:
+        for opening in house.openings:
+            if self._index not in opening.rooms:
+                continue
+            if opening.kind == "window":
+                sill = opening.bottom - self.room.floor_height
+                self._kept_clear.append(_Space(approach(opening, 0.45), sill, HEAD_HEIGHT + 0.1, _TOLERATED["window"]))
+                self._solids.append(_Space(approach(opening, 0.01), sill - 0.04, HEAD_HEIGHT, ("curtain",)))
+                continue
+            self._kept_clear.append(_Space(approach(opening), _RUG_TOP, HEAD_HEIGHT + 0.1))
+            threshold = Frame(*opening.footprint.centre, opening.turn).around(0.2, 1.1)
+            self._destinations.append(self.grid.within(threshold))
+            if opening.leaf and opening.rooms[0] == self._index:
+                self._add_fixture(opening.leaf.footprint)
+
+    def _respect_stairs(self, flight: Stairs) -> None:
+        self._add_fixture(flight.area.grown(0.08))
+        x, _, z = flight.top if self.room.storey else flight.bottom
+        end = Rectangle(x, z, x, z)
+        self.keep_clear(end.grown(1.2))
+        self._destinations.append(self.grid.within(end, 0.6))
+
+    def _add_fixture(self, area: Rectangle) -> None:
+        self._solids.append(_Space(area, 0.0, CEILING_HEIGHT))
+        self._free &= ~self.grid.blocked_by(area)
+
+    def _has_room(self, part: Part, area: Rectangle) -> bool:
+        if not self.interior.contains(area):
+            return False
+        if part.category == "rug":  # It lies under furniture, but not under a door or another rug.
+            return not any(area.overlaps(solid.area) for solid in self._solids if solid.bottom == 0)
+        return not (
+            _meets(self._kept_clear, area, part.bottom, part.top, part.category)
+            or _meets(self._solids, area, part.bottom, part.top, part.category)
+        )
+
+    def _stays_empty(self, front: _Space) -> bool:
+        return self.interior.contains(front.area) and not _meets(self._solids, front.area, front.bottom, front.top, "")
+
+    def _leaves_a_way(self, pieces: Sequence[tuple[Part, Rectangle]]) -> bool:
+        """Claims the floor for these pieces if every door and piece can still be walked up to."""
+        free, destinations = self._free, list(self._destinations)
+        for part, area in pieces:
+            if part.category not in NO_OBSTACLES:
+                free &= ~self.grid.blocked_by(area)
+            destinations.append(self.grid.within(area, _ARMS_LENGTH + (0.35 if part.bottom else 0)))
+        reachable = self.reachable if free == self._free else self.grid.flood(destinations[0], free)
+        if not all(reachable & destination for destination in destinations):
+            return False
+        self._free, self._destinations, self.reachable = free, destinations, reachable
+        return True
+
+    def _record(self, part: Part, turn: int, area: Rectangle) -> None:
+        floor, (_, style, main, second) = self.room.floor_height, part.look
+        heights = round((floor + part.bottom) * 1000) / 1000, round((floor + part.top) * 1000) / 1000
+        identity = self._first_id + len(self.items), part.category, main.word, self._index
+        self.items.append(Item(*identity, area.snapped(), *heights, turn, style, (main.rgb, second.rgb)))
+        bottom = 0.0 if part.category == "rug" else max(part.bottom, _RUG_TOP)
+        self._solids.append(_Space(area, bottom, part.top))
+
+
+def _front(part: Part, place: Frame) -> _Space | None:
+    clearance = FURNITURE[part.category].clearance
+    if not clearance:
+        return None
+    area = place.to_world(-part.width / 2, part.depth / 2, part.width / 2, part.depth / 2 + clearance)
+    return _Space(area, _RUG_TOP, min(part.top, 0.8), _TOLERATED.get(part.category, ()))
+
+
+def _meets(spaces: list[_Space], area: Rectangle, bottom: float, top: float, category: str) -> bool:
+    min_x, min_z, max_x, max_z = area.grown(-TOUCHING)
+    bottom, top = max(bottom, _RUG_TOP) + TOUCHING, top - TOUCHING
+    for (left, back, right, front), low, high, tolerates in spaces:
+        apart = left > max_x or right < min_x or back > max_z or front < min_z or low > top or high < bottom
+        if not apart and category not in tolerates:
+            return True
+    return False

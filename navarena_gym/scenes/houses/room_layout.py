@@ -1,0 +1,165 @@
+"""Chooses a house's rooms and fits them together, one at a time, on a grid of whole cells."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from navarena_gym.core.dice import Dice
+from navarena_gym.scenes.houses.model import Rectangle
+
+CELL = 0.4  # Metres.
+DOORWAY_CELLS = 4  # The length of shared wall that a door needs.
+
+# The least and the most cells of each kind's shorter side, and of its longer side.
+_SIZES = {
+    "living room": ((11, 14), (13, 17)),
+    "kitchen": ((9, 11), (11, 13)),
+    "dining room": ((10, 11), (11, 13)),
+    "bedroom": ((9, 12), (11, 14)),
+    "bathroom": ((6, 8), (8, 10)),
+    "office": ((8, 10), (9, 12)),
+    "hallway": ((5, 6), (13, 22)),
+}
+# The kinds of room that each is entered from, the likeliest first.
+_ENTERED_FROM = {
+    "living room": ("hallway",),
+    "kitchen": ("living room", "hallway"),
+    "dining room": ("kitchen", "living room"),
+    "bedroom": ("hallway", "landing", "living room"),
+    "bathroom": ("hallway", "landing", "bedroom", "living room"),
+    "office": ("hallway", "landing", "living room", "dining room", "bedroom"),
+}
+_CANDIDATES = 28
+
+
+class Plot(NamedTuple):
+    """A room's place, in cells."""
+
+    kind: str
+    cells: Rectangle
+    parent: int | None  # The plot of the same storey that it is entered from.
+    has_stairs: bool = False  # They run along its side at min_z.
+
+
+def lay_out_rooms(dice: Dice) -> list[list[Plot]]:
+    """The plots of each storey. The first of each is the one from which the others are reached."""
+    programme = _two_storeys(dice) if dice.chance(1 / 3) else [_one_storey(dice)]
+    while True:  # Most attempts succeed.
+        storeys = _attempt(dice, programme)
+        if storeys:
+            return storeys
+
+
+def _one_storey(dice: Dice) -> list[str]:
+    count = dice.choice((3, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9, 10))
+    if count < 5:
+        return ["living room", "kitchen", "bedroom", "bathroom"][:count]
+    first = ["hallway", "living room"] if count > 5 or dice.chance(0.5) else ["living room", "office"]
+    extras = [*dice.shuffled(("dining room", "bedroom", "office")), *dice.shuffled(("bathroom", "bedroom"))]
+    return [*first, "kitchen", "bedroom", "bathroom", *extras][:count]
+
+
+def _two_storeys(dice: Dice) -> list[list[str]]:
+    below = dice.shuffled(("dining room", "office", "bathroom"))[: dice.choice((1, 1, 2, 2, 3))]
+    above = dice.shuffled(("bedroom", "bedroom" if "office" in below else "office"))
+    above = above[: dice.integer(0, min(2, 4 - len(below)))]
+    return [["hallway", "living room", "kitchen", *below], ["landing", "bedroom", "bathroom", *above]]
+
+
+def _attempt(dice: Dice, programme: list[list[str]]) -> list[list[Plot]] | None:
+    has_stairs = len(programme) > 1
+    width, length = (7, dice.integer(18, 20)) if has_stairs else _random_size(dice, programme[0][0])
+    storeys: list[list[Plot]] = []
+    for first, *others in programme:
+        plots = [Plot(first, Rectangle(0, 0, length, width), None, has_stairs)]
+        for kind in others:
+            places = _places_above(dice, kind, storeys[0]) if storeys else _places_beside(dice, kind, plots)
+            plot = _best_plot(dice, kind, places, plots)
+            if plot is None:
+                return None
+            plots.append(plot)
+        storeys.append(plots)
+    return storeys
+
+
+def _random_size(dice: Dice, kind: str) -> tuple[int, int]:
+    shorter, longer = _SIZES[kind]
+    return dice.integer(*shorter), dice.integer(*longer)
+
+
+def _places_beside(dice: Dice, kind: str, plots: list[Plot]) -> Iterator[Rectangle]:
+    """Areas against a room that could lead to them, with their edges drawn to the lines of existing walls."""
+    parents = [plot.cells for plot in plots if plot.kind in _ENTERED_FROM[kind]]
+    lines = [[edge for plot in plots for edge in plot.cells[axis::2]] for axis in (0, 1)]
+    for _ in range(_CANDIDATES):
+        parent, axis = dice.choice(parents), dice.integer(0, 1)
+        depth, length = dice.shuffled(_random_size(dice, kind))
+        start, depth = (parent[axis + 2], depth) if dice.chance(0.5) else (parent[axis], -depth)
+        across = _reach(start, depth, lines[axis])
+        low, high = parent[1 - axis], parent[3 - axis]
+        start = dice.choice([line for line in lines[1 - axis] if low <= line <= high])
+        along = _reach(start, length if dice.uniform(low, high) > start else -length, lines[1 - axis])
+        (min_x, max_x), (min_z, max_z) = (along, across) if axis else (across, along)
+        yield Rectangle(min_x, min_z, max_x, max_z)
+
+
+def _reach(start: float, length: int, lines: list[float]) -> tuple[float, float]:
+    end = next((start + length + shift for shift in (0, 1, -1, 2, -2) if start + length + shift in lines), None)
+    end = start + length if end is None else end
+    return min(start, end), max(start, end)
+
+
+def _places_above(dice: Dice, kind: str, below: list[Plot]) -> Iterator[Rectangle]:
+    """The whole or a part of a room below, so that nothing overhangs."""
+    for _ in range(_CANDIDATES):
+        edges = list(dice.choice(below[1:]).cells)
+        for axis, length in enumerate(dice.shuffled(_random_size(dice, kind))):
+            spare = edges[axis + 2] - edges[axis] - length
+            if spare > 2:
+                side = dice.integer(0, 1)
+                edges[axis + 2 * side] += -spare if side else spare
+        yield Rectangle(*edges)
+
+
+def _best_plot(dice: Dice, kind: str, places: Iterator[Rectangle], plots: list[Plot]) -> Plot | None:
+    """The place that shares most of its walls, which keeps a house compact without making it one rectangle."""
+    (least_short, most_short), (least_long, most_long) = _SIZES[kind]
+    best, best_score = None, float("-inf")
+    for cells in places:
+        short, long = sorted(cells.size)
+        if not (least_short <= short <= most_short + 2 and least_long <= long <= most_long + 2):
+            continue
+        contacts = _contacts(cells, plots)
+        parent = contacts and _choose_parent(kind, cells, plots, contacts)
+        if contacts and parent:
+            rank, index = parent
+            score = sum(contacts) / (short + long) - 0.3 * rank + dice.uniform(0, 0.15)
+            if score > best_score:
+                best, best_score = Plot(kind, cells, index), score
+    return best
+
+
+def _contacts(cells: Rectangle, plots: list[Plot]) -> list[float] | None:
+    """The length of wall shared with each plot; None if one is in the way, or so near that it leaves a slit."""
+    contacts = []
+    for plot in plots:
+        other = plot.cells
+        along_x = min(cells.max_x, other.max_x) - max(cells.min_x, other.min_x)
+        along_z = min(cells.max_z, other.max_z) - max(cells.min_z, other.min_z)
+        shared, gap = (along_x, -along_z) if along_x > along_z else (along_z, -along_x)
+        if shared > 0 and gap != 0 and gap < 5:
+            return None
+        contacts.append(max(shared, 0) if gap == 0 else 0)
+    return contacts
+
+
+def _choose_parent(kind: str, cells: Rectangle, plots: list[Plot], contacts: list[float]) -> tuple[int, int] | None:
+    """How unusual the best way in is, and the index of the plot that it leads from."""
+    usual = [other for other in _ENTERED_FROM[kind] if any(plot.kind == other for plot in plots)]
+    options = [
+        (usual.index(plot.kind), index)
+        for index, plot in enumerate(plots)
+        if plot.kind in usual
+        and contacts[index] >= DOORWAY_CELLS
+        and not (plot.has_stairs and cells.max_z == plot.cells.min_z)
+    ]
+    return min(options, default=None)

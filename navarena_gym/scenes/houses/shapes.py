@@ -1,0 +1,213 @@
+"""Builds shapes from boxes, rods and turned profiles.
+
+Only arithmetic and square roots are used, which every platform rounds alike.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from navarena_gym.scenes.houses.materials import Material
+from navarena_gym.scenes.houses.textures import texture_id, texture_span
+
+Point = Sequence[float]
+Extent = float | tuple[float, float]  # Two ends in either order, or a length that is centred on 0.
+
+# The columns of a shape's attributes.
+NORMAL, UV, TINT, PAINT, GLOW = slice(0, 3), slice(3, 5), slice(5, 8), 8, 9
+SIDES = (-1, 1)
+CORNERS = tuple(itertools.product(SIDES, SIDES))
+
+
+class Shape(NamedTuple):
+    """In its own frame: it stands on the origin and faces +Z."""
+
+    vertices: np.ndarray  # (V, 3) float64
+    triangles: np.ndarray  # (T, 3) int32
+    attributes: np.ndarray  # (V, 10) float32
+    texture_ids: np.ndarray  # (T,) int32
+
+
+def circle(sides: int) -> list[tuple[float, float]]:
+    """Points of the unit circle, counter-clockwise from (1, 0). `sides` is 3 or 4 times a power of two."""
+    if sides == 3:
+        return [(1.0, 0.0), (-0.5, math.sqrt(0.75)), (-0.5, -math.sqrt(0.75))]
+    if sides == 4:
+        return [(1.0, 0.0), (0.0, 1.0), (-1.0, 0.0), (0.0, -1.0)]
+    coarse, points = circle(sides // 2), []
+    for (x, y), (next_x, next_y) in zip(coarse, coarse[1:] + coarse[:1]):
+        between = _unit((x + next_x, y + next_y, 0))
+        points += [(x, y), (between[0], between[1])]
+    return points
+
+
+def _unit(vector: Point) -> Point:
+    x, y, z = vector
+    length = math.sqrt(x * x + y * y + z * z) or 1.0
+    return x / length, y / length, z / length
+
+
+def _cross(a: Point, b: Point) -> Point:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+def _minus(a: Point, b: Point) -> Point:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+def _ends(extent: Extent) -> tuple[float, float]:
+    return (min(extent), max(extent)) if isinstance(extent, tuple) else (-extent / 2, extent / 2)
+
+
+def _box_faces() -> list[list[tuple[int, ...]]]:
+    """Each face's corners, counter-clockwise, as 0 for the lower end of an axis and 1 for the upper."""
+    faces = []
+    for axis, end in itertools.product(range(3), (0, 1)):
+        square = [(end, 0, 0), (end, 1, 0), (end, 1, 1), (end, 0, 1)][:: 1 if end else -1]
+        faces.append([tuple(corner[(index - axis) % 3] for index in range(3)) for corner in square])
+    return faces
+
+
+_BOX_FACES = _box_faces()
+_WHOLE_TEXTURE = ((0, 1), (1, 1), (1, 0), (0, 0))
+
+
+class Builder:
+    def __init__(self) -> None:
+        self._rows: list[tuple[float, ...]] = []
+        self._triangles: list[tuple[int, int, int, int]] = []
+
+    def finish(self) -> Shape:
+        rows, triangles = np.array(self._rows), np.array(self._triangles, np.int32)
+        return Shape(
+            rows[:, :3].copy(), triangles[:, :3].copy(), rows[:, 3:].astype(np.float32), triangles[:, 3].copy()
+        )
+
+    def face(self, material: Material, *corners: Point, uvs: Sequence[Point] = (), both_sides: bool = False) -> None:
+        """A flat convex polygon, seen from the side on which its corners run counter-clockwise."""
+        normal = _unit(_cross(_minus(corners[1], corners[0]), _minus(corners[2], corners[0])))
+        own_uvs = uvs or [None] * len(corners)
+        self._fan(material, [self._vertex(material, corner, normal, uv) for corner, uv in zip(corners, own_uvs)])
+        if both_sides:
+            self.face(material, *corners[::-1], uvs=uvs[::-1])
+
+    def panel(self, material: Material, x: Extent, y: Extent, z: float) -> None:
+        """A rectangle that faces the front, and shows the whole of its texture."""
+        (left, right), (low, high) = _ends(x), _ends(y)
+        self.face(material, (left, low, z), (right, low, z), (right, high, z), (left, high, z), uvs=_WHOLE_TEXTURE)
+
+    def mat(self, material: Material, x: Extent, y: float, z: Extent, cells: tuple[int, int] = (1, 1)) -> None:
+        """A rectangle that faces up, and shows the whole of its texture."""
+        (left, right), (back, front) = _ends(x), _ends(z)
+        us, vs = ([index / count for index in range(count + 1)] for count in cells)
+        places = [[((left + (right - left) * u, y, back + (front - back) * v), (u, v)) for v in vs] for u in us]
+        self._grid(material, [[self._vertex(material, at, (0, 1, 0), uv) for at, uv in row] for row in places])
+
+    def box(self, material: Material, x: Extent, y: Extent, z: Extent) -> None:
+        xs, ys, zs = _ends(x), _ends(y), _ends(z)
+        for index, corners in enumerate(_BOX_FACES):
+            if index != 2 or ys[0] != 0:  # Nobody sees the side that it stands on.
+                self.face(material, *((xs[i], ys[j], zs[k]) for i, j, k in corners))
+
+    def cushion(
+        self, material: Material, x: Extent, y: Extent, z: Extent, bevel: float = 0.04, lean: float = 0
+    ) -> None:
+        """A box with softly shaded, bevelled edges. Its top is `lean` further back than its bottom."""
+        ends = _ends(x), _ends(y), _ends(z)
+        low, high = ends[1]
+        index = {}
+        for corner, axis in itertools.product(itertools.product((0, 1), repeat=3), range(3)):
+            outward = [2 * end - 1 for end in corner]
+            point = [ends[each][corner[each]] - (each != axis) * outward[each] * bevel for each in range(3)]
+            point[2] -= lean * (point[1] - low) / (high - low)
+            normal = _unit([outward[each] * (1.0 if each == axis else 0.25) for each in range(3)])
+            uv = (point[0] + 0.7 * point[1]) / 0.25, (point[2] + 0.7 * point[1]) / 0.25
+            index[corner, axis] = self._vertex(material, point, normal, uv)
+        for number, corners in enumerate(_BOX_FACES):
+            axis = number // 2
+            self._fan(material, [index[corner, axis] for corner in corners])
+            for start, end in zip(corners, corners[1:] + corners[:1]):
+                other = next(each for each in range(3) if each != axis and start[each] == end[each])
+                if axis < other:
+                    self._fan(material, [index[end, axis], index[start, axis], index[start, other], index[end, other]])
+        for corner in itertools.product((0, 1), repeat=3):
+            self._fan(material, [index[corner, axis] for axis in range(3)][:: 1 if sum(corner) % 2 else -1])
+
+    def lathe(
+        self,
+        material: Material,
+        profile: Sequence[tuple[float, float]],
+        at: Point = (0, 0, 0),
+        sides: int = 12,
+        axis: Point = (0, 1, 0),
+        squash: float = 1.0,
+    ) -> None:
+        """Turns (radius, height) points, which run up the outside, round an axis. `squash` scales it in depth."""
+        axis = _unit(axis)
+        across = _unit(_cross(axis, (0, 0, 1) if abs(axis[2]) < 0.9 else (0, -1, 0)))
+        spokes = [[a * x + b * y for a, b in zip(across, _cross(axis, across))] for x, y in circle(sides)]
+        slopes = [_unit((b[1] - a[1], a[0] - b[0], 0)) for a, b in itertools.pairwise(profile)]
+
+        def ring(point: tuple[float, float], slope: Point) -> list[int]:
+            indices = []
+            for spoke in spokes:
+                x, y, z = (point[0] * spoke[each] + point[1] * axis[each] for each in range(3))
+                normal = [slope[0] * spoke[each] + slope[1] * axis[each] for each in range(3)]
+                indices.append(self._vertex(material, (at[0] + x, at[1] + y, at[2] + z * squash), normal))
+            return indices
+
+        lower = ring(profile[0], slopes[0])
+        for (start, end), slope, following in zip(itertools.pairwise(profile), slopes, [*slopes[1:], slopes[-1]]):
+            smooth = slope[0] * following[0] + slope[1] * following[1] > 0.5
+            upper = ring(end, _unit([a + b for a, b in zip(slope, following)]) if smooth else slope)
+            for this, after in itertools.pairwise([*range(sides), 0]):
+                below = [lower[this], lower[after]] if start[0] else [lower[this]]
+                self._fan(material, below + ([upper[after], upper[this]] if end[0] else [upper[this]]))
+            lower = upper if smooth else ring(end, following)
+
+    def rod(self, material: Material, start: Point, end: Point, radius: float, tip: float = 0, sides: int = 4) -> None:
+        """A tube with open ends. `tip` is its radius at the end, if that differs."""
+        x, y, z = axis = _minus(end, start)
+        self.lathe(material, [(radius, 0), (tip or radius, math.sqrt(x * x + y * y + z * z))], start, sides, axis)
+
+    def wire(self, material: Material, radius: float, *points: Point) -> None:
+        for start, end in itertools.pairwise(points):
+            overshoot = [0.5 * radius * each for each in _unit(_minus(start, end))]  # Closes the bends.
+            self.rod(material, start, _minus(end, overshoot), radius)
+
+    def disc(self, material: Material, at: Point, radius: float, axis: Point = (0, 0, 1), sides: int = 12) -> None:
+        self.lathe(material, [(radius, 0), (0, 0)], at, sides, axis)
+
+    def ball(self, material: Material, at: Point, radius: float, height: float = 0, sides: int = 8) -> None:
+        half = height / 2 or radius
+        profile = [(0, -1), (0.72, -0.7), (1, 0), (0.72, 0.7), (0, 1)]
+        self.lathe(material, [(radius * out, half * up) for out, up in profile], at, sides)
+
+    def drape(self, material: Material, path: Sequence[tuple[float, float]], y: Extent) -> None:
+        """An upright sheet along (x, z) points from left to right, darker where it folds back."""
+        middle = (min(z for _, z in path) + max(z for _, z in path)) / 2
+        columns = []
+        for x, z in path:
+            shaded = material if z > middle else material.darker(0.66)
+            columns.append([self._vertex(shaded, (x, height, z), (0, 0, 1)) for height in _ends(y)[::-1]])
+        self._grid(material, columns)
+        self._grid(material, columns[::-1])
+
+    def _vertex(self, material: Material, point: Point, normal: Point, uv: Point | None = None) -> int:
+        if uv is None:
+            x, y, z = (each / texture_span(material.texture) for each in point)
+            uv = (x, z) if abs(normal[1]) > 0.7 else (-y, z) if abs(normal[0]) > 0.7 else (-y, x)
+        self._rows.append((*point, *normal, *uv, *material.tint, material.paint, material.glow))
+        return len(self._rows) - 1
+
+    def _fan(self, material: Material, indices: list[int]) -> None:
+        texture = texture_id(material.texture)
+        self._triangles += [(indices[0], b, c, texture) for b, c in itertools.pairwise(indices[1:])]
+
+    def _grid(self, material: Material, rows: list[list[int]]) -> None:
+        for row, following in itertools.pairwise(rows):
+            for index in range(len(row) - 1):
+                self._fan(material, [row[index], row[index + 1], following[index + 1], following[index]])
