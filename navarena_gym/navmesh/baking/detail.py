@@ -187,7 +187,7 @@ def _find_worst(
     sample_count: int,
     tolerance: np.float32,
 ) -> tuple[int, int]:
-    """The sample that is farthest above or below the surface, and the triangle there; -1 if all are within tolerance."""
+    """The sample farthest above or below the surface, and the triangle there; -1 if all are within tolerance."""
     worst, host, worst_error = as_index(-1), as_index(-1), tolerance
     for sample in range(sample_count):
         x, y, z = point_at(samples, sample)

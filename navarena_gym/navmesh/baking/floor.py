@@ -24,6 +24,7 @@ class Floor(NamedTuple):
     first_cells: np.ndarray  # Of each column, and one past the last.
     columns: np.ndarray
     levels: np.ndarray
+    ceilings: np.ndarray
     links: np.ndarray  # (N, 4): the cell within a step on each side.
     walkable: np.ndarray  # Gentle enough, and not on a ledge.
 
@@ -41,8 +42,9 @@ def find_floor(solids: Solids, grid: Grid) -> Floor:
     if np.diff(first_cells).max() > MOST_LAYERS:
         raise LimitError(MOST_LAYERS, "floors above one another")
 
-    floor = Floor(first_cells, columns[:count], levels[:count], np.zeros((count, 4), np.uint32), walkable[:count])
-    _join_cells(*floor, ceilings, undersides, grid.stride, grid.headroom, grid.climb)
+    links = np.zeros((count, 4), np.uint32)
+    floor = Floor(first_cells, columns[:count], levels[:count], ceilings[:count], links, walkable[:count])
+    _join_cells(*floor, undersides, grid.stride, grid.headroom, grid.climb)
     return floor
 
 
@@ -93,9 +95,9 @@ def _join_cells(
     first_cells: np.ndarray,
     columns: np.ndarray,
     levels: np.ndarray,
+    ceilings: np.ndarray,
     links: np.ndarray,
     walkable: np.ndarray,
-    ceilings: np.ndarray,
     undersides: np.ndarray,
     stride: int,
     headroom: int,
@@ -109,10 +111,16 @@ def _join_cells(
         level, ceiling = as_index(levels[cell]), as_index(ceilings[cell])
         lowest = highest = level
         beside_a_drop = False
+        layer = cell - first_cells[columns[cell]]
         for side in range(4):
             column = np.uint32(columns[cell] + shifts[side])
+            other, end = first_cells[column], first_cells[np.uint32(column + 1)]
+            # Most cells have a neighbour with the same floor and ceiling, which settles that side.
+            alike = np.uint32(other + layer)
+            if alike < end and (levels[alike] == level) & (ceilings[alike] == ceiling):
+                links[cell, side] = alike
+                continue
             beside_a_drop |= undersides[column] - level > headroom
-            other, end = first_cells[column], first_cells[column + np.uint32(1)]
             while other < end:
                 other_level = as_index(levels[other])
                 if other_level > level + climb:

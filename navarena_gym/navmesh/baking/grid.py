@@ -12,6 +12,7 @@ from navarena_gym.navmesh.settings import BakeSettings
 
 MOST_COLUMNS = 25_000_000
 MOST_CELLS_A_SIDE = 30_000
+FARTHEST_VERTEX = 100_000  # Metres. Beyond this, single precision is coarser than a centimetre.
 
 _LENGTHS = ("cell_size", "cell_height", "body_height")
 _LEAST_LENGTH, _MOST_SETTING = 1e-4, 1e4
@@ -39,7 +40,9 @@ class Grid:
     radius: int
 
     @classmethod
-    def around(cls, lower: np.ndarray, upper: np.ndarray, settings: BakeSettings) -> "Grid":
+    def around(cls, vertices: np.ndarray, settings: BakeSettings) -> "Grid":
+        # Adding zero drops the sign of -0.0, which a minimum keeps on some processors only.
+        lower, upper = (np.array([pick(axis) for axis in vertices.T]) + np.float32(0) for pick in (np.min, np.max))
         # Single precision throughout: Habitat's rounding decides, for one, how many cells a radius covers.
         cell_size, cell_height = np.float32(settings.cell_size), np.float32(settings.cell_height)
         with np.errstate(over="ignore"):
@@ -49,6 +52,8 @@ class Grid:
         width, depth = int(cells[0]), int(cells[2])
         if width * depth > MOST_COLUMNS:
             raise LimitError(MOST_COLUMNS, "grid columns")
+        if max(-lower.min(), upper.max()) > FARTHEST_VERTEX:
+            raise LimitError(FARTHEST_VERTEX, "m between the origin and a vertex")
         headroom = math.ceil(np.float32(settings.body_height) / cell_height)
         climb = math.floor(np.float32(settings.climb) / cell_height)
         radius = math.ceil(np.float32(settings.body_radius) / cell_size)

@@ -1,21 +1,22 @@
 """Joins triangles into convex polygons that share vertices and know their neighbours."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from navarena_gym.core.kernels import as_index, kernel, subroutine
 from navarena_gym.navmesh.baking.grid import LimitError
 from navarena_gym.navmesh.baking.outlines import MOST_VERTICES, Corner, Outline
-from navarena_gym.navmesh.baking.triangulation import bridge_holes, triangulate
+from navarena_gym.navmesh.baking.triangulation import plan_at, triangulate, turn
 from navarena_gym.navmesh.layout import MAX_CORNERS
 
 MOST_POLYGONS = 32_767  # In a file, a neighbour's top bit means another tile.
 
 _WELDING_LEVELS = 2
 
-Edge = tuple[int, int]
+# One side of a polygon. `twin` is the same edge seen from the other side, or -1 at a wall.
+_EDGE = np.dtype([(name, "i8") for name in ("tail", "before", "after", "twin", "polygon", "squared_length")])
 
 
 class Polygons(NamedTuple):
@@ -27,94 +28,116 @@ class Polygons(NamedTuple):
 
 
 def build_polygons(outlines: list[Outline], most_corners: int) -> Polygons:
+    """Polygons and their corners come in Habitat's order, which breaks ties in path finding."""
+    sizes = [len(outline.corners) for outline in outlines]
+    corners = [corner for outline in outlines for corner in outline.corners]
+    vertices, welded = _weld(corners)
+    places = triangulate(np.array(corners, np.int64), sizes)
+    triangles, owners = welded[places], np.repeat(np.arange(len(outlines)), sizes)[places[:, 0]]
+    is_proper = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
+    triangles, owners = triangles[is_proper], owners[is_proper]
+
+    edges = _link_edges(triangles, vertices)
+    first_edges, corner_counts = np.arange(0, len(edges), 3), np.full(len(triangles), 3)
+    starts = np.searchsorted(owners, np.arange(len(outlines) + 1))
+    _merge(starts, vertices, most_corners, edges, first_edges, corner_counts)
+    kept = corner_counts > 0
+    if kept.sum() > MOST_POLYGONS:
+        raise LimitError(MOST_POLYGONS, "polygons")
+
+    walk = [first_edges[kept]]
+    while len(walk) < MAX_CORNERS:
+        walk.append(edges["after"][walk[-1]])
+    sides, in_use = np.stack(walk, axis=1), np.arange(MAX_CORNERS) < corner_counts[kept, None]
+    twins = edges["twin"][sides]
+    neighbours = np.cumsum(kept)[edges["polygon"][twins]] * (in_use & (twins >= 0))
+    regions = np.array([outline.region for outline in outlines], np.int64)[owners[kept]]
+    return Polygons(vertices, edges["tail"][sides] * in_use, corner_counts[kept], neighbours, regions)
+
+
+def _weld(corners: list[Corner]) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct vertices, and the one at each corner."""
     vertices: list[Corner] = []
     stacks: dict[tuple[int, int], list[int]] = defaultdict(list)
-
-    def weld(corner: Corner) -> int:
-        x, level, z = corner
-        for vertex in reversed(stacks[x, z]):
+    welded = []
+    for x, level, z in corners:
+        stack = stacks[x, z]
+        for vertex in reversed(stack):
             if abs(vertices[vertex][1] - level) <= _WELDING_LEVELS:
-                return vertex
-        if len(vertices) == MOST_VERTICES:
-            raise LimitError(MOST_VERTICES, "vertices")
-        stacks[x, z].append(len(vertices))
-        vertices.append(corner)
-        return len(vertices) - 1
-
-    polygons, regions = [], []
-    for region, corners in bridge_holes(outlines):
-        welded = [weld(corner) for corner in corners]
-        triangles = [[welded[a], welded[b], welded[c]] for a, b, c in triangulate(corners)]
-        merged = _merge([triangle for triangle in triangles if len(set(triangle)) == 3], vertices, most_corners)
-        polygons += merged
-        regions += [region] * len(merged)
-        if len(polygons) > MOST_POLYGONS:
-            raise LimitError(MOST_POLYGONS, "polygons")
-    return Polygons(
-        np.array(vertices, np.int64).reshape(-1, 3),
-        _padded(polygons),
-        np.array([len(polygon) for polygon in polygons], np.int64),
-        _padded(_find_neighbours(polygons)),
-        np.array(regions, np.int64),
-    )
+                break
+        else:
+            vertex = len(vertices)
+            stack.append(vertex)
+            vertices.append((x, level, z))
+        welded.append(vertex)
+    if len(vertices) > MOST_VERTICES:
+        raise LimitError(MOST_VERTICES, "vertices")
+    return np.array(vertices, np.int64), np.array(welded, np.int64)
 
 
-def _merge(polygons: list[list[int]], vertices: list[Corner], most_corners: int) -> list[list[int]]:
-    """Remove shared edges, longest first, wherever the result is convex and has few enough corners."""
-    owners = {edge: place for place, polygon in enumerate(polygons) for edge in _edges(polygon)}
-    by_length = defaultdict(list)
-    for tail, head in owners:
-        if tail < head and (head, tail) in owners:
-            (tail_x, _, tail_z), (head_x, _, head_z) = vertices[tail], vertices[head]
-            by_length[(head_x - tail_x) ** 2 + (head_z - tail_z) ** 2].append((tail, head))
+def _link_edges(triangles: np.ndarray, vertices: np.ndarray) -> np.ndarray:
+    edges, index = np.empty(triangles.size, _EDGE), np.arange(triangles.size)
+    edges["tail"], edges["polygon"] = triangles.ravel(), index // 3
+    edges["before"], edges["after"] = (np.roll(index.reshape(-1, 3), shift, axis=1).ravel() for shift in (1, -1))
+    tails, heads = edges["tail"], edges["tail"][edges["after"]]
+    run_x, _, run_z = (vertices[heads] - vertices[tails]).T
+    edges["squared_length"] = run_x * run_x + run_z * run_z
 
-    def pair(edge: Edge) -> list[int]:
-        return sorted((owners[edge], owners[edge[::-1]]))
-
-    for _, edges in sorted(by_length.items(), reverse=True):
-        while edges:
-            # The order of polygons, and of their corners, is Habitat's, since it breaks ties in path finding.
-            edge = min(edges, key=pair) if len(edges) > 1 else edges[0]
-            edges.remove(edge)
-            first, second = pair(edge)
-            if first == second or len(polygons[first]) + len(polygons[second]) - 2 > most_corners:
-                continue
-            tail, head = edge if owners[edge] == first else edge[::-1]
-            one, other = _starting_at(polygons[first], head), _starting_at(polygons[second], tail)
-            if _is_convex(vertices, one[-2], tail, other[1]) and _is_convex(vertices, other[-2], head, one[1]):
-                polygons[first], polygons[second] = one[:-1] + other[:-1], polygons[-1]
-                for changed in (second, first):
-                    owners.update(dict.fromkeys(_edges(polygons[changed]), changed))
-                polygons.pop()
-    return polygons
+    keys, reversed_keys = tails * len(vertices) + heads, heads * len(vertices) + tails
+    order = np.argsort(keys, kind="stable")
+    twins = order[np.minimum(np.searchsorted(keys[order], reversed_keys), len(keys) - 1)]
+    edges["twin"] = np.where((keys[twins] == reversed_keys) & (twins[twins] == index), twins, -1)
+    return edges
 
 
-def _find_neighbours(polygons: list[list[int]]) -> list[list[int]]:
-    neighbours = [[0] * len(polygon) for polygon in polygons]
-    unmatched: dict[Edge, tuple[int, int]] = {}
-    for index, polygon in enumerate(polygons):
-        for side, (tail, head) in enumerate(_edges(polygon)):
-            if (head, tail) in unmatched:
-                other, other_side = unmatched.pop((head, tail))
-                neighbours[index][side], neighbours[other][other_side] = other + 1, index + 1
-            else:
-                unmatched[tail, head] = index, side
-    return neighbours
+@kernel
+def _merge(
+    starts: np.ndarray,
+    vertices: np.ndarray,
+    most_corners: int,
+    edges: np.ndarray,
+    first_edges: np.ndarray,
+    corner_counts: np.ndarray,
+) -> None:
+    """Within each outline, remove shared edges, longest first, wherever the result is convex and small enough."""
+    for outline in range(len(starts) - 1):
+        start, end = starts[outline], starts[outline + 1]
+        while True:
+            best, best_length, first, second = as_index(-1), as_index(0), end, end
+            for polygon in range(start, end):
+                index = first_edges[polygon]
+                for _ in range(corner_counts[polygon]):
+                    edge = edges[index]
+                    other = edges[edge.twin].polygon if edge.twin >= 0 else -1
+                    wins_tie = (edge.squared_length == best_length) & (polygon == first) & (other < second)
+                    if (
+                        (polygon < other < end) & ((edge.squared_length > best_length) | wins_tie)
+                        and corner_counts[polygon] + corner_counts[other] - 2 <= most_corners
+                        and _is_convex_without(vertices, edges, index) & _is_convex_without(vertices, edges, edge.twin)
+                    ):
+                        best, best_length, first, second = index, edge.squared_length, polygon, other
+                    index = edge.after
+            if best < 0:
+                break
+            edge = edges[best]
+            twin = edges[edge.twin]
+            edges[edge.before].after, edges[twin.after].before = twin.after, edge.before
+            edges[twin.before].after, edges[edge.after].before = edge.after, twin.before
+            first_edges[first], corner_counts[first] = edge.after, corner_counts[first] + corner_counts[second] - 2
+            # The outline's last polygon fills the gap.
+            end -= 1
+            first_edges[second], corner_counts[second] = first_edges[end], corner_counts[end]
+            corner_counts[end] = 0
+            for polygon in (first, second):
+                index = first_edges[polygon]
+                for _ in range(corner_counts[polygon]):
+                    edges[index].polygon = polygon
+                    index = edges[index].after
 
 
-def _edges(polygon: list[int]) -> Iterator[Edge]:
-    return zip(polygon, polygon[1:] + polygon[:1])
-
-
-def _starting_at(polygon: list[int], vertex: int) -> list[int]:
-    place = polygon.index(vertex)
-    return polygon[place:] + polygon[:place]
-
-
-def _is_convex(vertices: list[Corner], before: int, corner: int, after: int) -> bool:
-    (ax, _, az), (bx, _, bz), (cx, _, cz) = vertices[before], vertices[corner], vertices[after]
-    return (cx - ax) * (bz - az) > (bx - ax) * (cz - az)
-
-
-def _padded(rows: list[list[int]]) -> np.ndarray:
-    return np.array([row + [0] * (MAX_CORNERS - len(row)) for row in rows], np.int64).reshape(-1, MAX_CORNERS)
+@subroutine
+def _is_convex_without(vertices: np.ndarray, edges: np.ndarray, index: int) -> bool:
+    """Whether the corner at an edge's tail stays convex when the edge is removed."""
+    edge = edges[index]
+    before, after = edges[edge.before], edges[edges[edges[edge.twin].after].after]
+    return turn(plan_at(vertices, before.tail), plan_at(vertices, edge.tail), plan_at(vertices, after.tail)) > 0

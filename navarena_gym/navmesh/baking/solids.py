@@ -89,7 +89,7 @@ def _rasterise(
         for corner in range(3):
             for axis in range(3):
                 pieces[rest, corner, axis] = vertices[triangles[triangle, corner], axis]
-        walkable = _upness(pieces) > least_upness
+        walkable = bool(_upness(pieces) > least_upness)
         is_level = pieces[rest, 0, 1] == pieces[rest, 1, 1] == pieces[rest, 2, 1]
         rest_corners = as_index(3)
         first_z, last_z = _cells_under(pieces, rest, rest_corners, z_axis, lower[2], cells_a_metre, depth)

@@ -10,6 +10,7 @@ from navarena_gym.navmesh.baking.outlines import Corner, Outline
 Plan = tuple[int, int]  # x, z
 
 _NO_EAR = 1 << 62
+_ROW, _COST = 3, 4  # While ears are clipped, a ring has these columns too.
 
 
 def bridge_holes(outlines: list[Outline]) -> list[Outline]:
@@ -30,11 +31,16 @@ def bridge_holes(outlines: list[Outline]) -> list[Outline]:
     return bridged
 
 
-def triangulate(corners: list[Corner]) -> list[list[int]]:
-    """Triples of places in `corners`. Of an outline that crosses itself, the tangled part is left out."""
-    ring = np.array([(*corner, place, 0) for place, corner in enumerate(corners)], np.int64)
-    triangles = np.empty((len(corners) - 2, 3), np.int64)
-    return triangles[: _clip_ears(ring, triangles)].tolist()
+def triangulate(corners: np.ndarray, sizes: list[int]) -> np.ndarray:
+    """Triples of rows of `corners`, which holds outlines end to end. Where one crosses itself, the knot is left out."""
+    rings = np.zeros((len(corners), 5), np.int64)
+    rings[:, :3], rings[:, _ROW] = corners, np.arange(len(corners))
+    triangles = np.empty((len(corners), 3), np.int64)
+    start = count = 0
+    for size in sizes:
+        count += _clip_ears(rings[start : start + size], triangles[count:])
+        start += size
+    return triangles[:count]
 
 
 def _doubled_area(corners: list[Corner]) -> int:
@@ -58,39 +64,39 @@ def _bridge(outside: list[Corner], holes: list[list[Corner]]) -> list[Corner]:
 
 @kernel
 def _clip_ears(ring: np.ndarray, triangles: np.ndarray) -> int:
-    """Cut off the ear with the shortest base until none is left. A row's last two are its place and its ear's cost."""
+    """Cut off the ear with the shortest base until none is left. Returns the number of triangles."""
     size, count = len(ring), as_index(0)
-    stale, stale_count, lenient = as_index(0), size, np.bool_(False)
+    stale, stale_count, lenient = as_index(0), size, False
     while size > 3:
         for nth in range(stale_count):
             tip = (stale + nth) % size
-            ring[tip, 4] = _ear_cost(ring, size, tip, lenient)
+            ring[tip, _COST] = _ear_cost(ring, size, tip, lenient)
         best = as_index(1)
         for nth in range(2, size + 1):
             tip = nth if nth < size else 0
-            best = tip if ring[tip, 4] < ring[best, 4] else best
-        if ring[best, 4] == _NO_EAR:
+            best = tip if ring[tip, _COST] < ring[best, _COST] else best
+        if ring[best, _COST] == _NO_EAR:
             if lenient:
                 return count
             # Where an outline runs back along itself, only a cut that grazes it can make progress.
             stale_count, lenient = size, True
             continue
         for corner in range(3):
-            triangles[count, corner] = ring[(best + corner - 1) % size, 3]
+            triangles[count, corner] = ring[(best + corner - 1) % size, _ROW]
         count, size = count + 1, size - 1
         for row in range(best, size):
             for column in range(5):
                 ring[row, column] = ring[row + 1, column]
         stale, stale_count, lenient = best - 1, size if lenient else 2, False
     for corner in range(3):
-        triangles[count, corner] = ring[corner, 3]
+        triangles[count, corner] = ring[corner, _ROW]
     return count + 1
 
 
 @subroutine
 def _ear_cost(ring: np.ndarray, size: int, tip: int, lenient: bool) -> int:
     before = (tip - 1) % size
-    start, end = _plan(ring, before), _plan(ring, (tip + 1) % size)
+    start, end = plan_at(ring, before), plan_at(ring, (tip + 1) % size)
     if not _opens_toward(ring, size, before, end, lenient) or _is_blocked(ring, size, start, end, lenient):
         return _NO_EAR
     return _dot(start, end, end)
@@ -99,9 +105,9 @@ def _ear_cost(ring: np.ndarray, size: int, tip: int, lenient: bool) -> int:
 @kernel
 def _opens_toward(ring: np.ndarray, size: int, place: int, target: Plan, lenient: bool) -> bool:
     """Whether a line from a corner to the target sets off into the ring's inside."""
-    before, corner, after = _plan(ring, (place - 1) % size), _plan(ring, place), _plan(ring, (place + 1) % size)
-    past_before, past_after = _turn(corner, target, before), _turn(target, corner, after)
-    if _turn(before, corner, after) < 0:
+    before, corner, after = plan_at(ring, (place - 1) % size), plan_at(ring, place), plan_at(ring, (place + 1) % size)
+    past_before, past_after = turn(corner, target, before), turn(target, corner, after)
+    if turn(before, corner, after) < 0:
         return max(past_before, past_after) > 0
     return min(past_before, past_after) >= (0 if lenient else 1)
 
@@ -110,13 +116,13 @@ def _opens_toward(ring: np.ndarray, size: int, place: int, target: Plan, lenient
 def _is_blocked(ring: np.ndarray, size: int, start: Plan, end: Plan, lenient: bool) -> bool:
     """Whether a segment crosses, or unless lenient touches, an edge with which it shares no end."""
     for place in range(size):
-        tail, head = _plan(ring, place - 1 if place else size - 1), _plan(ring, place)
+        tail, head = plan_at(ring, place - 1 if place else size - 1), plan_at(ring, place)
         if not (
             _dot(start, tail, tail) and _dot(start, head, head) and _dot(end, tail, tail) and _dot(end, head, head)
         ):
             continue
-        tail_side, head_side = _turn(start, end, tail), _turn(start, end, head)
-        start_side, end_side = _turn(tail, head, start), _turn(tail, head, end)
+        tail_side, head_side = turn(start, end, tail), turn(start, end, head)
+        start_side, end_side = turn(tail, head, start), turn(tail, head, end)
         if (tail_side * head_side < 0) & (start_side * end_side < 0):
             return True
         touches = (
@@ -131,7 +137,7 @@ def _is_blocked(ring: np.ndarray, size: int, start: Plan, end: Plan, lenient: bo
 
 
 @inlined
-def _turn(a: Plan, b: Plan, c: Plan) -> int:
+def turn(a: Plan, b: Plan, c: Plan) -> int:
     """Positive if the three run counter-clockwise, seen from above."""
     return (c[0] - a[0]) * (b[1] - a[1]) - (b[0] - a[0]) * (c[1] - a[1])
 
@@ -142,5 +148,5 @@ def _dot(origin: Plan, a: Plan, b: Plan) -> int:
 
 
 @inlined
-def _plan(ring: np.ndarray, place: int) -> Plan:
+def plan_at(ring: np.ndarray, place: int) -> Plan:
     return ring[place, 0], ring[place, 2]

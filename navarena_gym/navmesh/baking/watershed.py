@@ -17,8 +17,8 @@ def find_basins(floor: Floor, area: np.ndarray) -> np.ndarray:
     top = (int(distances.max()) + 1) // STRAIGHT - 1
     depths = np.empty(len(area), np.int16)
     _smooth_depths(links, area, distances, top, depths)
-    by_depth = np.argsort(depths, kind="stable").astype(np.uint32)
-    starts = np.searchsorted(depths[by_depth], np.arange(top + 2, dtype=np.int16))
+    by_depth, starts = np.empty(len(area), np.uint32), np.zeros(top + 3, np.int64)
+    _sort_by_depth(depths, by_depth, starts)
 
     basins, travelled, scratch = np.zeros((3, len(area)), np.uint32)
     waiting, count = by_depth[:0], 0
@@ -44,6 +44,20 @@ def _smooth_depths(links: np.ndarray, area: np.ndarray, distances: np.ndarray, t
                 distance += as_index(distances[beside]) + as_index(distances[links[beside, (side + 1) & 3]])
             distance = (distance + 5) // 9
         depths[cell] = min(distance // STRAIGHT, top) if area[cell] else -1
+
+
+@kernel
+def _sort_by_depth(depths: np.ndarray, by_depth: np.ndarray, starts: np.ndarray) -> None:
+    """A counting sort, which leaves the cells of depth d between `starts[d]` and `starts[d + 1]`."""
+    for depth in depths:
+        if depth >= 0:
+            starts[depth + 2] += 1
+    for depth in range(2, len(starts)):
+        starts[depth] += starts[depth - 1]
+    for cell in range(len(depths)):
+        if depths[cell] >= 0:
+            by_depth[starts[depths[cell] + 1]] = cell
+            starts[depths[cell] + 1] += 1
 
 
 @kernel
