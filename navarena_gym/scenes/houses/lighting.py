@@ -13,6 +13,11 @@ _CASTS_NO_SHADOW = ("rug", "ceiling lamp", "floor lamp", "table lamp")
 _LETS_LIGHT_THROUGH = ("chair", "office chair", "stool", "plant", "coat stand", "curtain", "picture", "mirror")
 
 
+def even_light(normals: np.ndarray) -> np.ndarray:
+    """The brightness of surfaces that are in no room."""
+    return (0.8 + normals @ np.array([-0.04, 0.18, 0.12], np.float32))[:, None]
+
+
 def light_room(house: House, index: int, points: np.ndarray, normals: np.ndarray, first_shadowed: int) -> np.ndarray:
     """The colour of the light at each point, about 1 where it is bright.
 

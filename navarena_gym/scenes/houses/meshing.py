@@ -9,7 +9,7 @@ import numpy as np
 from navarena_gym.scenes.houses.categories import NO_OBSTACLES, Size
 from navarena_gym.scenes.houses.designs import DESIGNS
 from navarena_gym.scenes.houses.frames import FACINGS, Frame, width_and_depth
-from navarena_gym.scenes.houses.lighting import light_room
+from navarena_gym.scenes.houses.lighting import even_light, light_room
 from navarena_gym.scenes.houses.model import HEAD_HEIGHT, House, Item, Rectangle, Rgb
 from navarena_gym.scenes.houses.shapes import GLOW, NORMAL, PAINT, TINT, UV, Builder, Shape
 from navarena_gym.scenes.houses.shell import Shell
@@ -38,7 +38,10 @@ def house_mesh(house: House, colored: bool) -> Mesh:
             pieces.append(_Piece(shape, room.semantic_id, index, takes_shadows=True))
     pieces.sort(key=lambda piece: (piece.room, piece.takes_shadows))
     mesh = _assemble(pieces)
-    return _color(house, pieces, mesh) if colored else mesh
+    if not colored:
+        return mesh
+    attributes = _attributes(pieces)
+    return _colored(mesh, pieces, attributes, _light(house, pieces, mesh.vertices, attributes[:, NORMAL]))
 
 
 def obstacle_mesh(house: House) -> Mesh:
@@ -58,8 +61,15 @@ def obstacle_mesh(house: House) -> Mesh:
     return mesh
 
 
+def item_mesh(item: Item) -> Mesh:
+    """One item where it stands, in colour, under an even light."""
+    pieces = [_item_piece(item)]
+    attributes = _attributes(pieces)
+    return _colored(_assemble(pieces), pieces, attributes, even_light(attributes[:, NORMAL]))
+
+
 @functools.lru_cache(maxsize=1024)  # More than there are combinations.
-def design_shape(design: str, size: Size, style: int) -> Shape:
+def _design_shape(design: str, size: Size, style: int) -> Shape:
     builder = Builder()
     DESIGNS[design](builder, size, style)
     return builder.finish()
@@ -67,7 +77,7 @@ def design_shape(design: str, size: Size, style: int) -> Shape:
 
 def _fitted(design: str, footprint: Rectangle, turn: int, height: float, style: int) -> tuple[Shape, Frame]:
     size = (*width_and_depth(footprint, turn), round(height * 1000) / 1000)
-    return design_shape(design, size, style), Frame(*footprint.centre, turn)
+    return _design_shape(design, size, style), Frame(*footprint.centre, turn)
 
 
 def _item_piece(item: Item) -> _Piece:
@@ -89,14 +99,12 @@ def _fittings(house: House) -> Iterator[_Piece]:
             shape, frame = _fitted(*part)
             yield _Piece(shape, opening.semantic_id, room, frame, opening.bottom, paints)
     for flight in house.stairs:
-        x, height, z = flight.top
-        rises_to_the_right = Frame(*flight.area.centre, flight.turn).to_local(Rectangle(x, z, x, z)).min_x > 0
-        shape, frame = _fitted("stairs", flight.area, flight.turn, height, 1 if rises_to_the_right else -1)
+        shape, frame = _fitted("stairs", flight.area, flight.turn, flight.top[1], flight.direction)
         yield _Piece(shape, flight.semantic_id, 0, frame, 0.0, paints)
 
 
 def _assemble(pieces: list[_Piece]) -> Mesh:
-    vertex_counts = np.array([len(piece.shape.vertices) for piece in pieces], np.int32)
+    vertex_counts = _vertex_counts(pieces)
     triangle_counts = [len(piece.shape.triangles) for piece in pieces]
     vertices = np.concatenate([piece.shape.vertices for piece in pieces])
     _turn(vertices, pieces, vertex_counts)
@@ -114,22 +122,31 @@ def _turn(vectors: np.ndarray, pieces: list[_Piece], counts: np.ndarray) -> None
     vectors[:, 0], vectors[:, 2] = x * cosine + z * sine, z * cosine - x * sine
 
 
-def _color(house: House, pieces: list[_Piece], mesh: Mesh) -> Mesh:
-    """The pieces are in the order of their rooms, and in each room those that take shadows come last."""
-    counts = np.array([len(piece.shape.vertices) for piece in pieces])
+def _vertex_counts(pieces: list[_Piece]) -> np.ndarray:
+    return np.array([len(piece.shape.vertices) for piece in pieces], np.int32)
+
+
+def _attributes(pieces: list[_Piece]) -> np.ndarray:
     attributes = np.concatenate([piece.shape.attributes for piece in pieces])
-    _turn(attributes[:, NORMAL], pieces, counts)
-    paints = np.array([(_WHITE, *piece.paints) for piece in pieces], np.float32).reshape(-1, 3) / 255
-    paint_ids = np.repeat(np.arange(len(pieces)) * 3, counts) + attributes[:, PAINT].astype(np.intp)
-    groups = np.bincount([2 * piece.room + piece.takes_shadows for piece in pieces], counts)
+    _turn(attributes[:, NORMAL], pieces, _vertex_counts(pieces))
+    return attributes
+
+
+def _light(house: House, pieces: list[_Piece], points: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """The pieces are in the order of their rooms, and in each room those that take shadows come last."""
+    groups = np.bincount([2 * piece.room + piece.takes_shadows for piece in pieces], _vertex_counts(pieces))
     starts = [0, *np.cumsum(groups).astype(int)]
-    light = np.empty((len(attributes), 3), np.float32)
+    rooms = []
     for index in range(len(house.rooms)):
         start, shadowed, end = starts[2 * index : 2 * index + 3]
-        light[start:end] = light_room(
-            house, index, mesh.vertices[start:end], attributes[start:end, NORMAL], shadowed - start
-        )
-    light += (1 - light) * attributes[:, GLOW, None]
+        rooms.append(light_room(house, index, points[start:end], normals[start:end], shadowed - start))
+    return np.concatenate(rooms)
+
+
+def _colored(mesh: Mesh, pieces: list[_Piece], attributes: np.ndarray, light: np.ndarray) -> Mesh:
+    paints = np.array([(_WHITE, *piece.paints) for piece in pieces], np.float32).reshape(-1, 3) / 255
+    paint_ids = np.repeat(np.arange(len(pieces)) * 3, _vertex_counts(pieces)) + attributes[:, PAINT].astype(np.intp)
+    light = light + (1 - light) * attributes[:, GLOW, None]
     colors = np.minimum(attributes[:, TINT] * paints.take(paint_ids, axis=0) * light, 255).astype(np.uint8)
     texture_ids = np.concatenate([piece.shape.texture_ids for piece in pieces])
     uvs = np.ascontiguousarray(attributes[:, UV])

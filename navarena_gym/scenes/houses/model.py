@@ -65,7 +65,7 @@ class Rectangle(NamedTuple):
 class Finish(NamedTuple):
     """What covers a floor or a wall."""
 
-    texture: str
+    texture: str | None
     tint: Rgb
 
 
@@ -95,6 +95,7 @@ class Stairs:
     bottom: tuple[float, float, float]  # The middle of each end.
     top: tuple[float, float, float]
     turn: int = 0  # The side with the banister is its front.
+    direction: int = 1  # Seen from the front, it rises to the right at 1 and to the left at -1.
 
 
 class Leaf(NamedTuple):

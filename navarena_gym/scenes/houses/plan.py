@@ -47,7 +47,7 @@ def _place_stairs(dice: Dice, hall: Room, turn: int) -> Stairs:
     run, direction = (RISERS - 1) * TREAD, dice.choice((-1, 1))
     (bottom_x, bottom_z), (top_x, top_z) = (middle.point(end * direction * run / 2, 0) for end in (-1, 1))
     bottom, top = (round(bottom_x, 3), 0.0, round(bottom_z, 3)), (round(top_x, 3), STOREY_HEIGHT, round(top_z, 3))
-    return Stairs(STAIRS_ID, middle.around(run, STAIRS_WIDTH).snapped(), bottom, top, turn)
+    return Stairs(STAIRS_ID, middle.around(run, STAIRS_WIDTH).snapped(), bottom, top, turn, direction)
 
 
 def _choose_finishes(dice: Dice, kind: str, boards: Finish) -> tuple[Finish, Finish, Finish | None, float]:

@@ -22,13 +22,14 @@ _SIZES = {
 # The kinds of room that each is entered from, the likeliest first.
 _ENTERED_FROM = {
     "living room": ("hallway",),
-    "kitchen": ("living room", "hallway"),
-    "dining room": ("kitchen", "living room"),
+    "kitchen": ("hallway", "living room"),
+    "dining room": ("kitchen", "living room", "hallway"),
     "bedroom": ("hallway", "landing", "living room"),
     "bathroom": ("hallway", "landing", "bedroom", "living room"),
     "office": ("hallway", "landing", "living room", "dining room", "bedroom"),
 }
-_CANDIDATES = 28
+_MOST_TRIES, _ENOUGH_CANDIDATES = 40, 5
+_ESSENTIAL_UPSTAIRS = 3  # Further rooms are left out if the storey below gives them no place.
 
 
 class Plot(NamedTuple):
@@ -50,7 +51,7 @@ def lay_out_rooms(dice: Dice) -> list[list[Plot]]:
 
 
 def _one_storey(dice: Dice) -> list[str]:
-    count = dice.choice((3, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9, 10))
+    count = dice.choice((3, 4, 4, 5, 5, 6, 6, 6, 7, 7, 8, 9, 10))
     if count < 5:
         return ["living room", "kitchen", "bedroom", "bathroom"][:count]
     first = ["hallway", "living room"] if count > 5 or dice.chance(0.5) else ["living room", "office"]
@@ -61,7 +62,7 @@ def _one_storey(dice: Dice) -> list[str]:
 def _two_storeys(dice: Dice) -> list[list[str]]:
     below = dice.shuffled(("dining room", "office", "bathroom"))[: dice.choice((1, 1, 2, 2, 3))]
     above = dice.shuffled(("bedroom", "bedroom" if "office" in below else "office"))
-    above = above[: dice.integer(0, min(2, 4 - len(below)))]
+    above = above[: 4 - len(below)]
     return [["hallway", "living room", "kitchen", *below], ["landing", "bedroom", "bathroom", *above]]
 
 
@@ -74,9 +75,10 @@ def _attempt(dice: Dice, programme: list[list[str]]) -> list[list[Plot]] | None:
         for kind in others:
             places = _places_above(dice, kind, storeys[0]) if storeys else _places_beside(dice, kind, plots)
             plot = _best_plot(dice, kind, places, plots)
-            if plot is None:
+            if plot:
+                plots.append(plot)
+            elif not storeys or len(plots) < _ESSENTIAL_UPSTAIRS:
                 return None
-            plots.append(plot)
         storeys.append(plots)
     return storeys
 
@@ -88,11 +90,11 @@ def _random_size(dice: Dice, kind: str) -> tuple[int, int]:
 
 def _places_beside(dice: Dice, kind: str, plots: list[Plot]) -> Iterator[Rectangle]:
     """Areas against a room that could lead to them, with their edges drawn to the lines of existing walls."""
-    parents = [plot.cells for plot in plots if plot.kind in _ENTERED_FROM[kind]]
+    parents = [plot.cells for other in _ENTERED_FROM[kind] for plot in plots if plot.kind == other]
     lines = [[edge for plot in plots for edge in plot.cells[axis::2]] for axis in (0, 1)]
-    for _ in range(_CANDIDATES):
-        parent, axis = dice.choice(parents), dice.integer(0, 1)
-        depth, length = dice.shuffled(_random_size(dice, kind))
+    for _ in range(_MOST_TRIES):
+        parent, axis = parents[0] if dice.chance(0.5) else dice.choice(parents), dice.integer(0, 1)
+        depth, length = _random_size(dice, kind)[:: dice.choice((1, -1))]
         start, depth = (parent[axis + 2], depth) if dice.chance(0.5) else (parent[axis], -depth)
         across = _reach(start, depth, lines[axis])
         low, high = parent[1 - axis], parent[3 - axis]
@@ -103,16 +105,19 @@ def _places_beside(dice: Dice, kind: str, plots: list[Plot]) -> Iterator[Rectang
 
 
 def _reach(start: float, length: int, lines: list[float]) -> tuple[float, float]:
-    end = next((start + length + shift for shift in (0, 1, -1, 2, -2) if start + length + shift in lines), None)
-    end = start + length if end is None else end
-    return min(start, end), max(start, end)
+    end = start + length
+    for shift in (0, -1, 1, -2, 2):
+        if end + shift in lines:
+            end += shift
+            break
+    return (start, end) if length > 0 else (end, start)
 
 
 def _places_above(dice: Dice, kind: str, below: list[Plot]) -> Iterator[Rectangle]:
     """The whole or a part of a room below, so that nothing overhangs."""
-    for _ in range(_CANDIDATES):
+    for _ in range(_MOST_TRIES):
         edges = list(dice.choice(below[1:]).cells)
-        for axis, length in enumerate(dice.shuffled(_random_size(dice, kind))):
+        for axis, length in enumerate(_random_size(dice, kind)[:: dice.choice((1, -1))]):
             spare = edges[axis + 2] - edges[axis] - length
             if spare > 2:
                 side = dice.integer(0, 1)
@@ -123,43 +128,46 @@ def _places_above(dice: Dice, kind: str, below: list[Plot]) -> Iterator[Rectangl
 def _best_plot(dice: Dice, kind: str, places: Iterator[Rectangle], plots: list[Plot]) -> Plot | None:
     """The place that shares most of its walls, which keeps a house compact without making it one rectangle."""
     (least_short, most_short), (least_long, most_long) = _SIZES[kind]
-    best, best_score = None, float("-inf")
+    candidates: list[tuple[float, Plot]] = []
+    usual = [other for other in _ENTERED_FROM[kind] if any(plot.kind == other for plot in plots)]
     for cells in places:
         short, long = sorted(cells.size)
         if not (least_short <= short <= most_short + 2 and least_long <= long <= most_long + 2):
             continue
+        if (
+            plots[0].has_stairs and cells.min_z < 0
+        ):  # The stairs keep an outer wall, and so no door is lost behind them.
+            continue
         contacts = _contacts(cells, plots)
-        parent = contacts and _choose_parent(kind, cells, plots, contacts)
+        parent = contacts and _choose_parent(usual, plots, contacts)
         if contacts and parent:
             rank, index = parent
             score = sum(contacts) / (short + long) - 0.3 * rank + dice.uniform(0, 0.15)
-            if score > best_score:
-                best, best_score = Plot(kind, cells, index), score
-    return best
+            candidates.append((score, Plot(kind, cells, index)))
+            if len(candidates) == _ENOUGH_CANDIDATES:
+                break
+    return max(candidates)[1] if candidates else None
 
 
 def _contacts(cells: Rectangle, plots: list[Plot]) -> list[float] | None:
     """The length of wall shared with each plot; None if one is in the way, or so near that it leaves a slit."""
     contacts = []
-    for plot in plots:
-        other = plot.cells
-        along_x = min(cells.max_x, other.max_x) - max(cells.min_x, other.min_x)
-        along_z = min(cells.max_z, other.max_z) - max(cells.min_z, other.min_z)
+    min_x, min_z, max_x, max_z = cells
+    for _, (left, back, right, front), _, _ in plots:
+        along_x = (max_x if max_x < right else right) - (min_x if min_x > left else left)
+        along_z = (max_z if max_z < front else front) - (min_z if min_z > back else back)
         shared, gap = (along_x, -along_z) if along_x > along_z else (along_z, -along_x)
         if shared > 0 and gap != 0 and gap < 5:
             return None
-        contacts.append(max(shared, 0) if gap == 0 else 0)
+        contacts.append(shared if gap == 0 else 0)
     return contacts
 
 
-def _choose_parent(kind: str, cells: Rectangle, plots: list[Plot], contacts: list[float]) -> tuple[int, int] | None:
+def _choose_parent(usual: list[str], plots: list[Plot], contacts: list[float]) -> tuple[int, int] | None:
     """How unusual the best way in is, and the index of the plot that it leads from."""
-    usual = [other for other in _ENTERED_FROM[kind] if any(plot.kind == other for plot in plots)]
     options = [
         (usual.index(plot.kind), index)
         for index, plot in enumerate(plots)
-        if plot.kind in usual
-        and contacts[index] >= DOORWAY_CELLS
-        and not (plot.has_stairs and cells.max_z == plot.cells.min_z)
+        if plot.kind in usual and contacts[index] >= DOORWAY_CELLS
     ]
     return min(options, default=None)

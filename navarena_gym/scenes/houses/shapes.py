@@ -72,6 +72,7 @@ def _box_faces() -> list[list[tuple[int, ...]]]:
 
 
 _BOX_FACES = _box_faces()
+_BOTTOM, _TOP, _BACK = 2, 3, 4
 _WHOLE_TEXTURE = ((0, 1), (1, 1), (1, 0), (0, 0))
 
 
@@ -106,11 +107,19 @@ class Builder:
         places = [[((left + (right - left) * u, y, back + (front - back) * v), (u, v)) for v in vs] for u in us]
         self._grid(material, [[self._vertex(material, at, (0, 1, 0), uv) for at, uv in row] for row in places])
 
-    def box(self, material: Material, x: Extent, y: Extent, z: Extent) -> None:
-        xs, ys, zs = _ends(x), _ends(y), _ends(z)
-        for index, corners in enumerate(_BOX_FACES):
-            if index != 2 or ys[0] != 0:  # Nobody sees the side that it stands on.
-                self.face(material, *((xs[i], ys[j], zs[k]) for i, j, k in corners))
+    def blade(self, material: Material, *corners: Point) -> None:
+        """A thin polygon that light shines through, so that both sides are as bright as its top."""
+        indices = [self._vertex(material, corner, (0, 1, 0)) for corner in corners]
+        self._fan(material, indices)
+        self._fan(material, indices[::-1])
+
+    def box(self, material: Material, x: Extent, y: Extent, z: Extent, open_top: bool = False) -> None:
+        stands = _ends(y)[0] == 0  # Then nobody sees its underside.
+        self._box(material, (x, y, z), [_BOTTOM] * stands + [_TOP] * open_top)
+
+    def bar(self, material: Material, x: Extent, y: Extent, z: Extent) -> None:
+        """A box that is fixed to something behind it."""
+        self._box(material, (x, y, z), [_BACK])
 
     def cushion(
         self, material: Material, x: Extent, y: Extent, z: Extent, bevel: float = 0.04, lean: float = 0
@@ -195,6 +204,12 @@ class Builder:
             columns.append([self._vertex(shaded, (x, height, z), (0, 0, 1)) for height in _ends(y)[::-1]])
         self._grid(material, columns)
         self._grid(material, columns[::-1])
+
+    def _box(self, material: Material, extents: tuple[Extent, Extent, Extent], hidden: list[int]) -> None:
+        xs, ys, zs = map(_ends, extents)
+        for index, corners in enumerate(_BOX_FACES):
+            if index not in hidden:
+                self.face(material, *((xs[i], ys[j], zs[k]) for i, j, k in corners))
 
     def _vertex(self, material: Material, point: Point, normal: Point, uv: Point | None = None) -> int:
         if uv is None:

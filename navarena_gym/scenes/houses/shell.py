@@ -18,7 +18,7 @@ from navarena_gym.scenes.houses.textures import texture_id, texture_span
 # Light is baked into vertices. The floor has the most, for the shadows of the furniture.
 _FLOOR_SPACING, _SPACING = 0.2, 0.4
 _LIT_HEIGHTS = (0.0, 0.3, 0.6, LOW_SILL, HIGH_SILL, 1.4, 1.6, 1.85, HEAD_HEIGHT, 2.35, CEILING_HEIGHT)
-_TRIM, _CEILING = Finish("plain", palette.TRIM), Finish("plain", (250, 248, 244))
+_TRIM, _CEILING = Finish(None, palette.TRIM), Finish(None, (250, 248, 244))
 
 # A moulding is a line of points, each a distance from the wall and a height.
 Profile = Sequence[tuple[float, float]]
