@@ -33,6 +33,7 @@ class EpisodeBrief:
     seed: int  # Depends only on the run's seed and on which episode this is.
     instruction: str | None
     language: str | None
+    object_category: str | None
     protocol: Protocol
     intrinsics: dict[str, float]
     depth_intrinsics: dict[str, float]
@@ -87,6 +88,7 @@ def brief_for(env: NavEnv, track: str, seed: int) -> EpisodeBrief:
         seed=seed,
         instruction=episode.instruction,
         language=episode.language,
+        object_category=episode.object_category,
         protocol=env.protocol,
         intrinsics=env.intrinsics("rgb"),
         depth_intrinsics=env.intrinsics("depth"),

@@ -3,8 +3,11 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.metrics.navigation import navigation_metrics
+from navarena_gym.metrics.trajectory import Trajectory
 
 FORMAT_VERSION = 1
 
@@ -26,6 +29,7 @@ def episode_record(env: NavEnv, error: str | None = None) -> Record:
         "unreachable": trajectory.unreachable,
         "zero_length": trajectory.zero_length,
         "instruction": episode.instruction,
+        "object_category": episode.object_category,
         "extras": {name: value for name, value in episode.extras.items() if isinstance(value, str | int)},
         "actions": trajectory.actions.tolist(),
         "positions": trajectory.positions.tolist(),
@@ -33,6 +37,14 @@ def episode_record(env: NavEnv, error: str | None = None) -> Record:
         "tilts": trajectory.tilts.tolist(),
         "collisions": trajectory.collisions.tolist(),
         "distances": [distance if math.isfinite(distance) else None for distance in trajectory.distances.tolist()],
-        "goals": trajectory.goals.tolist(),
+        "goals": _nearest_goals(trajectory).tolist(),
         "reference_locations": None if reference is None else reference.tolist(),
     }
+
+
+def _nearest_goals(trajectory: Trajectory) -> np.ndarray:
+    """Of ObjectNav's thousands of view points, a metric can depend only on those nearest to some position."""
+    goals = trajectory.goals
+    if len(goals) <= 1:
+        return goals
+    return goals[sorted({np.square(goals - position).sum(axis=1).argmin() for position in trajectory.positions})]

@@ -11,7 +11,7 @@ import numpy as np
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice, check_count, check_number
 
-SENSORS = ("rgb", "depth")
+SENSORS = ("rgb", "depth", "semantic")
 LARGEST_PICTURE_SIDE = 8192
 MOST_STEPS = 1_000_000
 

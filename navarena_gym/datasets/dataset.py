@@ -5,10 +5,12 @@ import functools
 import itertools
 import operator
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, overload
+
+import numpy as np
 
 from navarena_gym.core.errors import SettingError, UnknownEpisodeError
 from navarena_gym.core.settings import describe_choices
@@ -25,6 +27,7 @@ class DatasetInfo:
     generated: bool = False
     files: tuple[Path, ...] = ()
     vocabulary: tuple[str, ...] | None = None
+    categories: Mapping[str, int] | None = None  # ObjectNav's id for each.
 
 
 class Dataset(Sequence[Episode]):
@@ -43,6 +46,10 @@ class Dataset(Sequence[Episode]):
 
     def count_in(self, scene_index: int) -> int:
         return len(self.episodes_in(scene_index))
+
+    def draw_scene(self, rng: np.random.Generator) -> int:
+        """The index of the next scene to visit in an endless split."""
+        return int(rng.integers(len(self.scene_ids)))
 
     def scene(self, scene_id: str) -> Scene:
         return self._find_scene(scene_id)

@@ -22,6 +22,13 @@ class GroundTruth:
 
 
 @dataclass(frozen=True, eq=False, slots=True)
+class GoalObject:
+    object_id: str
+    position: tuple[float, ...]
+    view_points: np.ndarray  # Where an agent that has found it may stand.
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Episode:
     """Ids may repeat across scenes; `key` is unique within a split."""
 
@@ -34,6 +41,8 @@ class Episode:
     instruction_tokens: np.ndarray | None = None
     reference_path: np.ndarray | None = None
     ground_truth: GroundTruth | None = None
+    object_category: str | None = None
+    goal_objects: tuple[GoalObject, ...] = ()  # `goals` holds all of their view points.
     tier: str | None = None
     details: Mapping[str, Any] | None = None  # The dataset's own notes on the episode.
 

@@ -22,7 +22,7 @@ def open_episode_files(
     files = [read_episode_file(path) for path in paths]
     episodes = [episode for file in files for episode in file.episodes]
     sources = (*paths, *filter(None, map(ground_truth_file, paths)))
-    info = DatasetInfo(name, split, files=sources, vocabulary=files[0].vocabulary)
+    info = DatasetInfo(name, split, files[0].generated, sources, files[0].vocabulary, files[0].categories)
     if episodes:
         return EpisodeList(info, episodes, find_scene, scenes)
     content = paths[0].parent / "content"

@@ -1,5 +1,7 @@
 """The order in which `reset` goes through a split."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from navarena_gym.datasets.dataset import Dataset
@@ -15,23 +17,24 @@ class EpisodeOrder:
     def __init__(self, dataset: Dataset, rng: np.random.Generator) -> None:
         self._dataset, self._rng = dataset, rng
         self._visits: list[tuple[int, int, int]] = []  # Scene, seed of its shuffle, episodes already taken.
-        self._waiting: list[Episode] = []
+        self._episodes: Sequence[Episode] = ()
+        self._waiting: list[int] = []
 
     def __next__(self) -> Episode:
         while not self._waiting:
             if not self._visits:
                 self._plan_pass()
             self._visit(*self._visits.pop())
-        return self._waiting.pop()
+        return self._episodes[self._waiting.pop()]
 
     def _plan_pass(self) -> None:
-        count = len(self._dataset.scene_ids)
-        scenes = self._rng.integers(count, size=1) if self._dataset.endless else self._rng.permutation(count)
-        self._visits = [(scene, int(self._rng.integers(1 << 62)), 0) for scene in scenes.tolist()]
+        dataset, rng = self._dataset, self._rng
+        scenes = [dataset.draw_scene(rng)] if dataset.endless else rng.permutation(len(dataset.scene_ids)).tolist()
+        self._visits = [(scene, int(rng.integers(1 << 62)), 0) for scene in scenes]
 
     def _visit(self, scene: int, seed: int, taken: int) -> None:
-        episodes = self._dataset.episodes_in(scene)
+        episodes = self._episodes = self._dataset.episodes_in(scene)
         chosen = np.random.default_rng(seed).permutation(len(episodes))[taken : taken + _MOST_EPISODES_A_VISIT]
-        self._waiting = [episodes[index] for index in chosen.tolist()]
+        self._waiting = chosen.tolist()
         if taken + len(chosen) < len(episodes):
             self._visits.insert(0, (scene, seed, taken + len(chosen)))

@@ -6,6 +6,7 @@ MATTERPORT_STEPS = (
     "Matterport3D scenes need a signed form: see https://niessner.github.io/Matterport/, run the script that they send "
     "with --task habitat, and unpack it to scene_datasets/mp3d/{scene}/."
 )
+VLN_CE_STEPS = f"`navarena data fetch` downloads the episodes. {MATTERPORT_STEPS}"
 HABITAT_STEPS = (
     "Habitat's datasets are listed at https://github.com/facebookresearch/habitat-lab/blob/main/DATASETS.md."
 )
@@ -27,6 +28,7 @@ R2R_CE = Family(
     parents=("",),
     usual_releases=("R2R_VLNCE_v1-3_preprocessed", "R2R_VLNCE_v1-3", "R2R_VLNCE_v1-2_preprocessed", "R2R_VLNCE_v1-2"),
     usual_split="val_unseen",
-    how_to_get=f"The episodes are linked from https://github.com/jacobkrantz/VLN-CE. {MATTERPORT_STEPS}",
+    how_to_get=VLN_CE_STEPS,
 )
-POINTNAV = Family("PointNav", parents=("pointnav",))
+POINTNAV = Family("PointNav", parents=("pointnav", ""))
+OBJECTNAV = Family("ObjectNav", parents=("objectnav", ""))

@@ -9,8 +9,9 @@ from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import scene_name
 from navarena_gym.datasets.locating import child
 from navarena_gym.datasets.releases import HABITAT_STEPS, MATTERPORT_STEPS
+from navarena_gym.scenes.file_scene import FileScene
 from navarena_gym.scenes.mesh_file import MeshFile
-from navarena_gym.scenes.scene import FileScene, Scene
+from navarena_gym.scenes.scene import Scene
 
 
 @dataclass
@@ -27,7 +28,7 @@ class SceneFiles:
     def __call__(self, scene_id: str) -> Scene:
         if scene_id not in self._found:
             mesh_file = MeshFile(self.only_scene or self._mesh_path(scene_id), self.up_axis, self.scale)
-            self._found[scene_id] = FileScene(mesh_file, self._chosen_navmesh(mesh_file.path))
+            self._found[scene_id] = FileScene(mesh_file, self._chosen_navmesh(mesh_file.path), bool(self.only_scene))
         return self._found[scene_id]
 
     def _mesh_path(self, scene_id: str) -> Path:

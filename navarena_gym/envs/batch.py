@@ -100,6 +100,7 @@ class EpisodeBatch:
             "instruction": episode.instruction,
             "language": episode.language,
             "extras": episode.extras,
+            "object_category": episode.object_category,
             "generated": self.dataset.info.generated,
         }
 

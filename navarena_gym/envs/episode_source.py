@@ -1,16 +1,21 @@
 """Turns the arguments that say which episodes to run into a dataset."""
 
 import dataclasses
+import functools
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from navarena_gym.core.errors import DataNotFoundError, SettingError
+from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.file_datasets import open_episode_files
 from navarena_gym.datasets.json_files import json_stem
 from navarena_gym.datasets.locating import PathArgument, data_roots, find_release, find_split_file, user_path
+from navarena_gym.datasets.releases import Family
 from navarena_gym.datasets.scene_files import SceneFiles
+from navarena_gym.generate.splits import DEMO, open_built_in, open_own_scene
 from navarena_gym.tasks.task import Task
 
 
@@ -22,25 +27,58 @@ class EpisodeSource:
     dataset_path: PathArgument | None = None
     scene: PathArgument | None = None
     up_axis: str | None = None
-    scale: float = 1.0
+    scale: float | None = None
     scenes: Sequence[str] | None = None
     navmesh_path: PathArgument | None = None
+    num_houses: int | None = None
 
-    def open(self, task: Task) -> Dataset:
+    def __post_init__(self) -> None:
         if self.scenes is not None and (isinstance(self.scenes, str) or not len(self.scenes)):
             raise SettingError(f"scenes must be a list of one or more scene names, not {self.scenes!r}")
-        return self._open_file(self.dataset_path) if self.dataset_path else self._open_release(task)
 
-    def _open_release(self, task: Task) -> Dataset:
-        root, release = find_release(task.family, self.dataset, self.data_root)
-        split = self.split or task.family.usual_split
-        path = find_split_file(task.family, release, split)
+    def open(self, task: Task, body: Body) -> Dataset:
+        on_disk = self.dataset or self.dataset_path or self.scene
+        if on_disk or self.split != "train" or task.family.usual_releases:
+            self._refuse("it limits the built-in train split", "num_houses")
+        if self.dataset_path:
+            return self._open_file(self.dataset_path)
+        if self.scene and not self.dataset:
+            self._refuse("episodes are sampled in `scene`", "data_root", "scenes")
+            file_name = user_path(self.scene).name
+            return open_own_scene(task, self.split or "val", file_name, self._scene_files([]), body)
+        if self.dataset or (task.family.usual_releases and not self._wants_demo(task.family)):
+            return self._open_release(task.family)
+        advice = "generated houses need no files. To run published episodes, name their `dataset`"
+        if task.family.usual_releases:
+            advice = f"split {DEMO!r} is made of generated houses, which need no files"
+        self._refuse(advice, "data_root", "navmesh_path", "up_axis", "scale")
+        default = DEMO if task.family.usual_releases else "val_unseen"
+        return open_built_in(task, self.split or default, self.scenes, self.num_houses)
+
+    def _refuse(self, reason: str, *names: str) -> None:
+        for name in names:
+            if getattr(self, name) is not None:
+                raise SettingError(f"{name} would go unused: {reason}.")
+
+    def _wants_demo(self, family: Family) -> bool:
+        if self.split or self.data_root:
+            return self.split == DEMO
+        try:
+            find_release(family, None, None)
+        except DataNotFoundError:
+            _warn_of_demo(family)
+            return True
+        return False
+
+    def _open_release(self, family: Family) -> Dataset:
+        root, release = find_release(family, self.dataset, self.data_root)
+        split = self.split or family.usual_split
+        path = find_split_file(family, release, split)
         scene_files = self._scene_files([root / "scene_datasets"])
         return open_episode_files(self.dataset or release.name, split, [path], scene_files, self.scenes)
 
     def _open_file(self, dataset_path: PathArgument) -> Dataset:
-        if self.dataset or self.split:
-            raise SettingError("dataset_path takes the place of dataset and split: pass one or the other")
+        self._refuse("dataset_path takes its place", "dataset", "split")
         path = user_path(dataset_path)
         if not path.is_file():
             raise DataNotFoundError(f"dataset_path {path} is not a file")
@@ -51,13 +89,27 @@ class EpisodeSource:
         return open_episode_files(path.name, json_stem(path) or path.stem, [path], scene_files, self.scenes)
 
     def _scene_files(self, folders: list[Path]) -> SceneFiles:
+        scene = user_path(self.scene) if self.scene else None
+        if scene and not (scene.is_file() or scene.with_suffix(".navmesh").is_file()):
+            raise DataNotFoundError(f"The scene {scene} is not a file")
+        # A mesh that comes with a navmesh was made for Habitat, which takes it to be Z-up.
+        for_habitat = not scene or self.navmesh_path or scene.with_suffix(".navmesh").is_file()
         return SceneFiles(
             sorted(folders, key=lambda folder: not folder.is_dir()),
-            up_axis=self.up_axis or ("y" if self.scene else "z"),
-            scale=self.scale,
+            up_axis=self.up_axis or ("z" if for_habitat else "y"),
+            scale=1.0 if self.scale is None else self.scale,
             navmesh_path=user_path(self.navmesh_path) if self.navmesh_path else None,
-            only_scene=user_path(self.scene) if self.scene else None,
+            only_scene=scene,
         )
+
+
+@functools.cache
+def _warn_of_demo(family: Family) -> None:
+    warnings.warn(
+        f"No {family.name} data was found, so this is split {DEMO!r}: generated houses and instructions, whose scores "
+        f"are not {family.name}'s. For the real data, pass data_root or set NAVARENA_DATA_DIR. {family.how_to_get}",
+        stacklevel=1,
+    )
 
 
 SOURCE_ARGUMENTS = tuple(field.name for field in dataclasses.fields(EpisodeSource))

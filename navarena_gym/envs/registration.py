@@ -2,7 +2,7 @@
 
 import gymnasium
 
-TASK_NAMES = ("R2R-CE", "PointNav")
+TASK_NAMES = ("R2R-CE", "PointNav", "ObjectNav")
 
 
 def register_environments() -> None:

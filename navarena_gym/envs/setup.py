@@ -36,15 +36,19 @@ class Setup:
 
     def open_dataset(self) -> Dataset:
         """The episodes, once it is known that they suit the task and that their scenes are there."""
-        dataset = self.source.open(self.task)
-        needed = getattr(dataset[0] if dataset.endless else dataset.episodes_in(0)[0], self.task.needs)
+        dataset = self.source.open(self.task, self.protocol.body)
+        if dataset.info.files or self.source.scene:  # Generated houses suit their task and need no files.
+            self._check(dataset)
+        return dataset
+
+    def _check(self, dataset: Dataset) -> None:
+        needed = getattr(dataset.episodes_in(0)[0], self.task.needs)
         if needed is None or (isinstance(needed, np.ndarray) and not len(needed)):
             raise SettingError(
                 f"The episodes of {dataset.info.name} have no {self.task.needs}, which {self.task.name} needs. "
                 "Are they for another task?"
             )
         require_scenes(dataset, self.protocol.body, pictures=bool(self.protocol.sensors or self.render_mode))
-        return dataset
 
     def make_simulator(self, slot_count: int) -> Simulator:
         return _SIMULATORS[self.simulator](slot_count, self.protocol)

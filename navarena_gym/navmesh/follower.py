@@ -49,8 +49,8 @@ class Gait(NamedTuple):
 
 def plan_strides(
     navmesh: NavMesh, gait: Gait, position: ArrayLike, yaw: float, goals: ArrayLike, radius: float
-) -> list[int]:
-    """For each forward step, the left turns that come before it (negative for right).
+) -> tuple[list[int], np.ndarray]:
+    """For each forward step, the left turns that come before it (negative for right); and the positions, start first.
 
     The plan ends within `radius` of a goal or, failing that, as near as the search came.
     """
@@ -58,11 +58,12 @@ def plan_strides(
     strides[0] = (position, -1, 0, 0, False, 0, 0)
     gait = Gait(float(gait.step_size), float(gait.turn_angle), bool(gait.allow_sliding))
     index = _search(navmesh.address, gait, float(yaw), navmesh.locate(goals), float(radius), strides)
-    headings, parents = [], strides["parent"]
+    backward, parents = [], strides["parent"]
     while index >= 0:
-        headings.append(strides["heading"][index])
+        backward.append(index)
         index = parents[index]
-    return np.diff(headings[::-1]).tolist()
+    plan = strides[backward[::-1]]
+    return np.diff(plan["heading"]).tolist(), plan["position"].copy()
 
 
 @kernel

@@ -16,6 +16,8 @@ Loaded = TypeVar("Loaded")
 
 # A mapped file holds a descriptor open, and many systems allow only 256.
 _MOST_MAPPED = 128
+# Endless training meets a new house every second or so, and would fill any limit in bytes with houses never seen again.
+_MOST_ENTRIES = 512
 
 
 class SceneCache:
@@ -62,7 +64,7 @@ class SceneCache:
             return entry
 
     def _evict(self) -> None:
-        while self.nbytes > self.limit or self._mapped > _MOST_MAPPED:
+        while self.nbytes > self.limit or self._mapped > _MOST_MAPPED or len(self._recent) > _MOST_ENTRIES:
             self._account(self._recent.popitem(last=False)[1], -1)
 
     def _account(self, entry: Any, sign: int) -> None:

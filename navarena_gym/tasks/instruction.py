@@ -21,7 +21,7 @@ class InstructionTokens(FixedGoalSensor):
 
     def __init__(self, context: SensorContext) -> None:
         vocabulary = context.dataset.info.vocabulary
-        self._word_ids = {word: index for index, word in enumerate(vocabulary or ())}
+        self._words = WordTokenizer(vocabulary) if vocabulary else None
         self._largest = _LARGEST_ID if context.tokenizer else len(vocabulary) - 1 if vocabulary else 255
         self._length = context.protocol.instruction_length
         super().__init__(context, "instruction", Box(0, self._largest, (self._length,), np.int32))
@@ -44,9 +44,8 @@ class InstructionTokens(FixedGoalSensor):
             return self._checked(self.context.tokenizer(text))
         if episode.instruction_tokens is not None:
             return episode.instruction_tokens
-        if self._word_ids:
-            unknown = self._word_ids.get("<unk>", 0)
-            return [self._word_ids.get(word, unknown) for word in split_words(text)]
+        if self._words:
+            return self._words(text)
         return np.frombuffer(text.encode(errors="replace"), np.uint8)
 
     def _checked(self, result: Sequence[int]) -> np.ndarray:
@@ -55,6 +54,15 @@ class InstructionTokens(FixedGoalSensor):
         if not whole_numbers or ((tokens < 0) | (tokens > self._largest)).any():
             raise SettingError(f"The tokenizer must return a flat list of ids, as `encode` does, not {result!r:.80}")
         return tokens
+
+
+class WordTokenizer:
+    def __init__(self, vocabulary: Sequence[str]) -> None:
+        self._ids = {word: index for index, word in enumerate(vocabulary)}
+
+    def __call__(self, text: str) -> list[int]:
+        unknown = self._ids.get("<unk>", 0)
+        return [self._ids.get(word, unknown) for word in split_words(text)]
 
 
 def split_words(text: str) -> list[str]:

@@ -1,7 +1,9 @@
 """The discrete actions that take an agent to its goal by the shortest way."""
 
 import math
+from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from navarena_gym.core.protocols import Action, Protocol
@@ -9,15 +11,22 @@ from navarena_gym.navmesh.follower import Gait, plan_strides
 from navarena_gym.navmesh.navmesh import NavMesh
 
 
+class Walk(NamedTuple):
+    actions: list[Action]
+    positions: np.ndarray  # The start, and the end of each forward step.
+    final_yaw: float
+
+
 def walk_to(
     navmesh: NavMesh, protocol: Protocol, position: ArrayLike, yaw: float, goals: ArrayLike, radius: float
-) -> list[Action]:
+) -> Walk:
     """Turns and forward steps that end within `radius` of a goal, or as near as can be found."""
     gait = Gait(protocol.step_size, math.radians(protocol.turn_angle), protocol.allow_sliding)
+    all_turns, positions = plan_strides(navmesh, gait, position, yaw, goals, radius)
     actions = []
-    for turns in plan_strides(navmesh, gait, position, yaw, goals, radius):
+    for turns in all_turns:
         actions += [Action.LEFT if turns > 0 else Action.RIGHT] * abs(turns) + [Action.FORWARD]
-    return actions
+    return Walk(actions, positions, yaw + sum(all_turns) * gait.turn_angle)
 
 
 def oracle_actions(
@@ -25,4 +34,4 @@ def oracle_actions(
 ) -> list[Action]:
     """The rest of an episode, ending with STOP. It goes up to the goal even where success allows stopping short."""
     radius = min(protocol.success_distance, protocol.step_size)
-    return [*walk_to(navmesh, protocol, position, yaw, goals, radius), Action.STOP]
+    return [*walk_to(navmesh, protocol, position, yaw, goals, radius).actions, Action.STOP]

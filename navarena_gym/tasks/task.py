@@ -67,5 +67,9 @@ class Task:
     needs: str  # The field of `Episode` without which the task makes no sense.
 
     @property
+    def official(self) -> Protocol:
+        return self.protocols["official"]
+
+    @property
     def name(self) -> str:
         return self.family.name

@@ -1,0 +1,58 @@
+"""Checked values from the JSON of an episode file."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from navarena_gym.core.errors import FileFormatError
+from navarena_gym.datasets.episode import NO_POINTS
+from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
+
+
+@contextlib.contextmanager
+def blaming(path: Path, part: str) -> Iterator[None]:
+    """Report a missing field or a value of the wrong kind with its file and place."""
+    try:
+        yield
+    except KeyError as error:
+        raise FileFormatError(path, f"{part} has no {error}") from error
+    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
+        raise FileFormatError(path, f"{part} is malformed: {error}") from error
+
+
+def text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be text, not {value!r:.60}")
+    return value
+
+
+def identifier(name: str, value: Any) -> str:
+    """7, 7.0 and "7" are one id."""
+    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+        return str(int(value))
+    return text(name, value)
+
+
+def vector(name: str, values: Any, length: int) -> tuple[float, ...]:
+    with contextlib.suppress(TypeError, ValueError):
+        numbers = tuple(map(float, values))
+        if isinstance(values, list) and len(numbers) == length and math.hypot(*numbers) < FARTHEST_COORDINATE:
+            return numbers
+    raise ValueError(f"{name} must be {length} finite numbers, not {values!r:.80}")
+
+
+def rotation(name: str, values: Any) -> tuple[float, ...]:
+    quaternion = vector(name, values, 4)
+    if not any(quaternion):
+        raise ValueError(f"{name} is all zeros, which is no rotation; facing -Z is [0, 0, 0, 1]")
+    return quaternion
+
+
+def points(name: str, rows: Any, dtype: type = np.float32) -> np.ndarray:
+    array: np.ndarray = np.array([vector(name, row, 3) for row in rows], dtype) if rows else NO_POINTS
+    array.flags.writeable = False
+    return array

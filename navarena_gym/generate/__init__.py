@@ -1,0 +1,1 @@
+"""Episodes made by code: sampling, instructions, and the built-in splits."""

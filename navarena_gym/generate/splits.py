@@ -1,0 +1,101 @@
+"""The built-in splits, and episodes for a user's own scene."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.protocols import Body
+from navarena_gym.core.settings import check_choice, check_count
+from navarena_gym.datasets.dataset import Dataset, SceneFinder, keep_scenes
+from navarena_gym.generate.graded import GRADED_SPLITS, GradedInstances
+from navarena_gym.generate.house_pool import (
+    DATASET_NAME,
+    FAMILIAR_HOUSES,
+    TRAINING_EPISODES_A_HOUSE,
+    TRAINING_HOUSES,
+    training_house,
+    unseen_house,
+)
+from navarena_gym.generate.recipes import RECIPES
+from navarena_gym.generate.sampled import Numbering, SampledDataset
+from navarena_gym.scenes.house_scene import HouseScene
+from navarena_gym.tasks.task import Task
+
+DEMO = "demo"
+_VALIDATION_EPISODES_A_HOUSE = 20
+_UNSEEN_HOUSES = 25
+_DEMO_HOUSES, _DEMO_EPISODES_A_HOUSE = 10, 10
+_FAMILIAR_SHARE = 0.25
+_OWN_SCENE_EPISODES = {"train": 100_000, "val": 100}
+
+
+def built_in_splits(task: Task) -> tuple[str, ...]:
+    if task.family.usual_releases:  # The usual names are those of the real data.
+        return (DEMO,)
+    return ("train", "val_seen", "val_unseen", *(GRADED_SPLITS if RECIPES[task.name].categories else ()))
+
+
+def open_built_in(task: Task, split: str, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
+    check_choice(f"built-in split of {task.name}:", split, built_in_splits(task))
+    if split == "train":
+        return _open_training(task, scenes, num_houses)
+    recipe = RECIPES[task.name]
+    if split in GRADED_SPLITS:
+        return GradedInstances(recipe, split, scenes)
+    numbering = {
+        "val_seen": Numbering(_training_id, range(FAMILIAR_HOUSES), _VALIDATION_EPISODES_A_HOUSE),
+        "val_unseen": Numbering(_unseen_id, range(_UNSEEN_HOUSES), _VALIDATION_EPISODES_A_HOUSE),
+        DEMO: Numbering(_unseen_id, range(_DEMO_HOUSES), _DEMO_EPISODES_A_HOUSE),
+    }[split]
+    scene_ids = list(map(numbering.scene_id_of, numbering.scene_numbers))
+    kept = dataclasses.replace(numbering, scene_numbers=list(map(scene_ids.index, keep_scenes(scene_ids, scenes))))
+    return SampledDataset(recipe.info(DATASET_NAME, split), recipe, kept, HouseScene.named, tier=split)
+
+
+def open_own_scene(task: Task, split: str, file_name: str, find_scene: SceneFinder, body: Body) -> Dataset:
+    recipe = dataclasses.replace(RECIPES[task.name], body=body)
+    if recipe.needs_house:
+        raise SettingError(
+            f"{task.name} episodes cannot be sampled in your own scene, since its rooms and objects are not known. "
+            "Pass yours as dataset_path, or use PointNav."
+        )
+    check_choice("split of your own scene:", split, _OWN_SCENE_EPISODES)
+    numbering = Numbering(functools.partial(_the_same, file_name), range(1), _OWN_SCENE_EPISODES[split])
+    return SampledDataset(recipe.info(f"episodes sampled in {file_name}", split), recipe, numbering, find_scene)
+
+
+class _EndlessTraining(SampledDataset):
+    endless = True
+
+    def draw_scene(self, rng: np.random.Generator) -> int:
+        return int(rng.integers(FAMILIAR_HOUSES if rng.random() < _FAMILIAR_SHARE else TRAINING_HOUSES))
+
+
+def _open_training(task: Task, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
+    if num_houses is not None:
+        check_count("num_houses", num_houses, most=100_000)
+    numbers: Sequence[int] = range(num_houses or TRAINING_HOUSES)
+    if scenes is not None:
+        houses = [HouseScene.named(str(name)) for name in scenes]
+        for house in houses:
+            if house.seeds.plan not in numbers or house != training_house(house.seeds.plan):
+                raise SettingError(f"The split has no scene {house.scene_id!r}: it holds house-0-0-0, house-1-0-0, ...")
+        numbers = sorted({house.seeds.plan for house in houses})
+    recipe, kind = RECIPES[task.name], _EndlessTraining if len(numbers) == TRAINING_HOUSES else SampledDataset
+    numbering = Numbering(_training_id, numbers, TRAINING_EPISODES_A_HOUSE)
+    return kind(recipe.info(DATASET_NAME, "train"), recipe, numbering, HouseScene.named)
+
+
+def _training_id(number: int) -> str:
+    return training_house(number).scene_id
+
+
+def _unseen_id(number: int) -> str:
+    return unseen_house("val_unseen", number).scene_id
+
+
+def _the_same(scene_id: str, number: int) -> str:
+    return scene_id

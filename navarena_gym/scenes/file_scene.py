@@ -1,0 +1,84 @@
+"""A scene on disk, and the choice of its navmesh."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from navarena_gym.core.disk_cache import cached_arrays
+from navarena_gym.core.errors import DataNotFoundError, SettingError
+from navarena_gym.core.kernels import source_digest
+from navarena_gym.core.packed import PackedArrays
+from navarena_gym.core.protocols import Body
+from navarena_gym.navmesh.baking.bake import bake_navmesh
+from navarena_gym.navmesh.baking.diagnosis import check_orientation, check_scale
+from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.scenes.mesh import Mesh
+from navarena_gym.scenes.mesh_file import MeshFile
+from navarena_gym.scenes.scene import Scene, bake_settings
+
+_NAVMESH_OVERHANG = 1.0
+
+
+@dataclass(frozen=True)
+class FileScene(Scene):
+    """A mesh file and, as Habitat lays them out, perhaps a `.navmesh` of the same name beside it."""
+
+    mesh_file: MeshFile
+    chosen_navmesh: Path | None = None
+    users_own: bool = False  # Its axis and scale may be wrong, which those of a published scene are not.
+
+    def load_navmesh(self, body: Body) -> NavMesh:
+        if path := self._navmesh_file(body):
+            return NavMesh.load(path)
+        settings, name = bake_settings(body), str(self.mesh_file.path)
+
+        def bake() -> PackedArrays:
+            mesh = self.mesh_file.load(colored=False)
+            if self.users_own:
+                check_scale(mesh.vertices, name)
+                check_orientation(mesh.vertices, mesh.triangles, name)
+            data = bake_navmesh(mesh.vertices, mesh.triangles, settings, name)
+            return PackedArrays.of([np.frombuffer(data, np.uint8)])
+
+        key = f"{self.mesh_file.digest()} {settings} {self.users_own} {source_digest(__name__)}"
+        return NavMesh(cached_arrays("navmesh", key, bake).section(0, np.uint8).tobytes(), f"baked from {name}")
+
+    def load_mesh(self, colored: bool) -> Mesh:
+        mesh = self._present_mesh_file().load(colored)
+        if self.users_own and (path := self._navmesh_file(Body())):
+            self._require_fit(mesh, NavMesh.load(path))
+        return mesh
+
+    def content_digest(self) -> str:
+        return self._present_mesh_file().digest()
+
+    def missing_file(self, body: Body, pictures: bool) -> Path | None:
+        for_walking = self._navmesh_file(body) or self.mesh_file.path
+        return next((path for path in [self.mesh_file.path] * pictures + [for_walking] if not path.is_file()), None)
+
+    def _navmesh_file(self, body: Body) -> Path | None:
+        """None if one must be baked. Like Habitat, the default body takes the scene's own without question."""
+        if self.chosen_navmesh:
+            return self.chosen_navmesh
+        beside = self.mesh_file.path.with_suffix(".navmesh")
+        if not beside.is_file() or self.mesh_file.scale != 1:
+            return None
+        if body == Body():
+            return beside
+        made_for = NavMesh.load(beside).settings
+        return beside if (made_for.body_height, made_for.body_radius) == body else None
+
+    def _present_mesh_file(self) -> MeshFile:
+        if not self.mesh_file.path.is_file():
+            raise DataNotFoundError(f"Drawing needs the scene's mesh, and there is none at {self.mesh_file.path}")
+        return self.mesh_file
+
+    def _require_fit(self, mesh: Mesh, navmesh: NavMesh) -> None:
+        lower, upper = navmesh.bounds
+        overhang = np.maximum(mesh.vertices.min(axis=0) - lower, upper - mesh.vertices.max(axis=0)).max()
+        if overhang > _NAVMESH_OVERHANG:
+            raise SettingError(
+                f"{navmesh.name} reaches {overhang:.1f} m outside {self.mesh_file.path}. They are of different scenes, "
+                f"or up_axis={self.mesh_file.up_axis!r} or scale={self.mesh_file.scale:g} is wrong."
+            )

@@ -1,0 +1,118 @@
+import dataclasses
+import multiprocessing
+
+import gymnasium
+import numpy as np
+import pytest
+
+import worlds
+from navarena_gym.core import disk_cache
+from navarena_gym.core.errors import DataNotFoundError, NavArenaError, SettingError
+from navarena_gym.core.protocols import Body
+from navarena_gym.scenes import file_scene
+from navarena_gym.scenes.file_scene import FileScene
+from navarena_gym.scenes.glb_writer import write_glb
+from navarena_gym.scenes.mesh_file import MeshFile
+
+FLAT = ("##########", "#....#...#", "#....#...#", "#........#", "#....#...#", "#....#...#", "##########")
+
+
+def write_obj(path, scale=1, roof=False):
+    mesh = worlds.mesh(FLAT)
+    vertices, triangles = mesh.vertices, mesh.triangles
+    if roof:
+        vertices = np.vstack([vertices, [(-1, 3.2, -1), (-1, 3.2, 8), (11, 3.2, 8), (11, 3.2, -1)]])
+        triangles = np.vstack([triangles, len(mesh.vertices) + np.array([(0, 1, 2), (0, 2, 3)])])
+    lines = [f"v {x} {y} {z}" for x, y, z in vertices * scale] + [f"f {a} {b} {c}" for a, b, c in triangles + 1]
+    path.write_text("\n".join(lines))
+    return path
+
+
+def make(scene, **arguments):
+    return gymnasium.make("NavArena/PointNav-v0", scene=scene, **{"sensors": ["depth"], **arguments}).unwrapped
+
+
+def test_episodes_are_sampled_on_the_floor_and_not_on_the_roof(tmp_path):
+    env = make(write_obj(tmp_path / "my room.obj", roof=True), up_axis="y")
+    assert env.reset(seed=0)[0]["depth"].all()
+    assert len(env.episodes) == 100
+    for episode in env.episodes:
+        assert episode.start_position[1] < 0.5
+        assert 1 <= env.navmesh.geodesic_distance(episode.start_position, episode.goals) + 1e-3 < 30
+
+
+def test_own_episodes_in_an_own_scene(tmp_path):
+    episodes = {"episodes": [worlds.episode("a", (2, 0.2, 3.5), (8, 0.2, 3.5), scene="anything")]}
+    env = make(write_obj(tmp_path / "room.obj"), dataset_path=worlds.write_json(tmp_path / "mine.json", episodes))
+    info = env.reset()[1]
+    assert (info["distance_to_goal"], info["generated"]) == (pytest.approx(6, abs=0.05), False)
+
+
+@pytest.mark.parametrize(("unit", "advice"), [(1000, "scale=0.001"), (100, "scale=0.01")])
+def test_a_mesh_in_other_units_says_which_scale_to_pass(tmp_path, unit, advice):
+    path = write_obj(tmp_path / "room.obj", scale=unit)
+    with pytest.raises(NavArenaError, match=advice):
+        make(path)
+    assert make(path, scale=1 / unit).reset()[1]["distance_to_goal"] < 15
+
+
+def test_a_mesh_on_its_side_says_so(tmp_path):
+    with pytest.raises(NavArenaError, match="up_axis"):
+        make(write_obj(tmp_path / "room.obj"), up_axis="z")
+
+
+def test_a_navmesh_that_does_not_fit_its_mesh_says_so(data_root):
+    scene = data_root / "scene_datasets/demo/one.glb"
+    assert make(scene).reset()[0]["depth"].all()
+    with pytest.raises(SettingError, match="up_axis='y'"):
+        make(scene, up_axis="y").reset()
+
+
+def test_a_missing_scene_is_named(tmp_path):
+    with pytest.raises(DataNotFoundError, match=r"absent\.obj"):
+        make(tmp_path / "absent.obj")
+
+
+def test_the_navmesh_is_baked_for_any_other_body_or_if_there_is_none(data_root, make_r2r):
+    def navmesh(scene, **arguments):
+        env = make_r2r(scenes=[scene], **arguments)
+        env.reset()
+        return env.navmesh
+
+    assert navmesh("one").area == 10
+    assert navmesh("one", body_radius=0.2).settings.body_radius == 0.2
+    assert navmesh("one", body_radius=0.2).area < 7
+    (data_root / "scene_datasets/demo/two.navmesh").unlink()
+    assert navmesh("two").name.startswith("baked")
+
+
+@pytest.fixture
+def fresh_scene(tmp_path, monkeypatch):
+    monkeypatch.setattr(disk_cache, "cache_root", lambda: tmp_path)
+    write_glb(worlds.mesh(FLAT), tmp_path / "flat.glb")
+    return FileScene(MeshFile(tmp_path / "flat.glb"))
+
+
+def test_bakes_are_cached_by_content_and_body(fresh_scene, tmp_path, monkeypatch):
+    bakes, bake = [], file_scene.bake_navmesh
+    monkeypatch.setattr(file_scene, "bake_navmesh", lambda *arguments: bakes.append(1) or bake(*arguments))
+    first = fresh_scene.load_navmesh(Body())
+    moved = dataclasses.replace(fresh_scene, mesh_file=MeshFile((tmp_path / "flat.glb").rename(tmp_path / "moved.glb")))
+    assert (moved.load_navmesh(Body()).digest, len(bakes)) == (first.digest, 1)
+    moved.load_navmesh(Body(0.88, 0.18))
+    write_glb(worlds.mesh(), tmp_path / "moved.glb")
+    assert moved.load_navmesh(Body()).digest != first.digest
+    assert len(bakes) == 3
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_workers_may_bake_one_scene_at_once(fresh_scene, tmp_path):
+    with multiprocessing.get_context("fork").Pool(3) as pool:
+        assert len({navmesh.digest for navmesh in pool.map(fresh_scene.load_navmesh, [Body()] * 6, 1)}) == 1
+    assert len(list(tmp_path.glob("scenes/*"))) == 1
+
+
+@pytest.mark.parametrize("name", ["cube-room/cube-room.gltf", "home-theater/home-theater.gltf"])
+def test_the_sample_rooms(reference, name):
+    observation, info = make(reference / "samples/meshes" / name, up_axis="y", sensors=["rgb"]).reset(seed=0)
+    assert observation["rgb"].std() > 5 and 1 <= info["distance_to_goal"] <= 30

@@ -1,0 +1,117 @@
+import hashlib
+import json
+import warnings
+
+import gymnasium
+import numpy as np
+import pytest
+
+from navarena_gym.benchmark.evaluation import Run, RunSettings
+from navarena_gym.core.errors import SettingError, UnknownEpisodeError
+from navarena_gym.envs import episode_source
+from navarena_gym.generate import house_pool
+from navarena_gym.generate.recipes import RECIPES
+from navarena_gym.scenes.house_scene import HouseScene
+
+# Scores on these splits are comparable only while the digests hold. A deliberate change needs new -v1 ids.
+DIGESTS = {
+    ("R2R-CE", "demo"): "",
+    ("PointNav", "val_seen"): "",
+    ("PointNav", "val_unseen"): "",
+    ("ObjectNav", "val_seen"): "",
+    ("ObjectNav", "val_unseen"): "",
+    ("ObjectNav", "dev"): "",
+    ("ObjectNav", "test"): "",
+}
+VOCABULARY_DIGEST = ""
+
+
+def make(task, **arguments):
+    return gymnasium.make(f"NavArena/{task}-v0", sensors=[], **arguments).unwrapped
+
+
+def digest(content):
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+
+
+def essentials(episode):
+    walk = episode.ground_truth and episode.ground_truth.actions
+    start = episode.start_position, episode.start_rotation
+    return episode.key, start, episode.goals.tolist(), episode.instruction, episode.object_category, episode.tier, walk
+
+
+def success_rate(agent, task, split, episodes):
+    run = Run(RunSettings(f"NavArena/{task}-v0", agent, {"split": split}, track="full"))
+    return np.mean([run.runner.run(episode)["metrics"]["success"] for episode in episodes])
+
+
+@pytest.mark.parametrize(("task", "split"), DIGESTS)
+def test_a_fixed_split_is_unchanged_solvable_and_not_trivial(task, split):
+    episodes = list(make(task, split=split).episodes)
+    assert len(episodes) >= (500 if split.startswith("val") else 100)
+    assert success_rate("Oracle", task, split, episodes) == 1
+    assert success_rate("Random", task, split, episodes) < 0.1
+    assert digest(list(map(essentials, episodes))) == DIGESTS[task, split]
+
+
+def test_token_and_category_ids_are_unchanged():
+    assert digest([RECIPES["R2R-CE"].vocabulary, RECIPES["ObjectNav"].categories]) == VOCABULARY_DIGEST
+
+
+def test_unseen_floor_plans_are_not_those_of_training():
+    def plan(scene):
+        return tuple(room.area for room in scene.house.rooms)
+
+    unseen = list(map(HouseScene.named, make("PointNav", split="val_unseen").episodes.scene_ids))
+    assert all(scene.seeds.plan >= house_pool.TRAINING_HOUSES for scene in unseen)
+    assert not set(map(plan, unseen)) & {plan(house_pool.training_house(number)) for number in range(300)}
+
+
+def test_training_is_endless_and_comes_back_to_the_seen_houses():
+    train, rng = make("PointNav", split="train").episodes, np.random.default_rng(0)
+    visited = {train.scene_ids[train.draw_scene(rng)] for _ in range(1000)}
+    assert train.endless and len(visited) > 700
+    assert visited >= set(make("PointNav", split="val_seen").episodes.scene_ids)
+
+
+def test_seen_houses_have_new_episodes():
+    train, seen = (make("PointNav", split=split).episodes.episodes_in(0) for split in ("train", "val_seen"))
+    assert train[0].scene_id == seen[0].scene_id
+    assert not {episode.start_position for episode in train} & {episode.start_position for episode in seen}
+
+
+def test_an_episode_is_the_same_however_the_split_is_narrowed():
+    whole = make("PointNav", split="train").episodes.find(300)
+    for narrowing in ({"num_houses": 3}, {"scenes": ["house-2-0-0"]}):
+        assert essentials(make("PointNav", split="train", **narrowing).episodes.find(300)) == essentials(whole)
+    with pytest.raises(UnknownEpisodeError):
+        make("PointNav", split="train", num_houses=2).episodes.find(300)
+
+
+def test_without_data_r2r_runs_the_demo_and_warns_once():
+    episode_source._warn_of_demo.cache_clear()
+    with pytest.warns(UserWarning, match="generated houses.*navarena data fetch"):
+        info = make("R2R-CE").reset()[1]
+    assert info["generated"] and info["scene_id"].startswith("generated/")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        make("R2R-CE")
+
+
+def test_with_data_r2r_runs_val_unseen(data_root, monkeypatch):
+    monkeypatch.setenv("NAVARENA_DATA_DIR", str(data_root))
+    assert not make("R2R-CE").reset()[1]["generated"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"data_root": "."}, "data_root would go unused"),
+        ({"num_houses": 3}, "num_houses would go unused"),
+        ({"split": "val_unsen"}, "Did you mean 'val_unseen'"),
+        ({"split": "train", "scenes": ["house-1-2-3"]}, "has no scene"),
+    ],
+)
+def test_arguments_that_do_not_fit_generated_houses(arguments, message):
+    with pytest.raises(SettingError, match=message):
+        make("PointNav", **arguments)
