@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint
+.PHONY: demo test lint
+
+demo: .venv/installed
+	$(BIN)/navarena eval --env NavArena/R2R-CE-v0 --split demo --agent-class Oracle --track full \
+		--output-dir out/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: .venv/dev-installed
 	$(BIN)/pytest
@@ -14,6 +18,10 @@ lint: .venv/dev-installed
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
+
+.venv/installed: setup.cfg | .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --editable .
+	touch $@
 
 .venv/dev-installed: setup.cfg constraints.txt | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"

@@ -50,6 +50,9 @@ def _parse_value(text: str, loader: Any) -> Any:
     return text
 
 
+env_option = click.option("--env", required=True, metavar="ID", help="An id, such as NavArena/R2R-CE-v0.")
+
+
 def environment_options(command: Command) -> Command:
     """Adds the options that choose an environment. The command receives them as `env` and `env_args`."""
 
@@ -59,7 +62,7 @@ def environment_options(command: Command) -> Command:
         return command(env_args={**env_args, **flags}, **options)
 
     options = [
-        click.option("--env", required=True, metavar="ID", help="An id, such as NavArena/R2R-CE-v0."),
+        env_option,
         *(click.option(f"--{name.replace('_', '-')}", help=text) for name, text in _SOURCE_OPTIONS.items()),
         click.option(
             "--env-arg",

@@ -1,0 +1,130 @@
+"""navarena data"""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+import gymnasium
+
+from navarena_gym.benchmark.audit import SplitReport, audit_split, split_files
+from navarena_gym.cli.display import new_table, progress_bar, show
+from navarena_gym.cli.options import env_option, output_dir_option
+from navarena_gym.core.errors import DataNotFoundError, NavArenaError
+from navarena_gym.core.settings import check_choice
+from navarena_gym.datasets.download import DRIVE_IDS, fetch_release, has_release
+from navarena_gym.datasets.locating import child, data_roots, user_path
+from navarena_gym.datasets.releases import MATTERPORT_STEPS, VLN_CE_STEPS
+from navarena_gym.datasets.scene_files import how_to_get_scene
+from navarena_gym.envs.episode_source import EpisodeSource
+from navarena_gym.envs.making import environment_ids
+from navarena_gym.generate.export import export_split
+from navarena_gym.generate.splits import built_in_splits
+from navarena_gym.tasks.catalogue import TASKS
+
+_USUAL_DOWNLOADS = ("R2R_VLNCE_v1-3_preprocessed", "RxR_VLNCE_v0")
+_MOST_LISTED = 10
+_data_root_option = click.option("--data-root", help="The folder that holds datasets/ and scene_datasets/.")
+
+
+@click.group("data")
+def command() -> None:
+    """Fetch, export and check data folders."""
+
+
+@command.command()
+@click.argument("releases", nargs=-1, type=click.Choice(list(DRIVE_IDS)))
+@_data_root_option
+@click.option("--mirror", metavar="URL", help="Download URL/RELEASE.zip instead of the copy on Google Drive.")
+def fetch(releases: Sequence[str], data_root: str | None, mirror: str | None) -> None:
+    """Download the R2R-CE and RxR-CE episodes."""
+    if data_root:
+        user_path(data_root).mkdir(parents=True, exist_ok=True)
+    root, failures = _root_in_use(data_root), []
+    for release in releases or _USUAL_DOWNLOADS:
+        if has_release(root, release):
+            show(f"{release} is already in {root}")
+            continue
+        try:
+            fetch_release(root, release, mirror)
+            show(f"Unpacked {release} into {root}")
+        except NavArenaError as error:
+            failures.append(str(error))
+    if not child(root, "scene_datasets/mp3d").is_dir():
+        show(MATTERPORT_STEPS)
+    if failures:
+        raise click.ClickException("\n".join(failures))
+
+
+@command.command()
+@env_option
+@click.option("--split", required=True, help="A built-in split.")
+@click.option("--num-houses", type=click.IntRange(min=1), help="For train: how many houses.")
+@output_dir_option
+def export(env: str, split: str, num_houses: int | None, output_dir: Path) -> None:
+    """Write a built-in split as .glb, .navmesh and Habitat episode files."""
+    check_choice("environment", env, environment_ids())
+    task = TASKS[gymnasium.spec(env).kwargs["task"]]
+    check_choice(f"built-in split of {task.name}:", split, built_in_splits(task))
+    dataset = EpisodeSource(split=split, num_houses=num_houses).open(task, task.official.body)
+    with progress_bar() as bar:
+        houses = bar.add_task("houses", total=len(dataset.scene_ids))
+        arguments = export_split(task, dataset, output_dir, lambda: bar.advance(houses))
+    flags = (f"--env-arg {shlex.quote(f'{name}={value}')}" for name, value in arguments.items())
+    show(f"Wrote {len(dataset):,} generated episodes to {output_dir}. To run them:", f"  --env {env} {' '.join(flags)}")
+
+
+@command.command()
+@_data_root_option
+@click.option("--split", "splits", multiple=True, help="Check only the splits of this name.")
+@click.option("--all", "list_all", is_flag=True, help=f"List every problem, not only {_MOST_LISTED} of a kind.")
+def check(data_root: str | None, splits: Sequence[str], list_all: bool) -> None:
+    """Report what a data folder holds and lacks, and the episodes that cannot be solved."""
+    root = _root_in_use(data_root)
+    paths = list(split_files(root))
+    if not paths:
+        looked = "".join(f"\n  {place / 'datasets'}" for place in data_roots(data_root))
+        raise DataNotFoundError(f"No episode files were found. Looked in:{looked}\n{VLN_CE_STEPS}")
+    for split in splits:
+        check_choice("split", split, dict.fromkeys(path.parent.name for path in paths))
+    with progress_bar() as bar:
+        chosen = [path for path in paths if not splits or path.parent.name in splits]
+        reports = [audit_split(root, path) for path in bar.track(chosen, description="splits")]
+
+    table = new_table("file", "episodes", "scenes", "missing", "without mesh", "unsolvable", "errors", numbers_from=1)
+    for report in reports:
+        problems = report.missing_scenes, report.missing_meshes, report.unsolvable, report.errors
+        table.add_row(report.name, *(f"{count:,}" for count in (report.episodes, report.scenes, *map(len, problems))))
+    show(f"Data folder: {root}", table)
+    _show_problems(reports, None if list_all else _MOST_LISTED)
+    if absent := [task.name for task in TASKS.values() if _lacks_release(root, task.family.usual_releases)]:
+        show(f"There are no {' or '.join(absent)} episodes: `navarena data fetch` downloads them.")
+    if not all(report.is_sound for report in reports):
+        raise SystemExit(1)
+
+
+def _show_problems(reports: Sequence[SplitReport], most: int | None) -> None:
+    missing = sorted({scene for report in reports for scene in report.missing_scenes})
+    meshless = sorted({scene for report in reports for scene in report.missing_meshes})
+    lists = {
+        "Missing scenes:": missing,
+        "Scenes with a navmesh and no mesh, which run only with sensors=[] and the default body:": meshless,
+        **{f"Unsolvable in {report.name}:": report.unsolvable for report in reports},
+        "Errors:": list(dict.fromkeys(error for report in reports for error in report.errors)),
+    }
+    for heading, lines in lists.items():
+        if lines:
+            show(heading, *(f"  {line}" for line in lines[:most]))
+        if most and lines[most:]:
+            show(f"  and {len(lines) - most:,} more; --all lists them")
+    show(*dict.fromkeys(map(how_to_get_scene, [*missing, *meshless])))
+
+
+def _lacks_release(root: Path, releases: Sequence[str]) -> bool:
+    return bool(releases) and not any(child(root, f"datasets/{release}").is_dir() for release in releases)
+
+
+def _root_in_use(data_root: str | None) -> Path:
+    """The first data folder that an environment would find, or else the first place that it would look."""
+    roots = data_roots(data_root)
+    return next((root for root in roots if child(root, "datasets").is_dir()), roots[0])

@@ -1,0 +1,46 @@
+"""Writes a built-in split as a data folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.protocols import Body
+from navarena_gym.datasets.dataset import Dataset
+from navarena_gym.datasets.episode import Episode
+from navarena_gym.datasets.habitat_writer import write_episode_file
+from navarena_gym.scenes.cache import navmesh_of
+from navarena_gym.scenes.glb_writer import write_glb
+from navarena_gym.tasks.instruction import WordTokenizer
+from navarena_gym.tasks.task import Task
+
+
+def export_split(task: Task, dataset: Dataset, root: Path, on_scene: Callable[[], None]) -> dict[str, str]:
+    """Returns the arguments that run the copy. Several splits and tasks can share one folder."""
+    if dataset.endless:
+        raise SettingError(f"Split {dataset.info.split!r} has no end: pass --num-houses")
+    protocol, split, release = task.official, dataset.info.split, f"generated/{task.name}"
+    arguments = {"data_root": str(root), "dataset": release, "split": split}
+    # Habitat expects the default body's navmesh beside a mesh. Any other body's gets a folder of its own.
+    scene_folder = root / "scene_datasets"
+    navmesh_folders = {Body(): scene_folder / "generated"}
+    if protocol.body != Body():
+        navmesh_folders[protocol.body] = scene_folder / "generated" / "navmeshes-{:g}x{:g}".format(*protocol.body)
+        arguments["navmesh_path"] = str(navmesh_folders[protocol.body])
+
+    episodes: list[Episode] = []
+    for index, scene_id in enumerate(dataset.scene_ids):
+        scene = dataset.scene(scene_id)
+        write_glb(scene.load_mesh(colored=True), scene_folder / scene_id)
+        for body, folder in navmesh_folders.items():
+            navmesh_of(scene, body).save(folder / f"{Path(scene_id).stem}.navmesh")
+        episodes.extend(dataset.episodes_in(index))
+        on_scene()
+
+    words = WordTokenizer(dataset.info.vocabulary or ())
+
+    def padded_tokens(text: str) -> list[int]:
+        return (words(text) + [0] * protocol.instruction_length)[: protocol.instruction_length]
+
+    path = root / "datasets" / release / split / f"{split}.json.gz"
+    write_episode_file(path, episodes, dataset.info, padded_tokens, protocol.success_distance)
+    return arguments
