@@ -38,6 +38,8 @@ class EpisodeBrief:
     intrinsics: dict[str, float]
     depth_intrinsics: dict[str, float]
     observe_egocentric: Callable[..., dict[str, Any]] = field(repr=False)
+    observe_panorama: Callable[..., Any] = field(repr=False)
+    observe_semantic: Callable[[], dict[str, Any]] = field(repr=False)
 
     @property
     def step_size(self) -> float:
@@ -58,6 +60,8 @@ class FullEpisodeBrief(EpisodeBrief):
     ground_truth: GroundTruth | None
     navmesh: NavMesh
     pose: Callable[[], dict[str, np.ndarray]] = field(repr=False)
+    observe_top_down_map: Callable[..., np.ndarray] = field(repr=False)
+    observe_privileged: Callable[[], dict[str, Any]] = field(repr=False)
 
 
 class Agent(ABC):
@@ -77,6 +81,8 @@ class Agent(ABC):
 
 
 def brief_for(env: NavEnv, track: str, seed: int) -> EpisodeBrief:
+    """The onboard handles are plain functions: a bound method would hand over the environment as `__self__`."""
+
     def observe_egocentric(**options: Any) -> dict[str, Any]:
         view = env.observe_egocentric(**options)
         return {key: value for key, value in view.items() if key != "pose" or track == "full"}
@@ -93,6 +99,8 @@ def brief_for(env: NavEnv, track: str, seed: int) -> EpisodeBrief:
         intrinsics=env.intrinsics("rgb"),
         depth_intrinsics=env.intrinsics("depth"),
         observe_egocentric=observe_egocentric,
+        observe_panorama=lambda *arguments, **options: env.observe_panorama(*arguments, **options),
+        observe_semantic=lambda: env.observe_semantic(),
     )
     if track != "full":
         return onboard
@@ -103,4 +111,6 @@ def brief_for(env: NavEnv, track: str, seed: int) -> EpisodeBrief:
         ground_truth=episode.ground_truth,
         navmesh=env.navmesh,
         pose=lambda: env.pose,
+        observe_top_down_map=env.observe_top_down_map,
+        observe_privileged=env.observe_privileged,
     )

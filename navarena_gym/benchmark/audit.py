@@ -67,7 +67,7 @@ def audit_split(root: Path, path: Path) -> SplitReport:
 def _body_for(name: str) -> Body:
     folders = set(name.lower().split("/")[:2])
     for task in TASKS.values():
-        if folders & {known.lower() for known in (task.name, *task.family.parents, *task.family.usual_releases)}:
+        if folders & {known.lower() for known in (task.name, task.family.parents[0], *task.family.usual_releases)}:
             return task.official.body
     return Body()
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from navarena_gym.benchmark.agent import TRACKS, AgentConfig
 from navarena_gym.benchmark.agent_loading import load_agent_class
+from navarena_gym.benchmark.demonstrations import FrameWriter
 from navarena_gym.benchmark.loop import EpisodeRunner
 from navarena_gym.benchmark.provenance import describe_checkpoint, describe_environment
 from navarena_gym.benchmark.records import FORMAT_VERSION, Record
@@ -35,12 +36,13 @@ class RunSettings:
 class Run:
     """An agent and an environment, made and checked before anything is written."""
 
-    def __init__(self, settings: RunSettings, sensors: list[str] | None = None) -> None:
+    def __init__(self, settings: RunSettings, every_sensor: bool = False) -> None:
+        """With `every_sensor`, the protocol's pictures are drawn even if the agent needs none."""
         check_choice("track", settings.track, TRACKS)
         self.settings = settings
         config = AgentConfig(settings.agent_args, track=settings.track, ckpt_path=settings.ckpt_path)
         agent = load_agent_class(settings.agent_class)(config)
-        sensors = getattr(agent, "sensors", None) if sensors is None else sensors
+        sensors = None if every_sensor else getattr(agent, "sensors", None)
         self.env = make_unwrapped(settings.env, **{"sensors": sensors, **settings.env_args})
         self.runner = EpisodeRunner(self.env, agent, settings.track, settings.seed)
         if settings.num_episodes is not None:
@@ -71,7 +73,12 @@ class Run:
         }
 
 
-def evaluate(run: Run, output_dir: Path, on_record: Callable[[Record], None] = lambda record: None) -> dict[str, Any]:
+def evaluate(
+    run: Run,
+    output_dir: Path,
+    on_record: Callable[[Record], None] = lambda record: None,
+    frames: FrameWriter | None = None,
+) -> dict[str, Any]:
     """Write `episodes.jsonl` as episodes end, then `results.json`, whose content is returned."""
     records_path, results_path = output_dir / "episodes.jsonl", output_dir / "results.json"
     if any(path.exists() and path.stat().st_size for path in (records_path, results_path)):
@@ -80,7 +87,9 @@ def evaluate(run: Run, output_dir: Path, on_record: Callable[[Record], None] = l
     summary, navmeshes = Summary(), {}
     with records_path.open("w", encoding="utf-8") as file:
         for episode in run.episodes():
-            record = run.runner.run(episode)
+            record = run.runner.run(episode, frames.add_step if frames else None)
+            if frames:
+                record |= frames.finish_episode()
             print(to_json(record), file=file, flush=True)
             summary.add(record)
             navmeshes[episode.scene_id] = {"source": run.env.navmesh.name, "sha256": run.env.navmesh.digest}

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import navarena_gym
+from navarena_gym.core.protocols import PROTOCOL_SETTINGS
 from navarena_gym.core.storage import file_digest
 from navarena_gym.envs.env import NavEnv
+from navarena_gym.tasks.catalogue import TASKS
 
 
 def describe_environment(env: NavEnv) -> dict[str, Any]:
@@ -24,6 +26,7 @@ def describe_environment(env: NavEnv) -> dict[str, Any]:
         "dataset_sha256": hashlib.sha256(digests.encode()).hexdigest() if digests else None,
         "protocol": env.protocol.name,
         "settings": {name: value for name, value in dataclasses.asdict(env.protocol).items() if name != "name"},
+        "protocol_overrides": _overrides(env),
         "simulator": "native",
         "renderer": "cpu",
         "versions": {
@@ -32,6 +35,14 @@ def describe_environment(env: NavEnv) -> dict[str, Any]:
             **{package: version(package) for package in ("gymnasium", "numpy", "numba")},
         },
     }
+
+
+def _overrides(env: NavEnv) -> list[str]:
+    """The settings that differ from the named protocol's. Which pictures are drawn changes no score."""
+    task = TASKS[env.spec.kwargs["task"]] if env.spec else None
+    named = task and task.protocols.get(env.protocol.name, task.official)
+    changed = (name for name in PROTOCOL_SETTINGS if named and getattr(named, name) != getattr(env.protocol, name))
+    return [name for name in changed if name != "sensors"]
 
 
 def describe_checkpoint(ckpt_path: str | None) -> dict[str, Any]:

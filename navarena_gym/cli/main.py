@@ -11,7 +11,7 @@ import click
 import navarena_gym
 from navarena_gym.core.errors import NavArenaError
 
-_COMMANDS = ("data", "eval", "list")
+_COMMANDS = ("collect", "data", "eval", "list")
 
 
 class _Commands(click.Group):

@@ -12,8 +12,20 @@ def yaw_of(rotation_xyzw: Sequence[float]) -> float:
     return math.atan2(2 * (x * z + w * y), w * w - x * x - y * y + z * z)
 
 
+def tilt_of(rotation_xyzw: Sequence[float]) -> float:
+    """How far above the horizon a rotation faces."""
+    x, y, z, w = rotation_xyzw
+    return math.atan2(2 * (w * x - y * z), math.hypot(2 * (x * z + w * y), w * w - x * x - y * y + z * z))
+
+
 def rotation_of(yaw: float) -> tuple[float, float, float, float]:
     return 0.0, math.sin(yaw / 2), 0.0, math.cos(yaw / 2)
+
+
+def camera_rotation_of(yaw: float, tilt: float) -> tuple[float, float, float, float]:
+    _, y, _, w = rotation_of(yaw)
+    sine, cosine = math.sin(tilt / 2), math.cos(tilt / 2)
+    return w * sine, y * cosine, -y * sine, w * cosine
 
 
 def rotations_of(yaws: np.ndarray) -> np.ndarray:

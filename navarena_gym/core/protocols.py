@@ -11,8 +11,9 @@ import numpy as np
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice, check_count, check_number
 
-SENSORS = ("rgb", "depth", "semantic")
+SENSORS = ("rgb", "depth", "semantic", "panorama")
 LARGEST_PICTURE_SIDE = 8192
+MOST_PANORAMA_VIEWS = 360
 MOST_STEPS = 1_000_000
 
 
@@ -43,11 +44,15 @@ class Protocol:
     step_size: float = 0.25
     turn_angle: float = 15.0
     tilt_angle: float | None = None
+    time_step: float = 0.25  # Seconds, for velocity actions.
     allow_sliding: bool = True
     sensors: tuple[str, ...] = ("rgb", "depth")
     rgb_size: tuple[int, int] = (224, 224)
     depth_size: tuple[int, int] = (256, 256)
+    goal_size: tuple[int, int] | None = None  # Of a goal picture; None for `rgb_size`.
+    panorama_views: int = 12
     hfov: float = 90.0
+    depth_hfov: float | None = None  # None for `hfov`.
     camera_height: float = 1.25
     depth_range: tuple[float, float] = (0.0, 10.0)
     normalize_depth: bool = True
@@ -56,9 +61,12 @@ class Protocol:
     max_steps: int = 500
 
     def __post_init__(self) -> None:
-        for name in ("body_height", "body_radius", "step_size", "camera_height", "success_distance"):
+        for name in ("body_height", "body_radius", "step_size", "time_step", "camera_height", "success_distance"):
             check_number(name, getattr(self, name), below=1000)
         check_number("hfov", self.hfov, below=180)
+        if self.depth_hfov is not None:
+            check_number("depth_hfov", self.depth_hfov, below=180)
+        check_count("panorama_views", self.panorama_views, most=MOST_PANORAMA_VIEWS)
         check_number("turn_angle", self.turn_angle, above=0.1, below=360)
         if self.tilt_angle is not None:
             check_number("tilt_angle", self.tilt_angle, below=360)
@@ -67,7 +75,7 @@ class Protocol:
         for name in ("allow_sliding", "normalize_depth"):
             if not isinstance(getattr(self, name), bool):
                 raise SettingError(f"{name} must be True or False, not {getattr(self, name)!r}")
-        for name in ("rgb_size", "depth_size"):
+        for name in ("rgb_size", "depth_size", *["goal_size"] * (self.goal_size is not None)):
             for side in self._pair(name, "(height, width)"):
                 check_count(f"each side of {name}", side, most=LARGEST_PICTURE_SIDE)
         nearest, farthest = self._pair("depth_range", "(nearest, farthest)")

@@ -28,6 +28,16 @@ class GoalObject:
     view_points: np.ndarray  # Where an agent that has found it may stand.
 
 
+@dataclass(frozen=True, slots=True)
+class GoalView:
+    """The camera that takes a goal picture."""
+
+    position: tuple[float, ...]
+    yaw: float
+    tilt: float
+    hfov: float  # Degrees.
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Episode:
     """Ids may repeat across scenes; `key` is unique within a split."""
@@ -43,6 +53,7 @@ class Episode:
     ground_truth: GroundTruth | None = None
     object_category: str | None = None
     goal_objects: tuple[GoalObject, ...] = ()  # `goals` holds all of their view points.
+    goal_view: GoalView | None = None
     tier: str | None = None
     details: Mapping[str, Any] | None = None  # The dataset's own notes on the episode.
 

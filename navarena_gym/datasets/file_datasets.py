@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from navarena_gym.core.errors import FileFormatError
+from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.datasets.dataset import Dataset, DatasetInfo, EpisodeList, SceneFinder, keep_scenes
 from navarena_gym.datasets.episode import Episode, relative_scene_id
 from navarena_gym.datasets.habitat_format import EpisodeFile, ground_truth_file, read_episode_file
@@ -17,10 +17,19 @@ _SCENE_ID = re.compile(rb'"scene_id"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 
 def open_episode_files(
-    name: str, split: str, paths: Sequence[Path], find_scene: SceneFinder, scenes: Sequence[str] | None = None
+    name: str,
+    split: str,
+    paths: Sequence[Path],
+    find_scene: SceneFinder,
+    scenes: Sequence[str] | None = None,
+    language: str | None = None,
 ) -> Dataset:
     files = [read_episode_file(path) for path in paths]
-    episodes = [episode for file in files for episode in file.episodes]
+    episodes = _joined(files)
+    if language:
+        episodes = [episode for episode in episodes if str(episode.language).partition("-")[0] == language]
+        if not episodes:
+            raise SettingError(f"{paths[0]} has no episodes in language {language!r}")
     sources = (*paths, *filter(None, map(ground_truth_file, paths)))
     info = DatasetInfo(name, split, files[0].generated, sources, files[0].vocabulary, files[0].categories)
     if episodes:
@@ -31,6 +40,16 @@ def open_episode_files(
         raise FileFormatError(paths[0], f"it has no episodes, and there are none in {content}")
     kept = {scene_id: by_scene[scene_id] for scene_id in keep_scenes(list(by_scene), scenes)}
     return ContentFolder(dataclasses.replace(info, files=(*sources, *kept.values())), kept, find_scene)
+
+
+def _joined(files: Sequence[EpisodeFile]) -> list[Episode]:
+    """Keys stay unique: a follower's episode that has the id of a guide's gets its role appended."""
+    joined: dict[tuple[str, str], Episode] = {}
+    for episode in (episode for file in files for episode in file.episodes):
+        if episode.key in joined:
+            episode = dataclasses.replace(episode, episode_id=f"{episode.episode_id}-follower")
+        joined[episode.key] = episode
+    return list(joined.values())
 
 
 class ContentFolder(Dataset):

@@ -67,6 +67,8 @@ def _episode(
     details = {name: instruction[name] for name in EXTRAS if name in instruction} | note.get("details", {})
     if "trajectory_id" in record and not note:
         details["trajectory_id"] = fields.identifier("trajectory_id", record["trajectory_id"])
+    if isinstance(record.get("info"), dict):
+        details |= {name: record["info"][name] for name in ("role", "difficulty") if name in record["info"]}
     reference_path = record.get("reference_path")
     return Episode(
         episode_id=episode_id,

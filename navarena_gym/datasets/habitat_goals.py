@@ -6,17 +6,24 @@ from typing import Any
 
 import numpy as np
 
+from navarena_gym.core.poses import tilt_of, yaw_of
+from navarena_gym.core.settings import check_number
 from navarena_gym.datasets import fields
-from navarena_gym.datasets.episode import GoalObject
+from navarena_gym.datasets.episode import GoalObject, GoalView, scene_name
 
 
 def category_key(scene_id: str, category: str) -> str:
     return f"{PurePosixPath(scene_id).name}_{category}"
 
 
+def instance_key(scene_id: str, object_id: str) -> str:
+    return f"{scene_name(scene_id)}_{object_id}"
+
+
 class GoalTable:
     def __init__(self, content: Mapping[str, Any]) -> None:
         self._by_category = content.get("goals_by_category") or {}
+        self._by_instance = content.get("goals") or {}
         self._parsed: dict[str, dict[str, Any]] = {}
 
     def fields_for(self, record: Mapping[str, Any], scene_id: str) -> dict[str, Any]:
@@ -26,14 +33,34 @@ class GoalTable:
         if not category:
             return {"goals": fields.points("a goal's position", [goal["position"] for goal in own_goals])}
         named = {"object_category": fields.text("object_category", category)}
+        if "goal_object_id" in record:
+            key = instance_key(scene_id, fields.identifier("goal_object_id", record["goal_object_id"]))
+            goal = _look_up(self._by_instance, "goals", key)
+            return (
+                named | self._shared(key, [goal]) | {"goal_view": _view(goal["image_goals"][record["goal_image_id"]])}
+            )
         if own_goals or not self._by_category:
             return named | _object_fields(own_goals)
         key = category_key(scene_id, category)
+        return named | self._shared(key, _look_up(self._by_category, "goals_by_category", key))
+
+    def _shared(self, key: str, records: Any) -> dict[str, Any]:
         if key not in self._parsed:
-            if key not in self._by_category:
-                raise ValueError(f"goals_by_category has no {key!r}")
-            self._parsed[key] = _object_fields(self._by_category[key])
-        return named | self._parsed[key]
+            self._parsed[key] = _object_fields(records)
+        return self._parsed[key]
+
+
+def _look_up(table: Mapping[str, Any], name: str, key: str) -> Any:
+    if key not in table:
+        raise ValueError(f"the file's {name} has no {key!r}")
+    return table[key]
+
+
+def _view(record: Mapping[str, Any]) -> GoalView:
+    rotation = fields.rotation("a goal picture's rotation", record["rotation"])
+    check_number("a goal picture's hfov", record["hfov"], below=180)
+    position = fields.vector("a goal picture's position", record["position"], 3)
+    return GoalView(position, yaw_of(rotation), tilt_of(rotation), float(record["hfov"]))
 
 
 def _object_fields(records: Any) -> dict[str, Any]:

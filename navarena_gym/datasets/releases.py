@@ -21,6 +21,7 @@ class Family:
     usual_releases: tuple[str, ...] = ()  # Tried in turn when none is named.
     usual_split: str = "val"
     how_to_get: str = HABITAT_STEPS
+    multilingual: bool = False  # Splits take a language suffix, and have a file for each role.
 
 
 R2R_CE = Family(
@@ -30,5 +31,10 @@ R2R_CE = Family(
     usual_split="val_unseen",
     how_to_get=VLN_CE_STEPS,
 )
+RXR_CE = Family("RxR-CE", ("",), ("RxR_VLNCE_v0",), "val_unseen", VLN_CE_STEPS, multilingual=True)
 POINTNAV = Family("PointNav", parents=("pointnav", ""))
 OBJECTNAV = Family("ObjectNav", parents=("objectnav", ""))
+INSTANCE_IMAGENAV = Family("InstanceImageNav", parents=("instance_imagenav", ""))
+# Habitat's ImageNav benchmarks run on PointNav's episodes.
+IMAGENAV = Family("ImageNav", parents=("imagenav", "pointnav", "instance_imagenav", ""))
+VLN = Family("VLN", parents=("vln", ""), usual_split="val_unseen", how_to_get=VLN_CE_STEPS)

@@ -7,7 +7,7 @@ import numpy as np
 from navarena_gym.core.errors import SettingError
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.envs.actions import ActionSpace
+from navarena_gym.envs.action_space import ActionSpace
 from navarena_gym.envs.setup import Setup
 from navarena_gym.metrics.navigation import navigation_metrics
 from navarena_gym.metrics.trajectory import Trajectory

@@ -1,6 +1,5 @@
 """The protocol's cameras, mounted on a simulator's agents."""
 
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -8,6 +7,7 @@ from gymnasium.spaces import Box
 
 from navarena_gym.core.kernels import kernel
 from navarena_gym.core.protocols import Protocol
+from navarena_gym.envs.panorama import panorama_turns
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.simulators.simulator import Simulator
 
@@ -17,6 +17,7 @@ Look = Callable[[tuple[float, ...], tuple[str, ...]], Pictures]
 
 AHEAD = (0.0,)
 CHANNELS = ("rgb", "depth", "semantic")
+PANORAMA_KEYS = {"rgb": "panorama", "depth": "panorama_depth"}
 
 
 class CameraRig:
@@ -24,15 +25,20 @@ class CameraRig:
         self.protocol = protocol
         self._cameras: dict[tuple[str, ...], list[Camera]] = {}
         self._forward_channels = tuple(channel for channel in CHANNELS if channel in protocol.sensors)
+        self._panorama_turns = panorama_turns(protocol.panorama_views) if "panorama" in protocol.sensors else ()
 
-    def size(self, channel: str) -> tuple[int, int]:
-        return self.protocol.depth_size if channel == "depth" else self.protocol.rgb_size
+    def optics(self, channel: str) -> tuple[int, int, float]:
+        """Height, width and field of view."""
+        protocol = self.protocol
+        if channel == "depth":
+            return *protocol.depth_size, protocol.depth_hfov or protocol.hfov
+        return *protocol.rgb_size, protocol.hfov
 
     def intrinsics(self, channel: str) -> dict[str, float]:
-        return Camera(*self.size(channel), self.protocol.hfov).intrinsics
+        return Camera(*self.optics(channel)).intrinsics
 
     def space(self, channel: str, leading: tuple[int, ...] = ()) -> Box:
-        shape = (*leading, *self.size(channel))
+        shape = (*leading, *self.optics(channel)[:2])
         if channel == "rgb":
             return Box(0, 255, (*shape, 3), np.uint8)
         if channel == "depth":
@@ -42,14 +48,21 @@ class CameraRig:
 
     @property
     def sensor_spaces(self) -> dict[str, Box]:
-        return {channel: self.space(channel) for channel in self._forward_channels}
+        spaces = {channel: self.space(channel) for channel in self._forward_channels}
+        if views := len(self._panorama_turns):
+            spaces |= {key: self.space(channel, (views,)) for channel, key in PANORAMA_KEYS.items()}
+        return spaces
 
     def observe(self, look: Look) -> Pictures:
         """The pictures of the protocol's `sensors`, with a row for each slot."""
-        if not self._forward_channels:
-            return {}
-        ahead = self.in_units(look(AHEAD, self._forward_channels))
-        return {channel: pictures[:, 0] for channel, pictures in ahead.items()}
+        observations = {}
+        if self._forward_channels:
+            for channel, pictures in self.in_units(look(AHEAD, self._forward_channels)).items():
+                observations[channel] = pictures[:, 0]
+        if self._panorama_turns:
+            for channel, pictures in self.in_units(look(self._panorama_turns, tuple(PANORAMA_KEYS))).items():
+                observations[PANORAMA_KEYS[channel]] = pictures
+        return observations
 
     def in_units(self, pictures: Pictures, normalize_depth: bool | None = None) -> Pictures:
         """Clip depth to the sensor's range, in place, and scale it to 0..1 if so asked or if that is the protocol."""
@@ -74,17 +87,13 @@ class CameraRig:
         }
 
     def _cameras_for(self, channels: tuple[str, ...]) -> list[Camera]:
-        """Channels of one size share a camera, and so one pass over the scene."""
+        """Channels with the same optics share a camera, and so one pass over the scene."""
         if channels not in self._cameras:
             self._cameras[channels] = []
-            for size in dict.fromkeys(map(self.size, channels)):
-                rgb, depth, semantic = (name in channels and self.size(name) == size for name in CHANNELS)
-                self._cameras[channels].append(Camera(*size, self.protocol.hfov, rgb, depth, semantic))
+            for optics in dict.fromkeys(map(self.optics, channels)):
+                rgb, depth, semantic = (name in channels and self.optics(name) == optics for name in CHANNELS)
+                self._cameras[channels].append(Camera(*optics, rgb, depth, semantic))
         return self._cameras[channels]
-
-
-def panorama_turns(n_views: int) -> tuple[float, ...]:
-    return tuple(math.tau * (view / n_views) for view in range(n_views))
 
 
 @kernel

@@ -5,38 +5,34 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from navarena_gym.core.errors import ResetNeededError
+from navarena_gym.core.errors import ResetNeededError, SettingError
 from navarena_gym.core.poses import rotation_of
 from navarena_gym.core.protocols import Protocol
-from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.dataset import Dataset
-from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.order import EpisodeOrder
-from navarena_gym.envs.actions import make_action_space
 from navarena_gym.envs.batch import EpisodeBatch
-from navarena_gym.envs.cameras import AHEAD, CHANNELS, CameraRig
+from navarena_gym.envs.cameras import CameraRig
+from navarena_gym.envs.observing import Observing
 from navarena_gym.envs.selection import chosen_episode
-from navarena_gym.envs.setup import RENDER_MODES, resolve_setup
+from navarena_gym.envs.setup import RENDER_MODES, make_action_space, resolve_setup
 from navarena_gym.envs.viewer import Viewer
 from navarena_gym.metrics.navigation import navigation_metrics
-from navarena_gym.metrics.trajectory import Trajectory
-from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.tasks.oracle import OracleAdvice
 
 Observation = dict[str, np.ndarray]
 
 
-class NavEnv(gymnasium.Env[Observation, Any]):
+class NavEnv(Observing, gymnasium.Env[Observation, Any]):
     """One agent that navigates indoor scenes. Make it with `gymnasium.make`; `docs/environments.md` has the arguments.
 
     Stepping draws only the pictures named in `sensors`. The `observe_*` methods pull others, and change nothing.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
-
     _order: EpisodeOrder | None
 
     def __init__(self, task: str, **arguments: Any) -> None:
-        setup = resolve_setup(task, arguments)
+        self._setup = setup = resolve_setup(task, arguments)
         self.render_mode = setup.render_mode
         self._actions = make_action_space(setup.protocol)
         self._rig = CameraRig(setup.protocol)
@@ -48,21 +44,25 @@ class NavEnv(gymnasium.Env[Observation, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Start the next episode of the shuffle, which a seed restarts, or the one that `options` names."""
-        episode = chosen_episode(self.episodes, options) if options else None
+        batch, episode = self._batch, None
+        if options:
+            batch = self._batch_for(options.get("split"))
+            episode = chosen_episode(batch.dataset, options)
         super().reset(seed=seed)
+        if batch is not self._batch:
+            self._batch.close()
+            self._adopt(batch)
         if seed is not None or self._order is None:
-            self._order = EpisodeOrder(self.episodes, self.np_random)
-        self._batch.begin(0, episode or next(self._order))
-        return self._observe(), {**self._info(0, False), **self._batch.opening_info(0)}
+            self._order = EpisodeOrder(batch.dataset, self.np_random)
+        batch.begin(0, episode or next(self._order))
+        self._advice = OracleAdvice()
+        return self._observe(), {**self._info(0, False), **batch.opening_info(0)}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         batch = self._batch
         if batch.idle_count:
-            raise ResetNeededError(
-                "The episode has ended: call reset() to start another"
-                if batch.episodes
-                else "Call reset() before step()"
-            )
+            ended = "The episode has ended: call reset() to start another"
+            raise ResetNeededError(ended if batch.episodes else "Call reset() before step()")
         batch.step(self._actions, self._actions.checked_one(action))
         steps, reward, collided, live, terminated, truncated, _ = batch.outcome(0)
         info = self._info(steps, collided)
@@ -82,71 +82,30 @@ class NavEnv(gymnasium.Env[Observation, Any]):
     @property
     def protocol(self) -> Protocol:
         """The settings in force, overrides included."""
-        return self._batch.setup.protocol
+        return self._setup.protocol
 
     @property
     def episodes(self) -> Dataset:
         """The split, as a sequence: count it, index it or slice it."""
         return self._batch.dataset
 
-    @property
-    def episode(self) -> Episode:
-        """The episode that is running, or that has just ended."""
-        self._require_episode()
-        return self._batch.episodes[0]
-
-    @property
-    def navmesh(self) -> NavMesh:
-        self._require_episode()
-        return self._batch.simulator.navmesh(0)
-
-    @property
-    def pose(self) -> dict[str, np.ndarray]:
-        """The body's `position`, and its `orientation` as xyzw."""
-        self._require_episode()
-        info = self._info(0, False)
-        return {"position": info["position"], "orientation": info["orientation"]}
-
-    @property
-    def trajectory(self) -> Trajectory:
-        self._require_episode()
-        return self._batch.trajectory(0)
-
-    def intrinsics(self, sensor: str = "rgb") -> dict[str, float]:
-        """`fx`, `fy`, `cx`, `cy`, `width` and `height` of a camera, in pixels."""
-        check_choice("camera", sensor, CHANNELS)
-        return self._rig.intrinsics(sensor)
-
     def evaluate(self) -> dict[str, float]:
         """The metrics of the episode so far."""
         return navigation_metrics(self.trajectory)
 
-    def observe_egocentric(self, *, normalize_depth: bool | None = None) -> dict[str, Any]:
-        """What the agent sees, whatever its `sensors`. Depth is in the observation's units unless said otherwise."""
-        normalized = self.protocol.normalize_depth if normalize_depth is None else normalize_depth
-        return {
-            **self._ahead(("rgb", "depth"), normalized),
-            "depth_unit": "normalized" if normalized else "metres",
-            "depth_range": self.protocol.depth_range,
-            "pose": self.pose,
-            "intrinsics": self.intrinsics("rgb"),
-            "depth_intrinsics": self.intrinsics("depth"),
-            "instruction": self.episode.instruction,
-        }
+    def _batch_for(self, split: str | None) -> EpisodeBatch:
+        if split is None or split == self.episodes.info.split:
+            return self._batch
+        batch = EpisodeBatch(self._setup, self._setup.open_dataset(split), 1)
+        now, then = self.episodes.info, batch.dataset.info
+        if (now.vocabulary, now.categories) != (then.vocabulary, then.categories):
+            raise SettingError(f"Split {split!r} has other token or category ids than {now.split!r}: make another env")
+        return batch
 
     def _adopt(self, batch: EpisodeBatch) -> None:
         self._batch = batch
         self._viewer = Viewer(batch, self._rig)
         self._order = None
-
-    def _require_episode(self) -> None:
-        if not self._batch.episodes:
-            raise ResetNeededError("There is no episode yet: call reset() first")
-
-    def _ahead(self, channels: tuple[str, ...], normalize_depth: bool | None = None) -> Observation:
-        self._require_episode()
-        pictures = self._rig.in_units(self._viewer.look(AHEAD, channels), normalize_depth)
-        return {channel: picture[0, 0] for channel, picture in pictures.items()}
 
     def _observe(self) -> Observation:
         columns = self._rig.observe(self._viewer.look) | self._batch.observe_goals()

@@ -14,6 +14,7 @@ from navarena_gym.datasets.file_datasets import open_episode_files
 from navarena_gym.datasets.json_files import json_stem
 from navarena_gym.datasets.locating import PathArgument, data_roots, find_release, find_split_file, user_path
 from navarena_gym.datasets.releases import Family
+from navarena_gym.datasets.rxr_splits import role_endings, stored_split_and_language
 from navarena_gym.datasets.scene_files import SceneFiles
 from navarena_gym.generate.splits import DEMO, open_built_in, open_own_scene
 from navarena_gym.tasks.task import Task
@@ -31,15 +32,28 @@ class EpisodeSource:
     scenes: Sequence[str] | None = None
     navmesh_path: PathArgument | None = None
     num_houses: int | None = None
+    roles: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
+        for name in ("dataset", "split"):
+            if not isinstance(getattr(self, name), str | None):
+                raise SettingError(f"{name} must be a name, not {getattr(self, name)!r}")
         if self.scenes is not None and (isinstance(self.scenes, str) or not len(self.scenes)):
             raise SettingError(f"scenes must be a list of one or more scene names, not {self.scenes!r}")
+
+    def for_split(self, split: str) -> "EpisodeSource":
+        """The same data, without the arguments that narrow or place the present split."""
+        if split == self.split:
+            return self
+        data_root = None if stored_split_and_language(str(split))[0] == DEMO else self.data_root
+        return dataclasses.replace(self, split=split, scenes=None, num_houses=None, data_root=data_root)
 
     def open(self, task: Task, body: Body) -> Dataset:
         on_disk = self.dataset or self.dataset_path or self.scene
         if on_disk or self.split != "train" or task.family.usual_releases:
             self._refuse("it limits the built-in train split", "num_houses")
+        if self.dataset_path or not task.family.multilingual:
+            self._refuse("only the splits of RxR-CE have roles", "roles")
         if self.dataset_path:
             return self._open_file(self.dataset_path)
         if self.scene and not self.dataset:
@@ -51,9 +65,17 @@ class EpisodeSource:
         advice = "generated houses need no files. To run published episodes, name their `dataset`"
         if task.family.usual_releases:
             advice = f"split {DEMO!r} is made of generated houses, which need no files"
-        self._refuse(advice, "data_root", "navmesh_path", "up_axis", "scale")
-        default = DEMO if task.family.usual_releases else "val_unseen"
-        return open_built_in(task, self.split or default, self.scenes, self.num_houses)
+        self._refuse(advice, "data_root", "navmesh_path", "up_axis", "scale", "roles")
+        if not self.split:
+            return open_built_in(task, DEMO if task.family.usual_releases else "val_unseen", self.scenes, None)
+        split, language = self._stored_split(task.family)
+        if language not in (None, "en"):
+            raise SettingError(f"Split {self.split!r} would be empty: generated instructions are all in English")
+        return open_built_in(task, split, self.scenes, self.num_houses)
+
+    def _stored_split(self, family: Family) -> tuple[str, str | None]:
+        split = self.split or family.usual_split
+        return stored_split_and_language(split) if family.multilingual else (split, None)
 
     def _refuse(self, reason: str, *names: str) -> None:
         for name in names:
@@ -62,7 +84,7 @@ class EpisodeSource:
 
     def _wants_demo(self, family: Family) -> bool:
         if self.split or self.data_root:
-            return self.split == DEMO
+            return self._stored_split(family)[0] == DEMO
         try:
             find_release(family, None, None)
         except DataNotFoundError:
@@ -72,10 +94,13 @@ class EpisodeSource:
 
     def _open_release(self, family: Family) -> Dataset:
         root, release = find_release(family, self.dataset, self.data_root)
-        split = self.split or family.usual_split
-        path = find_split_file(family, release, split)
-        scene_files = self._scene_files([root / "scene_datasets"])
-        return open_episode_files(self.dataset or release.name, split, [path], scene_files, self.scenes)
+        stored, language = self._stored_split(family)
+        endings = role_endings(self.roles) if family.multilingual else [""]
+        paths = [find_split_file(family, release, stored, ending) for ending in endings]
+        name, split = self.dataset or release.name, self.split or stored
+        return open_episode_files(
+            name, split, paths, self._scene_files([root / "scene_datasets"]), self.scenes, language
+        )
 
     def _open_file(self, dataset_path: PathArgument) -> Dataset:
         self._refuse("dataset_path takes its place", "dataset", "split")

@@ -2,7 +2,7 @@
 
 import gymnasium
 
-TASK_NAMES = ("R2R-CE", "PointNav", "ObjectNav")
+TASK_NAMES = ("R2R-CE", "RxR-CE", "PointNav", "ObjectNav", "ImageNav", "InstanceImageNav", "VLN")
 
 
 def register_environments() -> None:

@@ -12,6 +12,8 @@ from navarena_gym.core.protocols import PROTOCOL_SETTINGS, Protocol
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.scene_files import require_scenes
+from navarena_gym.envs.action_space import ActionSpace, DiscreteActions
+from navarena_gym.envs.continuous_actions import HighToLowActions, PoseActions, RelativeActions, VelocityActions
 from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS, EpisodeSource
 from navarena_gym.simulators.native import NativeSimulator
 from navarena_gym.simulators.simulator import Simulator
@@ -21,6 +23,13 @@ from navarena_gym.tasks.task import Task, Tokenizer
 
 RENDER_MODES = ["rgb_array"]
 _SIMULATORS = {"native": NativeSimulator}
+_ACTION_SPACES: dict[str, type[ActionSpace]] = {
+    "discrete": DiscreteActions,
+    "hightolow": HighToLowActions,
+    "pose": PoseActions,
+    "relative": RelativeActions,
+    "velocity": VelocityActions,
+}
 _OWN_ARGUMENTS = ("protocol", "reward_fn", "tokenizer", "simulator", "gpu_id", "render_mode")
 
 
@@ -34,9 +43,10 @@ class Setup:
     reward_fn: Callable[[Transition], ArrayLike] | None
     tokenizer: Tokenizer | None
 
-    def open_dataset(self) -> Dataset:
+    def open_dataset(self, other_split: str | None = None) -> Dataset:
         """The episodes, once it is known that they suit the task and that their scenes are there."""
-        dataset = self.source.open(self.task, self.protocol.body)
+        source = self.source if other_split is None else self.source.for_split(other_split)
+        dataset = source.open(self.task, self.protocol.body)
         if dataset.info.files or self.source.scene:  # Generated houses suit their task and need no files.
             self._check(dataset)
         return dataset
@@ -48,10 +58,16 @@ class Setup:
                 f"The episodes of {dataset.info.name} have no {self.task.needs}, which {self.task.name} needs. "
                 "Are they for another task?"
             )
-        require_scenes(dataset, self.protocol.body, pictures=bool(self.protocol.sensors or self.render_mode))
+        goal_picture = any(sensor.draws for sensor in self.task.goal_sensors)
+        require_scenes(dataset, self.protocol.body, bool(self.protocol.sensors or self.render_mode or goal_picture))
 
     def make_simulator(self, slot_count: int) -> Simulator:
         return _SIMULATORS[self.simulator](slot_count, self.protocol)
+
+
+def make_action_space(protocol: Protocol) -> ActionSpace:
+    check_choice("action space", protocol.actions, _ACTION_SPACES)
+    return _ACTION_SPACES[protocol.actions](protocol)
 
 
 def resolve_setup(task: str, arguments: dict[str, Any]) -> Setup:
@@ -62,8 +78,8 @@ def resolve_setup(task: str, arguments: dict[str, Any]) -> Setup:
 
     protocol = given.get("protocol", "official")
     if not isinstance(protocol, Protocol):
-        check_choice(f"protocol for {task}", protocol, TASKS[task].protocols)
-        protocol = TASKS[task].protocols[protocol]
+        check_choice(f"protocol for {task}:", str(protocol).lower(), TASKS[task].protocols)
+        protocol = TASKS[task].protocols[protocol.lower()]
     check_choice("simulator", given.setdefault("simulator", "native"), _SIMULATORS)
     if "gpu_id" in given:
         raise SettingError("The native simulator draws on the CPU: leave gpu_id as None")

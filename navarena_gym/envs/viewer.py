@@ -1,5 +1,7 @@
 """Pictures for one agent, each drawn at most once for as long as it stands still."""
 
+from collections.abc import Callable, Hashable
+
 import numpy as np
 
 from navarena_gym.envs.batch import EpisodeBatch
@@ -12,14 +14,11 @@ class Viewer:
     def __init__(self, batch: EpisodeBatch, rig: CameraRig) -> None:
         self._batch, self._rig = batch, rig
         self._pose: tuple[object, ...] = ()
-        self._drawn: dict[tuple[float, str], np.ndarray] = {}
+        self._drawn: dict[Hashable, np.ndarray] = {}
 
     def look(self, turns: tuple[float, ...], channels: tuple[str, ...]) -> Pictures:
         """A `Look` whose arrays are the caller's to keep or change."""
-        position, _, yaw, tilt, _ = self._batch.agent(0)
-        pose = (self._batch.episodes[0].scene_id, position.tobytes(), yaw, tilt)
-        if pose != self._pose:
-            self._pose, self._drawn = pose, {}
+        self._forget_other_poses()
         turns_by_need: dict[tuple[str, ...], list[float]] = {}
         for turn in turns:
             if missing := tuple(channel for channel in channels if (turn, channel) not in self._drawn):
@@ -28,3 +27,16 @@ class Viewer:
             for channel, pictures in self._rig.draw(self._batch.simulator, _ONLY_SLOT, their_turns, missing).items():
                 self._drawn.update(((turn, channel), picture) for turn, picture in zip(their_turns, pictures[0]))
         return {channel: np.array([[self._drawn[turn, channel] for turn in turns]]) for channel in channels}
+
+    def once(self, key: Hashable, draw: Callable[[], np.ndarray]) -> np.ndarray:
+        """A copy of any other picture, which `key` and the pose identify."""
+        self._forget_other_poses()
+        if key not in self._drawn:
+            self._drawn[key] = draw()
+        return self._drawn[key].copy()
+
+    def _forget_other_poses(self) -> None:
+        position, _, yaw, tilt, _ = self._batch.agent(0)
+        pose = (self._batch.episodes[0].scene_id, position.tobytes(), yaw, tilt)
+        if pose != self._pose:
+            self._pose, self._drawn = pose, {}

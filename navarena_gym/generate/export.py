@@ -1,13 +1,17 @@
 """Writes a built-in split as a data folder."""
 
+import dataclasses
 from collections.abc import Callable
 from pathlib import Path
+
+import numpy as np
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.habitat_writer import write_episode_file
+from navarena_gym.datasets.rxr_splits import role_endings
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.scenes.glb_writer import write_glb
 from navarena_gym.tasks.instruction import WordTokenizer
@@ -36,11 +40,11 @@ def export_split(task: Task, dataset: Dataset, root: Path, on_scene: Callable[[]
         episodes.extend(dataset.episodes_in(index))
         on_scene()
 
-    words = WordTokenizer(dataset.info.vocabulary or ())
-
-    def padded_tokens(text: str) -> list[int]:
-        return (words(text) + [0] * protocol.instruction_length)[: protocol.instruction_length]
-
-    path = root / "datasets" / release / split / f"{split}.json.gz"
-    write_episode_file(path, episodes, dataset.info, padded_tokens, protocol.success_distance)
+    if dataset.info.vocabulary:
+        words, length = WordTokenizer(dataset.info.vocabulary), protocol.instruction_length
+        for index, episode in enumerate(episodes):
+            tokens = np.array((words(episode.instruction or "") + [0] * length)[:length])
+            episodes[index] = dataclasses.replace(episode, instruction_tokens=tokens)
+    file_name = f"{split}{role_endings(None)[0] if task.family.multilingual else ''}.json.gz"
+    write_episode_file(root / "datasets" / release / split / file_name, episodes, dataset.info, protocol)
     return arguments

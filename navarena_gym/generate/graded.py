@@ -11,8 +11,8 @@ from navarena_gym.generate.house_pool import DATASET_NAME, FAMILIAR_HOUSES, trai
 from navarena_gym.generate.object_goals import (
     GOAL_CATEGORIES,
     SHORTEST_SEARCH,
-    goal_fields,
     items_of,
+    object_fields,
     sample_search_start,
 )
 from navarena_gym.generate.sampled import Computed, Recipe
@@ -69,7 +69,7 @@ class GradedInstances(Dataset):
 
     def _search(self, activity: str, scene: HouseScene) -> dict[str, Any]:
         site = site_of(scene, self._body)
-        goal = goal_fields(site, ACTIVITIES[activity])
+        goal = object_fields(site, items_of(site.house, ACTIVITIES[activity]))
         if scene.seeds.objects and not scene.seeds.furniture:
             # Only the small objects moved, so the seen instance's start serves, unless the goal is now beside it.
             seen = self._search(activity, training_house(scene.seeds.plan)) | goal

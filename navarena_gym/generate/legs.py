@@ -16,7 +16,8 @@ _SLIGHT_TURN, _ABOUT_TURN = math.radians(35), math.radians(140)
 _SHORT_LEG = 0.8
 _PASSING_GAP, _PASSING_MARGIN = 1.0, 0.5
 _ABOVE_FLOOR = 0.45  # A navmesh floats over the floor, but by less than this.
-_LOWEST_LANDMARK = 0.3
+# Nobody gives directions by these.
+_FITTINGS = ("ceiling lamp", "cooker hood", "curtain", "radiator", "rug", "towel rail", "wall cabinet")
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def place_at(house: House, position: list[float]) -> Place:
 
 
 def is_landmark(item: Item) -> bool:
-    return item.top - item.bottom >= _LOWEST_LANDMARK
+    return item.category not in _FITTINGS
 
 
 def _holds(area: Rectangle, x: float, z: float) -> bool:

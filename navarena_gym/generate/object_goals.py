@@ -1,5 +1,6 @@
 """ObjectNav's episodes in generated houses."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,10 @@ def items_of(house: House, category: str) -> list[Item]:
 
 
 def sample_object_goal(site: Site, dice: Dice) -> dict[str, Any]:
-    """A category that the house has and that is not in sight from everywhere in it."""
+    """A category that the house has and that is not always close by."""
     longest: tuple[float, dict[str, Any]] = (-1.0, {})
     for category in dice.shuffled(GOAL_CATEGORIES):
-        if goal := goal_fields(site, category):
+        if goal := object_fields(site, items_of(site.house, category)):
             distance, start = sample_search_start(site, dice, goal["goals"])
             longest = max(longest, (distance, goal | start), key=lambda search: search[0])
             if distance >= SHORTEST_SEARCH:
@@ -35,17 +36,17 @@ def sample_object_goal(site: Site, dice: Dice) -> dict[str, Any]:
     return longest[1]
 
 
-def goal_fields(site: Site, category: str) -> dict[str, Any]:
-    """Nothing if the house has no such item that can be walked up to."""
+def object_fields(site: Site, items: Sequence[Item]) -> dict[str, Any]:
+    """The goal of finding any of some items of one category; nothing if none can be walked up to."""
     objects = tuple(
         GoalObject(str(item.semantic_id), _centre(item), view_points)
-        for item in items_of(site.house, category)
+        for item in items
         if len(view_points := site.view_points(item))
     )
     if not objects:
         return {}
     goals = np.concatenate([goal.view_points for goal in objects])
-    return {"object_category": category, "goal_objects": objects, "goals": goals}
+    return {"object_category": items[0].category, "goal_objects": objects, "goals": goals}
 
 
 def sample_search_start(site: Site, dice: Dice, goals: np.ndarray) -> tuple[float, dict[str, Any]]:

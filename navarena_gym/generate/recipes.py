@@ -1,20 +1,20 @@
 """How each task's episodes are made. They depend on its official protocol alone, as a published split would."""
 
+from navarena_gym.generate.image_goals import sample_instance_goal
 from navarena_gym.generate.object_goals import GOAL_CATEGORIES, sample_object_goal
 from navarena_gym.generate.point_goals import sample_point_goal
 from navarena_gym.generate.routes import RouteSampler
 from navarena_gym.generate.sampled import Recipe
-from navarena_gym.generate.wording import vocabulary_with
-from navarena_gym.scenes.houses.categories import COLOR_NAMES, FURNITURE_CATEGORIES, ROOM_KINDS
+from navarena_gym.generate.wording import vocabulary
 from navarena_gym.tasks.catalogue import TASKS
 
-_VOCABULARY = vocabulary_with([*ROOM_KINDS, *FURNITURE_CATEGORIES, *COLOR_NAMES])
+_VOCABULARY = vocabulary()
 _CATEGORY_IDS = {category: number for number, category in enumerate(GOAL_CATEGORIES)}
 
 
-def _routes(task: str, detour_share: float = 0.0) -> Recipe:
+def _routes(task: str, words: tuple[str, ...] | None, detour_share: float) -> Recipe:
     protocol = TASKS[task].official
-    return Recipe(task, RouteSampler(protocol, detour_share), protocol.body, vocabulary=_VOCABULARY)
+    return Recipe(task, RouteSampler(protocol, detour_share), protocol.body, vocabulary=words)
 
 
 def _points(task: str) -> Recipe:
@@ -24,8 +24,12 @@ def _points(task: str) -> Recipe:
 RECIPES = {
     recipe.name: recipe
     for recipe in (
-        _routes("R2R-CE"),
+        _routes("R2R-CE", _VOCABULARY, detour_share=0),
+        _routes("RxR-CE", None, detour_share=0.5),  # Its tokens are bytes, as on the real data.
+        _routes("VLN", _VOCABULARY, detour_share=0.2),
         _points("PointNav"),
+        _points("ImageNav"),
+        Recipe("InstanceImageNav", sample_instance_goal, TASKS["InstanceImageNav"].official.body),
         Recipe("ObjectNav", sample_object_goal, TASKS["ObjectNav"].official.body, categories=_CATEGORY_IDS),
     )
 }

@@ -52,7 +52,7 @@ class Site:
     def _floor_island(self) -> int:
         """The lowest of the large islands. The largest alone could be a model's flat roof."""
         areas = self.navmesh.island_areas
-        large = np.flatnonzero(areas >= areas.max() / 3)
+        large = np.flatnonzero(areas >= areas.max() / 5)
         if len(large) == 1:
             return int(large[0])
         heights = [self.navmesh.random_points(64, Dice(), island)[:, 1].min() for island in large.tolist()]

@@ -60,7 +60,7 @@ def open_own_scene(task: Task, split: str, file_name: str, find_scene: SceneFind
     if recipe.needs_house:
         raise SettingError(
             f"{task.name} episodes cannot be sampled in your own scene, since its rooms and objects are not known. "
-            "Pass yours as dataset_path, or use PointNav."
+            "Pass yours as dataset_path, or use PointNav or ImageNav."
         )
     check_choice("split of your own scene:", split, _OWN_SCENE_EPISODES)
     numbering = Numbering(functools.partial(_the_same, file_name), range(1), _OWN_SCENE_EPISODES[split])

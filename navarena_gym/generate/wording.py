@@ -6,8 +6,12 @@ from typing import Any
 
 from navarena_gym.core.dice import Dice
 from navarena_gym.generate.legs import Leg
+from navarena_gym.scenes.houses.categories import FURNITURE
 from navarena_gym.scenes.houses.model import House, Item, Room, Stairs
 from navarena_gym.tasks.instruction import split_words
+
+ROOM_KINDS = ("bathroom", "bedroom", "dining room", "hallway", "kitchen", "landing", "living room", "office")
+COLOR_NAMES = {paint.word for category in FURNITURE.values() for paint in category.main if paint.word}
 
 _PHRASES = {
     "turn": ("turn {side}", "go {side}", "head {side}", "take a {side}", "turn to your {side}"),
@@ -40,17 +44,17 @@ _PHRASES = {
         "walk up to the {item} and stop",
         "finish beside the {item}",
     ),
-    "opening": ("", "", "then ", "next, ", "now ", "from there, "),
+    "opening": ("", "", "", "then ", "next, ", "now ", "from there, "),
     "joint": (" and ", ", then ", ", and "),
 }
 _COUNTS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _LONG_LEG = 2.5
 
 
-def vocabulary_with(names: Iterable[str]) -> tuple[str, ...]:
-    """Every word that an instruction can have, given the names of rooms, furniture and colours."""
+def vocabulary() -> tuple[str, ...]:
+    """Every word that an instruction can have."""
     phrases = (re.sub(r"{\w+}", "", phrase) for choices in _PHRASES.values() for phrase in choices)
-    words = split_words(" ".join([*phrases, *_COUNTS, *names, "left right ."]))
+    words = split_words(" ".join([*phrases, *_COUNTS, *ROOM_KINDS, *FURNITURE, *COLOR_NAMES, "left right onto ."]))
     return ("<pad>", "<unk>", *sorted(set(words)))
 
 
@@ -119,7 +123,8 @@ class Narrator:
 
     def _sentence(self, clauses: list[str], first: bool) -> str:
         text = self._say("joint").join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
-        return f"{'' if first else self._say('opening')}{text}.".capitalize()
+        opening = "" if first or "then" in text else self._say("opening")
+        return f"{opening}{text}.".capitalize().replace("into the landing", "onto the landing")
 
     def _say(self, phrase: str, **blanks: Any) -> str:
         return self._dice.choice(_PHRASES[phrase]).format(**blanks)

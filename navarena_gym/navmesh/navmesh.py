@@ -81,7 +81,7 @@ class NavMesh:
     @property
     def island_areas(self) -> np.ndarray:
         """The area of each island, a part that is joined to no other."""
-        return np.bincount(self._triangle_islands, self._areas)
+        return np.bincount(self.triangle_islands, self._areas)
 
     def snap(self, points: ArrayLike) -> np.ndarray:
         """The nearest points of the surface; NaN for those more than 2 m to the side or 4 m above or below."""
@@ -118,7 +118,7 @@ class NavMesh:
 
     def random_points(self, count: int, rng: Any, island: int | None = None) -> np.ndarray:
         """Points spread evenly over the surface or one island. `rng` is a NumPy `Generator`."""
-        weights = np.cumsum(self._areas if island is None else self._areas * (self._triangle_islands == island))
+        weights = np.cumsum(self._areas if island is None else self._areas * (self.triangle_islands == island))
         if not weights[-1]:
             raise SettingError(f"{self.name} has no island {island}")
         pick, u, v = rng.random((3, count))
@@ -138,7 +138,8 @@ class NavMesh:
         return triangle_areas(self._triangles)
 
     @functools.cached_property
-    def _triangle_islands(self) -> np.ndarray:
+    def triangle_islands(self) -> np.ndarray:
+        """The island of each of `triangles`."""
         return np.repeat(self._polygons["island"], self._polygons["triangle_count"])
 
     def _snap(self, points: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from navarena_gym.core.disk_cache import cached_arrays
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.kernels import source_digest
 from navarena_gym.core.packed import PackedArrays
 from navarena_gym.core.protocols import Protocol
@@ -14,6 +15,7 @@ from navarena_gym.core.threads import run_shares
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.rendering import cpu
 from navarena_gym.rendering.camera import Camera, Frames
+from navarena_gym.rendering.layout import LABELS
 from navarena_gym.rendering.prepare import prepare_mesh
 from navarena_gym.scenes.cache import SCENE_CACHE, navmesh_of
 from navarena_gym.scenes.scene import Scene
@@ -64,6 +66,8 @@ class NativeSimulator(Simulator):
             placement = self._placements[slot]
             placement.drawable[colored] = _drawable(placement.scene, colored)
             addresses[slot] = placement.drawable[colored].address
+        if any(camera.semantic for camera in cameras):
+            self._require_labels(slots, colored)
         return cpu.draw(addresses[slots], eyes, cameras)
 
     def navmesh(self, slot: int) -> NavMesh:
@@ -73,6 +77,11 @@ class NativeSimulator(Simulator):
         self._placements: dict[int, _Placement] = {}
         self._surroundings = np.zeros(len(self.agents), SURROUNDINGS)
         self._drawable_addresses = np.zeros((2, len(self.agents)), np.int64)
+
+    def _require_labels(self, slots: np.ndarray, colored: bool) -> None:
+        for slot in set(slots.tolist()):
+            if not self._placements[slot].drawable[colored].section(LABELS, np.int32).size:
+                raise SettingError("This scene's mesh has no semantic ids. Generated houses and their exports have.")
 
     def _install(self, slot: int, placement: _Placement) -> None:
         self._placements[slot] = placement

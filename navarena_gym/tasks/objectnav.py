@@ -41,4 +41,4 @@ class ObjectGoal(FixedGoalSensor):
         return np.array([self._ids[str(episode.object_category)]])
 
 
-OBJECTNAV = Task(releases.OBJECTNAV, {"official": OFFICIAL}, (ObjectGoal, Odometry), needs="object_category")
+OBJECTNAV = Task(releases.OBJECTNAV, (OFFICIAL,), (ObjectGoal, Odometry), needs="object_category")

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from navarena_gym.core.protocols import Action, Protocol
+from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.navmesh.follower import Gait, plan_strides
 from navarena_gym.navmesh.navmesh import NavMesh
 
@@ -35,3 +36,17 @@ def oracle_actions(
     """The rest of an episode, ending with STOP. It goes up to the goal even where success allows stopping short."""
     radius = min(protocol.success_distance, protocol.step_size)
     return [*walk_to(navmesh, protocol, position, yaw, goals, radius).actions, Action.STOP]
+
+
+class OracleAdvice:
+    """The next action in one episode. A plan is kept while it is followed: planning at every step can dither."""
+
+    def __init__(self) -> None:
+        self._plan: list[int] = []  # From the episode's start.
+
+    def next_action(self, navmesh: NavMesh, protocol: Protocol, trajectory: Trajectory) -> Action:
+        taken = trajectory.actions.tolist()
+        if len(taken) >= len(self._plan) or taken != self._plan[: len(taken)]:
+            position, yaw = trajectory.positions[-1], trajectory.headings[-1]
+            self._plan = taken + oracle_actions(navmesh, protocol, position, yaw, trajectory.goals)
+        return Action(self._plan[len(taken)])

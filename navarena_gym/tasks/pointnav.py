@@ -7,4 +7,4 @@ from navarena_gym.tasks.task import Task
 
 OFFICIAL = Protocol(turn_angle=10.0, rgb_size=(256, 256), success_distance=0.2)
 
-POINTNAV = Task(releases.POINTNAV, {"official": OFFICIAL}, (PointGoal, Odometry), needs="goals")
+POINTNAV = Task(releases.POINTNAV, (OFFICIAL,), (PointGoal, Odometry), needs="goals")

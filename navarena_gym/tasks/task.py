@@ -28,6 +28,7 @@ class GoalSensor(ABC):
     """Observations, other than the cameras', for every slot of a simulator."""
 
     spaces: dict[str, spaces.Box]
+    draws = False  # Whether it needs the scene's mesh.
 
     def __init__(self, context: SensorContext) -> None:
         self.context = context
@@ -62,9 +63,13 @@ class FixedGoalSensor(GoalSensor):
 @dataclass(frozen=True)
 class Task:
     family: Family
-    protocols: Mapping[str, Protocol]
-    goal_sensors: tuple[Callable[[SensorContext], GoalSensor], ...]
+    named_protocols: tuple[Protocol, ...]
+    goal_sensors: tuple[type[GoalSensor], ...]
     needs: str  # The field of `Episode` without which the task makes no sense.
+
+    @property
+    def protocols(self) -> Mapping[str, Protocol]:
+        return {protocol.name: protocol for protocol in self.named_protocols}
 
     @property
     def official(self) -> Protocol:

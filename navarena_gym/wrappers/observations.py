@@ -1,6 +1,7 @@
 """Wrappers that pull pictures and add them to the observation."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -9,8 +10,12 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.envs.cameras import CameraRig
+from navarena_gym.core.settings import check_choice, check_count
+from navarena_gym.envs.cameras import PANORAMA_KEYS, CameraRig
 from navarena_gym.envs.env import NavEnv, Observation
+from navarena_gym.envs.panorama import REPRESENTATIONS, composite_shape
+from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
+from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE
 
 
 class _PulledObservation(gymnasium.ObservationWrapper[Observation, Any, Observation]):
@@ -22,7 +27,7 @@ class _PulledObservation(gymnasium.ObservationWrapper[Observation, Any, Observat
         self.observation_space = spaces.Dict({**env.observation_space.spaces, **self._added_spaces()})
 
     @abstractmethod
-    def _added_spaces(self) -> dict[str, spaces.Space[Any]]: ...
+    def _added_spaces(self) -> Mapping[str, spaces.Space[Any]]: ...
 
     @abstractmethod
     def _pull(self) -> Observation: ...
@@ -39,10 +44,94 @@ class EgocentricObservation(_PulledObservation, RecordConstructorArgs):
         self._normalize_depth = normalize_depth
         super().__init__(env)
 
-    def _added_spaces(self) -> dict[str, spaces.Space[Any]]:
+    def _added_spaces(self) -> Mapping[str, spaces.Space[Any]]:
         rig = CameraRig(self._navigation.protocol.override({"normalize_depth": self._normalize_depth}))
         return {"rgb": rig.space("rgb"), "depth": rig.space("depth")}
 
     def _pull(self) -> dict[str, np.ndarray]:
         view = self._navigation.observe_egocentric(normalize_depth=self._normalize_depth)
         return {"rgb": view["rgb"], "depth": view["depth"]}
+
+
+class PanoramaObservation(_PulledObservation, RecordConstructorArgs):
+    """Adds `panorama` and `panorama_depth`, with a row for each view; or, as a `composite`, `panorama` alone."""
+
+    def __init__(
+        self, env: gymnasium.Env[Observation, Any], n_views: int = 12, representation: str = "views_rgbd"
+    ) -> None:
+        RecordConstructorArgs.__init__(self, n_views=n_views, representation=representation)
+        check_choice("representation", representation, REPRESENTATIONS)
+        self._n_views, self._representation = n_views, representation
+        super().__init__(env)
+
+    def _added_spaces(self) -> Mapping[str, spaces.Space[Any]]:
+        protocol = self._navigation.protocol.override({"sensors": ["panorama"], "panorama_views": self._n_views})
+        if self._representation == "composite":
+            return {"panorama": spaces.Box(0, 255, composite_shape(self._n_views, *protocol.rgb_size), np.uint8)}
+        return CameraRig(protocol).sensor_spaces
+
+    def _pull(self) -> Observation:
+        views = self._navigation.observe_panorama(self._n_views, self._representation)
+        if self._representation == "composite":
+            return {"panorama": views}
+        return {key: np.array([view[channel] for view in views]) for channel, key in PANORAMA_KEYS.items()}
+
+
+class SemanticObservation(_PulledObservation, RecordConstructorArgs):
+    """Adds `semantic` from `observe_semantic`."""
+
+    def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
+        RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+
+    def _added_spaces(self) -> Mapping[str, spaces.Space[Any]]:
+        return {"semantic": CameraRig(self._navigation.protocol).space("semantic")}
+
+    def _pull(self) -> Observation:
+        return {"semantic": self._navigation.observe_semantic()["semantic"]}
+
+
+class TopDownMapObservation(_PulledObservation, RecordConstructorArgs):
+    """Adds `top_down_map` from `observe_top_down_map`."""
+
+    def __init__(self, env: gymnasium.Env[Observation, Any], size: int = 512, show_goal: bool = False) -> None:
+        RecordConstructorArgs.__init__(self, size=size, show_goal=show_goal)
+        check_count("size", size, most=LARGEST_MAP_SIDE)
+        self._size, self._show_goal = size, show_goal
+        super().__init__(env)
+
+    def _added_spaces(self) -> Mapping[str, spaces.Space[Any]]:
+        return {"top_down_map": spaces.Box(0, 255, (self._size, self._size, 3), np.uint8)}
+
+    def _pull(self) -> Observation:
+        return {"top_down_map": self._navigation.observe_top_down_map(self._size, show_goal=self._show_goal)}
+
+
+class PrivilegedObservation(_PulledObservation, RecordConstructorArgs):
+    """Adds `position`, `orientation`, `goal_position`, `distance_to_goal` and `oracle_action`.
+
+    They stay finite: without a way to a goal the distance is -1, and without a goal its position is the agent's.
+    """
+
+    def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
+        RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+
+    def _added_spaces(self) -> Mapping[str, spaces.Space[Any]]:
+        return {
+            "position": spaces.Box(-FARTHEST_COORDINATE, FARTHEST_COORDINATE, (3,)),
+            "orientation": spaces.Box(-1, 1, (4,)),
+            "goal_position": spaces.Box(-FARTHEST_COORDINATE, FARTHEST_COORDINATE, (3,)),
+            "distance_to_goal": spaces.Box(-1, FARTHEST_COORDINATE, (1,)),
+            "oracle_action": spaces.Box(0, self._navigation.protocol.action_count - 1, (1,), np.int64),
+        }
+
+    def _pull(self) -> Observation:
+        state = self._navigation.observe_privileged()
+        distance = state["distance_to_goal"]
+        return {
+            **state["pose"],
+            "goal_position": state["pose"]["position"].copy() if state["goal"] is None else state["goal"],
+            "distance_to_goal": np.array([distance if np.isfinite(distance) else -1], np.float32),
+            "oracle_action": np.array([state["oracle_action"]], np.int64),
+        }

@@ -79,7 +79,11 @@ def test_check_without_data_says_where_it_looked(navarena):
 
 @pytest.mark.parametrize(
     ("task", "split", "more"),
-    [("R2R-CE", "demo", ()), ("ObjectNav", "minival", ()), ("PointNav", "train", ("--num-houses", 1))],
+    [
+        ("RxR-CE", "demo", ()),
+        ("ObjectNav", "minival", ()),
+        *((task, "train", ("--num-houses", 1)) for task in ("PointNav", "VLN", "InstanceImageNav")),
+    ],
 )
 def test_an_exported_split_gives_the_same_records(navarena, task, split, more):
     env = f"NavArena/{task}-v0"

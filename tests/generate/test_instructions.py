@@ -7,11 +7,12 @@ import re
 import gymnasium
 import numpy as np
 import pytest
-from navarena_gym.scenes.houses.categories import COLOR_NAMES, FURNITURE_CATEGORIES, ROOM_KINDS
 
 from navarena_gym.generate.legs import place_at, split_into_legs
 from navarena_gym.generate.site import gaps_to
+from navarena_gym.generate.wording import COLOR_NAMES, ROOM_KINDS
 from navarena_gym.scenes.house_scene import HouseScene
+from navarena_gym.scenes.houses.categories import FURNITURE_CATEGORIES
 from navarena_gym.scenes.houses.model import House, HouseSeeds, Item, Rectangle, Room
 
 
@@ -19,13 +20,14 @@ def any_of(names):
     return "|".join(sorted(names, key=len, reverse=True))
 
 
-ROOM = re.compile(rf"the ({any_of(ROOM_KINDS)})\b")
-LANDMARK = re.compile(rf"the (?:({any_of(COLOR_NAMES)}) )?(?!{any_of(ROOM_KINDS)})({any_of(FURNITURE_CATEGORIES)})\b")
+ROOM = re.compile(rf"the ({any_of(ROOM_KINDS)})\b(?! (?:chair|island))")
+LANDMARK = re.compile(rf"the (?:({any_of(COLOR_NAMES)}) )?({any_of(FURNITURE_CATEGORIES)})\b")
 
 
-@pytest.fixture(scope="module")
-def env():
-    return gymnasium.make("NavArena/R2R-CE-v0", split="demo", sensors=[]).unwrapped
+@pytest.fixture(scope="module", params=[("R2R-CE", "demo"), ("VLN", "val_unseen")], ids="/".join)
+def env(request):
+    task, split = request.param
+    return gymnasium.make(f"NavArena/{task}-v0", split=split, sensors=[]).unwrapped
 
 
 @pytest.fixture(scope="module")

@@ -16,6 +16,13 @@ from navarena_gym.scenes.house_scene import HouseScene
 # Scores on these splits are comparable only while the digests hold. A deliberate change needs new -v1 ids.
 DIGESTS = {
     ("R2R-CE", "demo"): "",
+    ("RxR-CE", "demo"): "",
+    ("VLN", "val_seen"): "",
+    ("VLN", "val_unseen"): "",
+    ("ImageNav", "val_seen"): "",
+    ("ImageNav", "val_unseen"): "",
+    ("InstanceImageNav", "val_seen"): "",
+    ("InstanceImageNav", "val_unseen"): "",
     ("PointNav", "val_seen"): "",
     ("PointNav", "val_unseen"): "",
     ("ObjectNav", "val_seen"): "",
@@ -37,11 +44,12 @@ def digest(content):
 def essentials(episode):
     walk = episode.ground_truth and episode.ground_truth.actions
     start = episode.start_position, episode.start_rotation
-    return episode.key, start, episode.goals.tolist(), episode.instruction, episode.object_category, episode.tier, walk
+    goal = episode.goals.tolist(), episode.instruction, episode.object_category, repr(episode.goal_view)
+    return episode.key, episode.tier, start, goal, walk
 
 
 def success_rate(agent, task, split, episodes):
-    run = Run(RunSettings(f"NavArena/{task}-v0", agent, {"split": split}, track="full"))
+    run = Run(RunSettings(f"NavArena/{task}-v0", agent, {"split": split, "goal_size": (1, 1)}, track="full"))
     return np.mean([run.runner.run(episode)["metrics"]["success"] for episode in episodes])
 
 

@@ -1,4 +1,4 @@
-"""Action spaces. Each turns a batch of actions into primitives, which are what the step budget counts."""
+"""What an action space does: it turns a batch of actions into primitives, which are what the step budget counts."""
 
 import math
 from abc import ABC, abstractmethod
@@ -10,7 +10,6 @@ from gymnasium import spaces
 
 from navarena_gym.core.errors import InvalidActionError
 from navarena_gym.core.protocols import Action, Protocol
-from navarena_gym.core.settings import check_choice
 from navarena_gym.simulators.simulator import MOTION, Simulator
 
 
@@ -19,17 +18,19 @@ class ActionSpace(ABC):
 
     def __init__(self, protocol: Protocol) -> None:
         self.protocol = protocol
+        self._motions = _discrete_motions(protocol)
 
     @abstractmethod
     def checked(self, actions: Any, count: int) -> np.ndarray:
         """`count` actions as an array, or an error if any is not allowed."""
 
+    @abstractmethod
     def checked_one(self, action: Any) -> np.ndarray:
-        return self.checked([action], 1)
+        """The same for a single environment's action."""
 
     @abstractmethod
     def primitives(self, actions: np.ndarray, simulator: Simulator) -> Iterable[np.ndarray]:
-        """Rounds of one `MOTION` a slot. Each round is applied before the next is asked for."""
+        """Rounds of one `MOTION` a slot. In the first, every motion is active."""
 
 
 class DiscreteActions(ActionSpace):
@@ -37,35 +38,31 @@ class DiscreteActions(ActionSpace):
         super().__init__(protocol)
         self._count = protocol.action_count
         self.space = spaces.Discrete(self._count)
-        self._motions = discrete_motions(protocol)
 
     def checked(self, actions: Any, count: int) -> np.ndarray:
-        array = _as_array(actions)
+        array = as_array(actions)
         if array.dtype.kind not in "iu" or array.size != count or not 0 <= array.min() <= array.max() < self._count:
             names = ", ".join(f"{action.value} ({action.name.lower()})" for action in list(Action)[: self._count])
-            given = (
-                f"action {actions[0]!r}" if count == 1 and isinstance(actions, list) else f"actions {actions!r:.200}"
-            )
-            raise InvalidActionError(f"Unknown {given}: each environment takes one of {names}")
+            raise InvalidActionError(f"Unknown action {actions!r:.200}: each environment takes one of {names}")
         return array.reshape(count)
 
     def checked_one(self, action: Any) -> np.ndarray:
         if type(action) in (int, np.int64, Action) and 0 <= action < self._count:
             return np.array((action,))
-        return super().checked_one(action)
+        return self.checked(action, 1)
 
     def primitives(self, actions: np.ndarray, simulator: Simulator) -> Iterable[np.ndarray]:
         return (self._motions.take(actions),)
 
 
-def _as_array(actions: Any) -> np.ndarray:
+def as_array(actions: Any) -> np.ndarray:
     try:
         return np.asarray(actions)
     except (ValueError, TypeError):  # Ragged lists, or a tensor on a GPU. No space accepts an array of objects.
         return np.array(None)
 
 
-def discrete_motions(protocol: Protocol) -> np.ndarray:
+def _discrete_motions(protocol: Protocol) -> np.ndarray:
     """The `MOTION` of each discrete action."""
     turn, tilt = math.radians(protocol.turn_angle), math.radians(protocol.tilt_angle or 0)
     motions = np.zeros(len(Action), MOTION)
@@ -74,11 +71,3 @@ def discrete_motions(protocol: Protocol) -> np.ndarray:
     motions["turn"][[Action.LEFT, Action.RIGHT]] = turn, -turn
     motions["tilt"][[Action.LOOK_UP, Action.LOOK_DOWN]] = tilt, -tilt
     return motions
-
-
-_ACTION_SPACES: dict[str, type[ActionSpace]] = {"discrete": DiscreteActions}
-
-
-def make_action_space(protocol: Protocol) -> ActionSpace:
-    check_choice("action space", protocol.actions, _ACTION_SPACES)
-    return _ACTION_SPACES[protocol.actions](protocol)

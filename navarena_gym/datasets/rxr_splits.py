@@ -1,0 +1,28 @@
+"""RxR-CE stores each split as one file a role, with its three languages mixed."""
+
+from collections.abc import Sequence
+
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.settings import check_choice
+
+ROLES = ("guide", "follower")
+_SUFFIXES = ("en", "hi", "te", "all")
+
+
+def stored_split_and_language(split: str) -> tuple[str, str | None]:
+    """`val_seen_hi` is the Hindi part of `val_seen`. With `_all` or no suffix, the language is None."""
+    stored, _, suffix = split.rpartition("_")
+    if not stored or suffix not in _SUFFIXES:
+        return split, None
+    return stored, None if suffix == "all" else suffix
+
+
+def role_endings(roles: Sequence[str] | None) -> list[str]:
+    """The ends of the names of the roles' files."""
+    if roles is None:
+        return ["_guide"]
+    if not isinstance(roles, list | tuple) or not roles:
+        raise SettingError(f"roles must be a list such as ['guide', 'follower'], not {roles!r}")
+    for role in roles:
+        check_choice("role", role, ROLES)
+    return [f"_{role}" for role in ROLES if role in roles]

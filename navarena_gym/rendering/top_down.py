@@ -1,0 +1,44 @@
+"""A map of the walkable floor, seen from above: +X is to the right and -Z is up."""
+
+import math
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from navarena_gym.navmesh.navmesh import NavMesh
+
+BACKGROUND, OUT_OF_REACH, FLOOR = (255, 255, 255), (240, 240, 240), (190, 196, 204)
+PATH, START, AGENT, GOAL = (30, 100, 220), (20, 50, 120), (240, 140, 20), (40, 170, 80)
+
+LARGEST_MAP_SIDE = 4096
+
+_SAME_STOREY = 1.2
+_MARGIN = 0.04
+_OVERSAMPLING = 2
+
+
+def draw_top_down(navmesh: NavMesh, positions: np.ndarray, yaw: float, goals: np.ndarray, size: int) -> np.ndarray:
+    """The floor round the last position, with other storeys and islands paler."""
+    side, (lower, upper) = size * _OVERSAMPLING, navmesh.bounds[:, ::2]
+    pixels_a_metre = side * (1 - 2 * _MARGIN) / (upper - lower).max()
+
+    def in_pixels(points: np.ndarray) -> np.ndarray:
+        return (points[..., ::2] - (lower + upper) / 2) * pixels_a_metre + side / 2
+
+    image = Image.new("RGB", (side, side), BACKGROUND)
+    pen, marker = ImageDraw.Draw(image), side / 64
+    triangles = navmesh.triangles
+    here = np.abs(triangles[..., 1].mean(axis=1) - positions[-1, 1]) < _SAME_STOREY
+    here &= navmesh.triangle_islands == navmesh.island(positions[-1])
+    for chosen, color in ((~here, OUT_OF_REACH), (here, FLOOR)):
+        for corners in in_pixels(triangles[chosen]).reshape(-1, 6).tolist():
+            pen.polygon(corners, fill=color)
+    for points, color in ((goals, GOAL), (positions[:1], START)):
+        radius = marker * (0.6 if len(points) == 1 else 0.25)
+        for x, y in in_pixels(points).tolist():
+            pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill=color)
+    pen.line(in_pixels(positions).ravel().tolist(), fill=PATH, width=max(1, round(marker / 3)), joint="curve")
+    x, y = in_pixels(positions[-1]).tolist()
+    arrow = ((0.0, 1.5), (2.4, 1.2), (math.pi, 0.3), (-2.4, 1.2))  # Angle from ahead, and reach.
+    pen.polygon([(x - marker * r * math.sin(yaw + a), y - marker * r * math.cos(yaw + a)) for a, r in arrow], fill=AGENT)
+    return np.array(image.reduce(_OVERSAMPLING))

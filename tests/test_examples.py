@@ -1,0 +1,29 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import worlds
+from navarena_gym.scenes.glb_writer import write_glb
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+def run_python(*arguments):
+    result = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("example", sorted(CHECKOUT.glob("examples/*.py")), ids=lambda path: path.stem)
+def test_an_example_runs(example):
+    write_glb(worlds.mesh(["....."] * 4), Path("room.glb"))
+    assert run_python(example, *["room.glb", "z"] * (example.stem == "own_scene"))
+
+
+def test_the_readmes_code_runs():
+    assert run_python(
+        "-c", "".join(re.findall(r"```python\n(.*?)```", (CHECKOUT / "README.md").read_text("utf-8"), re.S))
+    )
