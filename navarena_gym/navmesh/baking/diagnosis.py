@@ -138,4 +138,4 @@ def _scale_advice(extent: np.ndarray) -> str:
     for scale, unit in _UNITS.items():
         if _LOWEST_BUILDING <= extent.min() * scale < _TALLEST_HOUSE:
             return f"It is probably in {unit}: pass scale={scale}."
-    return "Set scale to the metres in one unit of the file: 0.001 for millimetres, 0.01 for centimetres, 0.0254 for inches."
+    return "Set scale to the metres in one unit: 0.001 for millimetres, 0.01 for centimetres, 0.0254 for inches."

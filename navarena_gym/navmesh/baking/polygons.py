@@ -1,6 +1,5 @@
 """Joins triangles into convex polygons that share vertices and know their neighbours."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -58,17 +57,19 @@ def build_polygons(outlines: list[Outline], most_corners: int) -> Polygons:
 def _weld(corners: list[Corner]) -> tuple[np.ndarray, np.ndarray]:
     """The distinct vertices, and the one at each corner."""
     vertices: list[Corner] = []
-    stacks: dict[tuple[int, int], list[int]] = defaultdict(list)
+    latest: dict[int, int] = {}  # The last vertex made at each place in plan view.
+    earlier: list[int] = []  # For each vertex, the one made there before it, or -1.
     welded = []
-    for x, level, z in corners:
-        stack = stacks[x, z]
-        for vertex in reversed(stack):
-            if abs(vertices[vertex][1] - level) <= _WELDING_LEVELS:
-                break
-        else:
-            vertex = len(vertices)
-            stack.append(vertex)
-            vertices.append((x, level, z))
+    for corner in corners:
+        x, level, z = corner
+        place = x << 16 | z
+        vertex = latest.get(place, -1)
+        while vertex >= 0 and abs(vertices[vertex][1] - level) > _WELDING_LEVELS:
+            vertex = earlier[vertex]
+        if vertex < 0:
+            earlier.append(latest.get(place, -1))
+            latest[place] = vertex = len(vertices)
+            vertices.append(corner)
         welded.append(vertex)
     if len(vertices) > MOST_VERTICES:
         raise LimitError(MOST_VERTICES, "vertices")

@@ -15,6 +15,8 @@ SKY = 0xFFFF
 # Each column is a list that runs upward and ends at span 0, whose `low` is the sky.
 SPAN = np.dtype([("above", "u4"), ("low", "u2"), ("high", "u2"), ("walkable", "?")], align=True)
 
+# The pieces into which a triangle is sliced.
+_TRIANGLE, _ROW, _CELL, _COPY = range(4)
 _MOST_PIECE_CORNERS = 12
 _DONE, _OUT_OF_SPANS, _OUT_OF_VISITS = range(3)
 
@@ -42,6 +44,7 @@ def rasterise(vertices: np.ndarray, triangles: np.ndarray, grid: Grid, slope: fl
             grid.width,
             grid.depth,
             grid.climb,
+            MOST_VISITS,
             pieces,
             lowest,
             spans,
@@ -76,14 +79,15 @@ def _rasterise(
     width: int,
     depth: int,
     climb: int,
+    most_visits: int,
     pieces: np.ndarray,
     lowest: np.ndarray,
     spans: np.ndarray,
 ) -> tuple[int, int]:
     """Slice each triangle into rows, and each row into cells. Returns the outcome and the number of spans."""
     cells_a_metre, levels_a_metre = np.float32(1) / cell_size, np.float32(1) / cell_height
-    x_axis, z_axis = as_index(0), as_index(2)
-    rest, row, cell = as_index(0), as_index(1), as_index(2)
+    x_axis, y_axis, z_axis = as_index(0), as_index(1), as_index(2)
+    rest = as_index(_TRIANGLE)
     used, visits = as_index(1), as_index(0)
     for triangle in range(len(triangles)):
         for corner in range(3):
@@ -92,16 +96,21 @@ def _rasterise(
         walkable = bool(_upness(pieces) > least_upness)
         is_level = pieces[rest, 0, 1] == pieces[rest, 1, 1] == pieces[rest, 2, 1]
         rest_corners = as_index(3)
-        first_z, last_z = _cells_under(pieces, rest, rest_corners, z_axis, lower[2], cells_a_metre, depth)
+        north, south = _extent(pieces, rest, rest_corners, z_axis)
+        first_z, last_z = _cells_under(north, south, lower[2], cells_a_metre, depth)
         for z in range(first_z, last_z + 1):
             row_end = lower[2] + np.float32(z) * cell_size + cell_size
-            row_corners, rest_corners = _slice_off(pieces, rest, rest_corners, z_axis, row_end, row)
+            row, row_corners = rest, rest_corners
+            if z < last_z or south >= row_end:
+                row = as_index(_ROW)
+                row_corners, rest_corners = _slice_off(pieces, rest, rest_corners, z_axis, row_end, row)
             visits += 1
             if row_corners < 3:
                 continue
-            first_x, last_x = _cells_under(pieces, row, row_corners, x_axis, lower[0], cells_a_metre, width)
+            west, east = _extent(pieces, row, row_corners, x_axis)
+            first_x, last_x = _cells_under(west, east, lower[0], cells_a_metre, width)
             visits += last_x - first_x
-            if visits > MOST_VISITS:
+            if visits > most_visits:
                 return _OUT_OF_VISITS, used
             if used + last_x - first_x >= len(spans):
                 return _OUT_OF_SPANS, used
@@ -110,10 +119,13 @@ def _rasterise(
                 # Every cell in the midst of a level row gets the same span as the one before it.
                 if not (is_level and high and x < last_x - 1):
                     cell_end = lower[0] + np.float32(x) * cell_size + cell_size
-                    cell_corners, row_corners = _slice_off(pieces, row, row_corners, x_axis, cell_end, cell)
+                    cell, cell_corners = row, row_corners
+                    if x < last_x or east >= cell_end:
+                        cell = as_index(_CELL)
+                        cell_corners, row_corners = _slice_off(pieces, row, row_corners, x_axis, cell_end, cell)
                     if cell_corners < 3:
                         continue
-                    bottom, top = _extent(pieces, cell, cell_corners, as_index(1))
+                    bottom, top = _extent(pieces, cell, cell_corners, y_axis)
                     low = max(int((bottom - lower[1]) * levels_a_metre), 0)
                     high = max(math.ceil(min(top - lower[1], height) * levels_a_metre), low + 1)
                 used = _add_span(lowest, spans, used, (z + 1) * (width + 2) + x + 1, low, high, walkable, climb)
@@ -122,10 +134,10 @@ def _rasterise(
 
 @inlined
 def _upness(pieces: np.ndarray) -> np.float32:
-    """The Y of the first piece's unit normal; NaN for a triangle with no area."""
-    x, y, z = pieces[0, 0, 0], pieces[0, 0, 1], pieces[0, 0, 2]
-    ux, uy, uz = pieces[0, 1, 0] - x, pieces[0, 1, 1] - y, pieces[0, 1, 2] - z
-    vx, vy, vz = pieces[0, 2, 0] - x, pieces[0, 2, 1] - y, pieces[0, 2, 2] - z
+    """The Y of the triangle's unit normal; NaN if it has no area."""
+    x, y, z = pieces[_TRIANGLE, 0, 0], pieces[_TRIANGLE, 0, 1], pieces[_TRIANGLE, 0, 2]
+    ux, uy, uz = pieces[_TRIANGLE, 1, 0] - x, pieces[_TRIANGLE, 1, 1] - y, pieces[_TRIANGLE, 1, 2] - z
+    vx, vy, vz = pieces[_TRIANGLE, 2, 0] - x, pieces[_TRIANGLE, 2, 1] - y, pieces[_TRIANGLE, 2, 2] - z
     x, y, z = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
     return y * (np.float32(1) / np.float32(math.sqrt(x * x + y * y + z * z)))
 
@@ -140,9 +152,8 @@ def _extent(pieces: np.ndarray, piece: int, corners: int, axis: int) -> tuple[np
 
 @inlined
 def _cells_under(
-    pieces: np.ndarray, piece: int, corners: int, axis: int, origin: np.float32, cells_a_metre: np.float32, cells: int
+    least: np.float32, most: np.float32, origin: np.float32, cells_a_metre: np.float32, cells: int
 ) -> tuple[int, int]:
-    least, most = _extent(pieces, piece, corners, axis)
     first, last = int((least - origin) * cells_a_metre), int((most - origin) * cells_a_metre)
     return max(min(first, cells - 1), 0), min(last, cells - 1)
 
@@ -155,21 +166,21 @@ def _slice_off(
     before = after = as_index(0)
     for corner in range(corners):
         for each in range(3):
-            pieces[3, corner, each] = pieces[whole, corner, each]
+            pieces[_COPY, corner, each] = pieces[whole, corner, each]
     previous = corners - 1
     for corner in range(corners):
-        was_short, is_short = limit - pieces[3, previous, axis], limit - pieces[3, corner, axis]
+        was_short, is_short = limit - pieces[_COPY, previous, axis], limit - pieces[_COPY, corner, axis]
         crosses = (was_short >= 0) != (is_short >= 0)
         if crosses:
             fraction = was_short / (was_short - is_short)
             for each in range(3):
-                start = pieces[3, previous, each]
-                crossing = start + (pieces[3, corner, each] - start) * fraction
+                start = pieces[_COPY, previous, each]
+                crossing = start + (pieces[_COPY, corner, each] - start) * fraction
                 pieces[part, before, each] = pieces[whole, after, each] = crossing
             before, after = before + 1, after + 1
         # Both pieces are written, and keep the corner only if their count moves on.
         for each in range(3):
-            pieces[part, before, each] = pieces[whole, after, each] = pieces[3, corner, each]
+            pieces[part, before, each] = pieces[whole, after, each] = pieces[_COPY, corner, each]
         touches = (is_short == 0) & (not crosses)
         before += (is_short > 0) | touches
         after += (is_short < 0) | touches
