@@ -15,6 +15,7 @@ from navarena_gym.scenes.houses.palette import (
     METALS,
     PORCELAIN,
     POTS,
+    RUGS,
     SHADES,
     WOODS,
     Paint,
@@ -57,7 +58,7 @@ FURNITURE = {
     "bookshelf": Category(
         ((0.8, 0.32, 1.5), (0.9, 0.32, 1.9), (1.4, 0.32, 1.9), (1.8, 0.32, 2.1)), WOODS, clearance=0.7
     ),
-    "ceiling lamp": Category(((0.4, 0.4, 0.3), (0.52, 0.52, 0.42)), SHADES, METALS, 3),
+    "ceiling lamp": Category(((0.4, 0.4, 0.3), (0.52, 0.52, 0.34)), SHADES, METALS, 3),
     "chair": Category(((0.44, 0.48, 0.86), (0.46, 0.5, 0.94)), WOODS, FABRICS, 3),
     "coat stand": Category(((0.46, 0.46, 1.76),), WOODS, FABRICS, 1),
     "coffee table": Category(((0.9, 0.56, 0.44), (1.1, 0.6, 0.44), (1.2, 0.6, 0.46)), WOODS, styles=3),
@@ -80,7 +81,7 @@ FURNITURE = {
     "picture": Category(((0.5, 0.04, 0.66), (0.7, 0.04, 0.7), (0.9, 0.04, 0.66), (1.2, 0.04, 0.78)), FRAMES, styles=8),
     "plant": Category(((0.5, 0.5, 1.05), (0.6, 0.6, 1.3), (0.7, 0.7, 1.6)), LEAVES, POTS, 3),
     "radiator": Category(_widths((0.7, 1.0), 0.1, 0.6), PORCELAIN, styles=1),
-    "rug": Category(((2.0, 1.5, 0.012), (2.6, 1.8, 0.012)), FABRICS, styles=3),
+    "rug": Category(((2.0, 1.5, 0.012), (2.6, 1.8, 0.012)), RUGS, styles=3),
     "shower": Category(((0.9, 0.9, 2.05), (1.1, 0.9, 2.05)), PORCELAIN, styles=1, clearance=0.6),
     "side table": Category(((0.44, 0.44, 0.52), (0.5, 0.5, 0.58)), WOODS),
     "sideboard": Category(_widths((1.2, 1.5, 1.8), 0.44, 0.82), WOODS, clearance=0.7),

@@ -59,7 +59,7 @@ def toilet(shape: Builder, size: Size, style: int) -> None:
         shape.lathe(MAIN.darker(0.72), [(radius * 0.62, 0.445), (0.06, 0.32)], at, squash=squash)
         shape.lathe(_WATER, [(0.06, 0.32), (0, 0.32)], at, squash=squash)
         shape.lathe(
-            MAIN, [(radius - 0.01, 0), (radius - 0.02, 0.025), (0, 0.03)], (0, 0.63, back + 0.18), axis=(0, 0, 1)
+            MAIN, [(radius - 0.01, 0), (radius - 0.02, 0.025), (0, 0.03)], (0, 0.61, back + 0.18), axis=(0, 0, 1)
         )
     shape.box(MAIN.darker(0.88), 0.22, (0, 0.42), (back + 0.02, 0.0))
     shape.cushion(MAIN.darker(0.95), width - 0.03, (0.4, height - 0.04), (back, back + 0.18), 0.02)
@@ -86,7 +86,7 @@ def washbasin(shape: Builder, size: Size, style: int) -> None:
 def towel_rail(shape: Builder, size: Size, style: int) -> None:
     width, depth, height = size
     x, y = width / 2 - 0.012, height - 0.03
-    shape.wire(STEEL, 0.012, (-x, y, -depth / 2), (-x, y, 0.015), (x, y, 0.015), (x, y, -depth / 2))
+    shape.wire(STEEL, 0.012, (-x, y, 0.006 - depth / 2), (-x, y, 0.015), (x, y, 0.015), (x, y, 0.006 - depth / 2))
     for side in SIDES:
         cloth = LINEN if style and side > 0 else CLOTH
         shape.cushion(cloth, (side * 0.01, side * (x - 0.04)), (0.06 + 0.06 * side, height), (-0.015, 0.045), 0.015)

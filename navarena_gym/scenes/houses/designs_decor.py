@@ -25,7 +25,8 @@ _SOIL, _BARK = Material((70, 52, 40)), Material((104, 78, 54))
 
 def _lampshade(shape: Builder, radius: float, y: tuple[float, float], taper: float) -> None:
     shape.lathe(LAMPSHADE, [(radius, y[0]), (radius * taper, y[1])])
-    shape.lathe(BULB, [(radius * taper, y[1]), (0, (y[0] + y[1]) / 2), (radius, y[0])])
+    shape.disc(BULB, (0, y[0], 0), radius, (0, -1, 0))
+    shape.disc(BULB, (0, y[1], 0), radius * taper, (0, 1, 0))
 
 
 def floor_lamp(shape: Builder, size: Size, style: int) -> None:
@@ -49,9 +50,7 @@ def table_lamp(shape: Builder, size: Size, style: int) -> None:
 
 def ceiling_lamp(shape: Builder, size: Size, style: int) -> None:
     width, _, height = size
-    shape.lathe(
-        SECOND, [(0.008, height * 0.3), (0.008, height - 0.03), (0.06, height - 0.025), (0.06, height)], sides=6
-    )
+    shape.lathe(SECOND, [(0.008, height * 0.3), (0.008, height - 0.05), (0.06, height)], sides=6)
     if style == 0:
         _lampshade(shape, width / 2, (0, height * 0.55), 0.94)
     elif style == 1:
@@ -61,7 +60,7 @@ def ceiling_lamp(shape: Builder, size: Size, style: int) -> None:
         for x, z in circle(3):
             end = (x * (width / 2 - 0.075), 0.075, z * (width / 2 - 0.075))
             shape.rod(SECOND, (0, height * 0.4, 0), end, 0.009)
-            shape.ball(LAMPSHADE, end, 0.075)
+            shape.lathe(LAMPSHADE, [(0, -0.075), (0.075, -0.075), (0.035, 0.05), (0, 0.05)], end, 6)
 
 
 def leaf(shape: Builder, material: Material, start: Point, tip: Point, width: float, arch: float) -> None:
@@ -97,7 +96,7 @@ def plant(shape: Builder, size: Size, style: int) -> None:
         else:  # Broad leaves on stalks.
             base = x * reach * 0.25, rim + (growth - 0.2) * (0.3 + 0.7 * share), z * reach * 0.25
             shape.rod(green, (0, rim - 0.02, 0), base, 0.007, sides=3)
-            leaf(shape, green, base, (x * reach, base[1] + 0.32 * share - 0.12, z * reach), 0.28, 0.08)
+            leaf(shape, green, base, (x * reach, base[1] + 0.31 * share - 0.12, z * reach), 0.28, 0.06)
 
 
 def picture(shape: Builder, size: Size, style: int) -> None:
@@ -124,11 +123,11 @@ def mirror(shape: Builder, size: Size, style: int) -> None:
 def rug(shape: Builder, size: Size, style: int) -> None:
     width, depth, height = size
     shape.box(CLOTH.darker(0.6), width, (0, height), depth, open_top=True)
-    shape.mat(MAIN._replace(texture=f"rug {style}"), width, height, depth, (round(width / 0.3), round(depth / 0.3)))
+    shape.mat(MAIN._replace(texture=f"rug {style}"), width, height, depth, (round(width / 0.36), round(depth / 0.36)))
 
 
 def curtain(shape: Builder, size: Size, style: int) -> None:
-    width, depth, height = size
+    width, _, height = size
     shape.box(SECOND.darker(0.6), width, (height - 0.04, height - 0.018), 0.022)
     for left in (0.02 - width / 2, width / 2 - 0.44):
         folds = [(left + 0.042 * index, 0.04 if index % 2 else -0.035) for index in range(11)]

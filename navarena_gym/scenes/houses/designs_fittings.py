@@ -4,10 +4,11 @@ from navarena_gym.scenes.houses.categories import Size
 from navarena_gym.scenes.houses.materials import BRASS, MAIN, SECOND_WOOD, STEEL, TRIM, Material
 from navarena_gym.scenes.houses.model import CEILING_HEIGHT
 from navarena_gym.scenes.houses.plan import RISERS, TREAD
-from navarena_gym.scenes.houses.shapes import SIDES, Builder
+from navarena_gym.scenes.houses.shapes import SIDES, Builder, Point
 
 _LINING, _CASING, _PROUD = 0.025, 0.07, 0.025
 _RAIL_HEIGHT = 0.92
+_PANELLING = TRIM._replace(texture="panels")
 
 
 def _casing(shape: Builder, size: Size) -> None:
@@ -55,7 +56,7 @@ def front_door(shape: Builder, size: Size, style: int) -> None:
 
 
 def window(shape: Builder, size: Size, style: int) -> None:
-    """`style` chooses the glazing bars, and which stretch of the landscape is outside."""
+    """`style` is odd for a low glazing bar, chooses the stretch of landscape outside, and is 6 or more upstairs."""
     width, depth, height = size
     back = -depth / 2
     _casing(shape, size)
@@ -67,9 +68,9 @@ def window(shape: Builder, size: Size, style: int) -> None:
     sash, panes = TRIM.darker(0.93), 3 if width > 1.6 else 2
     for index in range(panes + 1):
         x = (width - 0.09) * (index / panes - 0.5)
-        shape.box(sash, (x - 0.024, x + 0.024), (0, height), (back, back + 0.04))
+        shape.panel(sash, (x - 0.024, x + 0.024), (0, height), back + 0.012)
     for y, half in ((0.025, 0.025), (height - 0.045, 0.025), (height * (0.5 if style % 2 else 0.7), 0.012)):
-        shape.box(sash, width, (y - half, y + half), (back, back + 0.034))
+        shape.panel(sash, width, (y - half, y + half), back + 0.006)
 
 
 def stairs(shape: Builder, size: Size, style: int) -> None:
@@ -78,7 +79,9 @@ def stairs(shape: Builder, size: Size, style: int) -> None:
     riser, rail_z = height / RISERS, width / 2 - 0.04
     for step in range(RISERS - 1):
         near, far, top = style * (step * TREAD - run / 2), style * ((step + 1) * TREAD - run / 2), (step + 1) * riser
-        shape.box(TRIM, (near, far), (0, top - 0.03), width)
+        shape.box(_PANELLING, (near, far), (0, top - 0.03), width, open_top=True)
+        shape.panel(TRIM, (near, far), (0, 0.11), width / 2 + 0.004)
+        shape.face(TRIM, *_riser(near - style * 0.003, width, (top - riser, top - 0.03))[::style])
         shape.box(SECOND_WOOD, (near - style * 0.015, far), (top - 0.03, top), (-width / 2, width / 2 + 0.015))
         for share in (0.25, 0.75):
             x = near + (far - near) * share
@@ -89,6 +92,10 @@ def stairs(shape: Builder, size: Size, style: int) -> None:
     _newel(shape, foot, riser, rail_z)
     _newel(shape, head + style * 0.03, height, rail_z + 0.04)
     _stairwell(shape, size, style)
+
+
+def _riser(x: float, width: float, y: tuple[float, float]) -> list[Point]:
+    return [(x, y[0], -width / 2), (x, y[0], width / 2), (x, y[1], width / 2), (x, y[1], -width / 2)]
 
 
 def _newel(shape: Builder, x: float, y: float, z: float) -> None:

@@ -103,9 +103,9 @@ def _draw_item(sheet: _Sheet, item: Item) -> None:
     heights = corners[..., 1].mean(axis=1)
     outlines = {index: [sheet.pixel(x, z) for x, _, z in corners[index].tolist()] for index in facing_up}
     for outline in outlines.values():
-        sheet.pen.line([*outline, outline[0]], _PENCIL, 2 * sheet.stroke)
+        sheet.pen.line([*outline, outline[0]], _PENCIL, 3 * sheet.stroke)
     for index in sorted(outlines, key=heights.__getitem__):
-        color = tuple(round(0.72 * channel + 0.28 * 255) for channel in mesh.colors[mesh.triangles[index]].mean(axis=0))
+        color = tuple(round(0.8 * channel + 0.2 * 255) for channel in mesh.colors[mesh.triangles[index]].mean(axis=0))
         sheet.pen.polygon(outlines[index], color)
 
 

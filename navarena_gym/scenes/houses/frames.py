@@ -42,7 +42,7 @@ class Frame(NamedTuple):
 
 def width_and_depth(area: Rectangle, turn: int) -> tuple[float, float]:
     """To the millimetre, so that equal things measure the same wherever they stand."""
-    along_x, along_z = (round(length * 1000) / 1000 for length in area.size)
+    along_x, along_z = round((area.max_x - area.min_x) * 1000) / 1000, round((area.max_z - area.min_z) * 1000) / 1000
     return (along_z, along_x) if turn % 2 else (along_x, along_z)
 
 

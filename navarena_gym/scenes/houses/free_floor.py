@@ -37,9 +37,15 @@ class FloorGrid:
     def flood(self, start: int, free: int) -> int:
         """The free points that are joined to the first free point of `start`."""
         start &= free
-        reached, before, row = start & -start, 0, self._columns
-        while reached != before:
+        reached, before = start & -start, 0
+        leaps = []  # Each doubles the last, so that a corridor is crossed in a few of them.
+        for stride in (1, self._columns):
+            takeoffs = free & free >> stride
+            while takeoffs:
+                leaps.append((stride, takeoffs))
+                takeoffs, stride = takeoffs & takeoffs >> stride, 2 * stride
+        while reached != before and reached != free:
             before = reached
-            reached |= free & ~(free + reached)  # The carry runs to the end of each stretch of free points.
-            reached |= (reached >> 1 | reached << row | reached >> row) & free
+            for stride, takeoffs in leaps:
+                reached |= (reached & takeoffs) << stride | (reached >> stride) & takeoffs
         return reached

@@ -1,46 +1,67 @@
 """What goes into each kind of room, and how it is grouped. The pieces that make the room what it is come first."""
 
+import math
 from collections.abc import Callable
 
 from navarena_gym.scenes.houses.categories import FURNITURE
-from navarena_gym.scenes.houses.frames import Frame, width_and_depth
-from navarena_gym.scenes.houses.model import CEILING_HEIGHT, HALF_WALL
+from navarena_gym.scenes.houses.frames import Frame, Wall, width_and_depth
+from navarena_gym.scenes.houses.model import CEILING_HEIGHT, HALF_WALL, House
 from navarena_gym.scenes.houses.placing import Part, Placer
 
 _RUG = 0.012
 _SIDES = (-1, 1)
+_MOST_ATTEMPTS = 40
+_KITCHEN_RUNS = (
+    ("fridge", "counter", "stove", "counter", "sink", "counter"),
+    ("counter", "stove", "counter", "sink", "counter"),
+    ("sink", "counter", "stove", "counter"),
+    ("stove", "counter", "sink", "counter"),
+    ("stove", "sink", "counter"),
+)
 
 
-def furnish(placer: Placer) -> None:
-    _RECIPES[placer.room.kind](placer)
+def furnish(house: House, index: int, first_id: int) -> Placer:
+    """Furnishes one room. It starts afresh if the first pieces leave no space for one that the room must have."""
+    recipe, essentials = _RECIPES[house.rooms[index].kind]
+    for attempt in range(_MOST_ATTEMPTS):
+        placer = Placer(house, index, first_id, attempt)
+        recipe(placer)
+        if {item.category for item in placer.items}.issuperset(essentials):
+            break
     _dress_windows(placer)
     _hang_pictures(placer)
     _hang_ceiling_lamps(placer)
+    return placer
 
 
 def _living_room(placer: Placer) -> None:
-    any(_seating(placer, smallest=attempt > 30) for attempt in range(120))
+    any(_seating(placer, smallest=attempt > 2) for attempt in range(6))
     if placer.dice.chance(0.4):
         _with_something_above(placer, "fireplace")
     elif placer.dice.chance(0.35):
         piano = placer.part("piano")
         placer.against_wall(piano, placer.part("stool", (0.36, 0.36, 0.5)).at(0, piano.depth + 0.24))
-    _some(placer, "bookshelf", "sideboard")
+    any(_with_something_above(placer, category) for category in ("sideboard", "console table", "side table"))
+    _some(placer, "bookshelf")
     _in_corners(placer, "plant", "floor lamp", "plant")
 
 
 def _seating(placer: Placer, smallest: bool) -> bool:
     """A sofa that faces the television across a rug and a coffee table."""
-    wall = placer.dice.choice(placer.walls)
     stand, screen, sofa, table = (
         placer.part(category, FURNITURE[category].sizes[0] if smallest else None)
         for category in ("television stand", "television", "sofa", "coffee table")
     )
-    backs_onto_wall = wall.room_depth < 4.8 and not smallest
-    sofa = sofa.at(0, wall.room_depth - sofa.z - 0.14 if backs_onto_wall else 2.8 if smallest else 3.1, 2)
-    table = table.at(0, sofa.z - sofa.depth / 2 - 0.42 - table.depth / 2)
-    frame = wall.frame.moved(placer.dice.integer(-10, 10) * (0.16 if smallest else 0.08))
-    if not placer.add(frame, _on(stand, screen), stand, sofa, table):
+    screen = _on(stand, screen)
+    for attempt in range(12):
+        wall = placer.dice.choice(placer.walls)
+        backs_onto_wall = wall.room_depth < 4.8 and not smallest
+        sofa = sofa.at(0, wall.room_depth - sofa.depth / 2 - 0.16 if backs_onto_wall else 2.8 if smallest else 3.1, 2)
+        table = table.at(0, sofa.z - sofa.depth / 2 - 0.42 - table.depth / 2)
+        frame = wall.frame.moved(placer.dice.integer(-3 - attempt, 3 + attempt) * 0.12)
+        if placer.add(frame, screen, stand, sofa, table):
+            break
+    else:
         return False
     placer.add(frame, placer.part("rug", (sofa.width + 0.5, 1.8, _RUG)).at(0, table.z + 0.05))
     side, armchair = placer.dice.choice(_SIDES), placer.part("armchair")
@@ -56,40 +77,56 @@ def _seating(placer: Placer, smallest: bool) -> bool:
 
 
 def _kitchen(placer: Placer) -> None:
-    runs = (
-        ("fridge", "counter", "sink", "counter", "counter", "stove", "counter"),
-        ("fridge", "counter", "stove", "counter", "sink", "counter"),
-        ("counter", "sink", "counter", "stove", "counter"),
-        ("sink", "counter", "stove", "counter"),
-        ("sink", "counter", "stove"),
-    )
-    main_run = next((run for run in runs if _kitchen_run(placer, run)), ())
-    if "fridge" in main_run:
-        any(_kitchen_run(placer, ("counter",) * length) for length in (3, 2))
-    elif not any(_kitchen_run(placer, ("fridge",) + ("counter",) * length) for length in (3, 2, 1, 0)):
-        placer.against_wall(placer.part("fridge"), tries=60)
-    if not (placer.dice.chance(0.4) and _island(placer)):
-        _table_and_chairs(placer, FURNITURE["dining table"].sizes[0], with_rug=False)
+    corner = next(filter(None, (_kitchen_run_in_corner(placer, run) for run in _KITCHEN_RUNS)), None)
+    if not corner:
+        sink, stove = placer.part("sink"), placer.part("stove")
+        placer.against_wall(sink.at(-sink.width / 2), stove.at(stove.width / 2))
+    first = () if any(item.category == "fridge" for item in placer.items) else ("fridge",)
+    if corner:  # A second run makes an L of the first.
+        wall, side = corner
+        neighbour = placer.walls[(wall.frame.turn - side) % 4]
+        runs = [_kitchen_units(placer, first + ("counter",) * length) for length in (3, 2, 1)]
+        if any(_kitchen_run(placer, units, neighbour, -side, start=0.62) for units in runs):
+            first = ()
+    if first and not _kitchen_run_in_corner(placer, ("fridge", "counter", "counter")):
+        placer.against_wall(placer.part("fridge"), tries=30)
+    size = FURNITURE["dining table"].sizes[0]
+    if not (placer.dice.chance(0.4) and _island(placer)) and not _table_and_chairs(placer, size, with_rug=False):
+        table, chair = placer.part("dining table", size), placer.part("chair")
+        chairs = [chair.at(side * (table.width + chair.depth) / 2, table.z, -side % 4) for side in _SIDES]
+        if not placer.against_wall(table, *chairs, centred=True):
+            _some(placer, "sideboard")
     _in_corners(placer, "plant")
 
 
-def _kitchen_run(placer: Placer, categories: tuple[str, ...]) -> bool:
-    """Units side by side, the last of them in a corner or next to the run that is there."""
-    units = [placer.part(category) for category in reversed(categories)]
-    for start in (0.02, 0.62, 1.4):
-        for wall, side in placer.corners():
-            row, edge = [], wall.length / 2 - start
-            for unit in units:
-                row.append(unit.at(side * (edge - unit.width / 2)))
-                edge -= unit.width
-            if edge > -wall.length / 2 and placer.add(wall.frame, *reversed(row)):
-                for unit in row:
-                    if unit.category == "stove":
-                        placer.add(wall.frame, placer.part("cooker hood", (unit.width, 0.46, 0.95), 1.6).at(unit.x))
-                    elif unit.category != "fridge":
-                        placer.add(wall.frame, placer.part("wall cabinet", (unit.width, 0.34, 0.7), 1.5).at(unit.x))
-                return True
-    return False
+def _kitchen_units(placer: Placer, categories: tuple[str, ...]) -> list[Part]:
+    """The last is a square, to fill a corner."""
+    return [*map(placer.part, categories[:-1]), placer.part(categories[-1], (0.6, 0.6, 0.9))]
+
+
+def _kitchen_run_in_corner(placer: Placer, categories: tuple[str, ...]) -> tuple[Wall, int] | None:
+    units = _kitchen_units(placer, categories)
+    return next((corner for corner in placer.corners() if _kitchen_run(placer, units, *corner, start=0.02)), None)
+
+
+def _kitchen_run(placer: Placer, units: list[Part], wall: Wall, side: int, start: float) -> bool:
+    """Units side by side, the last of them `start` from one end of a wall, with cabinets above where they fit."""
+    length = math.fsum(unit.width for unit in units)  # How `sum` rounds depends on the Python version.
+    edge = wall.length / 2 - start - length
+    if edge < -wall.length / 2:
+        return False
+    row = []
+    for unit in units:
+        row.append(unit.at(side * (edge + unit.width / 2)))
+        edge += unit.width
+    if not placer.add(wall.frame, *row):
+        return False
+    for unit in row:
+        if unit.category == "stove":
+            placer.add(wall.frame, placer.part("cooker hood", (unit.width, 0.46, 0.95), 1.6).at(unit.x))
+        elif unit.category != "fridge":
+            placer.add(wall.frame, placer.part("wall cabinet", (unit.width, 0.34, 0.7), 1.5).at(unit.x))
+    return True
 
 
 def _island(placer: Placer) -> bool:
@@ -122,8 +159,8 @@ def _table_and_chairs(placer: Placer, size: tuple[float, float, float], with_rug
 def _in_the_open(placer: Placer, *parts: Part) -> Frame | None:
     """As near the middle of the room as there is space."""
     along_x, along_z = placer.interior.size
-    for attempt in range(24):
-        x, z = (placer.dice.integer(-attempt, attempt) * 0.06 for _ in range(2))
+    for attempt in range(8):
+        x, z = (placer.dice.integer(-attempt, attempt) * 0.12 for _ in range(2))
         turn = int(along_z > along_x) + (2 * placer.dice.integer(0, 1) if attempt < 4 else placer.dice.integer(0, 3))
         frame = Frame(*placer.interior.centre, turn % 4).moved(x, z)
         if placer.add(frame, *parts):
@@ -140,22 +177,22 @@ def _bedroom(placer: Placer) -> None:
         if frame:
             _around_bed(placer, frame, bed, nightstands)
             break
+    else:
+        return
     if not placer.against_wall(placer.part("wardrobe")):
         placer.against_wall(placer.part("wardrobe", FURNITURE["wardrobe"].sizes[0]), tries=24)
-    _with_something_above(placer, "dresser")
-    if placer.dice.chance(0.3):
-        _workplace(placer, "chair", tries=8)
-    else:
+    any(_with_something_above(placer, category) for category in ("dresser", "console table"))
+    if not (placer.dice.chance(0.5) and _workplace(placer, "chair", tries=8)):
         _some(placer, placer.dice.choice(("armchair", "chair", "bookshelf")))
     _in_corners(placer, placer.dice.choice(("plant", "floor lamp")))
 
 
 def _around_bed(placer: Placer, frame: Frame, bed: Part, nightstands: list[Part]) -> None:
     lamp = placer.part("table lamp")
-    for nightstand in placer.dice.shuffled(nightstands)[: placer.dice.integer(1, 2)]:
+    for nightstand in placer.dice.shuffled(nightstands)[: placer.dice.choice((1, 1, 2))]:
         placer.add(frame, _on(nightstand, lamp))
     placer.add(frame, placer.part("picture", FURNITURE["picture"].sizes[2], 1.35))
-    if placer.room.floor.texture != "carpet":
+    if placer.room.floor.texture != "carpet" or placer.dice.chance(0.5):
         placer.add(frame, placer.part("rug", (bed.width + 1.0, 1.8, _RUG)).at(0, 1.8))
     if bed.width > 1.4 and placer.dice.chance(0.35):
         placer.add(frame, placer.part("bench").at(0, bed.depth + 0.24))
@@ -165,12 +202,12 @@ def _bathroom(placer: Placer) -> None:
     first, second = ("bathtub", "shower") if placer.dice.chance(0.75) else ("shower", "bathtub")
     has_first = placer.in_corner(placer.part(first))
     basin, toilet = placer.part("washbasin"), placer.part("toilet")
-    frame = placer.against_wall(toilet, tries=60, centred=True)
+    frame = placer.against_wall(toilet, tries=24, centred=True)
     if frame:
         placer.keep_clear(frame.to_world(-0.36, 0, 0.36, 0.7))
     mirror = placer.part("mirror", bottom=1.16)
     if not placer.against_wall(basin, mirror, tries=20):
-        placer.against_wall(placer.part("washbasin", FURNITURE["washbasin"].sizes[0]), tries=60)
+        placer.against_wall(placer.part("washbasin", FURNITURE["washbasin"].sizes[0]), tries=24)
     if not has_first or placer.dice.chance(0.4):
         placer.in_corner(placer.part(second))
     if placer.dice.chance(0.4):
@@ -214,14 +251,17 @@ def _some(placer: Placer, *categories: str) -> None:
 
 def _in_corners(placer: Placer, *categories: str) -> None:
     for category in categories:
-        placer.in_corner(placer.part(category), margin=0.14)
+        piece = placer.part(category)
+        if not placer.in_corner(piece, margin=0.14):
+            placer.against_wall(piece.at(0, piece.z + 0.12), tries=4)
 
 
-def _with_something_above(placer: Placer, category: str) -> None:
+def _with_something_above(placer: Placer, category: str) -> bool:
     piece = placer.part(category)
     frame = placer.against_wall(piece, tries=14, centred=True)
     if frame:
         placer.add(frame, placer.part(placer.dice.choice(("mirror", "picture")), bottom=max(1.2, piece.top + 0.16)))
+    return frame is not None
 
 
 def _dress_windows(placer: Placer) -> None:
@@ -255,13 +295,14 @@ def _hang_ceiling_lamps(placer: Placer) -> None:
         any(placer.add(wall.frame, lamp.at(x, z)) for z in (wall.room_depth / 2, 0.7, wall.room_depth - 0.7))
 
 
-_RECIPES: dict[str, Callable[[Placer], None]] = {
-    "living room": _living_room,
-    "kitchen": _kitchen,
-    "dining room": _dining_room,
-    "bedroom": _bedroom,
-    "bathroom": _bathroom,
-    "office": _office,
-    "hallway": _hallway,
-    "landing": _hallway,
+# How each kind of room is furnished, and what it must have.
+_RECIPES: dict[str, tuple[Callable[[Placer], None], tuple[str, ...]]] = {
+    "living room": (_living_room, ("sofa",)),
+    "kitchen": (_kitchen, ("fridge", "sink", "stove")),
+    "dining room": (_dining_room, ("dining table",)),
+    "bedroom": (_bedroom, ("bed",)),
+    "bathroom": (_bathroom, ("toilet", "washbasin")),
+    "office": (_office, ("desk",)),
+    "hallway": (_hallway, ()),
+    "landing": (_hallway, ()),
 }

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from navarena_gym.scenes.houses.furnishing import furnish
 from navarena_gym.scenes.houses.model import FIRST_FURNITURE_ID, House, HouseSeeds, Item
-from navarena_gym.scenes.houses.placing import Placer
 from navarena_gym.scenes.houses.plan import build_plan
 from navarena_gym.scenes.houses.small_objects import Spot, find_spots, place_objects
 
@@ -15,8 +14,7 @@ def build_house(seeds: HouseSeeds) -> House:
     furniture: list[Item] = []
     spots: list[Spot] = []
     for index in range(len(house.rooms)):
-        placer = Placer(house, index, FIRST_FURNITURE_ID + len(furniture))
-        furnish(placer)
+        placer = furnish(house, index, FIRST_FURNITURE_ID + len(furniture))
         furniture += placer.items
         spots += find_spots(placer)
     return replace(house, furniture=tuple(furniture), objects=place_objects(seeds, spots))

@@ -6,7 +6,7 @@ from navarena_gym.scenes.houses.model import CEILING_HEIGHT, House, Item, Room
 
 _LAMPLIGHT, _DAYLIGHT, _AMBIENT = (1.0, 0.88, 0.7), (0.92, 0.97, 1.0), (1.0, 0.975, 0.94)
 # A lamp's strength, the distance at which it has halved, and how far up the lamp its bulb is.
-_LAMPS = {"ceiling lamp": (0.5, 2.0, -0.6), "floor lamp": (0.7, 0.8, 0.9), "table lamp": (0.65, 0.55, 0.8)}
+_LAMPS = {"ceiling lamp": (0.36, 2.2, -1.6), "floor lamp": (0.7, 0.8, 0.9), "table lamp": (0.65, 0.55, 0.8)}
 # Light from no source still favours some directions, or the sides of a box could not be told apart.
 _AMBIENT_DIRECTION = np.array([0.05, 0.11, 0.025], np.float32)
 _CASTS_NO_SHADOW = ("rug", "ceiling lamp", "floor lamp", "table lamp")
@@ -26,9 +26,8 @@ def light_room(house: House, index: int, points: np.ndarray, normals: np.ndarray
     room = house.rooms[index]
     furniture = [item for item in house.furniture if item.room == index]
     points, normals = np.ascontiguousarray(points.T), np.ascontiguousarray(normals.T)
-    ambient = (
-        0.7 + _AMBIENT_DIRECTION @ normals + 0.17 * np.maximum(-normals[1], 0) * (points[1] - room.floor_height > 2)
-    )
+    ambient = 0.69 + _AMBIENT_DIRECTION @ normals
+    ambient[first_shadowed:] += 0.17 * np.maximum(-normals[1, first_shadowed:], 0)  # The floor lights the ceiling.
     light = np.array(_AMBIENT, np.float32)[:, None] * ambient + _direct_light(house, index, furniture, points, normals)
     light /= np.sqrt(
         np.sqrt(1 + 0.55 * np.square(np.square(light.max(axis=0))))
@@ -52,11 +51,11 @@ def _direct_light(
     for opening in house.openings:
         if index in opening.rooms:
             (x, z), width = opening.footprint.centre, max(opening.footprint.size)
-            strength = (0.3 if opening.kind == "window" else 0.06) * width
-            sources.append((x, (opening.bottom + opening.top) / 2, z, strength, 1.9, *_DAYLIGHT))
+            strength = (0.24 if opening.kind == "window" else 0.06) * width
+            sources.append((x, opening.top - 0.3, z, strength, 1.9, *_DAYLIGHT))
     table = np.array(sources, np.float32)
     x, y, z = (table[:, axis, None] - points[axis] for axis in range(3))
-    squared = x * x + y * y + z * z + 0.02
+    squared = x * x + y * y + z * z + 0.2
     facing = (x * normals[0] + y * normals[1] + z * normals[2]) / np.sqrt(squared)
     received = np.maximum(0.85 * facing + 0.15, 0) * table[:, 3, None] / (1 + squared / np.square(table[:, 4, None]))
     return np.einsum("sc,sv->cv", table[:, 5:], received)

@@ -24,7 +24,7 @@ WOOD, SECOND_WOOD = MAIN._replace(texture="grain"), SECOND._replace(texture="gra
 CLOTH, SECOND_CLOTH = MAIN._replace(texture="weave"), SECOND._replace(texture="weave")
 LAMPSHADE = MAIN._replace(glow=0.85)
 
-TRIM = Material(palette.TRIM)
+TRIM = Material(palette.TRIM, glow=0.3)  # One room lights both sides of a frame, and this evens them out.
 WHITE = Material((250, 250, 248))
 LINEN = Material((252, 249, 242), texture="weave")
 STEEL = Material((186, 191, 198))

@@ -1,7 +1,7 @@
 """Turns a house into triangles."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from navarena_gym.scenes.houses.textures import TEXTURES
 from navarena_gym.scenes.mesh import Mesh
 
 _WHITE = (255, 255, 255)
+_HIGHEST_STEP = 0.41  # A bake rounds heights to its cells, and so lets a body climb more than its limit.
 
 
 class _Piece(NamedTuple):
@@ -47,18 +48,18 @@ def house_mesh(house: House, colored: bool) -> Mesh:
 def obstacle_mesh(house: House) -> Mesh:
     """What a navmesh is baked from. It does not depend on the objects' seed.
 
-    The tops of furniture face down here. They stop a body all the same, but a bed does not become an island.
+    So that a bed or a table does not become an island, furniture keeps only what is too high to step on, and its
+    tops face down. It stops a body all the same.
     """
     fixed = list(_fittings(house))
     for index, room in enumerate(house.rooms):
         fixed += [_Piece(shape, room.semantic_id, index) for shape in Shell(house, index, lit=False).floor_and_walls()]
-    furniture = [_item_piece(item) for item in house.furniture if item.category not in NO_OBSTACLES]
-    mesh = _assemble(fixed + furniture)
-    triangles = mesh.triangles[sum(len(piece.shape.triangles) for piece in fixed) :]
-    x, z = (mesh.vertices[:, axis].astype(np.float64).take(triangles.T) for axis in (0, 2))
-    faces_up = (z[1] - z[0]) * (x[2] - x[0]) > (x[1] - x[0]) * (z[2] - z[0])
-    triangles[faces_up] = triangles[faces_up, ::-1]
-    return mesh
+    furniture = [
+        _item_piece(item, _barrier_shape if item.bottom == house.rooms[item.room].floor_height else _design_shape)
+        for item in house.furniture
+        if item.category not in NO_OBSTACLES
+    ]
+    return _assemble(fixed + furniture)
 
 
 def item_mesh(item: Item) -> Mesh:
@@ -75,13 +76,27 @@ def _design_shape(design: str, size: Size, style: int) -> Shape:
     return builder.finish()
 
 
+@functools.lru_cache(maxsize=512)
+def _barrier_shape(design: str, size: Size, style: int) -> Shape:
+    shape = _design_shape(design, size, style)
+    x, y, z = shape.vertices.T[:, shape.triangles.T]
+    faces_up = (z[1] - z[0]) * (x[2] - x[0]) > (x[1] - x[0]) * (z[2] - z[0])
+    triangles = np.where(faces_up[:, None], shape.triangles[:, ::-1], shape.triangles)
+    kept = y.max(axis=0) > _HIGHEST_STEP
+    return shape._replace(triangles=triangles[kept], texture_ids=shape.texture_ids[kept])
+
+
+def _size(footprint: Rectangle, turn: int, height: float) -> Size:
+    return *width_and_depth(footprint, turn), round(height * 1000) / 1000
+
+
 def _fitted(design: str, footprint: Rectangle, turn: int, height: float, style: int) -> tuple[Shape, Frame]:
-    size = (*width_and_depth(footprint, turn), round(height * 1000) / 1000)
-    return _design_shape(design, size, style), Frame(*footprint.centre, turn)
+    return _design_shape(design, _size(footprint, turn, height), style), Frame(*footprint.centre, turn)
 
 
-def _item_piece(item: Item) -> _Piece:
-    shape, frame = _fitted(item.category, item.footprint, item.turn, item.top - item.bottom, item.style)
+def _item_piece(item: Item, make_shape: Callable[[str, Size, int], Shape] = _design_shape) -> _Piece:
+    shape = make_shape(item.category, _size(item.footprint, item.turn, item.top - item.bottom), item.style)
+    frame = Frame(*item.footprint.centre, item.turn)
     return _Piece(shape, item.semantic_id, item.room, frame, item.bottom, item.paints, item.category == "rug")
 
 
@@ -89,9 +104,9 @@ def _fittings(house: House) -> Iterator[_Piece]:
     paints = house.joinery, house.rooms[0].floor.tint
     for opening in house.openings:
         room = opening.rooms[0]
-        style = (opening.semantic_id % 3 * 2 + house.seeds.plan % 2 + 6 * house.rooms[room].storey) * (
-            opening.kind == "window"
-        )
+        style = 0
+        if opening.kind == "window":
+            style = house.seeds.plan % 2 + opening.semantic_id % 3 * 2 + house.rooms[room].storey * 6
         parts = [(opening.kind, opening.footprint, opening.turn, opening.top - opening.bottom, style)]
         if opening.leaf:
             parts.append(("door leaf", *opening.leaf, HEAD_HEIGHT - 0.04, 0))

@@ -42,7 +42,7 @@ class Rectangle(NamedTuple):
 
     def snapped(self) -> "Rectangle":
         """To the millimetre."""
-        return Rectangle(*(round(edge * 1000) / 1000 for edge in self))
+        return Rectangle._make([round(edge * 1000) / 1000 for edge in self])
 
     def overlaps(self, other: "Rectangle") -> bool:
         """Whether they share more than an edge."""
@@ -69,6 +69,9 @@ class Finish(NamedTuple):
     tint: Rgb
 
 
+_BARE = Finish(None, (255, 255, 255))
+
+
 @dataclass(frozen=True)
 class Room:
     semantic_id: int  # Of its floor, walls and ceiling.
@@ -76,8 +79,8 @@ class Room:
     storey: int
     floor_height: float
     area: Rectangle  # To the middle of its walls, so that the rooms of a storey leave no gap.
-    floor: Finish = Finish("planks", (200, 160, 115))
-    walls: Finish = Finish("plaster", (240, 235, 225))
+    floor: Finish = _BARE
+    walls: Finish = _BARE
     wainscot: Finish | None = None  # Tiles or panels on the lower part of the walls.
     wainscot_height: float = 0.0
 

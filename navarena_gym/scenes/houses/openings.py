@@ -21,6 +21,7 @@ LEAF_WIDTH, LEAF_DEPTH = 0.92, 0.14  # With its handles.
 LOW_SILL, HIGH_SILL = 0.85, 1.15
 _CORNER_MARGIN = 0.18
 _SHARED_ROOMS = ("hallway", "living room", "kitchen", "dining room")
+_MOST_DOORS = {"hallway": 9, "landing": 9, "bedroom": 2, "office": 2}
 
 Span = tuple[float, float]
 
@@ -40,7 +41,8 @@ def cut_openings(
         cutter.join(room, parent)
     for room in range(len(rooms)):
         for other in range(room):
-            if (room, other) not in links and dice.chance(_chance_of_loop(rooms[room], rooms[other])):
+            wanted = (room, other) not in links and dice.chance(_chance_of_loop(rooms[room], rooms[other]))
+            if wanted and cutter.can_spare_wall(room) and cutter.can_spare_wall(other):
                 cutter.join(room, other)
     any(cutter.add_front_door(index) for index, room in enumerate(rooms) if room.kind in _SHARED_ROOMS)
     cutter.hang_leaves()
@@ -53,7 +55,7 @@ def _chance_of_loop(room: Room, other: Room) -> float:
     kinds = (room.kind, other.kind)
     if room.storey != other.storey or "bathroom" in kinds or room.kind == other.kind:
         return 0.0
-    return (0.0, 0.12, 0.6)[sum(kind in _SHARED_ROOMS for kind in kinds)]
+    return (0.0, 0.12, 0.7)[sum(kind in _SHARED_ROOMS for kind in kinds)]
 
 
 def _without(spans: list[Span], low: float, high: float) -> list[Span]:
@@ -79,11 +81,16 @@ class _Cutter:
                 continue
             kind, width = "door", DOOR_WIDTH
             if all(self._rooms[index].kind in _SHARED_ROOMS for index in (room, other)) and self._dice.chance(0.65):
-                widths = [width for width in (1.0, 1.4, 1.8, 2.2) if width <= high - low]
+                widths = [width for width in (1.0, 1.4, 1.8, 2.2) if width <= max(1.0, 0.6 * (high - low))]
                 kind, width = "archway", self._dice.choice(widths[-3:])
             # A door near a corner leaves the most wall for furniture.
             start = self._dice.choice((low, low, high - width, high - width, (low + high - width) / 2))
             self._add(kind, (room, other), wall.frame.moved(start + width / 2), width)
+
+    def can_spare_wall(self, room: int) -> bool:
+        """Whether it could have another door and still be furnished."""
+        most = _MOST_DOORS.get(self._rooms[room].kind, 3)
+        return sum(room in opening.rooms for opening in self.openings) < most
 
     def add_front_door(self, room: int) -> bool:
         for wall in sorted(self._dice.shuffled(self._walls[room]), key=lambda wall: wall.length):

@@ -34,6 +34,14 @@ FABRICS = (
     Paint("blue", (128, 168, 204)),
     Paint("pink", (226, 158, 164)),
 )
+RUGS = (
+    Paint("beige", (240, 226, 198)),
+    Paint("grey", (200, 202, 206)),
+    Paint("blue", (132, 166, 210)),
+    Paint("red", (208, 96, 84)),
+    Paint("green", (150, 188, 150)),
+    Paint("white", (250, 246, 236)),
+)
 WOODS = (
     Paint("brown", (186, 136, 88)),
     Paint("brown", (132, 88, 58)),
@@ -61,7 +69,7 @@ GLAZES = (
     _BLACK,
 )
 METALS = (Paint("grey", (178, 182, 188)), _BLACK, _WHITE)
-SHADES = (Paint("white", (255, 250, 236)), Paint("beige", (250, 228, 188)))
+SHADES = (Paint("beige", (252, 232, 196)), Paint("beige", (246, 218, 170)))
 LEAVES = (Paint("green", (78, 142, 70)), Paint("green", (56, 118, 72)), Paint("green", (108, 156, 66)))
 POTS = (Paint(None, (196, 112, 76)), _WHITE, Paint(None, (84, 88, 96)), Paint(None, (204, 176, 130)))
 FURS = (Paint("brown", (168, 112, 62)), Paint("beige", (228, 200, 156)), Paint("pink", (236, 164, 176)))

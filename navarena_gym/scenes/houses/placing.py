@@ -1,6 +1,6 @@
 """Puts furniture into a room, and refuses whatever would overlap something or cut off a door or another piece."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from navarena_gym.core.dice import Dice
@@ -9,13 +9,15 @@ from navarena_gym.scenes.houses.frames import Frame, Wall, wall_of
 from navarena_gym.scenes.houses.free_floor import FloorGrid
 from navarena_gym.scenes.houses.model import CEILING_HEIGHT, HEAD_HEIGHT, TOUCHING, House, Item, Rectangle, Stairs
 from navarena_gym.scenes.houses.openings import approach
-from navarena_gym.scenes.houses.palette import CUPBOARDS, WOODS
+from navarena_gym.scenes.houses.palette import CUPBOARDS, WOODS, Paint, Palette
 
 _ARMS_LENGTH = 0.75  # Every piece has reachable floor at most this far away.
 _WALL_GAP = 0.02  # For the skirting board.
 _RUG_TOP = 0.02
-# What may stand in space that is kept clear, by whatever keeps it clear.
-_TOLERATED = {"window": ("curtain", "table lamp"), "counter": ("counter",), "bed": ("bench",), "piano": ("stool",)}
+_BEFORE_WINDOWS = ("curtain", "table lamp")
+_BEFORE_WINDOWS_AT_A_PINCH, _PINCH_ATTEMPT = (*_BEFORE_WINDOWS, "bed", "television", "fridge"), 4
+# What may stand in the space that is kept clear in front of a piece.
+_TOLERATED = {"counter": ("counter", "fridge"), "bed": ("bench",)}
 
 
 class Part(NamedTuple):
@@ -40,6 +42,13 @@ class Part(NamedTuple):
     def top(self) -> float:
         return self.bottom + self.look.size[2]
 
+    @property
+    def extent(self) -> tuple[float, float, float, float]:
+        _, ((across, along, _), _, _, _), x, z, turn, _ = self
+        if turn % 2:
+            across, along = along, across
+        return x - across / 2, z - along / 2, x + across / 2, z + along / 2
+
     def at(self, x: float, z: float | None = None, turn: int = 0) -> "Part":
         return Part(self.category, self.look, x, self.z if z is None else z, turn, self.bottom)
 
@@ -52,21 +61,23 @@ class _Space(NamedTuple):
 
 
 class Placer:
-    def __init__(self, house: House, index: int, first_id: int) -> None:
+    """One attempt at furnishing a room."""
+
+    def __init__(self, house: House, index: int, first_id: int, attempt: int) -> None:
         self.room = room = house.rooms[index]
-        self.dice = Dice("house furniture", house.seeds.plan, house.seeds.furniture, index)
+        self.dice = Dice("house furniture", house.seeds.plan, house.seeds.furniture, index, attempt)
         self.interior = room.interior
         self.walls = [wall_of(self.interior, turn) for turn in range(4)]
         self.windows = [each for each in house.openings if each.kind == "window" and index in each.rooms]
         self.items: list[Item] = []
         self.grid = FloorGrid(room)
         self._index, self._first_id = index, first_id
-        self._matching = {id(WOODS): self.dice.choice(WOODS), id(CUPBOARDS): self.dice.choice(CUPBOARDS)}
+        self._matching: dict[Palette, Paint] = {WOODS: self.dice.choice(WOODS), CUPBOARDS: self.dice.choice(CUPBOARDS)}
         self._solids: list[_Space] = []
         self._kept_clear: list[_Space] = []
         self._free = self.grid.empty_room
         self._destinations: list[int] = []  # At least one point of each must stay reachable.
-        self._respect_openings(house)
+        self._respect_openings(house, _BEFORE_WINDOWS if attempt < _PINCH_ATTEMPT else _BEFORE_WINDOWS_AT_A_PINCH)
         if room.kind in ("hallway", "landing"):
             for flight in house.stairs:
                 self._respect_stairs(flight)
@@ -76,7 +87,7 @@ class Placer:
         """A piece with its back to the wall. The woods of a room match, and so do its cupboards."""
         kind = FURNITURE[category]
         look = choose_look(self.dice, kind)
-        main, second = self._matching.get(id(kind.main), look.main), self._matching.get(id(kind.second), look.second)
+        main, second = self._matching.get(kind.main, look.main), self._matching.get(kind.second, look.second)
         look = Look(size or look.size, look.style, main, second)
         gap = 0.0 if category in ("picture", "mirror") else _WALL_GAP
         return Part(category, look, 0.0, gap + look.size[1] / 2, 0, bottom)
@@ -85,18 +96,17 @@ class Placer:
         """Adds all of a group or none of it."""
         placed = []
         for part in parts:
-            place = frame.moved(part.x, part.z, part.turn)
-            area = place.around(part.width, part.depth)
+            area = frame.to_world(*part.extent)
             if not self._has_room(part, area):
                 return False
-            front = _front(part, place)
+            front = _front(part, frame)
             if front and not self._stays_empty(front):
                 return False
-            placed.append((part, place, area, front))
-        if not self._leaves_a_way([(part, area) for part, _, area, _ in placed]):
+            placed.append((part, area, front))
+        if not self._leaves_a_way([(part, area) for part, area, _ in placed]):
             return False
-        for part, place, area, front in placed:
-            self._record(part, place.turn, area)
+        for part, area, front in placed:
+            self._record(part, (frame.turn + part.turn) % 4, area)
             self._kept_clear += [front] if front else []
         return True
 
@@ -118,9 +128,9 @@ class Placer:
                 return frame
         return None
 
-    def corners(self) -> Iterator[tuple[Wall, int]]:
+    def corners(self) -> list[tuple[Wall, int]]:
         """Both ends, -1 and 1, of every wall, in a random order."""
-        return iter(self.dice.shuffled((wall, side) for wall in self.walls for side in (-1, 1)))
+        return self.dice.shuffled((wall, side) for wall in self.walls for side in (-1, 1))
 
     def in_corner(self, part: Part, margin: float = _WALL_GAP) -> bool:
         return any(
@@ -131,41 +141,39 @@ class Placer:
     def keep_clear(self, area: Rectangle) -> None:
         self._kept_clear.append(_Space(area, _RUG_TOP, HEAD_HEIGHT))
 
-    def _respect_openings(self, house: House) -> None:
+    def _respect_openings(self, house: House, before_windows: tuple[str, ...]) -> None:
         for opening in house.openings:
             if self._index not in opening.rooms:
                 continue
             if opening.kind == "window":
                 sill = opening.bottom - self.room.floor_height
-                self._kept_clear.append(_Space(approach(opening, 0.45), sill, HEAD_HEIGHT + 0.1, _TOLERATED["window"]))
+                self._kept_clear.append(_Space(approach(opening, 0.45), sill, HEAD_HEIGHT + 0.1, before_windows))
                 self._solids.append(_Space(approach(opening, 0.01), sill - 0.04, HEAD_HEIGHT, ("curtain",)))
                 continue
             self._kept_clear.append(_Space(approach(opening), _RUG_TOP, HEAD_HEIGHT + 0.1))
             threshold = Frame(*opening.footprint.centre, opening.turn).around(0.2, 1.1)
             self._destinations.append(self.grid.within(threshold))
             if opening.leaf and opening.rooms[0] == self._index:
-                self._add_fixture(opening.leaf.footprint)
+                self._add_fixture(opening.leaf.footprint, HEAD_HEIGHT)
 
     def _respect_stairs(self, flight: Stairs) -> None:
-        self._add_fixture(flight.area.grown(0.08))
+        self._add_fixture(flight.area.grown(0.08), CEILING_HEIGHT)
         x, _, z = flight.top if self.room.storey else flight.bottom
         end = Rectangle(x, z, x, z)
         self.keep_clear(end.grown(1.2))
         self._destinations.append(self.grid.within(end, 0.6))
 
-    def _add_fixture(self, area: Rectangle) -> None:
-        self._solids.append(_Space(area, 0.0, CEILING_HEIGHT))
+    def _add_fixture(self, area: Rectangle, top: float) -> None:
+        self._solids.append(_Space(area, 0.0, top))
         self._free &= ~self.grid.blocked_by(area)
 
     def _has_room(self, part: Part, area: Rectangle) -> bool:
-        if not self.interior.contains(area):
-            return False
-        if part.category == "rug":  # It lies under furniture, but not under a door or another rug.
-            return not any(area.overlaps(solid.area) for solid in self._solids if solid.bottom == 0)
-        return not (
-            _meets(self._kept_clear, area, part.bottom, part.top, part.category)
-            or _meets(self._solids, area, part.bottom, part.top, part.category)
-        )
+        category, bottom, top = part.category, part.bottom, part.top
+        if category == "rug":  # It lies under furniture, but not under a door or another rug.
+            in_the_way = any(area.overlaps(solid.area) for solid in self._solids if solid.bottom == 0)
+        else:
+            in_the_way = _meets(self._kept_clear + self._solids, area, bottom, top, category)
+        return not in_the_way and self.interior.contains(area)
 
     def _stays_empty(self, front: _Space) -> bool:
         return self.interior.contains(front.area) and not _meets(self._solids, front.area, front.bottom, front.top, "")
@@ -192,17 +200,18 @@ class Placer:
         self._solids.append(_Space(area, bottom, part.top))
 
 
-def _front(part: Part, place: Frame) -> _Space | None:
+def _front(part: Part, frame: Frame) -> _Space | None:
     clearance = FURNITURE[part.category].clearance
     if not clearance:
         return None
+    place = frame.moved(part.x, part.z, part.turn)
     area = place.to_world(-part.width / 2, part.depth / 2, part.width / 2, part.depth / 2 + clearance)
     return _Space(area, _RUG_TOP, min(part.top, 0.8), _TOLERATED.get(part.category, ()))
 
 
 def _meets(spaces: list[_Space], area: Rectangle, bottom: float, top: float, category: str) -> bool:
-    min_x, min_z, max_x, max_z = area.grown(-TOUCHING)
-    bottom, top = max(bottom, _RUG_TOP) + TOUCHING, top - TOUCHING
+    min_x, min_z, max_x, max_z = area[0] + TOUCHING, area[1] + TOUCHING, area[2] - TOUCHING, area[3] - TOUCHING
+    bottom, top = (bottom or _RUG_TOP) + TOUCHING, top - TOUCHING
     for (left, back, right, front), low, high, tolerates in spaces:
         apart = left > max_x or right < min_x or back > max_z or front < min_z or low > top or high < bottom
         if not apart and category not in tolerates:

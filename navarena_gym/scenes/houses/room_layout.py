@@ -11,12 +11,12 @@ DOORWAY_CELLS = 4  # The length of shared wall that a door needs.
 
 # The least and the most cells of each kind's shorter side, and of its longer side.
 _SIZES = {
-    "living room": ((11, 14), (13, 17)),
-    "kitchen": ((9, 11), (11, 13)),
+    "living room": ((11, 13), (13, 16)),
+    "kitchen": ((9, 11), (11, 12)),
     "dining room": ((10, 11), (11, 13)),
-    "bedroom": ((9, 12), (11, 14)),
-    "bathroom": ((6, 8), (8, 10)),
-    "office": ((8, 10), (9, 12)),
+    "bedroom": ((9, 11), (11, 13)),
+    "bathroom": ((6, 7), (7, 9)),
+    "office": ((7, 9), (9, 11)),
     "hallway": ((5, 6), (13, 22)),
 }
 # The kinds of room that each is entered from, the likeliest first.
@@ -29,7 +29,6 @@ _ENTERED_FROM = {
     "office": ("hallway", "landing", "living room", "dining room", "bedroom"),
 }
 _MOST_TRIES, _ENOUGH_CANDIDATES = 40, 5
-_ESSENTIAL_UPSTAIRS = 3  # Further rooms are left out if the storey below gives them no place.
 
 
 class Plot(NamedTuple):
@@ -51,19 +50,19 @@ def lay_out_rooms(dice: Dice) -> list[list[Plot]]:
 
 
 def _one_storey(dice: Dice) -> list[str]:
-    count = dice.choice((3, 4, 4, 5, 5, 6, 6, 6, 7, 7, 8, 9, 10))
+    count = dice.choice((3, 4, 4, 5, 5, 5, 6, 6, 6, 7, 7, 8, 9, 10))
     if count < 5:
-        return ["living room", "kitchen", "bedroom", "bathroom"][:count]
+        return ["living room", "kitchen", "bathroom", "bedroom"][:count]
     first = ["hallway", "living room"] if count > 5 or dice.chance(0.5) else ["living room", "office"]
     extras = [*dice.shuffled(("dining room", "bedroom", "office")), *dice.shuffled(("bathroom", "bedroom"))]
     return [*first, "kitchen", "bedroom", "bathroom", *extras][:count]
 
 
 def _two_storeys(dice: Dice) -> list[list[str]]:
-    below = dice.shuffled(("dining room", "office", "bathroom"))[: dice.choice((1, 1, 2, 2, 3))]
-    above = dice.shuffled(("bedroom", "bedroom" if "office" in below else "office"))
-    above = above[: 4 - len(below)]
-    return [["hallway", "living room", "kitchen", *below], ["landing", "bedroom", "bathroom", *above]]
+    below = dice.shuffled(("dining room", "office", "bathroom"))[: dice.choice((1, 1, 1, 2, 2, 3))]
+    above = dice.shuffled(("bedroom", "bedroom" if "office" in below else "office"))[: 4 - len(below)]
+    above.insert(int(dice.chance(0.6)), "bathroom")
+    return [["hallway", "living room", "kitchen", *below], ["landing", "bedroom", *above]]
 
 
 def _attempt(dice: Dice, programme: list[list[str]]) -> list[list[Plot]] | None:
@@ -77,8 +76,8 @@ def _attempt(dice: Dice, programme: list[list[str]]) -> list[list[Plot]] | None:
             plot = _best_plot(dice, kind, places, plots)
             if plot:
                 plots.append(plot)
-            elif not storeys or len(plots) < _ESSENTIAL_UPSTAIRS:
-                return None
+            elif not storeys or all(plot.kind != "bathroom" for plot in plots):
+                return None  # Only the rooms that follow the bathroom upstairs may be left out.
         storeys.append(plots)
     return storeys
 
@@ -115,12 +114,13 @@ def _reach(start: float, length: int, lines: list[float]) -> tuple[float, float]
 
 def _places_above(dice: Dice, kind: str, below: list[Plot]) -> Iterator[Rectangle]:
     """The whole or a part of a room below, so that nothing overhangs."""
+    beside_hall = [plot for plot in below[1:] if plot.cells.grown(1).overlaps(below[0].cells)]
     for _ in range(_MOST_TRIES):
-        edges = list(dice.choice(below[1:]).cells)
+        edges = list(dice.choice(beside_hall).cells)
         for axis, length in enumerate(_random_size(dice, kind)[:: dice.choice((1, -1))]):
             spare = edges[axis + 2] - edges[axis] - length
-            if spare > 2:
-                side = dice.integer(0, 1)
+            if spare > 1:
+                side = dice.integer(0, 1) if axis == 0 else 1  # The landing is towards min_z.
                 edges[axis + 2 * side] += -spare if side else spare
         yield Rectangle(*edges)
 
@@ -132,7 +132,7 @@ def _best_plot(dice: Dice, kind: str, places: Iterator[Rectangle], plots: list[P
     usual = [other for other in _ENTERED_FROM[kind] if any(plot.kind == other for plot in plots)]
     for cells in places:
         short, long = sorted(cells.size)
-        if not (least_short <= short <= most_short + 2 and least_long <= long <= most_long + 2):
+        if not (least_short <= short <= most_short + 1 and least_long <= long <= most_long + 1):
             continue
         if (
             plots[0].has_stairs and cells.min_z < 0
@@ -143,6 +143,8 @@ def _best_plot(dice: Dice, kind: str, places: Iterator[Rectangle], plots: list[P
         if contacts and parent:
             rank, index = parent
             score = sum(contacts) / (short + long) - 0.3 * rank + dice.uniform(0, 0.15)
+            if plots[0].has_stairs:  # Rooms along the hall can bear rooms along the landing.
+                score += 0.04 * contacts[0] * (cells.min_z > 0)
             candidates.append((score, Plot(kind, cells, index)))
             if len(candidates) == _ENOUGH_CANDIDATES:
                 break

@@ -90,7 +90,7 @@ class Builder:
     def face(self, material: Material, *corners: Point, uvs: Sequence[Point] = (), both_sides: bool = False) -> None:
         """A flat convex polygon, seen from the side on which its corners run counter-clockwise."""
         normal = _unit(_cross(_minus(corners[1], corners[0]), _minus(corners[2], corners[0])))
-        own_uvs = uvs or [None] * len(corners)
+        own_uvs: Sequence[Point | None] = uvs or [None] * len(corners)
         self._fan(material, [self._vertex(material, corner, normal, uv) for corner, uv in zip(corners, own_uvs)])
         if both_sides:
             self.face(material, *corners[::-1], uvs=uvs[::-1])
@@ -203,7 +203,6 @@ class Builder:
             shaded = material if z > middle else material.darker(0.66)
             columns.append([self._vertex(shaded, (x, height, z), (0, 0, 1)) for height in _ends(y)[::-1]])
         self._grid(material, columns)
-        self._grid(material, columns[::-1])
 
     def _box(self, material: Material, extents: tuple[Extent, Extent, Extent], hidden: list[int]) -> None:
         xs, ys, zs = map(_ends, extents)
@@ -214,7 +213,9 @@ class Builder:
     def _vertex(self, material: Material, point: Point, normal: Point, uv: Point | None = None) -> int:
         if uv is None:
             x, y, z = (each / texture_span(material.texture) for each in point)
-            uv = (x, z) if abs(normal[1]) > 0.7 else (-y, z) if abs(normal[0]) > 0.7 else (-y, x)
+            across = z if abs(normal[0]) > 0.7 else x
+            upright = (-y, across) if material.texture == "grain" else (across, -y)  # Grain runs up a board.
+            uv = (x, z) if abs(normal[1]) > 0.7 else upright
         self._rows.append((*point, *normal, *uv, *material.tint, material.paint, material.glow))
         return len(self._rows) - 1
 

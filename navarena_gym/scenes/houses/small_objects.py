@@ -70,7 +70,7 @@ def _along_edges(support: Item) -> Iterator[Frame]:
     for side in (0, 1, 3, 2) if support.category.endswith((" table", " island")) else (0,):
         turn = (support.turn + side) % 4
         width, depth = width_and_depth(support.footprint, turn)
-        count = int(width / 0.42 + 0.01)
+        count = int(width / 0.38 + 0.01)
         for index in range(count):
             x, z = width * ((index + 0.5) / count - 0.5), max(0.0, depth / 2 - 0.22)
             yield Frame(*support.footprint.centre, turn).moved(x, z)
@@ -102,7 +102,7 @@ def _choose_categories(dice: Dice, spots: Sequence[Spot]) -> list[str]:
     chosen: list[str] = []
     options: list[list[int]] = []
     occupants: dict[int, int] = {}
-    for category in wishes[: len(spots) * 4 // 5]:
+    for category in wishes[: len(spots) * 9 // 10]:
         suitable = _suitable(category, spots)
         if _seat(len(chosen), [*options, suitable], occupants, set()):
             chosen.append(category)
