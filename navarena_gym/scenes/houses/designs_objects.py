@@ -141,7 +141,9 @@ def mug(shape: Builder, size: Size, style: int) -> None:
     shape.lathe(WHITE, _scaled([(1, 1), (0.86, 0.8)], radius, height), at)
     shape.lathe(Material((74, 46, 30)), _scaled([(0.86, 0.8), (0, 0.8)], radius, height), at)
     near, far = at[0] + radius - 0.01, width / 2 - 0.009
-    shape.wire(MAIN, 0.009, *((x, y * height, 0) for x, y in ((near, 0.8), (far, 0.76), (far, 0.36), (near, 0.2))))
+    shape.wire(
+        MAIN, 0.009, *((x, y * height, 0) for x, y in ((near + 0.008, 0.78), (far, 0.76), (far, 0.36), (near, 0.2)))
+    )
 
 
 def radio(shape: Builder, size: Size, style: int) -> None:

@@ -29,9 +29,8 @@ def light_room(house: House, index: int, points: np.ndarray, normals: np.ndarray
     ambient = 0.69 + _AMBIENT_DIRECTION @ normals
     ambient[first_shadowed:] += 0.17 * np.maximum(-normals[1, first_shadowed:], 0)  # The floor lights the ceiling.
     light = np.array(_AMBIENT, np.float32)[:, None] * ambient + _direct_light(house, index, furniture, points, normals)
-    light /= np.sqrt(
-        np.sqrt(1 + 0.55 * np.square(np.square(light.max(axis=0))))
-    )  # Highlights roll off, and do not clip.
+    light /= np.sqrt(light.mean() / 0.95)  # As eyes adjust to a room with few lamps and windows.
+    light /= (1 + 0.6 * light.max(axis=0) ** 4) ** 0.25  # Highlights roll off.
     heights = points[1, :first_shadowed] - room.floor_height
     light[:, :first_shadowed] *= 1.1 * np.minimum(0.74 + 0.4 * heights, 1)
     points, normals = points[:, first_shadowed:], normals[:, first_shadowed:]

@@ -33,7 +33,7 @@ _SUPPORTS = {
     "radio": (*_ANYWHERE, "washing machine"),
     "saucepan": _WORKTOPS,
     "teddy bear": (*_SHELVES, "bench", "coffee table", "desk"),
-    "toaster": ("counter", "kitchen island", "sideboard"),
+    "toaster": _WORKTOPS,
     "vase": _ANYWHERE,
 }
 _ALL_SUPPORTS = frozenset(support for supports in _SUPPORTS.values() for support in supports)
