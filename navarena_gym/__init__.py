@@ -2,9 +2,10 @@
 
 from navarena_gym.core.errors import NavArenaError
 from navarena_gym.core.protocols import Action, Protocol
+from navarena_gym.core.threads import get_num_threads, set_num_threads
 from navarena_gym.envs.registration import register_environments
 
 __version__ = "0.1.0"
-__all__ = ["Action", "NavArenaError", "Protocol"]
+__all__ = ["Action", "NavArenaError", "Protocol", "get_num_threads", "set_num_threads"]
 
 register_environments()

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import mmap
 import os
+import shutil
 import struct
 import time
 import zlib
@@ -67,7 +68,10 @@ def _make_room(folder: Path, needed: int) -> None:
     for path in folder.glob("*.bin"):
         with contextlib.suppress(FileNotFoundError):
             entries.append((path.stat(), path))
-    excess = needed + sum(status.st_size for status, _ in entries) - bytes_from_environment("NAVARENA_DISK_GB", 40)
+    used = sum(status.st_size for status, _ in entries)
+    # The cache never takes more than three quarters of the space that the disk would have free without it.
+    limit = min(bytes_from_environment("NAVARENA_DISK_GB", 64), (used + shutil.disk_usage(folder.parent).free) * 3 // 4)
+    excess = needed + used - limit
     for status, path in sorted(entries, key=lambda entry: entry[0].st_atime):
         if excess <= 0:
             break

@@ -65,6 +65,9 @@ def _episode(
         instruction = {"instruction_text": instruction}
     note = _export_note(record)
     details = {name: instruction[name] for name in EXTRAS if name in instruction} | note.get("details", {})
+    for name in ("instruction_id", "annotator_id"):  # A key of `info` keeps one type, or batches of it would break.
+        if details.get(name) is not None:
+            details[name] = fields.identifier(name, details[name])
     if "trajectory_id" in record and not note:
         details["trajectory_id"] = fields.identifier("trajectory_id", record["trajectory_id"])
     if isinstance(record.get("info"), dict):

@@ -12,6 +12,7 @@ from navarena_gym.envs.setup import Setup
 from navarena_gym.metrics.navigation import navigation_metrics
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.simulators.simulator import AGENT
+from navarena_gym.tasks.oracle import OracleAdvice
 from navarena_gym.tasks.outcome import OUTCOME, Transition, record_primitive
 from navarena_gym.tasks.task import SensorContext
 
@@ -21,6 +22,7 @@ class EpisodeBatch:
         self.setup, self.dataset = setup, dataset
         self.simulator = setup.make_simulator(slot_count)
         self.episodes: dict[int, Episode] = {}
+        self.advice: dict[int, OracleAdvice] = {}
         self.outcomes = np.zeros(slot_count, OUTCOME)
         self.idle_count = slot_count  # Slots without a live episode.
         self._states = np.zeros((slot_count, setup.protocol.max_steps + 1), AGENT)
@@ -29,6 +31,16 @@ class EpisodeBatch:
         context = SensorContext(setup.protocol, dataset, self.simulator, setup.tokenizer)
         self._goal_sensors = [make_sensor(context) for make_sensor in setup.task.goal_sensors]
         self.goal_spaces = {key: space for sensor in self._goal_sensors for key, space in sensor.spaces.items()}
+
+    def on_split(self, split: str | None) -> "EpisodeBatch":
+        """This batch if it is on that split, otherwise a new and empty one."""
+        if split is None or split == self.dataset.info.split:
+            return self
+        dataset = self.setup.open_dataset(split)
+        now, then = self.dataset.info, dataset.info
+        if (now.vocabulary, now.categories) != (then.vocabulary, then.categories):
+            raise SettingError(f"Split {split!r} has other token or category ids than {now.split!r}: make another env")
+        return EpisodeBatch(self.setup, dataset, len(self.outcomes))
 
     def begin(self, slot: int, episode: Episode) -> None:
         scene = self.dataset.scene(episode.scene_id)
@@ -46,6 +58,7 @@ class EpisodeBatch:
         self.idle_count += bool(self.outcomes["live"][slot])
         self.outcomes["live"][slot] = False
         self.episodes.pop(slot, None)
+        self.advice.pop(slot, None)
 
     def step(self, action_space: ActionSpace, actions: np.ndarray) -> None:
         """Apply checked actions to the live slots, and update `outcomes`."""

@@ -5,19 +5,14 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from navarena_gym.core.errors import ResetNeededError, SettingError
+from navarena_gym.core.errors import ResetNeededError
 from navarena_gym.core.poses import rotation_of
-from navarena_gym.core.protocols import Protocol
-from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.order import EpisodeOrder
 from navarena_gym.envs.batch import EpisodeBatch
 from navarena_gym.envs.cameras import CameraRig
 from navarena_gym.envs.observing import Observing
 from navarena_gym.envs.selection import chosen_episode
 from navarena_gym.envs.setup import RENDER_MODES, make_action_space, resolve_setup
-from navarena_gym.envs.viewer import Viewer
-from navarena_gym.metrics.navigation import navigation_metrics
-from navarena_gym.tasks.oracle import OracleAdvice
 
 Observation = dict[str, np.ndarray]
 
@@ -29,14 +24,12 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
-    _order: EpisodeOrder | None
 
     def __init__(self, task: str, **arguments: Any) -> None:
-        self._setup = setup = resolve_setup(task, arguments)
-        self.render_mode = setup.render_mode
+        setup = resolve_setup(task, arguments)
         self._actions = make_action_space(setup.protocol)
-        self._rig = CameraRig(setup.protocol)
-        self._adopt(EpisodeBatch(setup, setup.open_dataset(), 1))
+        super().__init__(EpisodeBatch(setup, setup.open_dataset(), 1), CameraRig(setup.protocol), 0)
+        self._order: EpisodeOrder | None = None
         self.action_space = self._actions.space
         self.observation_space: Any = gymnasium.spaces.Dict({**self._rig.sensor_spaces, **self._batch.goal_spaces})
 
@@ -46,16 +39,16 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
         """Start the next episode of the shuffle, which a seed restarts, or the one that `options` names."""
         batch, episode = self._batch, None
         if options:
-            batch = self._batch_for(options.get("split"))
+            batch = batch.on_split(options.get("split"))
             episode = chosen_episode(batch.dataset, options)
         super().reset(seed=seed)
         if batch is not self._batch:
             self._batch.close()
-            self._adopt(batch)
+            super().__init__(batch, self._rig, 0)
+            self._order = None
         if seed is not None or self._order is None:
             self._order = EpisodeOrder(batch.dataset, self.np_random)
         batch.begin(0, episode or next(self._order))
-        self._advice = OracleAdvice()
         return self._observe(), {**self._info(0, False), **batch.opening_info(0)}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -70,42 +63,8 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
             info.update(batch.closing_info(0))
         return self._observe(), reward, terminated, truncated, info
 
-    def render(self) -> Any:
-        if self.render_mode is None:
-            gymnasium.logger.warn('render() gives nothing unless the environment is made with render_mode="rgb_array"')
-            return None
-        return self._ahead(("rgb",))["rgb"]
-
     def close(self) -> None:
         self._batch.close()
-
-    @property
-    def protocol(self) -> Protocol:
-        """The settings in force, overrides included."""
-        return self._setup.protocol
-
-    @property
-    def episodes(self) -> Dataset:
-        """The split, as a sequence: count it, index it or slice it."""
-        return self._batch.dataset
-
-    def evaluate(self) -> dict[str, float]:
-        """The metrics of the episode so far."""
-        return navigation_metrics(self.trajectory)
-
-    def _batch_for(self, split: str | None) -> EpisodeBatch:
-        if split is None or split == self.episodes.info.split:
-            return self._batch
-        batch = EpisodeBatch(self._setup, self._setup.open_dataset(split), 1)
-        now, then = self.episodes.info, batch.dataset.info
-        if (now.vocabulary, now.categories) != (then.vocabulary, then.categories):
-            raise SettingError(f"Split {split!r} has other token or category ids than {now.split!r}: make another env")
-        return batch
-
-    def _adopt(self, batch: EpisodeBatch) -> None:
-        self._batch = batch
-        self._viewer = Viewer(batch, self._rig)
-        self._order = None
 
     def _observe(self) -> Observation:
         columns = self._rig.observe(self._viewer.look) | self._batch.observe_goals()

@@ -2,17 +2,20 @@
 
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from navarena_gym.core.errors import ResetNeededError
 from navarena_gym.core.poses import rotation_of
-from navarena_gym.core.protocols import MOST_PANORAMA_VIEWS
+from navarena_gym.core.protocols import MOST_PANORAMA_VIEWS, Protocol
 from navarena_gym.core.settings import check_choice, check_count
+from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import NO_POINTS, Episode
 from navarena_gym.envs.batch import EpisodeBatch
 from navarena_gym.envs.cameras import AHEAD, CHANNELS, CameraRig, Pictures
 from navarena_gym.envs.panorama import REPRESENTATIONS, composite, direction_of, panorama_turns
 from navarena_gym.envs.viewer import Viewer
+from navarena_gym.metrics.navigation import navigation_metrics
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE, draw_top_down
@@ -20,30 +23,40 @@ from navarena_gym.tasks.oracle import OracleAdvice
 
 
 class Observing:
-    """The part of `NavEnv` that only looks."""
+    """The part of an environment that only looks, at one slot of a batch."""
 
-    _batch: EpisodeBatch
-    _rig: CameraRig
-    _viewer: Viewer
-    _advice: OracleAdvice
+    def __init__(self, batch: EpisodeBatch, rig: CameraRig, slot: int) -> None:
+        self._batch, self._rig, self._slot = batch, rig, slot
+        self._viewer = Viewer(batch, rig, slot)
+        self.render_mode = batch.setup.render_mode
+
+    @property
+    def protocol(self) -> Protocol:
+        """The settings in force, overrides included."""
+        return self._batch.setup.protocol
+
+    @property
+    def episodes(self) -> Dataset:
+        """The split, as a sequence: count it, index it or slice it."""
+        return self._batch.dataset
 
     @property
     def episode(self) -> Episode:
         """The episode that is running, or that has just ended."""
-        return self._begun().episodes[0]
+        return self._begun().episodes[self._slot]
 
     @property
     def navmesh(self) -> NavMesh:
-        return self._begun().simulator.navmesh(0)
+        return self._begun().simulator.navmesh(self._slot)
 
     @property
     def trajectory(self) -> Trajectory:
-        return self._begun().trajectory(0)
+        return self._begun().trajectory(self._slot)
 
     @property
     def pose(self) -> dict[str, np.ndarray]:
         """The body's `position`, and its `orientation` as xyzw."""
-        position, _, yaw, _, _ = self._begun().agent(0)
+        position, _, yaw, _, _ = self._begun().agent(self._slot)
         return {"position": position.copy(), "orientation": np.array(rotation_of(yaw), np.float32)}
 
     def intrinsics(self, sensor: str = "rgb") -> dict[str, float]:
@@ -51,13 +64,23 @@ class Observing:
         check_choice("camera", sensor, CHANNELS)
         return self._rig.intrinsics(sensor)
 
+    def evaluate(self) -> dict[str, float]:
+        """The metrics of the episode so far."""
+        return navigation_metrics(self.trajectory)
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            gymnasium.logger.warn('render() gives nothing unless the environment is made with render_mode="rgb_array"')
+            return None
+        return self._ahead(("rgb",))["rgb"]
+
     def observe_egocentric(self, *, normalize_depth: bool | None = None) -> dict[str, Any]:
         """What the agent sees, whatever its `sensors`. Depth is in the observation's units unless said otherwise."""
         return {
             **self._ahead(("rgb", "depth"), normalize_depth),
             **self._depth_units(normalize_depth),
             "pose": self.pose,
-            "camera_tilt": self._batch.agent(0)[3],
+            "camera_tilt": self._batch.agent(self._slot)[3],
             "intrinsics": self.intrinsics("rgb"),
             "depth_intrinsics": self.intrinsics("depth"),
             "instruction": self.episode.instruction,
@@ -107,6 +130,7 @@ class Observing:
     def observe_privileged(self) -> dict[str, Any]:
         """What an agent could not know. `goal` is the nearest one: by the way there, or else in a straight line."""
         episode, pose = self.episode, self.pose
+        advice = self._batch.advice.setdefault(self._slot, OracleAdvice())
         path, goal = self.navmesh.path(pose["position"], episode.goals), None
         if len(episode.goals):
             end = path[-1] if len(path) else pose["position"]
@@ -114,13 +138,13 @@ class Observing:
         return {
             "pose": pose,
             "goal": goal,
-            "distance_to_goal": self._batch.agent(0)[1],
+            "distance_to_goal": self._batch.agent(self._slot)[1],
             "shortest_path": path,
-            "oracle_action": self._advice.next_action(self.navmesh, self._rig.protocol, self.trajectory),
+            "oracle_action": advice.next_action(self.navmesh, self.protocol, self.trajectory),
         }
 
     def _begun(self) -> EpisodeBatch:
-        if not self._batch.episodes:
+        if self._slot not in self._batch.episodes:
             raise ResetNeededError("There is no episode yet: call reset() first")
         return self._batch
 
@@ -130,6 +154,6 @@ class Observing:
         return {channel: picture[0, 0] for channel, picture in pictures.items()}
 
     def _depth_units(self, normalize_depth: bool | None) -> dict[str, Any]:
-        protocol = self._rig.protocol
+        protocol = self.protocol
         normalized = protocol.normalize_depth if normalize_depth is None else normalize_depth
         return {"depth_unit": "normalized" if normalized else "metres", "depth_range": protocol.depth_range}

@@ -7,12 +7,10 @@ import numpy as np
 from navarena_gym.envs.batch import EpisodeBatch
 from navarena_gym.envs.cameras import CameraRig, Pictures
 
-_ONLY_SLOT = np.zeros(1, np.int64)
-
 
 class Viewer:
-    def __init__(self, batch: EpisodeBatch, rig: CameraRig) -> None:
-        self._batch, self._rig = batch, rig
+    def __init__(self, batch: EpisodeBatch, rig: CameraRig, slot: int) -> None:
+        self._batch, self._rig, self._slot = batch, rig, slot
         self._pose: tuple[object, ...] = ()
         self._drawn: dict[Hashable, np.ndarray] = {}
 
@@ -24,7 +22,8 @@ class Viewer:
             if missing := tuple(channel for channel in channels if (turn, channel) not in self._drawn):
                 turns_by_need.setdefault(missing, []).append(turn)
         for missing, their_turns in turns_by_need.items():
-            for channel, pictures in self._rig.draw(self._batch.simulator, _ONLY_SLOT, their_turns, missing).items():
+            drawn = self._rig.draw(self._batch.simulator, np.array([self._slot]), their_turns, missing)
+            for channel, pictures in drawn.items():
                 self._drawn.update(((turn, channel), picture) for turn, picture in zip(their_turns, pictures[0]))
         return {channel: np.array([[self._drawn[turn, channel] for turn in turns]]) for channel in channels}
 
@@ -36,7 +35,7 @@ class Viewer:
         return self._drawn[key].copy()
 
     def _forget_other_poses(self) -> None:
-        position, _, yaw, tilt, _ = self._batch.agent(0)
-        pose = (self._batch.episodes[0].scene_id, position.tobytes(), yaw, tilt)
+        position, _, yaw, tilt, _ = self._batch.agent(self._slot)
+        pose = (self._batch.episodes[self._slot].scene_id, position.tobytes(), yaw, tilt)
         if pose != self._pose:
             self._pose, self._drawn = pose, {}
