@@ -23,12 +23,13 @@ class SceneFiles:
     scale: float = 1.0
     navmesh_path: Path | None = None
     only_scene: Path | None = None
+    checked: bool = False
     _found: dict[str, Scene] = field(default_factory=dict)
 
     def __call__(self, scene_id: str) -> Scene:
         if scene_id not in self._found:
             mesh_file = MeshFile(self.only_scene or self._mesh_path(scene_id), self.up_axis, self.scale)
-            self._found[scene_id] = FileScene(mesh_file, self._chosen_navmesh(mesh_file.path), bool(self.only_scene))
+            self._found[scene_id] = FileScene(mesh_file, self._chosen_navmesh(mesh_file.path), self.checked)
         return self._found[scene_id]
 
     def _mesh_path(self, scene_id: str) -> Path:

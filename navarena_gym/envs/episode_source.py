@@ -29,6 +29,7 @@ class EpisodeSource:
     scene: PathArgument | None = None
     up_axis: str | None = None
     scale: float | None = None
+    check_scene: bool = True
     scenes: Sequence[str] | None = None
     navmesh_path: PathArgument | None = None
     num_houses: int | None = None
@@ -125,6 +126,7 @@ class EpisodeSource:
             scale=1.0 if self.scale is None else self.scale,
             navmesh_path=user_path(self.navmesh_path) if self.navmesh_path else None,
             only_scene=scene,
+            checked=bool(scene and self.check_scene),
         )
 
 

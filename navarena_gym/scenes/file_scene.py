@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from navarena_gym.core.disk_cache import cached_arrays
-from navarena_gym.core.errors import DataNotFoundError, SettingError
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.core.kernels import source_digest
 from navarena_gym.core.packed import PackedArrays
 from navarena_gym.core.protocols import Body
@@ -26,7 +26,7 @@ class FileScene(Scene):
 
     mesh_file: MeshFile
     chosen_navmesh: Path | None = None
-    users_own: bool = False  # Its axis and scale may be wrong, which those of a published scene are not.
+    checked: bool = False  # For a user's own scene, whose axis and scale may be wrong.
 
     def load_navmesh(self, body: Body) -> NavMesh:
         if path := self._navmesh_file(body):
@@ -35,18 +35,18 @@ class FileScene(Scene):
 
         def bake() -> PackedArrays:
             mesh = self.mesh_file.load(colored=False)
-            if self.users_own:
-                check_scale(mesh.vertices, name)
-                check_orientation(mesh.vertices, mesh.triangles, name)
-            data = bake_navmesh(mesh.vertices, mesh.triangles, settings, name)
+            if self.checked:
+                _check_plausible(mesh, name)
+            vertices = _as_habitat_rounds(mesh.vertices) if self.mesh_file.up_axis == "z" else mesh.vertices
+            data = bake_navmesh(vertices, mesh.triangles, settings, name)
             return PackedArrays.of([np.frombuffer(data, np.uint8)])
 
-        key = f"{self.mesh_file.digest()} {settings} {self.users_own} {source_digest(__name__)}"
+        key = f"{self.mesh_file.digest()} {settings} {self.checked} {source_digest(__name__)}"
         return NavMesh(cached_arrays("navmesh", key, bake).section(0, np.uint8).tobytes(), f"baked from {name}")
 
     def load_mesh(self, colored: bool) -> Mesh:
         mesh = self._present_mesh_file().load(colored)
-        if self.users_own and (path := self._navmesh_file(Body())):
+        if self.checked and (path := self._navmesh_file(Body())):
             self._require_fit(mesh, NavMesh.load(path))
         return mesh
 
@@ -82,3 +82,18 @@ class FileScene(Scene):
                 f"{navmesh.name} reaches {overhang:.1f} m outside {self.mesh_file.path}. They are of different scenes, "
                 f"or up_axis={self.mesh_file.up_axis!r} or scale={self.mesh_file.scale:g} is wrong."
             )
+
+
+def _check_plausible(mesh: Mesh, name: str) -> None:
+    try:
+        check_scale(mesh.vertices, name)
+        check_orientation(mesh.vertices, mesh.triangles, name)
+    except FileFormatError as error:
+        raise FileFormatError(name, f"{error.problem}. If it is right as it is, pass check_scene=False") from None
+
+
+def _as_habitat_rounds(vertices: np.ndarray) -> np.ndarray:
+    """Habitat's quarter turn from Z-up is off by a last bit, which decides the cell of a wall on a grid line."""
+    x, y, z = vertices.T
+    cosine, sine = np.float32(-(2**-23)), np.float32(1 + 2**-23)
+    return np.column_stack([x, sine * y - cosine * z, sine * z + cosine * y])

@@ -57,8 +57,9 @@ def test_a_mesh_in_other_units_says_which_scale_to_pass(tmp_path, unit, advice):
 
 
 def test_a_mesh_on_its_side_says_so(tmp_path):
-    with pytest.raises(NavArenaError, match="up_axis"):
+    with pytest.raises(NavArenaError, match=r"up_axis.*check_scene=False"):
         make(write_obj(tmp_path / "room.obj"), up_axis="z")
+    assert make(tmp_path / "room.obj", up_axis="z", check_scene=False).reset()
 
 
 def test_a_navmesh_that_does_not_fit_its_mesh_says_so(data_root):
