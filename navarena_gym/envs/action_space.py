@@ -38,6 +38,7 @@ class DiscreteActions(ActionSpace):
         super().__init__(protocol)
         self._count = protocol.action_count
         self.space = spaces.Discrete(self._count)
+        self._alone = [np.array([action]) for action in range(self._count)]
 
     def checked(self, actions: Any, count: int) -> np.ndarray:
         array = as_array(actions)
@@ -48,10 +49,12 @@ class DiscreteActions(ActionSpace):
 
     def checked_one(self, action: Any) -> np.ndarray:
         if type(action) in (int, np.int64, Action) and 0 <= action < self._count:
-            return np.array((action,))
+            return self._alone[action]
         return self.checked(action, 1)
 
     def primitives(self, actions: np.ndarray, simulator: Simulator) -> Iterable[np.ndarray]:
+        if len(actions) == 1:  # Taking from an array of records would be a tenth of a blind step.
+            return (self._motions[actions.item(), None],)
         return (self._motions.take(actions),)
 
 

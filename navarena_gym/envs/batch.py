@@ -67,6 +67,7 @@ class EpisodeBatch:
         starts_action = True
         for motions in action_space.primitives(actions, self.simulator):
             if self.idle_count:
+                motions = motions.copy()
                 motions["active"] &= self.outcomes["live"]
             self.simulator.move(motions)
             self.idle_count = record_primitive(

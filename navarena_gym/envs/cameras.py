@@ -7,6 +7,7 @@ from gymnasium.spaces import Box
 
 from navarena_gym.core.kernels import kernel
 from navarena_gym.core.protocols import Protocol
+from navarena_gym.core.threads import run_shares
 from navarena_gym.envs.panorama import panorama_turns
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.simulators.simulator import Simulator
@@ -18,6 +19,7 @@ Look = Callable[[tuple[float, ...], tuple[str, ...]], Pictures]
 AHEAD = (0.0,)
 CHANNELS = ("rgb", "depth", "semantic")
 PANORAMA_KEYS = {"rgb": "panorama", "depth": "panorama_depth"}
+_PIXELS_WORTH_A_THREAD = 1 << 18
 
 
 class CameraRig:
@@ -69,7 +71,8 @@ class CameraRig:
         if "depth" in pictures:
             normalize = self.protocol.normalize_depth if normalize_depth is None else bool(normalize_depth)
             nearest, farthest = map(float, self.protocol.depth_range)
-            _limit_depth(pictures["depth"].reshape(-1), nearest, farthest, normalize)
+            depths = pictures["depth"].reshape(-1)
+            run_shares(_limit_depth, len(depths) // _PIXELS_WORTH_A_THREAD, depths, nearest, farthest, normalize)
         return pictures
 
     def draw(
@@ -105,7 +108,10 @@ def _place_eyes(agents: np.ndarray, slots: np.ndarray, turns: np.ndarray, height
 
 
 @kernel
-def _limit_depth(depths: np.ndarray, nearest: float, farthest: float, normalize: bool) -> None:
+def _limit_depth(
+    share: int, shares: int, all_depths: np.ndarray, nearest: float, farthest: float, normalize: bool
+) -> None:
+    depths = all_depths[len(all_depths) * share // shares : len(all_depths) * (share + 1) // shares]
     low, high = np.float32(nearest), np.float32(farthest)
     offset, span = (low, high - low) if normalize else (np.float32(0), np.float32(1))
     for index in range(len(depths)):

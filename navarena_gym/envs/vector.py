@@ -12,10 +12,9 @@ from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.envs.env import NavEnv, Observation
+from navarena_gym.envs.infos import Info, gather, with_masks
 from navarena_gym.envs.setup import resolve_setup
 from navarena_gym.envs.streams import EpisodeStreams
-
-Info = dict[str, Any]
 
 
 class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
@@ -44,7 +43,7 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
             raise SettingError(f"reset_mask must be {self.num_envs} booleans, not {mask!r:.80}")
         slots = np.flatnonzero(mask).tolist()
         self._streams.reset(slots, self._seeds(seed), options)
-        info = _with_masks(self._streams.info_columns(), mask)
+        info = with_masks(self._streams.info_columns(), mask)
         self._add_openings(info, slots)
         return self._streams.observe(), info
 
@@ -57,7 +56,7 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
         for slot in ended_before:
             streams.begin(slot)
         rewards, terminated, truncated = (batch.outcomes[name].copy() for name in ("reward", "terminated", "truncated"))
-        observations, info = streams.observe(), _with_masks(streams.info_columns())
+        observations, info = streams.observe(), with_masks(streams.info_columns())
         self._add_openings(info, ended_before)
         if batch.idle_count:
             info = self._after_endings(terminated | truncated, observations, info)
@@ -95,28 +94,16 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
     def _after_endings(self, ended: np.ndarray, observations: Observation, info: Info) -> Info:
         streams, slots = self._streams, np.flatnonzero(ended)
         same_step = self.autoreset_mode == AutoresetMode.SAME_STEP
-        closing = _with_masks(streams.info_columns(), ended) if same_step else info
-        for slot in slots.tolist():
-            self._add_info(closing, streams.batch.closing_info(slot), slot)
+        closing = with_masks(streams.info_columns(), ended) if same_step else info
+        closing.update(gather({slot: streams.batch.closing_info(slot) for slot in slots.tolist()}, self.num_envs))
         if not same_step:
             return closing
         final_observations = np.full(self.num_envs, None, object)
         final_observations[slots] = streams.restart(slots, observations)
-        info = _with_masks(streams.info_columns())
+        info = with_masks(streams.info_columns())
         info.update(final_obs=final_observations, _final_obs=ended, final_info=closing, _final_info=ended.copy())
         self._add_openings(info, slots.tolist())
         return info
 
     def _add_openings(self, info: Info, slots: list[int]) -> None:
-        for slot in slots:
-            self._add_info(info, self._streams.batch.opening_info(slot), slot)
-
-
-def _with_masks(columns: dict[str, np.ndarray], present: np.ndarray | None = None) -> Info:
-    """Gymnasium's form of a batch of infos. Its own merging, an environment at a time, costs more than the step."""
-    info = {}
-    for key, column in columns.items():
-        if present is not None:
-            column[~present] = None if column.dtype == object else 0
-        info[key], info[f"_{key}"] = column, np.ones(len(column), bool) if present is None else present.copy()
-    return info
+        info.update(gather({slot: self._streams.batch.opening_info(slot) for slot in slots}, self.num_envs))

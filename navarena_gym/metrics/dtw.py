@@ -1,54 +1,64 @@
 """Dynamic time warping between two paths, with Euclidean distance between points."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from navarena_gym.core.kernels import kernel
+from navarena_gym.core.kernels import kernel, subroutine
 
 _RADIUS = 1
 
 
-def exact_dtw(path: np.ndarray, reference: np.ndarray) -> float:
-    return _warp(_as_rows(path), _as_rows(reference), _whole_band(len(path), len(reference)))[0]
+def exact_dtw(path: ArrayLike, reference: ArrayLike) -> float:
+    return _dtw(_as_rows(path), _as_rows(reference), 0)
 
 
-def fast_dtw(path: np.ndarray, reference: np.ndarray) -> float:
+def fast_dtw(path: ArrayLike, reference: ArrayLike) -> float:
     """FastDTW (Salvador and Chan, 2007) at radius 1, as VLN-CE scores it. It is never below the exact value.
 
     The paths are halved until one is tiny. Each level then searches only near the level above's alignment.
     """
-    levels = [(_as_rows(path), _as_rows(reference))]
-    while min(map(len, levels[-1])) >= _RADIUS + 2:
-        levels.append((_halved(levels[-1][0]), _halved(levels[-1][1])))
-    rows, columns = levels.pop()
-    cost, alignment = _warp(rows, columns, _whole_band(len(rows), len(columns)))
-    for rows, columns in reversed(levels):
-        cost, alignment = _warp(rows, columns, _band_around(alignment, len(rows), len(columns)))
-    return cost
+    rows, columns = _as_rows(path), _as_rows(reference)
+    return _dtw(rows, columns, (min(len(rows), len(columns)) // (_RADIUS + 2)).bit_length())
 
 
-def _as_rows(points: np.ndarray) -> np.ndarray:
+def _as_rows(points: ArrayLike) -> np.ndarray:
     return np.array(points, np.float64, order="C")
 
 
-def _halved(points: np.ndarray) -> np.ndarray:
-    return (points[:-1:2] + points[1::2]) / 2
-
-
-def _whole_band(rows: int, columns: int) -> np.ndarray:
-    return np.full((rows, 2), (0, columns - 1), np.int64)
-
-
 @kernel
+def _dtw(rows: np.ndarray, columns: np.ndarray, halvings: int) -> float:
+    # A coarse alignment of one row that spans every column puts no limit on the first level.
+    cost, alignment = 0.0, np.empty((1, 2), np.int64)
+    alignment[0, 0], alignment[0, 1] = 0, len(columns)
+    for level in range(halvings, -1, -1):
+        coarse_rows, coarse_columns = _halved(rows, level), _halved(columns, level)
+        band = _band_around(alignment, len(coarse_rows), len(coarse_columns))
+        cost, alignment = _warp(coarse_rows, coarse_columns, band)
+    return cost
+
+
+@subroutine
+def _halved(points: np.ndarray, times: int) -> np.ndarray:
+    for _ in range(times):
+        means = np.empty((len(points) // 2, points.shape[1]))
+        for row in range(len(means)):
+            for axis in range(points.shape[1]):
+                means[row, axis] = (points[2 * row, axis] + points[2 * row + 1, axis]) / 2
+        points = means
+    return points
+
+
+@subroutine
 def _band_around(coarse: np.ndarray, rows: int, columns: int) -> np.ndarray:
     band = np.empty((rows, 2), np.int64)
     for row in range(rows):
-        first = coarse[max(row // 2 - _RADIUS, 0), 0] - _RADIUS
+        first = coarse[min(max(row // 2 - _RADIUS, 0), len(coarse) - 1), 0] - _RADIUS
         last = coarse[min(row // 2 + _RADIUS, len(coarse) - 1), 1] + _RADIUS
         band[row, 0], band[row, 1] = max(2 * first, 0), min(2 * last + 1, columns - 1)
     return band
 
 
-@kernel
+@subroutine
 def _warp(rows: np.ndarray, columns: np.ndarray, band: np.ndarray) -> tuple[float, np.ndarray]:
     """The least cost within a band, and the alignment that has it. Both give each row's first and last column."""
     came_from = np.empty((len(rows), len(columns)), np.uint8)  # Bit 0: the row before. Bit 1: the column before.

@@ -21,24 +21,25 @@ def navigation_metrics(trajectory: Trajectory) -> dict[str, float]:
     positions = trajectory.positions.astype(float)
     step_lengths = np.sqrt(np.square(positions[1:] - positions[:-1]).sum(axis=1))
     path_length = float(step_lengths.sum())
-    distances = _finite_distances(trajectory)
-    at_start, at_end = float(distances[0]), float(distances[-1])
+    geodesic = trajectory.distances.tolist()
+    distances = _straight_where_infinite(trajectory) if math.inf in geodesic else geodesic
+    at_start, at_end = distances[0], distances[-1]
 
-    success = float(trajectory.stopped and trajectory.distances[-1] < trajectory.success_distance)
+    success = float(trajectory.stopped and geodesic[-1] < trajectory.success_distance)
     efficiency = 0.0 if trajectory.unreachable else at_start / path_length if path_length > at_start else 1.0
     progress = max(0.0, 1 - at_end / at_start) if at_start else float(at_end == 0)
     metrics = {
         "success": success,
         "spl": success * efficiency,
         "soft_spl": progress * efficiency,
-        "distance_to_goal": at_end,
-        "oracle_success": float(trajectory.distances.min() < trajectory.success_distance),
-        "oracle_navigation_error": float(distances.min()),
+        "distance_to_goal": float(at_end),
+        "oracle_success": float(min(geodesic) < trajectory.success_distance),
+        "oracle_navigation_error": float(min(distances)),
         "path_length": path_length,
         "steps_taken": float(len(trajectory.actions)),
     }
     if (reference := trajectory.reference_locations) is not None:
-        visited = positions[np.append(True, step_lengths > 0)]
+        visited = np.concatenate([positions[:1], positions[1:][step_lengths > 0]])
         scale = _DTW_SCALE * len(reference)
         metrics["ndtw"] = math.exp(-fast_dtw(visited, reference) / scale)
         metrics["sdtw"] = success * metrics["ndtw"]
@@ -46,8 +47,8 @@ def navigation_metrics(trajectory: Trajectory) -> dict[str, float]:
     return metrics
 
 
-def _finite_distances(trajectory: Trajectory) -> np.ndarray:
+def _straight_where_infinite(trajectory: Trajectory) -> list[float]:
     distances = trajectory.distances.astype(float)
     for index in np.flatnonzero(np.isinf(distances)):
         distances[index] = np.linalg.norm(trajectory.goals - trajectory.positions[index], axis=1).min()
-    return distances
+    return distances.tolist()

@@ -24,7 +24,7 @@ class Trajectory:
 
     @property
     def stopped(self) -> bool:
-        return len(self.actions) > 0 and bool(self.actions[-1] == Action.STOP)
+        return len(self.actions) > 0 and self.actions.item(-1) == Action.STOP
 
     @property
     def unreachable(self) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from navarena_gym.core.kernels import as_index, inlined, subroutine
 from navarena_gym.navmesh.geometry import (
     INFINITY,
+    ONE,
     ZERO,
     Point,
     as_point,
@@ -43,8 +44,8 @@ def find_corridor(surface: Surface, scratch: Scratch, first: int, start: Point, 
     """Fill `scratch.corridor` with the polygons from `first` to `last`. Returns how many; 0 if there is no way."""
     nodes, queue = scratch.nodes, scratch.queue
     forget_polygons(scratch, len(surface.polygons))
-    _discover(scratch, first, start)
-    nodes[first].cost, nodes[first].parent = ZERO, NO_POLYGON
+    _discover(scratch, first, start, ZERO)
+    nodes[first].cost, nodes[first].estimate, nodes[first].parent = ZERO, ZERO, NO_POLYGON
     size = enqueue(queue, as_index(0), first, ZERO)
     while size:
         current = dequeue(queue, size)
@@ -58,23 +59,25 @@ def find_corridor(surface: Surface, scratch: Scratch, first: int, start: Point, 
                 continue
             if not scratch.seen[neighbour]:
                 a, b = point_at(polygon.corners, edge), point_at(polygon.corners, next_corner(polygon, edge))
-                _discover(scratch, neighbour, midpoint(a, b))
-            position = as_point(nodes[neighbour].position)
-            cost = node.cost + distance(as_point(node.position), position)
-            remaining = distance(position, end)
-            estimate = cost + (remaining if neighbour == last else remaining * _HEURISTIC_SCALE)
-            if estimate < queue[neighbour].priority:
-                nodes[neighbour].cost, nodes[neighbour].parent = cost, current
-                size = enqueue(queue, size, neighbour, estimate)
+                middle = midpoint(a, b)
+                _discover(
+                    scratch, neighbour, middle, distance(middle, end) * (ONE if neighbour == last else _HEURISTIC_SCALE)
+                )
+            reached = nodes[neighbour]
+            cost = node.cost + distance(as_point(node.position), as_point(reached.position))
+            if cost + reached.remaining < reached.estimate:
+                reached.cost, reached.estimate, reached.parent = cost, cost + reached.remaining, current
+                size = enqueue(queue, size, neighbour, reached.estimate)
     return 0
 
 
 @inlined
-def _discover(scratch: Scratch, polygon: Any, position: Point) -> None:
+def _discover(scratch: Scratch, polygon: Any, position: Point, remaining: Any) -> None:
     """A polygon's node stays where the search first reached it."""
     scratch.seen[polygon] = True
     store_point(scratch.nodes[polygon].position, position)
-    scratch.queue[polygon].priority, scratch.queue[polygon].place = INFINITY, NOT_QUEUED
+    scratch.nodes[polygon].remaining, scratch.nodes[polygon].estimate = remaining, INFINITY
+    scratch.queue[polygon].place = NOT_QUEUED
 
 
 @inlined

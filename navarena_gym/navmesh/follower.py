@@ -16,8 +16,8 @@ from navarena_gym.navmesh.geometry import INFINITY, Point, as_point, displaced, 
 from navarena_gym.navmesh.goals import nearest_goal
 from navarena_gym.navmesh.layout import NO_POLYGON, Surface, open_surface
 from navarena_gym.navmesh.navmesh import NavMesh
-from navarena_gym.navmesh.queue import NOT_QUEUED, dequeue, enqueue
-from navarena_gym.navmesh.scratch import QUEUED, Scratch, new_scratch
+from navarena_gym.navmesh.queue import NOT_QUEUED, QUEUED, dequeue, enqueue
+from navarena_gym.navmesh.scratch import Scratch, new_scratch
 from navarena_gym.navmesh.snapping import snap
 from navarena_gym.navmesh.stepping import fell_short, step
 

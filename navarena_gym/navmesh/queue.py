@@ -1,7 +1,7 @@
 """A priority queue of small integers whose priorities can be lowered.
 
-It is a binary heap in an array of `QUEUED`: row i holds the `priority` and `place` of item i, and the `item` at
-place i. The caller keeps the size.
+It is a binary heap in an array of `QUEUED`: row i holds the `item` at place i with its `priority`, and the `place`
+of item i. The caller keeps the size.
 """
 
 from typing import Any
@@ -10,46 +10,43 @@ import numpy as np
 
 from navarena_gym.core.kernels import inlined
 
+QUEUED = np.dtype([("priority", np.float32), ("item", np.uint32), ("place", np.int32)], align=True)
 NOT_QUEUED = -1
 
 
 @inlined
 def enqueue(queue: np.ndarray, size: int, item: int, priority: Any) -> int:
     """Add an item whose `place` is NOT_QUEUED, or lower the priority of one that is there. Returns the new size."""
-    queue[item].priority = priority
-    if queue[item].place != NOT_QUEUED:
-        _rise(queue, np.int64(queue[item].place), item)
-        return size
-    _rise(queue, size, item)
-    return size + 1
+    is_new = queue[item].place == NOT_QUEUED
+    _rise(queue, np.int64(size if is_new else queue[item].place), np.uint32(item), priority)
+    return size + is_new
 
 
 @inlined
 def dequeue(queue: np.ndarray, size: int) -> int:
     """Remove the item of least priority. The size is then one less."""
-    first, last = np.int64(queue[0].item), np.int64(queue[size - 1].item)
+    first, last, last_priority = queue[0].item, queue[size - 1].item, queue[size - 1].priority
     place, child = 0, 1
     while child < size - 1:
-        if child + 1 < size - 1:
-            child += queue[queue[child].item].priority > queue[queue[child + 1].item].priority
-        _put(queue, place, np.int64(queue[child].item))
+        child += (child + 1 < size - 1) & (queue[child].priority > queue[child + 1].priority)
+        _put(queue, place, queue[child].item, queue[child].priority)
         place, child = child, 2 * child + 1
-    _rise(queue, place, last)
+    _rise(queue, place, last, last_priority)
     queue[first].place = NOT_QUEUED
-    return int(first)
+    return int(np.int64(first))
 
 
 @inlined
-def _rise(queue: np.ndarray, place: Any, item: Any) -> None:
+def _rise(queue: np.ndarray, place: Any, item: Any, priority: Any) -> None:
     while place > 0:
-        above = np.int64(queue[(place - 1) >> 1].item)
-        if not queue[above].priority > queue[item].priority:
+        above = (place - 1) >> 1
+        if not queue[above].priority > priority:
             break
-        _put(queue, place, above)
-        place = (place - 1) >> 1
-    _put(queue, place, item)
+        _put(queue, place, queue[above].item, queue[above].priority)
+        place = above
+    _put(queue, place, item, priority)
 
 
 @inlined
-def _put(queue: np.ndarray, place: Any, item: Any) -> None:
-    queue[place].item, queue[item].place = item, place
+def _put(queue: np.ndarray, place: Any, item: Any, priority: Any) -> None:
+    queue[place].item, queue[place].priority, queue[item].place = item, priority, place

@@ -5,9 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from navarena_gym.core.kernels import inlined, subroutine
+from navarena_gym.navmesh.queue import QUEUED
 
-NODE = np.dtype([("position", np.float32, (3,)), ("cost", np.float32), ("parent", np.int32)], align=True)
-QUEUED = np.dtype([("priority", np.float32), ("place", np.int32), ("item", np.int32)], align=True)
+NODE = np.dtype(
+    [
+        ("position", np.float32, (3,)),
+        ("remaining", np.float32),  # The heuristic, which is fixed along with the position.
+        ("cost", np.float32),
+        ("estimate", np.float32),
+        ("parent", np.int32),
+    ],
+    align=True,
+)
 
 
 class Scratch(NamedTuple):

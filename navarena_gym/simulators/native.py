@@ -56,8 +56,10 @@ class NativeSimulator(Simulator):
     def move(self, motions: np.ndarray) -> None:
         if len(self._placements) < len(self.agents) or len(motions) != len(self.agents):
             raise RuntimeError("every slot needs a placed agent and a motion")
-        shares = len(motions) // _AGENTS_WORTH_A_THREAD
-        run_shares(move_agents, shares, self.agents, motions, self._surroundings, self._sliding)
+        if shares := len(motions) // _AGENTS_WORTH_A_THREAD:
+            run_shares(move_agents, shares, self.agents, motions, self._surroundings, self._sliding)
+        else:
+            move_agents(0, 1, self.agents, motions, self._surroundings, self._sliding)
 
     def draw(self, slots: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> list[Frames]:
         colored = any(camera.rgb for camera in cameras)
