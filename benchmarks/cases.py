@@ -1,5 +1,6 @@
 """What is timed, and how. Habitat's old Python imports this too."""
 
+import itertools
 import json
 import resource
 import sys
@@ -9,31 +10,49 @@ from typing import NamedTuple
 import numpy as np
 
 EPISODE_STEPS = 100
+POOL_OF_HOUSES = 100
 
 
 class Case(NamedTuple):
     title: str
     pictures: dict  # The (height, width) of each sensor.
     num_envs: int = 1
+    peer: str = "habitat"
+    in_houses: bool = False
 
 
+_R2R = {"rgb": (224, 224), "depth": (256, 256)}
 CASES = {
-    "r2r": Case("R2R-CE, one environment", {"rgb": (224, 224), "depth": (256, 256)}),
+    "r2r": Case("R2R-CE, one environment", _R2R),
+    "r2r-16": Case("R2R-CE, 16 environments", _R2R, 16),
+    "r2r-64": Case("R2R-CE, 64 environments", _R2R, 64),
+    "vga": Case("640x480 RGB-D, one environment", {"rgb": (480, 640), "depth": (480, 640)}),
+    "depth-64": Case("64 px depth, 64 environments", {"depth": (64, 64)}, 64),
+    "blind": Case("No camera, one environment", {}),
+    "blind-256": Case("No camera, 256 environments", {}, 256),
+    "houses-depth": Case("100 houses, 64 px depth, 64 environments", {"depth": (64, 64)}, 64, "", True),
+    "houses-rgb": Case("100 houses, 80x60 RGB, 64 environments", {"rgb": (60, 80)}, 64, "miniworld", True),
 }
 
 
 def walking_actions(num_envs):
-    """Forward, left and right, about as often as in R2R-CE's paths."""
-    return np.random.RandomState(0).choice([1, 2, 3], (4096, num_envs), p=[0.7, 0.15, 0.15])
+    """Rows of forward, left and right, about as often as in R2R-CE's paths."""
+    return itertools.cycle(np.random.RandomState(0).choice([1, 2, 3], (4096, num_envs), p=[0.7, 0.15, 0.15]))
 
 
-def report(run_episode, steps_per_episode, seconds):
-    """Time whole episodes, after one that is not timed, and print the result as JSON."""
+def rate_of(run_episode, num_envs, seconds):
+    """Steps a second over whole episodes, after one that is not timed."""
     run_episode()
     start, episodes = time.perf_counter(), 0
-    while time.perf_counter() - start < seconds:
+    while time.perf_counter() - start < float(seconds):
         run_episode()
         episodes += 1
-    rate = episodes * steps_per_episode / (time.perf_counter() - start)
-    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps({"rate": rate, "peak_mb": peak_bytes / 1e6}))
+    return episodes * EPISODE_STEPS * num_envs / (time.perf_counter() - start)
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def report(rate):
+    print(json.dumps({"rate": rate, "peak_mb": peak_megabytes()}))

@@ -1,12 +1,14 @@
-"""Steps a second and peak memory, beside Habitat if $VLNCE_PYTHON names an interpreter that has it.
+"""Steps a second and peak memory, beside Miniworld if it is installed and Habitat if $VLNCE_PYTHON has it.
 
-Each case runs in a process of its own. Agents take seeded random actions, never stop, and are reset every
-100 steps; resets are timed too.
+Each figure comes from a process of its own. Agents take seeded random actions, never stop, and are reset every
+100 steps; resets and metrics are timed too.
 """
 
 import argparse
+import importlib.util
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,11 +21,39 @@ HERE = Path(__file__).resolve().parent
 FIRST_FRAME = "import gymnasium, navarena_gym; gymnasium.make('NavArena/R2R-CE-v0', **{!r}).reset()"
 
 
-def measure(python, script, *arguments):
-    result = subprocess.run([python, HERE / script, *map(str, arguments)], capture_output=True, text=True)
+def interpreters():
+    """The command that starts Python for each simulator at hand."""
+    found = {"navarena": [sys.executable]}
+    if habitat := os.environ.get("VLNCE_PYTHON"):
+        found["habitat"] = [habitat]
+    if importlib.util.find_spec("miniworld"):
+        needs_display = shutil.which("xvfb-run") and not os.environ.get("DISPLAY")
+        found["miniworld"] = ["xvfb-run", "-a", sys.executable] if needs_display else [sys.executable]
+    return found
+
+
+def measure(simulator, *arguments):
+    command = [*interpreters()[simulator], HERE / f"time_{simulator}.py", *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode:
-        sys.exit(f"{script} failed:\n{result.stderr[-2000:]}")
+        sys.exit(f"Timing {simulator} failed:\n{(result.stderr or result.stdout)[-2000:]}")
     return json.loads(result.stdout.splitlines()[-1])
+
+
+def print_table(names, data_root, split, seconds):
+    print("| Case | Steps/s | Peak MB | Peer | Its steps/s | Its peak MB | Times the peer |\n" + "|---" * 7 + "|")
+    for name in names:
+        case, arguments = CASES[name], (name, data_root, split)
+        measure("navarena", *arguments, 0.01)  # Fills the caches on disk.
+        ours = measure("navarena", *arguments, seconds)
+        cells = [case.title, f"{ours['rate']:,.0f}", f"{ours['peak_mb']:,.0f}", "", "", "", ""]
+        if case.peer in interpreters():
+            theirs = measure(case.peer, *arguments, seconds)
+            ratio = ours["rate"] / theirs["rate"]
+            cells[3:] = case.peer.title(), f"{theirs['rate']:,.0f}", f"{theirs['peak_mb']:,.0f}", f"{ratio:.1f}"
+        elif case.peer:
+            cells[3] = f"{case.peer.title()} is absent"
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def print_start_up(source):
@@ -31,8 +61,12 @@ def print_start_up(source):
         for label in ("empty caches", "warm caches"):
             start = time.perf_counter()
             command = [sys.executable, "-c", FIRST_FRAME.format(source)]
-            subprocess.run(command, env={**os.environ, "NAVARENA_CACHE_DIR": cache}, check=True)
-            print(f"From starting Python to the first frame, {label}: {time.perf_counter() - start:.1f} s")
+            subprocess.run(
+                command, env={**os.environ, "NAVARENA_CACHE_DIR": cache}, check=True, stderr=subprocess.DEVNULL
+            )
+            print(
+                f"First frame of {source['split']}, {label}: {time.perf_counter() - start:.1f} s after starting Python"
+            )
 
 
 def main():
@@ -40,22 +74,13 @@ def main():
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; default all")
     parser.add_argument("--data-root", required=True, help="a VLN-CE data folder")
     parser.add_argument("--split", default="scan", help="an R2R-CE split in it")
-    parser.add_argument("--seconds", type=float, default=5, help="of timing, for each figure")
+    parser.add_argument("--seconds", type=float, default=10, help="of timing, for each figure")
     parser.add_argument("--start-up", action="store_true", help="also time the first frame")
     options = parser.parse_args()
-    habitat = os.environ.get("VLNCE_PYTHON")
-
-    print("| Case | Steps/s | Peak MB | Habitat steps/s | Habitat peak MB | Times Habitat |\n" + "|---" * 6 + "|")
-    for name in options.cases or CASES:
-        arguments = name, options.data_root, options.split, options.seconds
-        ours = measure(sys.executable, "time_navarena.py", *arguments)
-        cells = [CASES[name].title, f"{ours['rate']:,.0f}", f"{ours['peak_mb']:,.0f}", "", "", ""]
-        if habitat:
-            theirs = measure(habitat, "time_habitat.py", *arguments)
-            cells[3:] = f"{theirs['rate']:,.1f}", f"{theirs['peak_mb']:,.0f}", f"{ours['rate'] / theirs['rate']:.1f}"
-        print(f"| {' | '.join(cells)} |", flush=True)
+    print_table(options.cases or CASES, options.data_root, options.split, options.seconds)
     if options.start_up:
         print_start_up({"data_root": options.data_root, "split": options.split})
+        print_start_up({"split": "demo"})
 
 
 if __name__ == "__main__":

@@ -6,23 +6,42 @@ import sys
 import gymnasium
 
 import navarena_gym  # noqa: F401
-from cases import CASES, EPISODE_STEPS, report, walking_actions
+from cases import CASES, EPISODE_STEPS, POOL_OF_HOUSES, rate_of, report, walking_actions
 
 
-def main(name, data_root, split, seconds):
-    case = CASES[name]
-    sizes = {f"{sensor}_size": size for sensor, size in case.pictures.items()}
-    settings = dict(data_root=data_root, split=split, sensors=list(case.pictures), max_steps=EPISODE_STEPS, **sizes)
-    env = gymnasium.make("NavArena/R2R-CE-v0", **settings)
+def make(case, data_root, split):
+    settings = {f"{sensor}_size": size for sensor, size in case.pictures.items()}
+    settings.update(sensors=list(case.pictures), max_steps=EPISODE_STEPS)
+    if case.in_houses:
+        settings.update(id="NavArena/PointNav-v0", split="train", num_houses=POOL_OF_HOUSES)
+    else:
+        settings.update(id="NavArena/R2R-CE-v0", data_root=data_root, split=split)
+    if case.num_envs == 1:
+        return gymnasium.make(**settings)
+    return gymnasium.make_vec(num_envs=case.num_envs, autoreset_mode="SameStep", **settings)
+
+
+def episode_runner(env, num_envs):
+    rows = walking_actions(num_envs)
+    actions = itertools.cycle([int(row[0]) for row in itertools.islice(rows, 4096)]) if num_envs == 1 else rows
     env.reset(seed=0)
-    actions = itertools.cycle(walking_actions(1)[:, 0].tolist())
 
     def run_episode():
         for action in itertools.islice(actions, EPISODE_STEPS):
             env.step(action)
-        env.reset()
+        if num_envs == 1:
+            env.reset()
 
-    report(run_episode, EPISODE_STEPS * case.num_envs, float(seconds))
+    return run_episode
+
+
+def main(name, data_root, split, seconds):
+    case = CASES[name]
+    env = make(case, data_root, split)
+    if case.in_houses:
+        for scene in range(POOL_OF_HOUSES):
+            env.reset(options={"episode": env.episodes.episodes_in(scene)[0]})
+    report(rate_of(episode_runner(env, case.num_envs), case.num_envs, seconds))
 
 
 if __name__ == "__main__":

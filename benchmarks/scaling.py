@@ -1,0 +1,188 @@
+"""How time and memory grow with views, triangles, scenes, houses and goals. Each part runs in a process of its own."""
+
+import argparse
+import dataclasses
+import json
+import multiprocessing
+import os
+import shutil
+import struct
+import tempfile
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+import navarena_gym  # noqa: F401
+from cases import EPISODE_STEPS, peak_megabytes, rate_of, walking_actions
+from navarena_gym.datasets.json_files import read_json, write_gzipped_json
+from navarena_gym.scenes.cache import SCENE_CACHE
+from navarena_gym.scenes.glb_writer import write_glb
+from time_navarena import episode_runner
+
+SCENE_COPIES, HOUSES = 100, 2000
+
+
+def make_r2r(**arguments):
+    return gymnasium.make("NavArena/R2R-CE-v0", max_steps=EPISODE_STEPS, **arguments).unwrapped
+
+
+def milliseconds(function, *arguments, **keywords):
+    start = time.perf_counter()
+    function(*arguments, **keywords)
+    return 1000 * (time.perf_counter() - start)
+
+
+def panorama(source):
+    env = make_r2r(**source, sensors=[])
+    for _ in range(2):
+        times = [
+            env.reset(options={"episode": episode}) and milliseconds(env.observe_panorama) for episode in env.episodes
+        ]
+    print(f"12-view RGB-D panorama: mean {np.mean(times):.1f} ms, slowest {max(times):.1f} ms")
+
+
+def triangles(source):
+    env = make_r2r(**source)
+    scene = env.episodes.scene(env.episodes.scene_ids[0])
+    mesh = scene.load_mesh(colored=True)
+    with tempfile.TemporaryDirectory() as folder:
+        write_glb(dense := tenfold(mesh), Path(folder, "dense.glb"))
+        print(f"{len(dense.triangles):,} triangles against {len(mesh.triangles):,}:")
+        own = {
+            "dataset": env.episodes.info.name,
+            "scene": Path(folder, "dense.glb"),
+            "navmesh_path": scene.mesh_file.path.with_suffix(".navmesh"),
+        }
+        for title, cameras in (("R2R-CE", {}), ("64 px depth", {"sensors": ["depth"], "depth_size": (64, 64)})):
+            runners = [episode_runner(make_r2r(**source, **cameras, **other), 1) for other in ({}, own)]
+            times = np.array([[milliseconds(runner) for runner in runners] for _ in range(31)])[1:].sum(axis=0)
+            print(f"  {title}: a step costs {times[1] / times[0]:.2f} times as much")
+
+
+def tenfold(mesh):
+    """Cuts each triangle into a grid of nine, and one of those in two."""
+    nodes = [(3 - b - c, b, c) for b in range(4) for c in range(4 - b)]
+    node = {weights[1:]: index for index, weights in enumerate(nodes)}
+    upright = [(node[b, c], node[b + 1, c], node[b, c + 1]) for b in range(3) for c in range(3 - b)]
+    inverted = [(node[b + 1, c], node[b + 1, c + 1], node[b, c + 1]) for b in range(2) for c in range(2 - b)]
+    (a, b, c), *pieces = upright + inverted
+    pieces += [(a, len(nodes), c), (len(nodes), b, c)]
+    weights = np.array([*nodes, np.add(nodes[a], nodes[b]) / 2]) / 3
+
+    def spread(values):
+        return (
+            None
+            if values is None
+            else (weights @ values[mesh.triangles]).reshape(-1, values.shape[1]).astype(values.dtype)
+        )
+
+    return dataclasses.replace(
+        mesh,
+        vertices=spread(mesh.vertices),
+        uvs=spread(mesh.uvs),
+        colors=spread(mesh.colors),
+        triangles=(len(weights) * np.arange(len(mesh.triangles))[:, None, None] + pieces)
+        .reshape(-1, 3)
+        .astype(np.int32),
+        texture_ids=mesh.texture_ids.repeat(len(pieces)),
+    )
+
+
+def scenes(source):
+    """Needs about 0.4 GB of disk for each copy of a scene like the stand-in scan."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["NAVARENA_CACHE_DIR"] = folder
+        in_a_new_process(prepare_copies, source, Path(folder))
+        in_a_new_process(cycle_through_copies, source, Path(folder))
+
+
+def prepare_copies(source, folder):
+    env = make_r2r(**source)
+    env.reset()
+    original = env.episodes.scene(env.episodes.scene_ids[0]).mesh_file.path
+    content, data = read_json(env.episodes.info.files[0]), original.read_bytes()
+    end = 20 + struct.unpack_from("<I", data, 12)[0]
+    for number in range(SCENE_COPIES):
+        # Each copy gets a note of its own, or the cache would see that they are one scene.
+        text = json.dumps(json.loads(data[20:end]) | {"extras": {"copy": number}}).encode()
+        text += b" " * (-len(text) % 4)
+        header = struct.pack("<4s3I4s", b"glTF", 2, 20 + len(text) + len(data) - end, len(text), b"JSON")
+        (folder / f"{number}.glb").write_bytes(header + text + data[end:])
+        shutil.copy(original.with_suffix(".navmesh"), folder / f"{number}.navmesh")
+    content["episodes"] = [
+        one | {"scene_id": f"{number}.glb"} for number in range(SCENE_COPIES) for one in content["episodes"]
+    ]
+    write_gzipped_json(folder / "copies.json.gz", content)
+    env = make_r2r(dataset_path=folder / "copies.json.gz")
+    for scene in range(SCENE_COPIES):
+        env.reset(options={"episode": env.episodes.episodes_in(scene)[0]})
+
+
+def cycle_through_copies(source, folder):
+    alone = rate_of(episode_runner(make_r2r(dataset_path=folder / "copies.json.gz", scenes=["0"]), 1), 1, 10)
+    env = make_r2r(dataset_path=folder / "copies.json.gz")
+    run_episode, most_held, seconds = episode_runner(env, 1), 0, 0
+    for _ in env.episodes:
+        seconds += milliseconds(run_episode) / 1000
+        most_held = max(most_held, SCENE_CACHE.nbytes)
+    rate = len(env.episodes) * EPISODE_STEPS / seconds
+    print(
+        f"One pass through {SCENE_COPIES} scenes: {rate:,.0f} steps/s, {rate / alone:.2f} of one scene's {alone:,.0f}"
+    )
+    print(
+        f"  the cache held {most_held / 1e6:,.0f} MB of its {SCENE_CACHE.limit / 1e6:,.0f}; peak memory {peak_megabytes():,.0f} MB"
+    )
+
+
+def houses(source):
+    env = gymnasium.make("NavArena/PointNav-v0", split="train").unwrapped
+    env.reset(options={"episode_index": len(env.episodes) - 1})
+    times = []
+    for number in range(HOUSES):
+        times.append(
+            milliseconds(lambda scene: env.reset(options={"episode": env.episodes.episodes_in(scene)[0]}), number)
+        )
+        if (number + 1) % (HOUSES // 4) == 0:
+            print(f"  after {number + 1} houses: peak memory {peak_megabytes():,.0f} MB")
+    print(
+        "From a seed to a house's first RGB-D frame: median {:.0f} ms, 99th percentile {:.0f}, slowest {:.0f}".format(
+            *np.percentile(times, [50, 99, 100])
+        )
+    )
+
+
+def goals(source):
+    for task in ("PointNav", "ObjectNav"):
+        env, times, counts = gymnasium.make(f"NavArena/{task}-v0", sensors=[]).unwrapped, [], []
+        for episode in env.episodes:
+            env.reset(options={"episode": episode})
+            times += [milliseconds(env.step, action) for (action,), _ in zip(walking_actions(1), range(EPISODE_STEPS))]
+            counts.append(len(episode.goals))
+        print(
+            f"{task} without a camera: {1000 * np.mean(times[EPISODE_STEPS:]):.0f} µs a step, with {np.mean(counts):.0f} goal points on average and {max(counts)} at most"
+        )
+
+
+def in_a_new_process(function, *arguments):
+    process = multiprocessing.get_context("spawn").Process(target=function, args=arguments)
+    process.start()
+    process.join()
+    if process.exitcode:
+        raise SystemExit(process.exitcode)
+
+
+def main():
+    parts = {part.__name__: part for part in (panorama, triangles, scenes, houses, goals)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--data-root", help="a VLN-CE data folder, for the first three parts")
+    parser.add_argument("--split", default="scan", help="an R2R-CE split in it, of one scene")
+    options = parser.parse_args()
+    for name in options.parts:
+        in_a_new_process(parts[name], {"data_root": options.data_root, "split": options.split})
+
+
+if __name__ == "__main__":
+    main()
