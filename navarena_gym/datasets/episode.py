@@ -54,6 +54,7 @@ class Episode:
     object_category: str | None = None
     goal_objects: tuple[GoalObject, ...] = ()  # `goals` holds all of their view points.
     goal_view: GoalView | None = None
+    max_steps: int | None = None  # A budget of its own, if that is below the protocol's.
     tier: str | None = None
     details: Mapping[str, Any] | None = None  # The dataset's own notes on the episode.
 

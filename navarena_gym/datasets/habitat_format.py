@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from navarena_gym.core.errors import FileFormatError
+from navarena_gym.core.settings import check_count
 from navarena_gym.datasets import fields
 from navarena_gym.datasets.episode import EXTRAS, Episode, GroundTruth, relative_scene_id
 from navarena_gym.datasets.habitat_goals import GoalTable
@@ -82,6 +83,7 @@ def _episode(
         instruction_tokens=_tokens(instruction.get("instruction_tokens"), vocabulary),
         reference_path=fields.points("reference_path", reference_path) if reference_path else None,
         ground_truth=truths.get(episode_id),
+        max_steps=note.get("max_steps"),
         tier=note.get("tier"),
         details=details or None,
         **goals.fields_for(record, scene_id),
@@ -93,6 +95,8 @@ def _export_note(record: Any) -> dict[str, Any]:
     note = info.get(EXPORT_KEY, {}) if isinstance(info, dict) else {}
     if note and note["format_version"] > EXPORT_VERSION:
         raise ValueError(f"it was exported in format {note['format_version']} by a later NavArena Gym: upgrade")
+    if note.get("max_steps") is not None:
+        check_count("max_steps", note["max_steps"])
     return note
 
 

@@ -46,7 +46,12 @@ def write_episode_file(path: Path, episodes: Sequence[Episode], info: DatasetInf
 
 
 def _record(episode: Episode, radius: float) -> dict[str, Any]:
-    note = {"format_version": EXPORT_VERSION, "tier": episode.tier, "details": dict(episode.details or {})}
+    note = {
+        "format_version": EXPORT_VERSION,
+        "tier": episode.tier,
+        "max_steps": episode.max_steps,
+        "details": dict(episode.details or {}),
+    }
     record: dict[str, Any] = {
         "episode_id": episode.episode_id,
         "scene_id": episode.scene_id,

@@ -51,7 +51,8 @@ class EpisodeBatch:
             sensor.begin(slot, episode)
         self.episodes[slot] = episode
         self._states[slot, 0] = self.simulator.agents[slot]
-        self.outcomes[slot] = (0, 0, False, True, False, False, False)
+        most = self.setup.protocol.max_steps
+        self.outcomes[slot] = (0, min(most, episode.max_steps or most), 0, False, True, False, False, False)
         self.idle_count -= 1
 
     def abandon(self, slot: int) -> None:

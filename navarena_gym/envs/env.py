@@ -57,7 +57,7 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
             ended = "The episode has ended: call reset() to start another"
             raise ResetNeededError(ended if batch.episodes else "Call reset() before step()")
         batch.step(self._actions, self._actions.checked_one(action))
-        steps, reward, collided, live, terminated, truncated, _ = batch.outcome(0)
+        steps, _, reward, collided, live, terminated, truncated, _ = batch.outcome(0)
         info = self._info(steps, collided)
         if not live:
             info.update(batch.closing_info(0))

@@ -1,5 +1,6 @@
 """The graded instances: each activity in houses that differ more and more from those of training."""
 
+import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -18,11 +19,14 @@ from navarena_gym.generate.object_goals import (
 from navarena_gym.generate.sampled import Computed, Recipe
 from navarena_gym.generate.site import site_of
 from navarena_gym.scenes.house_scene import HouseScene
+from navarena_gym.tasks.objectnav import OBJECTNAV
+from navarena_gym.tasks.oracle import oracle_actions
 
 ACTIVITIES = {f"find_{category.replace(' ', '_')}": category for category in GOAL_CATEGORIES}
 GRADED_SPLITS = ("minival", "dev", "test", *ACTIVITIES)
 _MINIVAL_ACTIVITY = "find_mug"
 _INSTANCES_A_TIER = 3
+_TIMES_THE_ORACLE = 8  # The oracle knows where the object is. An agent has to search for it.
 # A house is refurnished until it again has what the activity looks for. `dev` and `test` never share a seed.
 _VARIANT_SEEDS = {"dev": range(1, 100), "test": range(101, 200)}
 
@@ -59,13 +63,16 @@ class GradedInstances(Dataset):
         return [self._episode(instance) for instance in instances if instance.episode_id == episode_id]
 
     def _episode(self, instance: _Instance) -> Episode:
-        return Episode(
+        episode = Episode(
             instance.episode_id,
             instance.scene.scene_id,
             tier=instance.tier,
             details={"activity": instance.activity},
             **self._search(instance.activity, instance.scene),
         )
+        navmesh = site_of(instance.scene, self._body).navmesh
+        shortest = oracle_actions(navmesh, OBJECTNAV.official, episode.start_position, episode.start_yaw, episode.goals)
+        return dataclasses.replace(episode, max_steps=_TIMES_THE_ORACLE * len(shortest))
 
     def _search(self, activity: str, scene: HouseScene) -> dict[str, Any]:
         site = site_of(scene, self._body)

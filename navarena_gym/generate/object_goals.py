@@ -14,14 +14,15 @@ from navarena_gym.scenes.houses.model import House, Item
 GOAL_CATEGORIES = (
     *("chair", "bed", "plant", "toilet", "television", "sofa"),
     *("fridge", "stove", "bathtub", "desk", "bookshelf", "wardrobe", "dining table"),
-    *("mug", "laptop", "book", "bottle", "vase", "bowl", "kettle", "clock"),
+    *("mug", "laptop", "teddy bear", "bottle", "vase", "bowl", "kettle", "clock"),
 )
+_ALSO_COUNTS_AS = {"armchair": "chair", "office chair": "chair"}
 SHORTEST_SEARCH = 3.0
 _ROUNDS, _STARTS_A_ROUND = 8, 4
 
 
 def items_of(house: House, category: str) -> list[Item]:
-    return [item for item in (*house.furniture, *house.objects) if item.category == category]
+    return [item for item in (*house.furniture, *house.objects) if _goal_category(item) == category]
 
 
 def sample_object_goal(site: Site, dice: Dice) -> dict[str, Any]:
@@ -46,7 +47,7 @@ def object_fields(site: Site, items: Sequence[Item]) -> dict[str, Any]:
     if not objects:
         return {}
     goals = np.concatenate([goal.view_points for goal in objects])
-    return {"object_category": items[0].category, "goal_objects": objects, "goals": goals}
+    return {"object_category": _goal_category(items[0]), "goal_objects": objects, "goals": goals}
 
 
 def sample_search_start(site: Site, dice: Dice, goals: np.ndarray) -> tuple[float, dict[str, Any]]:
@@ -60,6 +61,10 @@ def sample_search_start(site: Site, dice: Dice, goals: np.ndarray) -> tuple[floa
             break
     chosen = distances.clip(max=SHORTEST_SEARCH).argmax()
     return distances[chosen], {"start_position": as_stored(starts[chosen]), "start_rotation": random_rotation(dice)}
+
+
+def _goal_category(item: Item) -> str:
+    return _ALSO_COUNTS_AS.get(item.category, item.category)
 
 
 def _centre(item: Item) -> tuple[float, ...]:

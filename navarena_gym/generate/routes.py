@@ -89,6 +89,9 @@ def _stop(site: Site, start: Any, landmark: Item) -> _Stop | None:
     """None if the landmark is in the start's own room, or cannot be walked up to."""
     points = site.view_points(landmark)
     points = points[gaps_to(landmark, points) <= _BESIDE]
+    for opening in site.house.openings:
+        if len(opening.rooms) == 2 and landmark.room in opening.rooms:  # Or the walk could end before the doorway.
+            points = points[gaps_to(opening, points) >= _BESIDE]
     if not len(points) or place_at(site.house, list(start)) is site.house.rooms[landmark.room]:
         return None
     path = site.navmesh.path(start, points)

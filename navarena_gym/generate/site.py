@@ -10,7 +10,7 @@ from navarena_gym.core.poses import rotation_of
 from navarena_gym.core.protocols import Body
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.scenes.house_scene import HouseScene
-from navarena_gym.scenes.houses.model import House, Item
+from navarena_gym.scenes.houses.model import House, Item, Opening
 from navarena_gym.scenes.scene import Scene
 
 VIEW_DISTANCE = 1.0
@@ -45,6 +45,8 @@ class Site:
             points = self.navmesh.snap(wanted)
             on_floor = (np.abs(points - wanted) < (1e-4, 0.45, 1e-4)).all(axis=1)
             points = points[on_floor & (self.navmesh.island(points) == self.island)]
+            if item in self.house.objects:
+                points = points[_in_plain_view(self.house, item, points)]
             points.flags.writeable = False
             self._view_points[item.semantic_id] = points
         return self._view_points[item.semantic_id]
@@ -65,7 +67,20 @@ def site_of(scene: Scene, body: Body) -> Site:
     return Site(scene, body)
 
 
-def gaps_to(item: Item, points: np.ndarray) -> np.ndarray:
+def _in_plain_view(house: House, target: Item, points: np.ndarray) -> np.ndarray:
+    """Whether nothing as tall as a small object stands between it and each point. Furniture is too large to hide."""
+    centre, middle = np.array(target.footprint.centre), (target.bottom + target.top) / 2
+    others = (item for item in (*house.furniture, *house.objects) if item.bottom < middle < item.top)
+    leaves = (opening.leaf.footprint for opening in house.openings if opening.leaf and target.room in opening.rooms)
+    screens = [item.footprint for item in others if item.room == target.room] + list(leaves)
+    boxes = np.array([screen for screen in screens if not screen.overlaps(target.footprint)]).reshape(-1, 2, 2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        fractions = (boxes - centre) / (points[:, None, None, ::2] - centre)  # (point, box, corner, axis)
+    enters, exits = fractions.min(axis=2).max(axis=2), fractions.max(axis=2).min(axis=2)
+    return ~np.any((enters <= exits) & (enters <= 1) & (exits >= 0), axis=1)
+
+
+def gaps_to(item: Item | Opening, points: np.ndarray) -> np.ndarray:
     """Each point's distance from the item, seen from above."""
     plan = points[:, ::2].astype(float)
     return np.sqrt(np.square(plan - plan.clip(item.footprint[:2], item.footprint[2:])).sum(axis=1))

@@ -14,6 +14,7 @@ _STOP = int(Action.STOP)
 OUTCOME = np.dtype(
     [
         ("steps", np.int64),
+        ("budget", np.int64),
         ("reward", np.float64),  # This and `collided` cover all the primitives of the latest action.
         ("collided", np.bool_),
         ("live", np.bool_),
@@ -61,7 +62,7 @@ def record_primitive(
             states[slot, outcome.steps] = agent
             outcome.collided |= agent.collided
             outcome.terminated = motions[slot].action == _STOP
-            outcome.truncated = not outcome.terminated and outcome.steps == actions.shape[1]
+            outcome.truncated = not outcome.terminated and outcome.steps >= outcome.budget
             outcome.success = outcome.terminated and agent.distance < success_distance
             outcome.live = not (outcome.terminated or outcome.truncated)
             outcome.reward += (

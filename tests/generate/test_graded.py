@@ -3,12 +3,12 @@ from collections import Counter
 import gymnasium
 import numpy as np
 import pytest
-from navarena_gym.scenes.houses.categories import OBJECT_CATEGORIES
 
 from navarena_gym import Action
 from navarena_gym.generate.graded import ACTIVITIES
 from navarena_gym.generate.object_goals import items_of
 from navarena_gym.scenes.house_scene import HouseScene
+from navarena_gym.scenes.houses.categories import OBJECT_CATEGORIES
 from navarena_gym.tasks.oracle import oracle_actions
 
 
@@ -37,6 +37,15 @@ def test_each_tier_changes_only_what_it_names(nth):
     assert (new_furniture.rooms, new_furniture.stairs) == (seen.rooms, seen.stairs)
     assert new_furniture.furniture != seen.furniture
     assert new_house.rooms != seen.rooms
+
+
+def test_the_budget_is_eight_times_the_oracles():
+    env = make("minival")
+    env.reset(options={"episode_index": 0})
+    budget = 8 * len(
+        oracle_actions(env.navmesh, env.protocol, env.episode.start_position, env.episode.start_yaw, env.episode.goals)
+    )
+    assert [env.step(Action.LEFT)[3] for _ in range(budget)] == [False] * (budget - 1) + [True]
 
 
 def test_dev_and_test_share_only_training_houses():

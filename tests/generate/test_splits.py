@@ -15,22 +15,22 @@ from navarena_gym.scenes.house_scene import HouseScene
 
 # Scores on these splits are comparable only while the digests hold. A deliberate change needs new -v1 ids.
 DIGESTS = {
-    ("R2R-CE", "demo"): "",
-    ("RxR-CE", "demo"): "",
-    ("VLN", "val_seen"): "",
-    ("VLN", "val_unseen"): "",
-    ("ImageNav", "val_seen"): "",
-    ("ImageNav", "val_unseen"): "",
-    ("InstanceImageNav", "val_seen"): "",
-    ("InstanceImageNav", "val_unseen"): "",
-    ("PointNav", "val_seen"): "",
-    ("PointNav", "val_unseen"): "",
-    ("ObjectNav", "val_seen"): "",
-    ("ObjectNav", "val_unseen"): "",
-    ("ObjectNav", "dev"): "",
-    ("ObjectNav", "test"): "",
+    ("R2R-CE", "demo"): "3229dde337b53bdb",
+    ("RxR-CE", "demo"): "75f581d1c50d4f43",
+    ("VLN", "val_seen"): "2f85bd436a7d1a74",
+    ("VLN", "val_unseen"): "7c47a0781717db21",
+    ("ImageNav", "val_seen"): "911fc6cc8ad8191a",
+    ("ImageNav", "val_unseen"): "699af92f808b1296",
+    ("InstanceImageNav", "val_seen"): "c1f16b60d2601512",
+    ("InstanceImageNav", "val_unseen"): "b0e187dacf300e04",
+    ("PointNav", "val_seen"): "b9e2cb0e25c7926d",
+    ("PointNav", "val_unseen"): "11c6734da5bb70f9",
+    ("ObjectNav", "val_seen"): "55a406873aef2832",
+    ("ObjectNav", "val_unseen"): "33b158fe19839fcb",
+    ("ObjectNav", "dev"): "e7b2c9b3ea565991",
+    ("ObjectNav", "test"): "410221bf845f8db3",
 }
-VOCABULARY_DIGEST = ""
+VOCABULARY_DIGEST = "55fb8f240b4b205d"
 
 
 def make(task, **arguments):
@@ -45,7 +45,7 @@ def essentials(episode):
     walk = episode.ground_truth and episode.ground_truth.actions
     start = episode.start_position, episode.start_rotation
     goal = episode.goals.tolist(), episode.instruction, episode.object_category, repr(episode.goal_view)
-    return episode.key, episode.tier, start, goal, walk
+    return episode.key, episode.tier, episode.max_steps, start, goal, walk
 
 
 def success_rate(agent, task, split, episodes):
