@@ -132,7 +132,8 @@ def cycle_through_copies(source, folder):
         f"One pass through {SCENE_COPIES} scenes: {rate:,.0f} steps/s, {rate / alone:.2f} of one scene's {alone:,.0f}"
     )
     print(
-        f"  the cache held {most_held / 1e6:,.0f} MB of its {SCENE_CACHE.limit / 1e6:,.0f}; peak memory {peak_megabytes():,.0f} MB"
+        f"  the cache held {most_held / 1e6:,.0f} MB of its {SCENE_CACHE.limit / 1e6:,.0f}; "
+        f"peak memory {peak_megabytes():,.0f} MB"
     )
 
 
@@ -161,7 +162,8 @@ def goals(source):
             times += [milliseconds(env.step, action) for (action,), _ in zip(walking_actions(1), range(EPISODE_STEPS))]
             counts.append(len(episode.goals))
         print(
-            f"{task} without a camera: {1000 * np.mean(times[EPISODE_STEPS:]):.0f} µs a step, with {np.mean(counts):.0f} goal points on average and {max(counts)} at most"
+            f"{task} without a camera: {1000 * np.mean(times[EPISODE_STEPS:]):.0f} µs a step, "
+            f"with {np.mean(counts):.0f} goal points on average and {max(counts)} at most"
         )
 
 

@@ -7,13 +7,15 @@ from gymnasium.spaces import Box
 
 from navarena_gym.core.kernels import kernel
 from navarena_gym.core.protocols import Protocol
+from navarena_gym.core.simd import LANES, clamp
 from navarena_gym.core.threads import run_shares
 from navarena_gym.envs.panorama import panorama_turns
 from navarena_gym.rendering.camera import Camera
+from navarena_gym.rendering.memory import load, pointer_to, store
 from navarena_gym.simulators.simulator import Simulator
 
 Pictures = dict[str, np.ndarray]
-# Takes turns to the left of each agent's heading, and channels. Gives (slots, turns, H, W, C) a channel, in metres.
+# Takes turns to the left of each agent's heading, and channels. Gives (slots, turns, H, W, C) a channel.
 Look = Callable[[tuple[float, ...], tuple[str, ...]], Pictures]
 
 AHEAD = (0.0,)
@@ -59,26 +61,33 @@ class CameraRig:
         """The pictures of the protocol's `sensors`, with a row for each slot."""
         observations = {}
         if self._forward_channels:
-            for channel, pictures in self.in_units(look(AHEAD, self._forward_channels)).items():
+            for channel, pictures in look(AHEAD, self._forward_channels).items():
                 observations[channel] = pictures[:, 0]
         if self._panorama_turns:
-            for channel, pictures in self.in_units(look(self._panorama_turns, tuple(PANORAMA_KEYS))).items():
+            for channel, pictures in look(self._panorama_turns, tuple(PANORAMA_KEYS)).items():
                 observations[PANORAMA_KEYS[channel]] = pictures
         return observations
 
-    def in_units(self, pictures: Pictures, normalize_depth: bool | None = None) -> Pictures:
-        """Clip depth to the sensor's range, in place, and scale it to 0..1 if so asked or if that is the protocol."""
+    def convert_depth(self, metres: np.ndarray, target: np.ndarray, normalize: bool | None = None) -> None:
+        """Clip to the sensor's range, and scale to 0..1 if so asked or if that is the protocol."""
+        normalize = self.protocol.normalize_depth if normalize is None else bool(normalize)
+        nearest, farthest = map(float, self.protocol.depth_range)
+        threads = metres.size // _PIXELS_WORTH_A_THREAD
+        run_shares(_limit_depth, threads, metres.reshape(-1), target.reshape(-1), nearest, farthest, normalize)
+
+    def look(
+        self, simulator: Simulator, slots: np.ndarray, turns: Sequence[float], channels: tuple[str, ...]
+    ) -> Pictures:
+        """A `Look` at the given slots, drawn afresh."""
+        pictures = self.draw(simulator, slots, turns, channels)
         if "depth" in pictures:
-            normalize = self.protocol.normalize_depth if normalize_depth is None else bool(normalize_depth)
-            nearest, farthest = map(float, self.protocol.depth_range)
-            depths = pictures["depth"].reshape(-1)
-            run_shares(_limit_depth, len(depths) // _PIXELS_WORTH_A_THREAD, depths, nearest, farthest, normalize)
+            self.convert_depth(pictures["depth"], pictures["depth"])
         return pictures
 
     def draw(
         self, simulator: Simulator, slots: np.ndarray, turns: Sequence[float], channels: tuple[str, ...]
     ) -> Pictures:
-        """A `Look` at the given slots."""
+        """As `look`, but with depth in metres and not clipped."""
         eyes = np.empty((len(slots) * len(turns), 5))
         _place_eyes(simulator.agents, slots, np.array(turns), float(self.protocol.camera_height), eyes)
         all_frames = simulator.draw(slots.repeat(len(turns)), eyes, self._cameras_for(channels))
@@ -109,11 +118,14 @@ def _place_eyes(agents: np.ndarray, slots: np.ndarray, turns: np.ndarray, height
 
 @kernel
 def _limit_depth(
-    share: int, shares: int, all_depths: np.ndarray, nearest: float, farthest: float, normalize: bool
+    share: int, shares: int, metres: np.ndarray, target: np.ndarray, nearest: float, farthest: float, normalize: bool
 ) -> None:
-    depths = all_depths[len(all_depths) * share // shares : len(all_depths) * (share + 1) // shares]
     low, high = np.float32(nearest), np.float32(farthest)
     offset, span = (low, high - low) if normalize else (np.float32(0), np.float32(1))
-    for index in range(len(depths)):
-        depth = depths[index] if depths[index] > low else low
-        depths[index] = ((depth if depth < high else high) - offset) / span
+    first, last = len(metres) * share // shares, len(metres) * (share + 1) // shares
+    # Explicit lanes, because LLVM will not vectorise a loop whose target may be its source.
+    whole_groups = first + (last - first) // LANES * LANES
+    for index in range(first, whole_groups, LANES):
+        store(pointer_to(target), index, (clamp(load(pointer_to(metres), index), low, high) - offset) / span)
+    for index in range(whole_groups, last):
+        target[index] = (min(max(metres[index], low), high) - offset) / span

@@ -96,7 +96,7 @@ class Observing:
         turns = panorama_turns(n_views)
         if representation == "composite":
             return composite(self._viewer.look(turns, ("rgb",))["rgb"][0])
-        pictures = self._rig.in_units(self._viewer.look(turns, ("rgb", "depth")), normalize_depth)
+        pictures = self._viewer.look(turns, ("rgb", "depth"), normalize_depth)
         return [
             {
                 "dir_id": view,
@@ -150,7 +150,7 @@ class Observing:
 
     def _ahead(self, channels: tuple[str, ...], normalize_depth: bool | None = None) -> Pictures:
         self._begun()
-        pictures = self._rig.in_units(self._viewer.look(AHEAD, channels), normalize_depth)
+        pictures = self._viewer.look(AHEAD, channels, normalize_depth)
         return {channel: picture[0, 0] for channel, picture in pictures.items()}
 
     def _depth_units(self, normalize_depth: bool | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A batch whose slots each go through the split in an order of their own: what both vector interfaces are built on."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -65,15 +66,19 @@ class EpisodeStreams:
             slots = self.every_slot
         else:
             goals = {key: column[slots] for key, column in goals.items()}
-        simulator = self.batch.simulator
-        return self._rig.observe(lambda turns, channels: self._rig.draw(simulator, slots, turns, channels)) | goals
+        return self._rig.observe(functools.partial(self._rig.look, self.batch.simulator, slots)) | goals
 
     def restart(self, slots: np.ndarray, observations: Observation) -> list[Observation]:
         """Begin the slots' next episodes and put their first observations in place. Returns those replaced."""
-        final = [{key: column[slot].copy() for key, column in observations.items()} for slot in slots]
         for slot in slots.tolist():
             self.begin(slot)
-        for key, rows in self.observe(slots).items():
+        first = self.observe(slots)
+        final = [{key: column[slot] for key, column in observations.items()} for slot in slots]
+        if len(slots) == len(self.every_slot):  # As when budgets run out together. Swapping spares a third batch.
+            observations.update(first)
+            return final
+        final = [{key: row.copy() for key, row in rows.items()} for rows in final]
+        for key, rows in first.items():
             observations[key][slots] = rows
         return final
 

@@ -14,8 +14,30 @@ class Viewer:
         self._pose: tuple[object, ...] = ()
         self._drawn: dict[Hashable, np.ndarray] = {}
 
-    def look(self, turns: tuple[float, ...], channels: tuple[str, ...]) -> Pictures:
+    def look(
+        self, turns: tuple[float, ...], channels: tuple[str, ...], normalize_depth: bool | None = None
+    ) -> Pictures:
         """A `Look` whose arrays are the caller's to keep or change."""
+        self._draw_missing(turns, channels)
+        copies = {}
+        for channel in channels:
+            pictures = [self._drawn[turn, channel] for turn in turns]
+            copies[channel] = copy = np.empty((1, len(turns), *pictures[0].shape), pictures[0].dtype)
+            for view, picture in enumerate(pictures):
+                if channel == "depth":
+                    self._rig.convert_depth(picture, copy[0, view], normalize_depth)
+                else:
+                    copy[0, view] = picture
+        return copies
+
+    def once(self, key: Hashable, draw: Callable[[], np.ndarray]) -> np.ndarray:
+        """A copy of any other picture, which `key` and the pose identify."""
+        self._forget_other_poses()
+        if key not in self._drawn:
+            self._drawn[key] = draw()
+        return self._drawn[key].copy()
+
+    def _draw_missing(self, turns: tuple[float, ...], channels: tuple[str, ...]) -> None:
         self._forget_other_poses()
         turns_by_need: dict[tuple[str, ...], list[float]] = {}
         for turn in turns:
@@ -25,14 +47,6 @@ class Viewer:
             drawn = self._rig.draw(self._batch.simulator, np.array([self._slot]), their_turns, missing)
             for channel, pictures in drawn.items():
                 self._drawn.update(((turn, channel), picture) for turn, picture in zip(their_turns, pictures[0]))
-        return {channel: np.array([[self._drawn[turn, channel] for turn in turns]]) for channel in channels}
-
-    def once(self, key: Hashable, draw: Callable[[], np.ndarray]) -> np.ndarray:
-        """A copy of any other picture, which `key` and the pose identify."""
-        self._forget_other_poses()
-        if key not in self._drawn:
-            self._drawn[key] = draw()
-        return self._drawn[key].copy()
 
     def _forget_other_poses(self) -> None:
         position, _, yaw, tilt, _ = self._batch.agent(self._slot)
