@@ -12,6 +12,8 @@ from navarena_gym.generate.site import Site, as_stored, random_rotation
 _SHORTEST, _LONGEST = 1.0, 30.0
 # Most pairs of points in one room see each other, and teach nothing. Only this share of episodes may be like that.
 _STRAIGHT_SHARE, _DETOUR = 0.1, 1.1
+# As in Habitat. The goal is given in plan view, so one on another storey could not be told from the point below it.
+_SAME_STOREY = 0.5
 _ROUNDS, _STARTS_A_ROUND = 25, 4
 
 
@@ -22,7 +24,7 @@ def sample_point_goal(site: Site, dice: Dice) -> dict[str, Any]:
         points = site.random_points(1 + _STARTS_A_ROUND, dice)
         goal = points[:1]
         for start, distance in zip(points[1:], site.navmesh.geodesic_distance(points[1:], goal)):
-            if _SHORTEST <= distance <= _LONGEST:
+            if _SHORTEST <= distance <= _LONGEST and abs(start[1] - goal[0, 1]) <= _SAME_STOREY:
                 if may_be_straight or distance >= _DETOUR * math.dist(start, goal[0]):
                     return _fields(start, goal, dice)
                 fallback = fallback or (start, goal)

@@ -19,12 +19,12 @@ DIGESTS = {
     ("RxR-CE", "demo"): "75f581d1c50d4f43",
     ("VLN", "val_seen"): "2f85bd436a7d1a74",
     ("VLN", "val_unseen"): "7c47a0781717db21",
-    ("ImageNav", "val_seen"): "911fc6cc8ad8191a",
-    ("ImageNav", "val_unseen"): "699af92f808b1296",
+    ("ImageNav", "val_seen"): "ddf2b70338a0317b",
+    ("ImageNav", "val_unseen"): "f5da2c6ddc2eb2a9",
     ("InstanceImageNav", "val_seen"): "c1f16b60d2601512",
     ("InstanceImageNav", "val_unseen"): "b0e187dacf300e04",
-    ("PointNav", "val_seen"): "b9e2cb0e25c7926d",
-    ("PointNav", "val_unseen"): "11c6734da5bb70f9",
+    ("PointNav", "val_seen"): "fab96317f174b239",
+    ("PointNav", "val_unseen"): "0fcd6666d390d821",
     ("ObjectNav", "val_seen"): "55a406873aef2832",
     ("ObjectNav", "val_unseen"): "33b158fe19839fcb",
     ("ObjectNav", "dev"): "e7b2c9b3ea565991",
@@ -84,6 +84,7 @@ def test_training_is_endless_and_comes_back_to_the_seen_houses():
 
 def test_seen_houses_have_new_episodes():
     train, seen = (make("PointNav", split=split).episodes.episodes_in(0) for split in ("train", "val_seen"))
+    assert seen.index(seen[3]) == 3 and train[3] not in seen
     assert train[0].scene_id == seen[0].scene_id
     assert not {episode.start_position for episode in train} & {episode.start_position for episode in seen}
 
