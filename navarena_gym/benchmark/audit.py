@@ -81,6 +81,8 @@ def _audit_scene(dataset: Dataset, index: int, body: Body, report: SplitReport) 
         return
     if scene.missing_file(Body(), pictures=True):
         report.missing_meshes.append(scene_id)
+    else:
+        scene.check_mesh_header()
     if not scene.missing_file(body, pictures=False):
         navmesh = navmesh_of(scene, body)
         for episode in episodes:

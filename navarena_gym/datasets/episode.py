@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import yaw_of
 
 EXTRAS = ("language", "instruction_id", "annotator_id", "timed_instruction", "pose_trace_path")
@@ -61,6 +62,18 @@ class Episode:
     @property
     def key(self) -> tuple[str, str]:
         return self.scene_id, self.episode_id
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Episode) and (self.key, self.start_position) == (other.key, other.start_position)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    @property
+    def first_goal(self) -> np.ndarray:
+        if not len(self.goals):
+            raise SettingError(f"Episode {self.episode_id} in {self.scene_id} has no goals, which this task needs")
+        return self.goals[0]
 
     @property
     def start_yaw(self) -> float:

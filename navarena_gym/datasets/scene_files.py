@@ -23,13 +23,15 @@ class SceneFiles:
     scale: float = 1.0
     navmesh_path: Path | None = None
     only_scene: Path | None = None
-    checked: bool = False
+    checked: bool = True
     _found: dict[str, Scene] = field(default_factory=dict)
 
     def __call__(self, scene_id: str) -> Scene:
         if scene_id not in self._found:
             mesh_file = MeshFile(self.only_scene or self._mesh_path(scene_id), self.up_axis, self.scale)
-            self._found[scene_id] = FileScene(mesh_file, self._chosen_navmesh(mesh_file.path), self.checked)
+            navmesh = self._chosen_navmesh(mesh_file.path)
+            made_for_habitat = not self.only_scene and (navmesh or mesh_file.path.with_suffix(".navmesh").is_file())
+            self._found[scene_id] = FileScene.as_it_is_now(mesh_file, navmesh, self.checked and not made_for_habitat)
         return self._found[scene_id]
 
     def _mesh_path(self, scene_id: str) -> Path:
@@ -63,6 +65,8 @@ def require_scenes(dataset: Dataset, body: Body, pictures: bool) -> None:
     """Fail now rather than hours into a run."""
     missing = missing_scene_files(dataset, body, pictures)
     if not missing:
+        for scene_id in dataset.scene_ids if pictures else ():
+            dataset.scene(scene_id).check_mesh_header()
         return
     paths = list(dict.fromkeys(missing.values()))
     looked = "".join(f"\n  {path}" for path in paths[:5]) + (f"\n  and {len(paths) - 5} more" if paths[5:] else "")

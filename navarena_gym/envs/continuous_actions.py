@@ -13,7 +13,7 @@ from navarena_gym.core.protocols import Action, Protocol
 from navarena_gym.envs.action_space import ActionSpace, as_array
 from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
 from navarena_gym.simulators.simulator import CONTINUOUS, MOTION, Simulator
-from navarena_gym.tasks.oracle import walk_to
+from navarena_gym.tasks.oracle import arrival_radius, walk_to
 
 _FARTHEST_MOVE = 10.0
 _ANY_TURN = (-math.tau, math.tau)  # A panorama's headings run up to a whole turn.
@@ -101,7 +101,7 @@ class VelocityActions(RelativeActions):
 
 
 class PoseActions(_VectorActions):
-    """Walk by the shortest path to within a step of a point of the world. With `go` below a half, stop instead."""
+    """Walk by the shortest path to a point of the world. With `go` below a half, stop instead."""
 
     ranges: ClassVar = {**dict.fromkeys("xyz", (-FARTHEST_COORDINATE, FARTHEST_COORDINATE)), "go": (0, 1)}
 
@@ -122,6 +122,6 @@ class PoseActions(_VectorActions):
             return [Action.STOP]
         agent, protocol = simulator.agents[slot], self.protocol
         walk = walk_to(
-            simulator.navmesh(slot), protocol, agent["position"], agent["yaw"], action[:3], protocol.step_size
+            simulator.navmesh(slot), protocol, agent["position"], agent["yaw"], action[:3], arrival_radius(protocol)
         )
         return walk.actions or [CONTINUOUS]

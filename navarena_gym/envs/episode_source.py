@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,9 +37,11 @@ class EpisodeSource:
     roles: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        for name in ("dataset", "split"):
-            if not isinstance(getattr(self, name), str | None):
-                raise SettingError(f"{name} must be a name, not {getattr(self, name)!r}")
+        # An empty one is most likely an unset shell variable, and must not fall back to other episodes.
+        for name in ("dataset", "split", "data_root", "dataset_path", "scene", "navmesh_path"):
+            value, is_name = getattr(self, name), name in ("dataset", "split")
+            if value == "" or not isinstance(value, str | None if is_name else str | os.PathLike | None):
+                raise SettingError(f"{name} must be a {'name' if is_name else 'path'}, not {value!r}")
         if self.scenes is not None and (isinstance(self.scenes, str) or not len(self.scenes)):
             raise SettingError(f"scenes must be a list of one or more scene names, not {self.scenes!r}")
 
@@ -126,7 +129,7 @@ class EpisodeSource:
             scale=1.0 if self.scale is None else self.scale,
             navmesh_path=user_path(self.navmesh_path) if self.navmesh_path else None,
             only_scene=scene,
-            checked=bool(scene and self.check_scene),
+            checked=bool(self.check_scene),
         )
 
 

@@ -31,6 +31,7 @@ _ACTION_SPACES: dict[str, type[ActionSpace]] = {
     "velocity": VelocityActions,
 }
 _OWN_ARGUMENTS = ("protocol", "reward_fn", "tokenizer", "simulator", "gpu_id", "render_mode")
+ARGUMENTS = (*SOURCE_ARGUMENTS, *_OWN_ARGUMENTS, *PROTOCOL_SETTINGS)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def make_action_space(protocol: Protocol) -> ActionSpace:
 def resolve_setup(task: str, arguments: dict[str, Any]) -> Setup:
     check_choice("task", task, TASKS)
     for name in arguments:
-        check_choice("argument", name, (*SOURCE_ARGUMENTS, *_OWN_ARGUMENTS, *PROTOCOL_SETTINGS))
+        check_choice("argument", name, ARGUMENTS)
     given = {name: value for name, value in arguments.items() if value is not None}
 
     protocol = given.get("protocol", "official")

@@ -67,6 +67,13 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
         """For each environment, the result of a method that only looks, such as `observe_panorama`, or a property."""
+        shared: dict[str, Any] = {
+            "observation_space": self.single_observation_space,
+            "action_space": self.single_action_space,
+        }
+        shared |= {"spec": self.spec, "metadata": self.metadata}
+        if name in shared:
+            return (shared[name],) * self.num_envs
         values = (getattr(view, name) for view in self._streams.views)
         return tuple(value(*arguments, **keywords) if callable(value) else value for value in values)
 

@@ -22,7 +22,7 @@ _ROUNDS, _STARTS_A_ROUND = 8, 4
 
 
 def items_of(house: House, category: str) -> list[Item]:
-    return [item for item in (*house.furniture, *house.objects) if _goal_category(item) == category]
+    return [item for item in (*house.furniture, *house.objects) if goal_category(item.category) == category]
 
 
 def sample_object_goal(site: Site, dice: Dice) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def object_fields(site: Site, items: Sequence[Item]) -> dict[str, Any]:
     if not objects:
         return {}
     goals = np.concatenate([goal.view_points for goal in objects])
-    return {"object_category": _goal_category(items[0]), "goal_objects": objects, "goals": goals}
+    return {"object_category": goal_category(items[0].category), "goal_objects": objects, "goals": goals}
 
 
 def sample_search_start(site: Site, dice: Dice, goals: np.ndarray) -> tuple[float, dict[str, Any]]:
@@ -63,8 +63,8 @@ def sample_search_start(site: Site, dice: Dice, goals: np.ndarray) -> tuple[floa
     return distances[chosen], {"start_position": as_stored(starts[chosen]), "start_rotation": random_rotation(dice)}
 
 
-def _goal_category(item: Item) -> str:
-    return _ALSO_COUNTS_AS.get(item.category, item.category)
+def goal_category(name: str) -> str:
+    return _ALSO_COUNTS_AS.get(name, name)
 
 
 def _centre(item: Item) -> tuple[float, ...]:

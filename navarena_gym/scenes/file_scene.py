@@ -26,7 +26,14 @@ class FileScene(Scene):
 
     mesh_file: MeshFile
     chosen_navmesh: Path | None = None
+    stamps: tuple[object, ...] = ()  # A file that has been saved again makes another scene, so no cache serves the old.
     checked: bool = False  # For a user's own scene, whose axis and scale may be wrong.
+
+    @classmethod
+    def as_it_is_now(cls, mesh_file: MeshFile, chosen_navmesh: Path | None, checked: bool) -> "FileScene":
+        paths = mesh_file.path, chosen_navmesh or mesh_file.path.with_suffix(".navmesh")
+        stamps = tuple(path.is_file() and (path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
+        return cls(mesh_file, chosen_navmesh, stamps, checked)
 
     def load_navmesh(self, body: Body) -> NavMesh:
         if path := self._navmesh_file(body):
@@ -56,6 +63,9 @@ class FileScene(Scene):
     def missing_file(self, body: Body, pictures: bool) -> Path | None:
         for_walking = self._navmesh_file(body) or self.mesh_file.path
         return next((path for path in [self.mesh_file.path] * pictures + [for_walking] if not path.is_file()), None)
+
+    def check_mesh_header(self) -> None:
+        self.mesh_file.check_header()
 
     def _navmesh_file(self, body: Body) -> Path | None:
         """None if one must be baked. Like Habitat, the default body takes the scene's own without question."""
@@ -89,7 +99,9 @@ def _check_plausible(mesh: Mesh, name: str) -> None:
         check_scale(mesh.vertices, name)
         check_orientation(mesh.vertices, mesh.triangles, name)
     except FileFormatError as error:
-        raise FileFormatError(name, f"{error.problem}. If it is right as it is, pass check_scene=False") from None
+        raise FileFormatError(
+            name, f"{error.problem.removesuffix('.')}. If it is right as it is, pass check_scene=False"
+        ) from None
 
 
 def _as_habitat_rounds(vertices: np.ndarray) -> np.ndarray:

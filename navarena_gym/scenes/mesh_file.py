@@ -38,6 +38,10 @@ class MeshFile:
             contents = [file_digest(self.path), *map(self._side_file_digest, names)]
         return hashlib.sha256(" ".join([*contents, self.up_axis, repr(float(self.scale))]).encode()).hexdigest()
 
+    def check_header(self) -> None:
+        with blame(self.path):
+            self._reader().side_file_names(self.path)
+
     def load(self, colored: bool) -> Mesh:
         """The same triangles in the same order either way; without `colored`, no image is opened or required."""
         with blame(self.path):

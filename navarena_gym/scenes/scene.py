@@ -27,6 +27,9 @@ class Scene(ABC):
         """A file that is needed to walk, and with `pictures` to see, but is absent."""
         return None
 
+    def check_mesh_header(self) -> None:  # noqa: B027
+        """Raise for a mesh that is plainly cut short or of another format, without loading it."""
+
     def semantic_labels(self) -> dict[int, str]:
         """The name of each semantic id, where the scene knows them."""
         return {}

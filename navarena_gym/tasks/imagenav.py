@@ -62,7 +62,7 @@ def goal_view(episode: Episode, protocol: Protocol) -> GoalView:
     """The episode's own, or else the agent's camera at the goal, facing a way that only the episode's key decides."""
     if episode.goal_view:
         return episode.goal_view
-    x, y, z = episode.goals[0].tolist()
+    x, y, z = episode.first_goal.tolist()
     yaw = math.tau * stable_seed("imagegoal", *episode.key) / 2**63
     return GoalView((x, y + protocol.camera_height, z), yaw, 0.0, protocol.hfov)
 

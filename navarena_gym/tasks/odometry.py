@@ -40,7 +40,7 @@ class PointGoal(GoalSensor):
         self._goals = np.zeros((len(context.simulator.agents), 2))
 
     def begin(self, slot: int, episode: Episode) -> None:
-        self._goals[slot] = episode.goals[0, ::2]
+        self._goals[slot] = episode.first_goal[::2]
 
     def observe(self) -> dict[str, np.ndarray]:
         readings = np.empty(self._goals.shape, np.float32)

@@ -30,12 +30,15 @@ def walk_to(
     return Walk(actions, positions, yaw + sum(all_turns) * gait.turn_angle)
 
 
+def arrival_radius(protocol: Protocol) -> float:
+    return min(protocol.success_distance, protocol.step_size)
+
+
 def oracle_actions(
     navmesh: NavMesh, protocol: Protocol, position: ArrayLike, yaw: float, goals: ArrayLike
 ) -> list[Action]:
     """The rest of an episode, ending with STOP. It goes up to the goal even where success allows stopping short."""
-    radius = min(protocol.success_distance, protocol.step_size)
-    return [*walk_to(navmesh, protocol, position, yaw, goals, radius).actions, Action.STOP]
+    return [*walk_to(navmesh, protocol, position, yaw, goals, arrival_radius(protocol)).actions, Action.STOP]
 
 
 class OracleAdvice:

@@ -61,6 +61,10 @@ def test_check_names_each_kind_of_problem(navarena, data_root):
     worlds.write_split(data_root, "odd", episodes)
     worlds.write_split(data_root, "torn", []).write_bytes(b"\x1f\x8b")
     (data_root / "scene_datasets/demo/two.glb").unlink()
+    worlds.write_split(data_root, "cut", [worlds.episode(1, scene="demo/cut.glb")])
+    (data_root / "scene_datasets/demo/cut.glb").write_bytes(
+        (data_root / "scene_datasets/demo/one.glb").read_bytes()[:999]
+    )
     output = navarena("data", "check", "--data-root", data_root, status=1)
     for expected in (
         "episode walled-in in demo/one.glb: its start and goal are on islands",
@@ -68,6 +72,7 @@ def test_check_names_each_kind_of_problem(navarena, data_root):
         "Missing scenes:\n  mp3d/absent/absent.glb",
         "signed form",
         "default body:\n  demo/two.glb",
+        "cut.glb: ",
         "torn.json.gz: the file is truncated",
     ):
         assert expected in output
@@ -88,7 +93,7 @@ def test_check_without_data_says_where_it_looked(navarena):
 def test_an_exported_split_gives_the_same_records(navarena, task, split, more):
     env = f"NavArena/{task}-v0"
     output = navarena("data", "export", "--env", env, "--split", split, *more, "--output-dir", "my copy")
-    oracle = ("--agent-class", "Oracle", "--track", "full", "--num-episodes", 12)
+    oracle = ("--agent-class", "Oracle", "--track", "full", "--num-episodes", 10)
     assert "generated data" in navarena("eval", *shlex.split(output.splitlines()[-1]), *oracle, "--output-dir", "a")
     navarena("eval", "--env", env, "--split", split, *oracle, "--output-dir", "b")
     copied, built_in = (

@@ -1,5 +1,6 @@
 import math
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -90,3 +91,11 @@ def test_looking_tilts_the_camera_and_not_the_body(make_r2r):
     assert observation["depth"][4, 4, 0] == pytest.approx(1.25 / math.sin(math.radians(30)))
     assert info["orientation"].tolist() == [0, 0, 0, 1]
     np.testing.assert_allclose(env.step(Action.FORWARD)[4]["position"], (1.5, 0, 4.25))
+
+
+def test_going_to_the_goal_and_stopping_succeeds():
+    env = gymnasium.make("NavArena/ObjectNav-v0", actions="pose", sensors=[]).unwrapped
+    for episode in env.episodes[:10]:
+        env.reset(options={"episode": episode})
+        env.step(env.observe_privileged()["goal"])
+        assert env.step(Action.STOP)[4]["is_success"]

@@ -1,5 +1,6 @@
 import dataclasses
 import multiprocessing
+import warnings
 
 import gymnasium
 import numpy as np
@@ -9,6 +10,7 @@ import worlds
 from navarena_gym.core import disk_cache
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError, SettingError
 from navarena_gym.core.protocols import Body
+from navarena_gym.generate.house_pool import unseen_house
 from navarena_gym.scenes import file_scene
 from navarena_gym.scenes.file_scene import FileScene
 from navarena_gym.scenes.glb_writer import write_glb
@@ -117,3 +119,36 @@ def test_workers_may_bake_one_scene_at_once(fresh_scene, tmp_path):
 def test_the_sample_rooms(reference, name):
     observation, info = make(reference / "samples/meshes" / name, up_axis="y", sensors=["rgb"]).reset(seed=0)
     assert observation["rgb"].std() > 5 and 1 <= info["distance_to_goal"] <= 30
+
+
+def test_a_scene_that_is_saved_again_is_loaded_again(tmp_path):
+    def look(scale):
+        env = make(write_obj(tmp_path / "room.obj", scale), normalize_depth=False, check_scene=False)
+        env.reset(seed=0)
+        return env.navmesh.area, max(view["depth"].max() for view in env.observe_panorama())
+
+    small, large = look(0.7), look(2.5)
+    assert large[0] > 9 * small[0] and large[1] > 2 * small[1]
+
+
+def test_a_mesh_beside_an_episode_file_is_checked_too(tmp_path):
+    write_obj(tmp_path / "room.obj")
+    path = worlds.write_json(tmp_path / "mine.json", {"episodes": [worlds.episode(1, scene="room.obj")]})
+    with pytest.raises(NavArenaError, match="up_axis"):
+        make(None, dataset_path=path).reset()
+
+
+@pytest.mark.parametrize("number", range(6))
+def test_a_house_on_its_side_never_passes_in_silence(tmp_path, number):
+    write_glb(unseen_house("val_unseen", number).load_mesh(colored=False), tmp_path / "house.glb")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert make(tmp_path / "house.glb", up_axis="z").reset()
+        with pytest.raises((NavArenaError, UserWarning), match="on its side"):
+            make(tmp_path / "house.glb", up_axis="y")
+
+
+@pytest.mark.parametrize("path", ["", ["room.obj"]])
+def test_a_path_that_is_none_does_not_fall_back_to_houses(path):
+    with pytest.raises(SettingError, match="must be a path"):
+        make(path)

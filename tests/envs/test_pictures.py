@@ -43,11 +43,11 @@ def test_without_sensors_the_mesh_is_never_opened(make_r2r, monkeypatch):
         env.observe_egocentric()
 
 
-def test_a_damaged_mesh_is_named(data_root, make_r2r):
+def test_a_damaged_mesh_is_named_before_any_episode(data_root, make_r2r):
     path = data_root / "scene_datasets/demo/one.glb"
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(FileFormatError, match=r"one\.glb"):
-        make_r2r(sensors=["depth"]).reset(options={"episode_id": 0})
+        make_r2r(sensors=["depth"])
 
 
 def test_sensors_wrapper_and_render_show_the_same(make_r2r):

@@ -162,3 +162,10 @@ def test_an_instances_picture_shows_it():
         eye, camera = np.array([[*view.position, view.yaw, view.tilt]]), Camera(32, 32, view.hfov, semantic=True)
         labels = env._batch.simulator.draw(np.array([0]), eye, [camera])[0].semantic
         assert (labels == int(episode.goal_objects[0].object_id)).mean() > 0.02
+
+
+@pytest.mark.parametrize("task", ["PointNav", "ImageNav"])
+def test_a_later_episode_without_a_goal_is_named(data_root, task):
+    path = worlds.write_split(data_root, "odd", [worlds.episode(1), worlds.episode("bare", goal=None)])
+    with pytest.raises(SettingError, match=r"Episode bare in demo/one\.glb has no goals"):
+        gymnasium.make(f"NavArena/{task}-v0", dataset_path=path).reset(options={"episode_id": "bare"})

@@ -108,6 +108,7 @@ def test_environments_share_a_scene(envs):
     envs.reset(options={"episode_id": 1})
     first, second = envs.get_attr("navmesh")
     assert first is second
+    assert envs.get_attr("action_space") == (envs.single_action_space,) * 2
 
 
 def walk_on_threads(count):

@@ -74,11 +74,11 @@ def check_orientation(vertices: np.ndarray, triangles: np.ndarray, name: str) ->
 
     _, height, depth = extent = _extent(vertices)
     gain = turned.indoors / max(given.indoors, _LEAST_ROOM)
-    evidence = f"{_describe(extent)}, and a quarter turn gives it far more floor under a ceiling of usual height"
+    evidence = f"{_describe(extent)}, and a quarter turn gives it more floor under a ceiling of usual height"
     # Aisles between tall shelves also look like storeys when turned, but a building is seldom taller than it is deep.
     if gain >= _DECISIVE_GAIN and height > depth:
         raise FileFormatError(name, f"it seems to lie on its side: {evidence}. {_AXIS_ADVICE}")
-    if gain >= _SUSPICIOUS_GAIN and (height > depth or turned.total > given.total):
+    if (gain > 1 and height > depth) or (gain >= _SUSPICIOUS_GAIN and turned.total > given.total):
         warnings.warn(f"{name}: it may lie on its side: {evidence}. {_AXIS_ADVICE}", stacklevel=2)
 
 
