@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint
 
 demo: .venv/installed
-	$(BIN)/navarena eval --env NavArena/R2R-CE-v0 --split demo --agent-class Oracle --track full \
+	$(BIN)/navarena eval --agent-class PPO --ckpt-path pointnav-depth --num-episodes 100 \
 		--output-dir out/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: .venv/dev-installed
@@ -19,10 +19,10 @@ lint: .venv/dev-installed
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: setup.cfg | .venv/pyvenv.cfg
-	$(BIN)/pip install --quiet --editable .
+.venv/installed: setup.cfg constraints.txt | .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[ppo]"
 	touch $@
 
 .venv/dev-installed: setup.cfg constraints.txt | .venv/pyvenv.cfg
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,ppo]"
 	touch $@

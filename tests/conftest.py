@@ -2,8 +2,10 @@ from pathlib import Path
 
 import gymnasium
 import pytest
+from click.testing import CliRunner
 
 import worlds
+from navarena_gym.cli.main import main
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
 
@@ -36,3 +38,13 @@ def make_r2r(data_root):
         return gymnasium.make("NavArena/R2R-CE-v0", **{"data_root": data_root, "sensors": [], **arguments}).unwrapped
 
     return make
+
+
+@pytest.fixture
+def navarena():
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, env={"COLUMNS": "200"})
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run

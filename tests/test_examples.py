@@ -20,7 +20,7 @@ def run_python(*arguments):
 @pytest.mark.parametrize("example", sorted(CHECKOUT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_an_example_runs(example):
     write_glb(worlds.mesh(["....."] * 4), Path("room.glb"))
-    assert run_python(example, *["room.glb", "z"] * (example.stem == "own_scene"))
+    assert run_python(example, *{"own_scene": ["room.glb", "z"], "train_ppo": ["2048"]}.get(example.stem, []))
 
 
 def test_the_readmes_code_runs():

@@ -1,9 +1,13 @@
-"""The two baselines of the VLN-CE paper that neither learn nor look."""
+"""Baselines that neither learn nor look. The first two are those of the VLN-CE paper."""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from navarena_gym import Action
-from navarena_gym.benchmark import Agent, EpisodeBrief
+from navarena_gym.benchmark import Agent, EnvironmentBrief, EpisodeBrief
+from navarena_gym.core.errors import SettingError
 
 _CHANCES = {Action.STOP: 0.02, Action.FORWARD: 0.68, Action.LEFT: 0.15, Action.RIGHT: 0.15}
 _MOST_TURNS, _FORWARD_STEPS = 24, 37
@@ -29,3 +33,28 @@ class HandcraftedAgent(_BlindAgent):
     def act(self, observation: dict[str, np.ndarray]) -> list[Action]:
         turns = int(self._rng.integers(_MOST_TURNS, endpoint=True))
         return [Action.RIGHT] * turns + [Action.FORWARD] * _FORWARD_STEPS + [Action.STOP]
+
+
+class GoStraightAgent(Agent):
+    """For PointNav: faces the goal and walks, sliding along whatever is in the way."""
+
+    sensors: Sequence[str] = ()
+
+    def prepare(self, environment: EnvironmentBrief) -> list[str]:
+        for key in ("pointgoal_with_gps_compass", *self.sensors):
+            if key not in environment.observation_space.spaces:
+                raise SettingError(f"{type(self).__name__} is for PointNav, and needs the observation {key}")
+        return []
+
+    def reset(self, episode: EpisodeBrief) -> None:
+        self._protocol = episode.protocol
+
+    def act(self, observation: dict[str, np.ndarray]) -> Action:
+        return self._toward(*observation["pointgoal_with_gps_compass"].tolist())
+
+    def _toward(self, distance: float, bearing: float) -> Action:
+        if distance < 0.9 * self._protocol.success_distance:
+            return Action.STOP
+        if abs(bearing) <= 0.6 * math.radians(self._protocol.turn_angle):
+            return Action.FORWARD
+        return Action.LEFT if bearing > 0 else Action.RIGHT

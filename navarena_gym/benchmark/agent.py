@@ -1,13 +1,17 @@
 """What an agent is, and what it is told."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Protocol
+from navarena_gym.datasets.dataset import DatasetInfo
 from navarena_gym.datasets.episode import GroundTruth
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.navmesh.navmesh import NavMesh
@@ -15,13 +19,35 @@ from navarena_gym.navmesh.navmesh import NavMesh
 TRACKS = ("onboard", "full")
 
 
+class _MissingSettingError(SettingError, AttributeError):
+    pass
+
+
 class AgentConfig(dict[str, Any]):
-    """The `--agent-arg` settings, with `track` and `ckpt_path`. Keys can also be read as attributes."""
+    """The `--agent-arg` settings, with `track`, `ckpt_path` and `trust_checkpoint`. Keys are also attributes."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
-            raise AttributeError(f"The agent's config has no {name!r}: pass --agent-arg {name}=VALUE")
+            raise _MissingSettingError(f"The agent's config has no {name!r}: pass --agent-arg {name}=VALUE")
         return self[name]
+
+
+@dataclass(frozen=True)
+class AgentNeeds:
+    """What an agent was made for. The user's own flags come first."""
+
+    env: str | None = None
+    env_args: Mapping[str, Any] = field(default_factory=dict)
+    track: str = "onboard"
+    ckpt_file: Path | None = None  # What `ckpt_path` came to mean, for the hash in the results.
+
+
+@dataclass(frozen=True)
+class EnvironmentBrief:
+    observation_space: Any  # A `Dict` of `Box` spaces.
+    action_space: spaces.Space[Any]
+    protocol: Protocol
+    dataset: DatasetInfo
 
 
 @dataclass(frozen=True)
@@ -68,9 +94,14 @@ class Agent(ABC):
     """Subclassing is optional: any class with this constructor, `reset` and `act` will do."""
 
     sensors: Sequence[str] | None = None  # The pictures to put in each observation; None for the protocol's.
+    needs = AgentNeeds()
 
     def __init__(self, config: AgentConfig) -> None:
         self.config = config
+
+    def prepare(self, environment: EnvironmentBrief) -> list[str]:
+        """Called once, before any episode. Raises if the agent does not fit; returns warnings for the results."""
+        return []
 
     def reset(self, episode: EpisodeBrief) -> None:  # noqa: B027
         """Forget the last episode and take in this one."""

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import inspect
 import sys
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -18,7 +19,18 @@ def agent_names() -> list[str]:
     return sorted(entry_points(group=ENTRY_POINT_GROUP).names)
 
 
-def load_agent_class(name: str) -> Any:
+def make_agent(name: str, config: Any) -> Any:
+    agent_class = _load_agent_class(name)
+    try:
+        inspect.signature(agent_class).bind(config)
+    except TypeError:
+        raise SettingError(f"The agent {name} needs a constructor of the form __init__(self, config)") from None
+    if not hasattr(agent_class, "reset"):
+        raise SettingError(f"The agent {name} needs a method reset(self, episode), or to subclass Agent")
+    return agent_class(config)
+
+
+def _load_agent_class(name: str) -> Any:
     """`name` is a registered name, `module:Class` or `file.py:Class`."""
     source, _, class_name = name.rpartition(":")
     if not source:
@@ -31,6 +43,8 @@ def load_agent_class(name: str) -> Any:
 
 
 def _import_module(name: str) -> ModuleType:
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise SettingError(f"{name!r} is not the name of a module. For a file, write file.py:Class")
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:

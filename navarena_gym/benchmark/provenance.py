@@ -45,6 +45,6 @@ def _overrides(env: NavEnv) -> list[str]:
     return [name for name in changed if name != "sensors"]
 
 
-def describe_checkpoint(ckpt_path: str | None) -> dict[str, Any]:
-    file = Path(ckpt_path or "").expanduser()
+def describe_checkpoint(ckpt_path: str | None, found: Path | None) -> dict[str, Any]:
+    file = found or Path(ckpt_path or "").expanduser()
     return {"ckpt_path": ckpt_path, "ckpt_sha256": file_digest(file) if file.is_file() else None}

@@ -7,6 +7,8 @@ from typing import Any
 
 from navarena_gym.benchmark.records import Record
 
+REPORTED_APART = "new_house"  # The graded score is over the other three tiers.
+
 _Z = statistics.NormalDist().inv_cdf(0.975)
 _RATES = ("success", "oracle_success")
 _FRACTIONS = ("spl", "soft_spl", "ndtw", "sdtw", "ndtw_exact")
@@ -24,7 +26,8 @@ class Summary:
     def as_json(self) -> dict[str, Any]:
         tiers = dict.fromkeys(row["tier"] for row in self._rows if row["tier"])
         by_tier = {tier: _summarize([row for row in self._rows if row["tier"] == tier]) for tier in tiers}
-        return {**_summarize(self._rows), "tiers": by_tier}
+        counted = [row for row in self._rows if row["tier"] != REPORTED_APART] or self._rows
+        return {**_summarize(counted), "tiers": by_tier}
 
 
 def _summarize(rows: Sequence[Record]) -> dict[str, Any]:

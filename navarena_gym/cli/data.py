@@ -9,7 +9,7 @@ import gymnasium
 
 from navarena_gym.benchmark.audit import SplitReport, audit_split, split_files
 from navarena_gym.cli.display import new_table, progress_bar, show
-from navarena_gym.cli.options import env_option, output_dir_option
+from navarena_gym.cli.options import output_dir_option
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.download import DRIVE_IDS, fetch_release, has_release
@@ -57,7 +57,7 @@ def fetch(releases: Sequence[str], data_root: str | None, mirror: str | None) ->
 
 
 @command.command()
-@env_option
+@click.option("--env", required=True, metavar="ID", help="An id, such as NavArena/PointNav-v0.")
 @click.option("--split", required=True, help="A built-in split.")
 @click.option("--num-houses", type=click.IntRange(min=1), help="For train: how many houses.")
 @output_dir_option

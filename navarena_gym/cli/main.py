@@ -4,6 +4,7 @@ import importlib
 import io
 import sys
 import warnings
+from importlib.metadata import entry_points
 from typing import Any
 
 import click
@@ -12,16 +13,19 @@ import navarena_gym
 from navarena_gym.core.errors import NavArenaError
 
 _COMMANDS = ("collect", "data", "eval", "list")
+_PLUGINS = "navarena.commands"
 
 
 class _Commands(click.Group):
     """Imports a command only when it is used."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return sorted({*_COMMANDS, *entry_points(group=_PLUGINS).names})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(f"navarena_gym.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+        if cmd_name in _COMMANDS:
+            return importlib.import_module(f"navarena_gym.cli.{cmd_name}").command
+        return next((plugin.load() for plugin in entry_points(group=_PLUGINS, name=cmd_name)), None)
 
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():

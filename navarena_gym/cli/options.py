@@ -9,6 +9,8 @@ from typing import Any
 import click
 import yaml
 
+from navarena_gym.core.yaml_text import Loader
+
 Command = Callable[..., Any]
 
 _SOURCE_OPTIONS = {
@@ -22,13 +24,6 @@ _SOURCE_OPTIONS = {
 _TEXT_ARGUMENTS = (*_SOURCE_OPTIONS, "scene", "scenes", "navmesh_path")
 
 
-class _Loader(yaml.SafeLoader):
-    """Reads 1e-4 as a number, which YAML 1.1 does not."""
-
-
-_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), "-+0123456789")
-
-
 def parse_assignments(context: click.Context, option: click.Parameter, assignments: Sequence[str]) -> dict[str, Any]:
     """K=V pairs. V is a number, true or false, or a [list] where it reads as one, and otherwise the text as typed."""
     settings = {}
@@ -36,7 +31,7 @@ def parse_assignments(context: click.Context, option: click.Parameter, assignmen
         key, equals, text = assignment.partition("=")
         if not (key and equals):
             raise click.BadParameter(f"{assignment!r} is not of the form KEY=VALUE")
-        settings[key] = _parse_value(text, yaml.BaseLoader if key in _TEXT_ARGUMENTS else _Loader)
+        settings[key] = _parse_value(text, yaml.BaseLoader if key in _TEXT_ARGUMENTS else Loader)
     return settings
 
 
@@ -50,9 +45,6 @@ def _parse_value(text: str, loader: Any) -> Any:
     return text
 
 
-env_option = click.option("--env", required=True, metavar="ID", help="An id, such as NavArena/R2R-CE-v0.")
-
-
 def environment_options(command: Command) -> Command:
     """Adds the options that choose an environment. The command receives them as `env` and `env_args`."""
 
@@ -62,7 +54,9 @@ def environment_options(command: Command) -> Command:
         return command(env_args={**env_args, **flags}, **options)
 
     options = [
-        env_option,
+        click.option(
+            "--env", metavar="ID", help="An id, such as NavArena/R2R-CE-v0. A checkpoint or recipe names its own."
+        ),
         *(click.option(f"--{name.replace('_', '-')}", help=text) for name, text in _SOURCE_OPTIONS.items()),
         click.option(
             "--env-arg",
@@ -86,7 +80,8 @@ def agent_options(command: Command) -> Command:
             callback=parse_assignments,
             help="A setting for the agent.",
         ),
-        click.option("--ckpt-path", help="A checkpoint, for agents that load one."),
+        click.option("--ckpt-path", help="A checkpoint's file or name, or for eval a folder of them."),
+        click.option("--trust-checkpoint", is_flag=True, help="Allow unpickling it, which runs any code in it."),
         click.option("--num-episodes", type=click.IntRange(min=1), help="Run only the split's first episodes."),
         click.option("--seed", default=0, show_default=True, help="With an episode's key, decides its randomness."),
     ]

@@ -8,6 +8,7 @@ import click
 from navarena_gym.benchmark.demonstrations import FrameWriter
 from navarena_gym.benchmark.evaluation import Run, evaluate
 from navarena_gym.benchmark.records import Record
+from navarena_gym.benchmark.summary import REPORTED_APART
 from navarena_gym.cli.display import new_table, progress_bar, show
 
 _COUNTS = {
@@ -17,33 +18,37 @@ _COUNTS = {
 }
 
 
-def run_and_report(run: Run, output_dir: Path, frames: FrameWriter | None = None) -> None:
-    first_errors: list[str] = []
+def run_and_report(run: Run, output_dir: Path, frames: FrameWriter | None = None) -> dict[str, Any]:
+    errors: list[str] = []
     with progress_bar() as bar:
         task = bar.add_task(run.env.episodes.info.split, total=run.episode_count)
 
         def advance(record: Record) -> None:
             bar.advance(task)
-            if record["error"] and not first_errors:
-                first_errors.append(f"The first was episode {record['episode_id']}:\n{record['error']}")
+            if record["error"]:
+                errors.append(f"episode {record['episode_id']}:\n{record['error']}")
 
         results = evaluate(run, output_dir, advance, frames)
     _show_results(results)
     show(f"Wrote {'frames/, ' if frames else ''}results.json and episodes.jsonl to {output_dir}")
-    if first_errors:
-        raise click.ClickException(f"{results['failed_episodes']} episodes failed. {first_errors[0]}")
+    if errors:
+        raise click.ClickException(f"{len(errors)} episodes failed. The first was {errors[0]}")
+    return results
 
 
 def _show_results(results: dict[str, Any]) -> None:
     run = results["run"]
     data = "generated data" if run["generated"] else run["dataset"]
     count = f"{results['episodes']:,} episodes"
+    if len(results["tiers"]) > 1 and (apart := results["tiers"].get(REPORTED_APART)):
+        count += f" and, apart from the mean, {apart['episodes']:,} of {REPORTED_APART}"
     if run["partial"]:
         count += " (a partial run" + (f", of {run['split_episodes']:,})" if run["split_episodes"] else ")")
     protocol = f"{run['protocol']} protocol"
     if run["protocol_overrides"]:
         protocol += f" with other {', '.join(run['protocol_overrides'])}"
     show(f"{run['agent']} on {run['env']}, {run['split']} ({data}), {protocol}, {run['track']} track, {count}")
+    show(*(f"Warning: {warning}" for warning in run["warnings"]))
     if not results["metrics"]:
         show("This split has no goals, so it has no scores. The trajectories are recorded.")
         return

@@ -106,3 +106,42 @@ def test_mistakes_get_a_suggestion(evaluate):
 def test_list(navarena):
     output = navarena("list")
     assert "NavArena/R2R-CE-v0" in output and "Handcrafted" in output
+
+
+@pytest.mark.parametrize("argument", ["max_episode_steps=3", "task=PointNav", "disable_env_checker=true"])
+def test_gymnasiums_own_arguments_are_refused(evaluate, argument):
+    assert "Unknown argument" in evaluate("Random", "--env-arg", argument, status=1)
+
+
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        ("pass", "__init__(self, config)"),
+        ("def __init__(self, config): pass", "reset(self, episode)"),
+        ("reset = act\n    def __init__(self, config): config.model", "--agent-arg model=VALUE"),
+    ],
+)
+def test_an_agent_of_the_wrong_form_is_explained(evaluate, body, advice):
+    Path("odd.py").write_text(f"class Odd:\n    act = print\n    {body}\n")
+    assert advice in evaluate("odd.py:Odd", status=1)
+    assert "file.py:Class" in evaluate("./odd:Odd", status=1)
+
+
+def test_a_setting_that_cannot_be_recorded_is_refused_at_once(evaluate):
+    assert "infinite" in evaluate("Random", "--agent-arg", "x=1e999", status=1)
+    assert not Path("out").exists()
+
+
+def test_new_houses_are_reported_apart(navarena):
+    navarena(
+        "eval", "--env", "NavArena/ObjectNav-v0", "--split", "minival", "--agent-class", "Random", "--output-dir", "out"
+    )
+    steps = [record["metrics"]["steps_taken"] for record in records() if record["tier"] != "new_house"]
+    assert (results()["episodes"], results()["tiers"]["new_house"]["episodes"]) == (9, 3)
+    assert results()["metrics"]["steps_taken"]["mean"] == pytest.approx(sum(steps) / 9)
+
+
+def test_a_part_of_the_endless_split_is_spread_over_houses(navarena):
+    source = ("--env", "NavArena/PointNav-v0", "--split", "train", "--num-episodes", 25)
+    navarena("eval", *source, "--agent-class", "Random", "--output-dir", "out")
+    assert len({record["scene_id"] for record in records()}) == 3

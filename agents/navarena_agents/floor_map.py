@@ -1,0 +1,95 @@
+"""A map that an agent builds from its own depth pictures, odometry and bumps.
+
+It lies in the frame of the episode's start, as (forward, left), and wraps round at its edges. It has one layer, because
+odometry gives no height.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from navarena_gym import Protocol
+from navarena_gym.core.kernels import inlined, kernel
+
+CELL, SIDE = 0.1, 256
+UNSEEN, FREE, OBSTACLE = 0, 1, 2
+
+# The feet are on the navmesh, which floats over the floor, so the floor itself is below zero.
+_LOWEST_OBSTACLE = 0.12
+_FARTHEST_TRUSTED = 5.0
+
+
+class DepthCamera(NamedTuple):
+    half_tangent: float
+    height: float
+    body_height: float
+    nearest: float
+    farthest: float
+    offset: float  # Metres are offset + scale * reading.
+    scale: float
+
+    @classmethod
+    def of(cls, protocol: Protocol) -> "DepthCamera":
+        nearest, farthest = protocol.depth_range
+        units = (nearest, farthest - nearest) if protocol.normalize_depth else (0, 1)
+        half_tangent = math.tan(math.radians(protocol.depth_hfov or protocol.hfov) / 2)
+        return cls(*map(float, (half_tangent, protocol.camera_height, protocol.body_height, nearest, farthest, *units)))
+
+
+def poses_in(observations: dict[str, np.ndarray]) -> np.ndarray:
+    """Rows of forward, left and heading."""
+    return np.concatenate([observations["gps"] * (1, -1), observations["compass"]], axis=-1).astype(float)
+
+
+@inlined
+def cell_at(forward: float, left: float) -> tuple[int, int]:
+    return math.floor(forward / CELL) % SIDE, math.floor(left / CELL) % SIDE
+
+
+@inlined
+def pixel_in_space(
+    camera: DepthCamera, depth: np.ndarray, row: int, column: int, tilt: tuple[float, float]
+) -> tuple[float, float, float]:
+    """Ahead, left and up from the feet. `tilt` is a sine and a cosine."""
+    pixel = 2 * camera.half_tangent / depth.shape[1]
+    reach = camera.offset + camera.scale * depth[row, column, 0]
+    up, left = (depth.shape[0] / 2 - row - 0.5) * pixel * reach, (depth.shape[1] / 2 - column - 0.5) * pixel * reach
+    return reach * tilt[1] - up * tilt[0], left, camera.height + reach * tilt[0] + up * tilt[1]
+
+
+@kernel
+def add_depth(maps: np.ndarray, camera: DepthCamera, depths: np.ndarray, poses: np.ndarray, tilts: np.ndarray) -> None:
+    """Mark what stands at the body's height, and in each column the floor before the nearest such thing."""
+    for slot in range(len(maps)):
+        grid, depth, x, y = maps[slot], depths[slot], poses[slot, 0], poses[slot, 1]
+        sine, cosine = math.sin(poses[slot, 2]), math.cos(poses[slot, 2])
+        tilt = math.sin(tilts[slot]), math.cos(tilts[slot])
+        for column in range(depth.shape[1]):
+            clear, slope = min(camera.farthest, _FARTHEST_TRUSTED), 0.0
+            for row in range(depth.shape[0]):
+                ahead, left, up = pixel_in_space(camera, depth, row, column, tilt)
+                reach = camera.offset + camera.scale * depth[row, column, 0]
+                slope = left / ahead if ahead > 0 else slope
+                if _LOWEST_OBSTACLE < up < camera.body_height:
+                    clear = min(clear, ahead)
+                    # A reading at either end of the range was clipped, and is not where the surface is.
+                    if camera.nearest < reach < min(camera.farthest, _FARTHEST_TRUSTED):
+                        grid[cell_at(x + ahead * cosine - left * sine, y + ahead * sine + left * cosine)] = OBSTACLE
+            for step in range(int(clear / CELL)):
+                cell = cell_at(x + step * CELL * (cosine - slope * sine), y + step * CELL * (sine + slope * cosine))
+                grid[cell] = max(grid[cell], FREE)
+
+
+@kernel
+def add_bumps(maps: np.ndarray, poses: np.ndarray, bumped: np.ndarray, body_radius: float) -> None:
+    """Something is just ahead of a body whose step fell short, whether or not the camera can see it."""
+    for slot in range(len(maps)):
+        x, y, heading = poses[slot, 0], poses[slot, 1], poses[slot, 2]
+        maps[slot][cell_at(x, y)] = FREE
+        if bumped[slot]:
+            for aside in (-0.35, 0.0, 0.35):
+                reach = body_radius + CELL
+                maps[slot][cell_at(x + reach * math.cos(heading + aside), y + reach * math.sin(heading + aside))] = (
+                    OBSTACLE
+                )

@@ -1,0 +1,110 @@
+"""Checkpoints: Stable-Baselines3's zip, with one more entry that describes the environment. Nothing here unpickles."""
+
+import hashlib
+import importlib.resources
+import io
+import json
+import pickle
+import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError
+from navarena_gym.core.settings import describe_choices
+from navarena_gym.core.storage import atomic_write
+from navarena_gym.datasets.dataset import DatasetInfo
+
+FORMAT_VERSION = 1
+_DESCRIPTION = "navarena.json"
+_MOST_ENTRY_BYTES = 1 << 32
+_STORED_BOX = re.compile(r"'(\w+)'[:,] Box\(.*?, \(([\d, ]+)\), \w+\)", re.DOTALL)
+
+
+def find_checkpoint(name: str) -> Path:
+    """A file, with or without `.zip`, or else a shipped checkpoint."""
+    folder = Path(str(importlib.resources.files("navarena_agents.checkpoints")))
+    shipped = {path.stem: path for path in sorted(folder.glob("*.zip"))}
+    for path in (Path(name).expanduser(), Path(f"{name}.zip").expanduser(), shipped.get(name)):
+        if path and path.is_file():
+            return path
+    raise DataNotFoundError(f"The checkpoint {name!r} is no file and is not shipped. {describe_choices(name, shipped)}")
+
+
+def describe_ids(info: DatasetInfo) -> dict[str, str]:
+    """What a dataset's token and category ids mean, in few enough words for a message."""
+    tables = {"vocabulary": info.vocabulary, "categories": info.categories and sorted(info.categories.items())}
+    return {
+        name: f"{len(table)} entries, sha256 {hashlib.sha256(json.dumps(table).encode()).hexdigest()[:12]}"
+        for name, table in tables.items()
+        if table
+    }
+
+
+def save_checkpoint(path: Path, model: BaseAlgorithm, description: dict[str, Any], resumable: bool) -> None:
+    """Without `resumable`, the optimiser's moments, which are two thirds of the size, are left out."""
+    optimizer, content = model.policy.optimizer, io.BytesIO()
+    moments = optimizer.state
+    try:
+        optimizer.state = moments if resumable else type(moments)()
+        model.save(content, exclude=["_last_obs", "_last_lstm_states", "ep_info_buffer", "ep_success_buffer"])
+    finally:
+        optimizer.state = moments
+    with zipfile.ZipFile(content, "a") as archive:
+        archive.writestr(
+            _DESCRIPTION, json.dumps({"format_version": FORMAT_VERSION, **description}, indent=1, default=str)
+        )
+    with atomic_write(path) as file:
+        file.write(content.getvalue())
+
+
+class Checkpoint:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.stored = self._json("data")
+        if "policy_class" not in self.stored:
+            raise FileFormatError(path, "not a Stable-Baselines3 checkpoint: its data entry names no policy")
+        self.description = self._json(_DESCRIPTION, absent=b"{}")  # Empty in a zip saved by plain Stable-Baselines3.
+        if self.description.get("format_version", 1) != FORMAT_VERSION:
+            raise FileFormatError(path, f"its format {self.description['format_version']} needs a later NavArena Gym")
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Of the observations, read from the text that Stable-Baselines3 writes beside each pickle."""
+        text = str(self.stored.get("observation_space", {}).get("spaces"))
+        return {key: tuple(map(int, re.findall(r"\d+", shape))) for key, shape in _STORED_BOX.findall(text)}
+
+    @property
+    def actions(self) -> str:
+        space = self.stored.get("action_space", {})
+        return f"Discrete({space['n']})" if "n" in space else f"Box{tuple(space.get('_shape', ()))}"
+
+    def tensors(self, name: str) -> dict[str, Any]:
+        try:
+            return torch.load(io.BytesIO(self._read(f"{name}.pth")), map_location="cpu", weights_only=True)
+        except (pickle.UnpicklingError, RuntimeError, EOFError) as error:
+            raise FileFormatError(self.path, f"{name}.pth is damaged, or holds more than weights") from error
+
+    def _json(self, name: str, absent: bytes | None = None) -> dict[str, Any]:
+        data = self._read(name, absent)
+        try:
+            return dict(json.loads(data))
+        except (ValueError, TypeError) as error:
+            raise FileFormatError(self.path, f"its entry {name} is not a JSON object") from error
+
+    def _read(self, name: str, absent: bytes | None = None) -> bytes:
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                if name not in archive.namelist():
+                    if absent is None:
+                        raise FileFormatError(self.path, f"not a Stable-Baselines3 checkpoint: it has no entry {name}")
+                    return absent
+                if archive.getinfo(name).file_size > _MOST_ENTRY_BYTES:
+                    raise FileFormatError(self.path, f"{name} unpacks to more than {_MOST_ENTRY_BYTES:,} bytes")
+                return archive.read(name)
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise FileFormatError(self.path, f"not a whole zip file ({error})") from error

@@ -1,0 +1,177 @@
+"""A summary of the agent's own map and trail, as a policy's memory.
+
+A recurrent network has to learn to remember walls, which takes far more than an hour on two cores. This remembers them
+for it, from the task's own sensors, and leaves every decision to the policy.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from navarena_agents.floor_map import (
+    CELL,
+    FREE,
+    OBSTACLE,
+    SIDE,
+    DepthCamera,
+    add_bumps,
+    add_depth,
+    cell_at,
+    pixel_in_space,
+    poses_in,
+)
+from navarena_agents.ppo.wrapper import Batch, Handle, Spaces, Wrapper
+from navarena_gym import Action, Protocol
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.kernels import inlined, kernel
+from navarena_gym.generate.object_goals import goal_category
+
+_RAYS, _RAY_LENGTH = 36, 4.0
+_TRAIL_DIRECTIONS, _TRAIL_RADII, _TRAIL_CELLS = 12, (0.5, 1.0, 2.0), 4
+_TARGET_RAYS, _TARGET_WORDS = 12, 6
+_MAP_WORDS = 2 * _RAYS + _TRAIL_DIRECTIONS * len(_TRAIL_RADII) + 1 + _TARGET_WORDS + 2 * _TARGET_RAYS
+_SEMANTIC_IDS = 1024
+_SHORT_STEP = 0.6
+
+
+class Surroundings(Wrapper):
+    """Adds `surroundings`. With the `semantic` sensor it also remembers where ObjectNav's goal was seen."""
+
+    def __init__(self, protocol: Protocol, count: int, spaces: Spaces) -> None:
+        if "gps" not in spaces or protocol.actions != "discrete":
+            raise SettingError("The wrapper surroundings needs discrete actions, and a task with gps and compass")
+        self._sights_goals = "semantic" in spaces
+        if self._sights_goals and spaces["semantic"].shape != getattr(spaces.get("depth"), "shape", None):
+            raise SettingError("The wrapper surroundings needs semantic and depth pictures of one size")
+        self._protocol, self._camera = protocol, DepthCamera.of(protocol)
+        self._maps = np.zeros((count, SIDE, SIDE), np.uint8)
+        self._trails = np.zeros((count, SIDE // _TRAIL_CELLS, SIDE // _TRAIL_CELLS), np.float32)
+        self._goal_ids = np.zeros((count, _SEMANTIC_IDS), bool)
+        self._places, self._targets = np.zeros((2, count, 2))
+        self._tilts, self._walked = np.zeros((2, count))
+        self.spaces = {key: space for key, space in spaces.items() if key != "semantic"}
+        self.spaces["surroundings"] = Box(-10, 10, (_MAP_WORDS + len(Action) + 2,))
+
+    def begin(self, slot: int, episode: Handle) -> None:
+        for memory in (self._maps, self._trails, self._goal_ids, self._places, self._tilts, self._walked):
+            memory[slot] = 0
+        self._targets[slot] = np.nan
+        if self._sights_goals:
+            labels = episode.observe_semantic()["labels"].items()
+            self._goal_ids[slot, [key for key, name in labels if goal_category(name) == episode.object_category]] = True
+
+    def observe(self, observations: Batch, actions: np.ndarray, episodes: Sequence[Handle]) -> Batch:
+        poses, protocol = poses_in(observations), self._protocol
+        moved = np.hypot(*(poses[:, :2] - self._places).T)
+        bumped = (actions == Action.FORWARD) & (moved < _SHORT_STEP * protocol.step_size)
+        self._places, self._walked = poses[:, :2].copy(), self._walked + moved
+        if protocol.tilt_angle:
+            looks = (actions == Action.LOOK_UP).astype(int) - (actions == Action.LOOK_DOWN)
+            self._tilts += math.radians(protocol.tilt_angle) * looks
+        if "depth" in observations:
+            add_depth(self._maps, self._camera, observations["depth"], poses, self._tilts)
+        add_bumps(self._maps, poses, bumped, float(protocol.body_radius))
+        if self._sights_goals:
+            pictures = observations["depth"], observations["semantic"]
+            _sight_goals(self._targets, self._goal_ids, self._camera, *pictures, poses, self._tilts)
+        elif (goals := observations.get("pointgoal_with_gps_compass")) is not None:
+            bearings = poses[:, 2] + goals[:, 1]
+            self._targets = poses[:, :2] + goals[:, :1] * np.column_stack([np.cos(bearings), np.sin(bearings)])
+
+        summary = np.zeros((len(poses), *self.spaces["surroundings"].shape), np.float32)
+        _summarize(self._maps, self._trails, poses, self._targets, summary)
+        summary[np.arange(len(poses)), _MAP_WORDS + actions] = 1
+        summary[:, -2], summary[:, -1] = bumped, np.minimum(self._walked / 10, 3)
+        return {key: observations.get(key, summary) for key in self.spaces}
+
+
+@kernel
+def _sight_goals(
+    targets: np.ndarray,
+    goal_ids: np.ndarray,
+    camera: DepthCamera,
+    depths: np.ndarray,
+    semantics: np.ndarray,
+    poses: np.ndarray,
+    tilts: np.ndarray,
+) -> None:
+    """Keep, of the goal's points in view and the one remembered, the nearest."""
+    for slot in range(len(targets)):
+        x, y, sine, cosine = poses[slot, 0], poses[slot, 1], math.sin(poses[slot, 2]), math.cos(poses[slot, 2])
+        least = math.hypot(targets[slot, 0] - x, targets[slot, 1] - y)
+        tilt = math.sin(tilts[slot]), math.cos(tilts[slot])
+        for row in range(depths.shape[1]):
+            for column in range(depths.shape[2]):
+                if goal_ids[slot, semantics[slot, row, column, 0] % _SEMANTIC_IDS]:
+                    ahead, left, _ = pixel_in_space(camera, depths[slot], row, column, tilt)
+                    # Beyond the sensor's range only the direction is right, so the guess is put well past it.
+                    if camera.offset + camera.scale * depths[slot, row, column, 0] >= camera.farthest:
+                        ahead, left = 2 * ahead, 2 * left
+                    if not math.hypot(ahead, left) >= least:
+                        least = math.hypot(ahead, left)
+                        targets[slot, 0], targets[slot, 1] = (
+                            x + ahead * cosine - left * sine,
+                            y + ahead * sine + left * cosine,
+                        )
+
+
+@kernel
+def _summarize(
+    maps: np.ndarray, trails: np.ndarray, poses: np.ndarray, targets: np.ndarray, summaries: np.ndarray
+) -> None:
+    """Add the present place to each trail. Directions are reckoned from the heading, or from the target's bearing."""
+    for slot in range(len(maps)):
+        grid, trail, summary = maps[slot], trails[slot], summaries[slot]
+        x, y, heading = poses[slot, 0], poses[slot, 1], poses[slot, 2]
+        row, column = cell_at(x, y)
+        trail[row // _TRAIL_CELLS, column // _TRAIL_CELLS] += 1
+        summary[0], word = _familiarity(trail, x, y, 0.0, 0.0), 1
+        for ray in range(_RAYS):
+            to_obstacle, to_unseen = _cast(grid, x, y, heading + math.tau * ray / _RAYS)
+            summary[word], summary[word + 1], word = math.exp(-to_obstacle), to_unseen / _RAY_LENGTH, word + 2
+        for direction in range(_TRAIL_DIRECTIONS):
+            for radius in _TRAIL_RADII:
+                summary[word] = _familiarity(trail, x, y, heading + math.tau * direction / _TRAIL_DIRECTIONS, radius)
+                word += 1
+        if math.isnan(targets[slot, 0]):
+            continue
+        distance, bearing = (
+            math.hypot(targets[slot, 0] - x, targets[slot, 1] - y),
+            math.atan2(targets[slot, 1] - y, targets[slot, 0] - x),
+        )
+        summary[word], summary[word + 1], summary[word + 2] = (
+            1,
+            math.cos(bearing - heading),
+            math.sin(bearing - heading),
+        )
+        summary[word + 3], summary[word + 4], summary[word + 5] = (
+            math.log1p(distance),
+            2 * math.exp(-distance),
+            4 * math.exp(-5 * distance),
+        )
+        word += _TARGET_WORDS
+        for ray in range(_TARGET_RAYS):
+            angle = bearing + math.tau * ray / _TARGET_RAYS
+            summary[word] = min(_cast(grid, x, y, angle)[0] / min(distance + CELL, _RAY_LENGTH), 1.0)
+            summary[word + 1], word = _familiarity(trail, x, y, angle, 0.75), word + 2
+
+
+@inlined
+def _cast(grid: np.ndarray, x: float, y: float, angle: float) -> tuple[float, float]:
+    """How far it is to the first obstacle, and to the first cell that is not known to be free."""
+    along_x, along_y, known = CELL * math.cos(angle), CELL * math.sin(angle), _RAY_LENGTH
+    for step in range(1, round(_RAY_LENGTH / CELL)):
+        cell = grid[cell_at(x + step * along_x, y + step * along_y)]
+        if cell != FREE:
+            known = min(known, step * CELL)
+        if cell == OBSTACLE:
+            return step * CELL, known
+    return _RAY_LENGTH, known
+
+
+@inlined
+def _familiarity(trail: np.ndarray, x: float, y: float, angle: float, radius: float) -> float:
+    row, column = cell_at(x + radius * math.cos(angle), y + radius * math.sin(angle))
+    return math.log1p(trail[row // _TRAIL_CELLS, column // _TRAIL_CELLS]) / 2

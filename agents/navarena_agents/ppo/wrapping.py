@@ -1,0 +1,82 @@
+"""Applies a recipe's wrappers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Dict
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+
+from navarena_agents.ppo.route import Route
+from navarena_agents.ppo.surroundings import Surroundings
+from navarena_agents.ppo.wrapper import Batch, Handle, Spaces, Wrapper
+from navarena_gym import Action, Protocol
+from navarena_gym.core.settings import check_choice
+
+_WRAPPERS: dict[str, type[Wrapper]] = {"surroundings": Surroundings, "route": Route}
+
+
+def track_needed(names: Sequence[str]) -> str:
+    for name in names:
+        check_choice("wrapper", name, _WRAPPERS)
+    return "full" if any(_WRAPPERS[name].track == "full" for name in names) else "onboard"
+
+
+class WrapperChain:
+    def __init__(self, names: Sequence[str], protocol: Protocol, count: int, spaces: Spaces) -> None:
+        track_needed(names)
+        self._wrappers: list[Wrapper] = []
+        for name in names:
+            self._wrappers.append(_WRAPPERS[name](protocol, count, spaces))
+            spaces = self._wrappers[-1].spaces
+        self.space = Dict(dict(spaces))
+        self._episodes: list[Handle] = [None] * count
+
+    def begin(self, slot: int, episode: Handle) -> None:
+        self._episodes[slot] = episode
+        for wrapper in self._wrappers:
+            wrapper.begin(slot, episode)
+
+    def observe(self, observations: Batch, actions: np.ndarray) -> Batch:
+        for wrapper in self._wrappers:
+            observations = wrapper.observe(observations, actions, self._episodes)
+        return observations
+
+
+class _TrainingEpisode:
+    def __init__(self, envs: VecEnv, slot: int) -> None:
+        self.object_category = envs.reset_infos[slot]["object_category"]
+        self.observe_semantic = envs.get_attr("observe_semantic", slot)[0]
+        self.observe_privileged = envs.get_attr("observe_privileged", slot)[0]
+
+
+class WrappedVecEnv(VecEnvWrapper):
+    def __init__(self, envs: Any, names: Sequence[str]) -> None:
+        self._chain = WrapperChain(names, envs.get_attr("protocol", 0)[0], envs.num_envs, envs.observation_space.spaces)
+        super().__init__(envs, self._chain.space)
+
+    def reset(self) -> Batch:
+        observations: Any = self.venv.reset()
+        self._actions = np.zeros(self.num_envs, int)
+        return self._observe(observations, np.ones(self.num_envs, bool))
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+        self.venv.step_async(actions)
+
+    def step_wait(self) -> Any:
+        observations: Any
+        observations, rewards, dones, infos = self.venv.step_wait()
+        for slot in np.flatnonzero(dones):
+            # Only the value of a timed-out episode is read from this, for which memory one step old will do.
+            final = infos[slot]["terminal_observation"]
+            infos[slot]["terminal_observation"] = {
+                key: final.get(key, rows[slot]) for key, rows in self._latest.items()
+            }
+        return self._observe(observations, dones), rewards, dones, infos
+
+    def _observe(self, observations: Batch, starts: np.ndarray) -> Batch:
+        for slot in np.flatnonzero(starts).tolist():
+            self._chain.begin(slot, _TrainingEpisode(self.venv, slot))
+        self._latest = self._chain.observe(observations, np.where(starts, Action.STOP, self._actions))
+        return self._latest

@@ -1,0 +1,1 @@
+"""The training recipes that `navarena train` finds by name."""

@@ -1,0 +1,94 @@
+"""Copies the best checkpoint of a `navarena train --recipe NAME` run to checkpoints/, and writes its card."""
+
+import argparse
+import dataclasses
+import json
+import shutil
+from pathlib import Path
+
+from navarena_agents.ppo.checkpoint import Checkpoint
+from navarena_gym.benchmark.evaluation import Run, RunSettings
+from navarena_gym.benchmark.summary import Summary
+
+CHECKPOINTS = Path(__file__).resolve().parents[1] / "checkpoints"
+SCRIPTED = {"NavArena/PointNav-v0": ("Mapper", "GoStraight")}
+CARD = """# {name}
+
+```bash
+navarena eval --agent-class PPO --ckpt-path {name} --split val_unseen --output-dir out
+```
+
+`{env}`, {track} track. All 500 episodes of `val_unseen` in generated houses, seed 0, with 95% intervals:
+
+| Agent | Success | SPL |
+|---|---|---|
+{rows}
+
+| Training | |
+|---|---|
+| Command | `navarena train --recipe {name} --output-dir run` |
+| Seed | {seed} |
+| Method | {method} |
+| Steps | {steps:,}. This checkpoint, the best on `val_seen`, is from step {best_steps:,} |
+| Environment arguments | `{env_args}` |
+| [Wrappers](../docs/training.md#wrappers) | {wrappers} |
+| Wall time | {minutes:.0f} minutes, {share:.0%} of it in the simulator |
+| Hardware | {hardware} |
+
+![Success and SPL on val_seen during training]({name}.png)
+"""
+
+
+def row(label, settings, shuffle_instructions=False):
+    run, summary = Run(settings), Summary()
+    episodes = list(run.episodes())
+    if shuffle_instructions:
+        others = episodes[len(episodes) // 2 :] + episodes[: len(episodes) // 2]
+        episodes = [dataclasses.replace(own, instruction=other.instruction) for own, other in zip(episodes, others)]
+    for episode in episodes:
+        summary.add(run.runner.run(episode))
+    estimates = (summary.as_json()["metrics"][name] for name in ("success", "spl"))
+    cells = ("{:.3f} ({:.3f} to {:.3f})".format(one["mean"], *one["ci95"]) for one in estimates)
+    return f"| {label} | {' | '.join(cells)} |"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name")
+    parser.add_argument("run", type=Path)
+    parser.add_argument("--hardware", required=True)
+    options = parser.parse_args()
+    name, training = options.name, json.loads((options.run / "training.json").read_text("utf-8"))
+    shutil.copy(options.run / "best.zip", CHECKPOINTS / f"{name}.zip")
+    shutil.copy(options.run / "curve.png", CHECKPOINTS / f"{name}.png")
+
+    env, recipe, last = training["env"], training["recipe"], training["history"][-1]
+    own = RunSettings(None, "PPO", {"split": "val_unseen"}, ckpt_path=name)
+    rows = [row(f"`{name}`", own)]
+    if "vocabulary" in training["ids"]:
+        rows.append(row("The same, given another episode's instruction", own, shuffle_instructions=True))
+    for agent in (*SCRIPTED.get(env, ()), "Random", "Oracle"):
+        track = "full" if agent == "Oracle" else "onboard"
+        rows.append(row(f"`{agent}`", RunSettings(env, agent, {"split": "val_unseen"}, track=track)))
+    imitation = recipe["imitation_steps"]
+    card = CARD.format(
+        name=name,
+        env=env,
+        track=Run(own).describe()["track"],
+        rows="\n".join(rows),
+        seed=recipe["seed"],
+        method=f"Imitation of the oracle for {imitation:,} steps, then PPO" if imitation else "PPO alone",
+        steps=last["steps"],
+        best_steps=Checkpoint(CHECKPOINTS / f"{name}.zip").description["steps"],
+        env_args=json.dumps(training["env_args"]),
+        wrappers=", ".join(f"`{wrapper}`" for wrapper in training["wrappers"]) or "None",
+        minutes=last["seconds"] / 60,
+        share=last["simulator_seconds"] / last["seconds"],
+        hardware=options.hardware,
+    )
+    (CHECKPOINTS / f"{name}.md").write_text(card, "utf-8")
+    print(card)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The shipped checkpoints, which `--ckpt-path` finds by name."""
