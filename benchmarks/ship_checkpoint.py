@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from navarena_agents.ppo.checkpoint import Checkpoint
-from navarena_gym.benchmark.evaluation import Run, RunSettings
+from navarena_gym.benchmark.run import Run, RunSettings
 from navarena_gym.benchmark.summary import Summary
 
 CHECKPOINTS = Path(__file__).resolve().parents[1] / "checkpoints"

@@ -10,7 +10,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 def test_the_wheel_holds_every_source_file_and_nothing_else(tmp_path):
     source = tmp_path / "source"
     shutil.copytree(
-        CHECKOUT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "build", "data", "out", "dist")
+        CHECKOUT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "build", "examples", "data", "out", "dist")
     )
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True

@@ -8,5 +8,6 @@ from navarena_gym.benchmark.agent import (
     EpisodeBrief,
     FullEpisodeBrief,
 )
+from navarena_gym.benchmark.evaluation import evaluate
 
-__all__ = ["Agent", "AgentConfig", "AgentNeeds", "EnvironmentBrief", "EpisodeBrief", "FullEpisodeBrief"]
+__all__ = ["Agent", "AgentConfig", "AgentNeeds", "EnvironmentBrief", "EpisodeBrief", "FullEpisodeBrief", "evaluate"]

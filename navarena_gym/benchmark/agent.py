@@ -9,14 +9,26 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from navarena_gym.benchmark.records import as_plain_json
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Protocol
+from navarena_gym.core.registry import AGENTS, Registered
 from navarena_gym.datasets.dataset import DatasetInfo
 from navarena_gym.datasets.episode import GroundTruth
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.navmesh.navmesh import NavMesh
 
 TRACKS = ("onboard", "full")
+
+FrameCallback = Callable[[dict[str, np.ndarray]], None]
+
+
+@dataclass
+class Jottings:
+    """What an agent has asked for through an episode's brief."""
+
+    notes: list[Any] = field(default_factory=list)
+    on_frame: FrameCallback | None = None
 
 
 class _MissingSettingError(SettingError, AttributeError):
@@ -66,6 +78,8 @@ class EpisodeBrief:
     observe_egocentric: Callable[..., dict[str, Any]] = field(repr=False)
     observe_panorama: Callable[..., Any] = field(repr=False)
     observe_semantic: Callable[[], dict[str, Any]] = field(repr=False)
+    note: Callable[[Any], None] = field(repr=False)  # Adds to the episode's record.
+    watch: Callable[[FrameCallback], None] = field(repr=False)  # Asks for the frames within a list of actions.
 
     @property
     def step_size(self) -> float:
@@ -90,9 +104,10 @@ class FullEpisodeBrief(EpisodeBrief):
     observe_privileged: Callable[[], dict[str, Any]] = field(repr=False)
 
 
-class Agent(ABC):
+class Agent(Registered, ABC):
     """Subclassing is optional: any class with this constructor, `reset` and `act` will do."""
 
+    registry = AGENTS
     sensors: Sequence[str] | None = None  # The pictures to put in each observation; None for the protocol's.
     needs = AgentNeeds()
 
@@ -103,7 +118,7 @@ class Agent(ABC):
         """Called once, before any episode. Raises if the agent does not fit; returns warnings for the results."""
         return []
 
-    def reset(self, episode: EpisodeBrief) -> None:  # noqa: B027
+    def reset(self, episode: EpisodeBrief) -> None:
         """Forget the last episode and take in this one."""
 
     @abstractmethod
@@ -111,12 +126,18 @@ class Agent(ABC):
         """An action, or a list of actions to run in turn."""
 
 
-def brief_for(env: NavEnv, track: str, seed: int) -> EpisodeBrief:
+def brief_for(env: NavEnv, track: str, seed: int, jottings: Jottings) -> EpisodeBrief:
     """The onboard handles are plain functions: a bound method would hand over the environment as `__self__`."""
 
     def observe_egocentric(**options: Any) -> dict[str, Any]:
         view = env.observe_egocentric(**options)
         return {key: value for key, value in view.items() if key != "pose" or track == "full"}
+
+    def note(content: Any) -> None:
+        jottings.notes.append({"step": len(env.trajectory.actions), "note": as_plain_json(content)})
+
+    def watch(callback: FrameCallback) -> None:
+        jottings.on_frame = callback
 
     episode = env.episode
     onboard = EpisodeBrief(
@@ -132,6 +153,8 @@ def brief_for(env: NavEnv, track: str, seed: int) -> EpisodeBrief:
         observe_egocentric=observe_egocentric,
         observe_panorama=lambda *arguments, **options: env.observe_panorama(*arguments, **options),
         observe_semantic=lambda: env.observe_semantic(),
+        note=note,
+        watch=watch,
     )
     if track != "full":
         return onboard

@@ -1,148 +1,132 @@
 """Runs an agent over a split, and writes the run's folder."""
 
-import itertools
-import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
+import contextlib
+import functools
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, fields
 from typing import Any
 
-from navarena_gym.benchmark.agent import TRACKS, AgentConfig, AgentNeeds, EnvironmentBrief
-from navarena_gym.benchmark.agent_loading import make_agent
 from navarena_gym.benchmark.demonstrations import FrameWriter
-from navarena_gym.benchmark.loop import EpisodeRunner
-from navarena_gym.benchmark.provenance import describe_checkpoint, describe_environment
-from navarena_gym.benchmark.records import FORMAT_VERSION, Record
-from navarena_gym.benchmark.summary import Summary
-from navarena_gym.core.errors import SettingError
-from navarena_gym.core.protocols import Protocol
+from navarena_gym.benchmark.records import Key, Record, to_json
+from navarena_gym.benchmark.run import Run, RunSettings
+from navarena_gym.benchmark.run_folder import RunFolder
+from navarena_gym.benchmark.scoring import Scorer, finish_run
+from navarena_gym.benchmark.workers import (
+    Finished,
+    ProcessWorker,
+    RayWorker,
+    connect_to_ray,
+    run_on_workers,
+    take_seconds,
+)
+from navarena_gym.core.errors import NavArenaError, SettingError
 from navarena_gym.core.settings import check_choice, check_count
-from navarena_gym.core.storage import atomic_write
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS
-from navarena_gym.envs.making import make_unwrapped
+from navarena_gym.datasets.locating import PathArgument
 
-_ENDLESS_EPISODES_A_SCENE = 10
+MOST_FAILURES_IN_A_ROW = 5
+
+
+class RunStoppedError(NavArenaError, RuntimeError):
+    """So many episodes failed in a row that the rest would too."""
 
 
 @dataclass(frozen=True)
-class RunSettings:
-    env: str | None
-    agent_class: str
-    env_args: Mapping[str, Any] = field(default_factory=dict)
-    agent_args: Mapping[str, Any] = field(default_factory=dict)
-    ckpt_path: str | None = None
-    trust_checkpoint: bool = False
-    track: str | None = None
-    seed: int = 0
-    num_episodes: int | None = None
+class Execution:
+    """How a run is carried out. None of this changes a record."""
+
+    workers: int | None = None
+    devices: Sequence[str] = ()
+    ray_address: str | None = None
+    ray_gpus: float = 0.0
+    resume: bool = False
+    retry_failed: bool = False
+
+    def __post_init__(self) -> None:
+        if self.workers is not None:
+            check_count("workers", self.workers)
+        if self.retry_failed and not self.resume:
+            raise SettingError("--retry-failed goes with --resume")
+        if self.devices and self.ray_address:
+            raise SettingError("Ray assigns the devices: pass --ray-gpus in place of --devices")
 
 
-class Run:
-    """An agent and an environment, made and checked before anything is written."""
-
-    def __init__(self, settings: RunSettings, every_sensor: bool = False) -> None:
-        """With `every_sensor`, RGB and depth are drawn even if the agent needs none."""
-        check_choice("track", settings.track or "onboard", TRACKS)
-        self.settings = settings
-        config = AgentConfig(settings.agent_args, track=settings.track or "onboard", ckpt_path=settings.ckpt_path)
-        config["trust_checkpoint"] = settings.trust_checkpoint
-        agent = make_agent(settings.agent_class, config)
-        self._needs = needs = getattr(agent, "needs", AgentNeeds())
-        self._track, env_id = settings.track or needs.track, settings.env or needs.env
-        if needs.track == "full" and self._track != "full":
-            raise SettingError(f"{settings.agent_class} needs the full track here: pass --track full")
-        if not env_id:
-            raise SettingError(f"Pass --env: {settings.agent_class} does not say which environment it is for")
-        self._env_args = _merged(needs.env_args, settings.env_args)
-        sensors = getattr(agent, "sensors", None)
-        if every_sensor and sensors is not None:
-            sensors = list(dict.fromkeys([*Protocol.sensors, *sensors]))
-        self.env = env = make_unwrapped(env_id, **{"sensors": sensors, **self._env_args})
-        brief = EnvironmentBrief(env.observation_space, env.action_space, env.protocol, env.episodes.info)
-        self._warnings = (agent.prepare(brief) if hasattr(agent, "prepare") else None) or []
-        self.runner = EpisodeRunner(env, agent, self._track, settings.seed)
-        if settings.num_episodes is not None:
-            check_count("the number of episodes", settings.num_episodes)
-        elif self.env.episodes.endless:
-            raise SettingError(f"Split {self.env.episodes.info.split!r} has no end: pass --num-episodes")
-        self.episode_count = min(settings.num_episodes or len(self.env.episodes), len(self.env.episodes))
-
-    def episodes(self) -> Iterator[Episode]:
-        """The split's first episodes, those of one scene together."""
-        split = self.env.episodes
-        if split.endless:  # Its first thousand would all be in eight houses.
-            places = (divmod(number, _ENDLESS_EPISODES_A_SCENE) for number in range(self.episode_count))
-            return (split.episodes_in(scene)[nth] for scene, nth in places)
-        first = itertools.islice(self.env.episodes, self.episode_count)
-        return (
-            first if self.env.episodes.grouped_by_scene else iter(sorted(first, key=lambda episode: episode.scene_id))
-        )
-
-    def describe(self) -> dict[str, Any]:
-        settings, split = self.settings, self.env.episodes
-        return {
-            **describe_environment(self.env),
-            "env_args": self._env_args,
-            "agent": settings.agent_class,
-            "agent_args": settings.agent_args,
-            **describe_checkpoint(settings.ckpt_path, self._needs.ckpt_file),
-            "track": self._track,
-            "warnings": self._warnings,
-            "seed": settings.seed,
-            "split_episodes": None if split.endless else len(split),
-            "partial": self.episode_count < len(split) or self._env_args.get("scenes") is not None,
-        }
+def split_settings(settings: dict[str, Any]) -> tuple[RunSettings, Execution]:
+    how = {field.name for field in fields(Execution)}
+    for name in settings:
+        check_choice("setting", name, [*how, *(field.name for field in fields(RunSettings))])
+    return (
+        RunSettings(**{name: value for name, value in settings.items() if name not in how}),
+        Execution(**{name: value for name, value in settings.items() if name in how}),
+    )
 
 
-def _merged(agents: Mapping[str, Any], users: Mapping[str, Any]) -> dict[str, Any]:
-    """If the user names other episodes, what the agent says about where its own came from no longer applies."""
-    if users.keys() & {"dataset", "dataset_path", "scene"}:
-        stale: Iterable[str] = set(SOURCE_ARGUMENTS) - ({"data_root"} if "scene" not in users else set())
-    else:
-        stale = (
-            ("scenes", "num_houses", "dataset_path") if users.get("split") not in (None, agents.get("split")) else ()
-        )
-    return {**{name: value for name, value in agents.items() if name not in stale}, **users}
+def evaluate(env: str | None, agent_class: str | type, output_dir: PathArgument, **settings: Any) -> dict[str, Any]:
+    """What `navarena eval` does. Returns the content of `results.json`; `docs/evaluation.md` has the settings."""
+    what, how = split_settings({"env": env, "agent_class": agent_class, **settings})
+    return carry_out(Run(what), how, RunFolder(output_dir))
 
 
-def evaluate(
+def carry_out(
     run: Run,
-    output_dir: Path,
-    on_record: Callable[[Record], None] = lambda record: None,
+    execution: Execution,
+    folder: RunFolder,
+    on_progress: Callable[[int], None] = lambda done: None,
     frames: FrameWriter | None = None,
 ) -> dict[str, Any]:
-    """Write `episodes.jsonl` as episodes end, then `results.json`, whose content is returned."""
-    records_path, results_path = output_dir / "episodes.jsonl", output_dir / "results.json"
-    if any(path.exists() and path.stat().st_size for path in (records_path, results_path)):
-        raise SettingError(f"{output_dir} already holds a run. Choose another output folder, or delete that one.")
+    description, scorer = run.describe(), Scorer(run.settings.packs, run.settings.metrics)
     try:
-        to_json(description := run.describe())
+        to_json(description)
     except ValueError as error:
         raise SettingError(f"A setting is infinite or NaN, which results.json cannot hold: {run.settings}") from error
-    output_dir.mkdir(parents=True, exist_ok=True)
-    summary, navmeshes = Summary(), {}
-    with records_path.open("w", encoding="utf-8") as file:
-        for episode in run.episodes():
-            record = run.runner.run(episode, frames.add_step if frames else None)
-            if frames:
-                record |= frames.finish_episode()
-            print(to_json(record), file=file, flush=True)
-            summary.add(record)
-            navmeshes[episode.scene_id] = {"source": run.env.navmesh.name, "sha256": run.env.navmesh.digest}
-            on_record(record)
-    results = {
-        "format_version": FORMAT_VERSION,
-        "run": {**description, "navmeshes": navmeshes},
-        **summary.as_json(),
-        "seconds": run.runner.seconds,
-    }
-    with atomic_write(results_path) as results_file:
-        results_file.write(to_json(results, indent=2).encode() + b"\n")
-    return results
+    done = folder.begin(description, execution.resume, execution.retry_failed)
+    order: list[Key] = []
+    clock = {"simulator": 0.0}
+    finished = _execute(run, execution, _remaining(run, done, order, clock), frames)
+    count, failures, since = len(done), 0, time.perf_counter()
+    with contextlib.closing(finished):
+        for record, seconds in finished:
+            since, before = time.perf_counter(), since
+            seconds["simulator"] = seconds.get("simulator", 0) + take_seconds(clock)["simulator"]
+            folder.add(scorer.with_pack_metrics(record, description), {**seconds, "total": since - before})
+            count, failures = count + 1, failures + 1 if record["error"] else 0
+            on_progress(count)
+            if failures >= MOST_FAILURES_IN_A_ROW and count < run.episode_count:
+                raise RunStoppedError(_why_stopped(record))
+    folder.sort_records(order)
+    return finish_run(folder, description, folder.seconds(), scorer)
 
 
-def to_json(content: Any, indent: int | None = None) -> str:
-    """Strict JSON in which Hindi stays readable. Half a surrogate pair, which UTF-8 cannot hold, stays escaped."""
-    text = json.dumps(content, ensure_ascii=False, allow_nan=False, default=str, indent=indent)
-    return text.encode(errors="backslashreplace").decode()
+def _remaining(run: Run, done: set[Key], order: list[Key], clock: dict[str, float]) -> Iterator[Episode]:
+    """Notes every key in `order`. Reading or sampling episodes counts as the simulator's time."""
+    start = time.perf_counter()
+    for episode in run.episodes():
+        order.append(episode.key)
+        if episode.key not in done:
+            clock["simulator"] += time.perf_counter() - start
+            yield episode
+            start = time.perf_counter()
+
+
+def _execute(
+    run: Run, execution: Execution, episodes: Iterator[Episode], frames: FrameWriter | None
+) -> Generator[Finished, None, None]:
+    count = execution.workers or len(execution.devices) or 1
+    if execution.ray_address or execution.devices or count > 1:
+        del run.runner  # Each worker loads the agent for itself, and may need the memory.
+        new_worker: Any = ProcessWorker
+        if execution.ray_address:
+            room = connect_to_ray(execution.ray_address, execution.ray_gpus)
+            new_worker, count = functools.partial(RayWorker, execution.ray_gpus), execution.workers or room
+        yield from run_on_workers(run, episodes, new_worker, min(count, run.episode_count) or 1, execution.devices)
+        return
+    for record in run.runner.run_all(episodes, frames.add_step if frames else None):
+        yield record | (frames.finish_episode() if frames else {}), take_seconds(run.runner.seconds)
+
+
+def _why_stopped(record: Record) -> str:
+    return (
+        f"Stopped after {MOST_FAILURES_IN_A_ROW} failures in a row. Mend the cause, then add --resume --retry-failed. "
+        f"The last was episode {record['episode_id']}:\n{record['error']}"
+    )

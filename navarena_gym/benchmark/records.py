@@ -1,6 +1,8 @@
 """A line of `episodes.jsonl`: an episode's scores, and all that is needed to compute them again."""
 
+import json
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,10 @@ from navarena_gym.metrics.trajectory import Trajectory
 FORMAT_VERSION = 1
 
 Record = dict[str, Any]
+Key = tuple[str, str]
 
 
-def episode_record(env: NavEnv, error: str | None = None) -> Record:
+def episode_record(env: NavEnv, error: str | None = None, notes: Sequence[Any] = ()) -> Record:
     episode, trajectory = env.episode, env.trajectory
     reference = trajectory.reference_locations
     return {
@@ -31,6 +34,8 @@ def episode_record(env: NavEnv, error: str | None = None) -> Record:
         "instruction": episode.instruction,
         "object_category": episode.object_category,
         "extras": {name: value for name, value in episode.extras.items() if isinstance(value, str | int)},
+        "notes": as_plain_json(notes),
+        "navmesh": {"source": env.navmesh.name, "sha256": env.navmesh.digest},
         "actions": trajectory.actions.tolist(),
         "positions": trajectory.positions.tolist(),
         "headings": trajectory.headings.tolist(),
@@ -40,6 +45,45 @@ def episode_record(env: NavEnv, error: str | None = None) -> Record:
         "goals": _nearest_goals(trajectory).tolist(),
         "reference_locations": None if reference is None else reference.tolist(),
     }
+
+
+def key_of(record: Record) -> Key:
+    return record["scene_id"], record["episode_id"]
+
+
+def trajectory_of(record: Record, run: Mapping[str, Any]) -> Trajectory:
+    reference = record["reference_locations"]
+    return Trajectory(
+        positions=np.array(record["positions"], np.float32),
+        headings=np.array(record["headings"]),
+        tilts=np.array(record["tilts"]),
+        distances=np.array(
+            [math.inf if distance is None else distance for distance in record["distances"]], np.float32
+        ),
+        actions=np.array(record["actions"], np.int8),
+        collisions=np.array(record["collisions"], bool),
+        goals=np.array(record["goals"], np.float32).reshape(-1, 3),
+        success_distance=run["settings"]["success_distance"],
+        reference_locations=None if reference is None else np.array(reference),
+    )
+
+
+def to_json(content: Any, indent: int | None = None) -> str:
+    """Strict JSON in which Hindi stays readable. Half a surrogate pair, which UTF-8 cannot hold, stays escaped."""
+    text = json.dumps(content, ensure_ascii=False, allow_nan=False, default=str, indent=indent)
+    return text.encode(errors="backslashreplace").decode()
+
+
+def as_plain_json(value: Any) -> Any:
+    """Whatever a user's code gave, as values that `to_json` takes. NaN and infinity become None."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {str(key): as_plain_json(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(as_plain_json, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
 
 
 def _nearest_goals(trajectory: Trajectory) -> np.ndarray:

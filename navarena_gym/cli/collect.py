@@ -7,9 +7,10 @@ import click
 
 from navarena_gym.benchmark.agent import TRACKS
 from navarena_gym.benchmark.demonstrations import FrameWriter
-from navarena_gym.benchmark.evaluation import Run, RunSettings
+from navarena_gym.benchmark.evaluation import Execution
+from navarena_gym.benchmark.run import Run, RunSettings
 from navarena_gym.cli.options import agent_options, environment_options, output_dir_option
-from navarena_gym.cli.results import run_and_report
+from navarena_gym.cli.results import exit_if_any_failed, run_and_report
 
 
 @click.command("collect")
@@ -27,4 +28,5 @@ from navarena_gym.cli.results import run_and_report
 def command(output_dir: Path, image_format: str, **settings: Any) -> None:
     """Write an expert's frames, actions and text for imitation learning."""
     run = Run(RunSettings(**settings), every_sensor=True)
-    run_and_report(run, output_dir, FrameWriter(output_dir, run.env.protocol, image_format))
+    results = run_and_report(run, Execution(), output_dir, FrameWriter(output_dir, run.env.protocol, image_format))
+    exit_if_any_failed(results, output_dir)

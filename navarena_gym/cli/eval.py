@@ -8,12 +8,22 @@ from typing import Any
 import click
 
 from navarena_gym.benchmark.agent import TRACKS
-from navarena_gym.benchmark.evaluation import Run, RunSettings
-from navarena_gym.cli.display import new_table, show
-from navarena_gym.cli.options import agent_options, environment_options, output_dir_option
-from navarena_gym.cli.results import run_and_report
+from navarena_gym.benchmark.evaluation import split_settings
+from navarena_gym.benchmark.run import Run
+from navarena_gym.cli.config_file import CUSTOM_EVALUATION
+from navarena_gym.cli.display import show
+from navarena_gym.cli.options import agent_options, environment_options, metric_options, output_dir_option
+from navarena_gym.cli.results import exit_if_any_failed, groups_table, metrics_table, run_and_report
+from navarena_gym.compat import EvalCfg, Evaluator
+from navarena_gym.core.registry import import_users_code
 
-_COMPARED = ("success", "spl")
+
+def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> tuple[int, int]:
+    """n/n is 0/n, so that a job array may count from 0 or from 1."""
+    match = re.fullmatch(r"(\d+)/([1-9]\d*)", text)
+    if not match or int(match[1]) > int(match[2]):
+        raise click.BadParameter(f"{text!r} is not of the form I/N, with I at most N")
+    return int(match[1]) % int(match[2]), int(match[2])
 
 
 @click.command("eval")
@@ -25,26 +35,63 @@ _COMPARED = ("success", "spl")
     type=click.Choice(TRACKS),
     help="On full the agent is also given the goal, reference path, pose and navmesh.  [default: onboard]",
 )
+@metric_options
+@click.option("--batch-size", type=click.IntRange(min=1), help="Episodes at once, for an agent with act_batch.")
+@click.option("--workers", type=click.IntRange(min=1), help="Processes, each with its own copy of the agent.")
+@click.option(
+    "--devices",
+    default="",
+    metavar="0,1",
+    callback=lambda _, __, text: re.findall(r"[\w-]+", text),
+    help="CUDA devices to deal out to the workers.",
+)
+@click.option("--ray-address", help="Run the workers on this Ray cluster.")
+@click.option("--ray-gpus", type=click.FloatRange(min=0), default=0.0, help="GPUs for each of Ray's workers.")
+@click.option(
+    "--shard", default="0/1", metavar="I/N", callback=_parse_shard, help="Run one of N parts, for `navarena merge`."
+)
+@click.option("--resume", is_flag=True, help="Go on with the folder's run.")
+@click.option("--retry-failed", is_flag=True, help="With --resume: run its failed episodes again.")
 @output_dir_option
-def command(output_dir: Path, **settings: Any) -> None:
+def command(output_dir: Path, **options: Any) -> None:
     """Score an agent on a split."""
-    folder = Path(settings["ckpt_path"] or "").expanduser()
-    checkpoints = _checkpoints_in(folder) if settings["ckpt_path"] and folder.is_dir() else []
-    if not checkpoints:  # A folder without zips may be one model, as with Hugging Face's.
-        run_and_report(Run(RunSettings(**settings)), output_dir)
+    if config := click.get_current_context().meta.get(CUSTOM_EVALUATION):
+        _run_custom_evaluator(config, output_dir, options)
         return
-    table = new_table("checkpoint", "episodes", *(f"{name} (95% interval)" for name in _COMPARED), numbers_from=1)
-    for path in checkpoints:
-        results = run_and_report(
-            Run(dataclasses.replace(RunSettings(**settings), ckpt_path=str(path))), output_dir / path.stem
-        )
-        estimates = (results["metrics"].get(name) for name in _COMPARED)
-        cells = ("{:.3f} ({:.3f} to {:.3f})".format(one["mean"], *one["ci95"]) if one else "" for one in estimates)
-        table.add_row(path.name, str(results["episodes"]), *cells)
-    show(table)
+    settings, execution = split_settings(options)
+    folder = Path(settings.ckpt_path or "").expanduser()
+    checkpoints = _checkpoints_in(folder) if settings.ckpt_path and folder.is_dir() else []
+    if not checkpoints:  # A folder without zips may be one model, as with Hugging Face's.
+        exit_if_any_failed(run_and_report(Run(settings), execution, output_dir), output_dir)
+        return
+    results = {
+        path: run_and_report(Run(dataclasses.replace(settings, ckpt_path=str(path))), execution, output_dir / path.stem)
+        for path in checkpoints
+    }
+    show(groups_table("checkpoint", {path.name: one for path, one in results.items()}))
+    for path, one in results.items():
+        exit_if_any_failed(one, output_dir / path.stem)
 
 
 def _checkpoints_in(folder: Path) -> list[Path]:
     """Numbers in names sort as numbers, so that 900_steps comes before 1000_steps."""
     paths = (path for path in folder.iterdir() if path.suffix.lower() == ".zip" and not path.name.startswith("."))
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name))
+
+
+def _run_custom_evaluator(config: EvalCfg, output_dir: Path, options: dict[str, Any]) -> None:
+    context = click.get_current_context()
+    for name in options.keys() - {"imports", "num_episodes", "agent_class"}:
+        if context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE and options[name]:
+            raise click.UsageError(f"A registered evaluator or environment takes {name} only from its config.")
+    for source in options["imports"]:
+        import_users_code(source)
+    config.run_id, config.agent.agent_type = None, options["agent_class"]
+    config.eval_settings |= {"output_path": str(output_dir)} | (
+        {"num_episodes": options["num_episodes"]} if options["num_episodes"] else {}
+    )
+    results = Evaluator.init(config).eval()
+    if results:  # A subclass's own `eval` may return nothing.
+        show(metrics_table(results), f"Wrote results.json and episodes.jsonl to {output_dir}")
+        if results["failed_episodes"]:
+            raise click.ClickException(f"{results['failed_episodes']} episodes failed; episodes.jsonl has the errors.")

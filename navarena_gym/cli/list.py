@@ -3,16 +3,23 @@
 import click
 import gymnasium
 
-from navarena_gym.benchmark.agent_loading import agent_names
 from navarena_gym.cli.display import new_table, show
+from navarena_gym.compat.configs import NATIVE
+from navarena_gym.core.registry import AGENTS, ENVS, EVALUATORS, METRICS, REPLAYERS
 from navarena_gym.envs.making import environment_ids
 from navarena_gym.tasks.catalogue import TASKS
 
 
 @click.command("list")
 def command() -> None:
-    """Show the environments, their protocols, and the agents."""
+    """Show the environments, their protocols, and the agents and other plugins."""
     table = new_table("environment", "protocols")
     for env_id in environment_ids():
         table.add_row(env_id, ", ".join(TASKS[gymnasium.spec(env_id).kwargs["task"]].protocols))
-    show(table, f"Agents: {', '.join(agent_names())}")
+    for name in ENVS.working_names():
+        if name != NATIVE:
+            table.add_row(f"NavArena/{name}-v0", "(a plugin)")
+    show(table)
+    for registry in (AGENTS, EVALUATORS, METRICS, REPLAYERS):
+        if names := registry.working_names():
+            show(f"{registry.kind.title()}s: {', '.join(names)}")

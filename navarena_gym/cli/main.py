@@ -4,28 +4,34 @@ import importlib
 import io
 import sys
 import warnings
-from importlib.metadata import entry_points
 from typing import Any
 
 import click
 
 import navarena_gym
 from navarena_gym.core.errors import NavArenaError
+from navarena_gym.core.registry import Registry
 
-_COMMANDS = ("collect", "data", "eval", "list")
-_PLUGINS = "navarena.commands"
+_COMMANDS = ("collect", "compare", "data", "eval", "export", "list", "merge", "metrics", "replay", "score")
+_PLUGINS = Registry("command")
 
 
 class _Commands(click.Group):
     """Imports a command only when it is used."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({*_COMMANDS, *entry_points(group=_PLUGINS).names})
+        return sorted({*_COMMANDS, *_PLUGINS.names()})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _COMMANDS:
             return importlib.import_module(f"navarena_gym.cli.{cmd_name}").command
-        return next((plugin.load() for plugin in entry_points(group=_PLUGINS, name=cmd_name)), None)
+        if cmd_name not in _PLUGINS.names():
+            return None
+        try:
+            return _PLUGINS.get(cmd_name)
+        except NavArenaError as error:
+            click.echo(f"Warning: {error}", err=True)
+            return None
 
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():

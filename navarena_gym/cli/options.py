@@ -9,6 +9,7 @@ from typing import Any
 import click
 import yaml
 
+from navarena_gym.cli.config_file import MAPPINGS, read_config
 from navarena_gym.core.yaml_text import Loader
 
 Command = Callable[..., Any]
@@ -26,7 +27,7 @@ _TEXT_ARGUMENTS = (*_SOURCE_OPTIONS, "scene", "scenes", "navmesh_path")
 
 def parse_assignments(context: click.Context, option: click.Parameter, assignments: Sequence[str]) -> dict[str, Any]:
     """K=V pairs. V is a number, true or false, or a [list] where it reads as one, and otherwise the text as typed."""
-    settings = {}
+    settings = dict(context.meta.get(MAPPINGS, {}).get(option.name, {}))
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not (key and equals):
@@ -45,6 +46,24 @@ def _parse_value(text: str, loader: Any) -> Any:
     return text
 
 
+env_arg_option = click.option(
+    "--env-arg",
+    "env_args",
+    multiple=True,
+    metavar="K=V",
+    callback=parse_assignments,
+    help="Any other argument of gymnasium.make, such as max_steps=100 or sensors=[depth].",
+)
+imports_option = click.option(
+    "--import", "imports", multiple=True, help="A module or .py file that registers extensions."
+)
+packs_option = click.option("--pack", "packs", multiple=True, help="A metric pack: a module or .py file.")
+
+
+def metric_options(command: Command) -> Command:
+    return packs_option(click.option("--metric", "metrics", multiple=True, help="One more metric, by name.")(command))
+
+
 def environment_options(command: Command) -> Command:
     """Adds the options that choose an environment. The command receives them as `env` and `env_args`."""
 
@@ -58,13 +77,15 @@ def environment_options(command: Command) -> Command:
             "--env", metavar="ID", help="An id, such as NavArena/R2R-CE-v0. A checkpoint or recipe names its own."
         ),
         *(click.option(f"--{name.replace('_', '-')}", help=text) for name, text in _SOURCE_OPTIONS.items()),
+        env_arg_option,
         click.option(
-            "--env-arg",
-            "env_args",
-            multiple=True,
-            metavar="K=V",
-            callback=parse_assignments,
-            help="Any other argument of gymnasium.make, such as max_steps=100 or sensors=[depth].",
+            "--config",
+            envvar="CONFIG_FILE",
+            is_eager=True,
+            expose_value=False,
+            callback=read_config,
+            show_envvar=True,
+            help="A YAML file of these settings.",
         ),
     ]
     return functools.reduce(lambda inner, option: option(inner), reversed(options), gathered)
@@ -83,6 +104,8 @@ def agent_options(command: Command) -> Command:
         click.option("--ckpt-path", help="A checkpoint's file or name, or for eval a folder of them."),
         click.option("--trust-checkpoint", is_flag=True, help="Allow unpickling it, which runs any code in it."),
         click.option("--num-episodes", type=click.IntRange(min=1), help="Run only the split's first episodes."),
+        click.option("--episode-id", "episode_ids", multiple=True, help="Run only these episodes."),
+        imports_option,
         click.option("--seed", default=0, show_default=True, help="With an episode's key, decides its randomness."),
     ]
     return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
@@ -90,6 +113,8 @@ def agent_options(command: Command) -> Command:
 
 output_dir_option = click.option(
     "--output-dir",
+    envvar="OUTPUT_DIR",
+    show_envvar=True,
     required=True,
     type=click.Path(file_okay=False, path_type=Path),
     callback=lambda context, option, path: path.expanduser(),

@@ -1,60 +1,67 @@
 """Running with a progress bar, and showing the results."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import click
+from rich.table import Table
 
 from navarena_gym.benchmark.demonstrations import FrameWriter
-from navarena_gym.benchmark.evaluation import Run, evaluate
-from navarena_gym.benchmark.records import Record
-from navarena_gym.benchmark.summary import REPORTED_APART
+from navarena_gym.benchmark.evaluation import Execution, carry_out
+from navarena_gym.benchmark.run import Run
+from navarena_gym.benchmark.run_folder import RunFolder
+from navarena_gym.benchmark.summary import count_in_all_tiers, headline, remarks
 from navarena_gym.cli.display import new_table, progress_bar, show
 
-_COUNTS = {
-    "failed_episodes": "failed; they are scored as far as they went",
-    "unreachable_episodes": "have an unreachable goal; they score 0, with straight-line distances",
-    "zero_length_episodes": "start at their goal",
-}
+_HEADLINE_METRICS = ("success", "spl")
 
 
-def run_and_report(run: Run, output_dir: Path, frames: FrameWriter | None = None) -> dict[str, Any]:
-    errors: list[str] = []
+def run_and_report(
+    run: Run, execution: Execution, output_dir: Path, frames: FrameWriter | None = None
+) -> dict[str, Any]:
     with progress_bar() as bar:
         task = bar.add_task(run.env.episodes.info.split, total=run.episode_count)
-
-        def advance(record: Record) -> None:
-            bar.advance(task)
-            if record["error"]:
-                errors.append(f"episode {record['episode_id']}:\n{record['error']}")
-
-        results = evaluate(run, output_dir, advance, frames)
-    _show_results(results)
-    show(f"Wrote {'frames/, ' if frames else ''}results.json and episodes.jsonl to {output_dir}")
-    if errors:
-        raise click.ClickException(f"{len(errors)} episodes failed. The first was {errors[0]}")
+        results = carry_out(
+            run, execution, RunFolder(output_dir), lambda done: bar.update(task, completed=done), frames
+        )
+    show_results(results)
+    show(f"Wrote {'frames/, ' if frames else ''}results.json, episodes.jsonl and report.html to {output_dir}")
     return results
 
 
-def _show_results(results: dict[str, Any]) -> None:
-    run = results["run"]
-    data = "generated data" if run["generated"] else run["dataset"]
-    count = f"{results['episodes']:,} episodes"
-    if len(results["tiers"]) > 1 and (apart := results["tiers"].get(REPORTED_APART)):
-        count += f" and, apart from the mean, {apart['episodes']:,} of {REPORTED_APART}"
-    if run["partial"]:
-        count += " (a partial run" + (f", of {run['split_episodes']:,})" if run["split_episodes"] else ")")
-    protocol = f"{run['protocol']} protocol"
-    if run["protocol_overrides"]:
-        protocol += f" with other {', '.join(run['protocol_overrides'])}"
-    show(f"{run['agent']} on {run['env']}, {run['split']} ({data}), {protocol}, {run['track']} track, {count}")
-    show(*(f"Warning: {warning}" for warning in run["warnings"]))
-    if not results["metrics"]:
-        show("This split has no goals, so it has no scores. The trajectories are recorded.")
-        return
-    tiers = results["tiers"] if len(results["tiers"]) > 1 else {}
-    table = new_table("metric", "mean", "95% interval", *tiers, numbers_from=1)
+def exit_if_any_failed(results: Mapping[str, Any], output_dir: Path) -> None:
+    if count := count_in_all_tiers(results, "failed_episodes"):
+        first = next(record for record in RunFolder(output_dir).records() if record["error"])
+        raise click.ClickException(
+            f"{count} episodes failed; --resume --retry-failed runs them again. "
+            f"The first was episode {first['episode_id']}:\n{first['error']}"
+        )
+
+
+def show_results(results: Mapping[str, Any]) -> None:
+    show(headline(results))
+    if results["metrics"]:
+        show(metrics_table(results))
+    for heading, groups in (("tier", results["tiers"]), ("activity", results["activities"])):
+        if len(groups) > 1 and results["metrics"]:
+            show(groups_table(heading, groups))
+    show(*remarks(results))
+
+
+def metrics_table(results: Mapping[str, Any]) -> Table:
+    table = new_table("metric", "mean", "95% interval", numbers_from=1)
     for name, estimate in results["metrics"].items():
-        by_tier = (f"{tier['metrics'][name]['mean']:.3f}" if name in tier["metrics"] else "" for tier in tiers.values())
-        table.add_row(name, f"{estimate['mean']:.3f}", "{:.3f} to {:.3f}".format(*estimate["ci95"]), *by_tier)
-    show(table, *(f"{results[key]:,} episodes {meaning}." for key, meaning in _COUNTS.items() if results[key]))
+        table.add_row(name, f"{estimate['mean']:.3f}", "{:.3f} to {:.3f}".format(*estimate["ci95"]))
+    for name, value in results["run_metrics"].items():
+        table.add_row(name, "not finite" if value is None else f"{value:.3f}", "")
+    return table
+
+
+def groups_table(heading: str, groups: Mapping[str, Any]) -> Table:
+    table = new_table(heading, "episodes", *_HEADLINE_METRICS, numbers_from=1)
+    for name, group in groups.items():
+        estimates = (group["metrics"].get(metric) for metric in _HEADLINE_METRICS)
+        cells = ("{:.3f} ({:.2f} to {:.2f})".format(one["mean"], *one["ci95"]) if one else "" for one in estimates)
+        table.add_row(name, f"{group['episodes']:,}", *cells)
+    return table

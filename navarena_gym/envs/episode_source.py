@@ -20,6 +20,8 @@ from navarena_gym.datasets.scene_files import SceneFiles
 from navarena_gym.generate.splits import DEMO, open_built_in, open_own_scene
 from navarena_gym.tasks.task import Task
 
+PATH_ARGUMENTS = ("data_root", "dataset_path", "scene", "navmesh_path")
+
 
 @dataclass(frozen=True)
 class EpisodeSource:
@@ -38,7 +40,7 @@ class EpisodeSource:
 
     def __post_init__(self) -> None:
         # An empty one is most likely an unset shell variable, and must not fall back to other episodes.
-        for name in ("dataset", "split", "data_root", "dataset_path", "scene", "navmesh_path"):
+        for name in ("dataset", "split", *PATH_ARGUMENTS):
             value, is_name = getattr(self, name), name in ("dataset", "split")
             if value == "" or not isinstance(value, str | None if is_name else str | os.PathLike | None):
                 raise SettingError(f"{name} must be a {'name' if is_name else 'path'}, not {value!r}")

@@ -6,11 +6,13 @@ import gymnasium
 
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.env import NavEnv
+from navarena_gym.envs.registration import TASK_NAMES
 from navarena_gym.envs.setup import ARGUMENTS
 
 
 def environment_ids() -> list[str]:
-    return [spec.id for spec in gymnasium.registry.values() if spec.namespace == "NavArena"]
+    """The built-in ones."""
+    return [f"NavArena/{task}-v0" for task in TASK_NAMES]
 
 
 def make_unwrapped(env_id: str, **arguments: Any) -> NavEnv:

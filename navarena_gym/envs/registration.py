@@ -1,6 +1,12 @@
 """The ids. Entry points are strings, so that importing the package loads no simulator."""
 
+import re
+import warnings
+from importlib.metadata import entry_points
+
 import gymnasium
+
+from navarena_gym.core.errors import SettingError
 
 TASK_NAMES = ("R2R-CE", "RxR-CE", "PointNav", "ObjectNav", "ImageNav", "InstanceImageNav", "VLN")
 
@@ -14,3 +20,17 @@ def register_environments() -> None:
             vector_entry_point="navarena_gym.envs.vector:NavVectorEnv",
             kwargs={"task": task},
         )
+    for name in entry_points(group="navarena.envs").names:
+        try:
+            register_plugin_environment(name)
+        except SettingError as error:
+            warnings.warn(str(error), stacklevel=1)
+
+
+def register_plugin_environment(name: str) -> None:
+    if name in TASK_NAMES or not re.fullmatch(r"[\w.-]+", name):
+        raise SettingError(
+            f"An environment cannot be called {name!r}: it is taken, or has more than letters, digits, _ . and -"
+        )
+    if (env_id := f"NavArena/{name}-v0") not in gymnasium.registry:
+        gymnasium.register(env_id, entry_point="navarena_gym.compat.env:PluginEnv", kwargs={"env_type": name})

@@ -1,12 +1,18 @@
 """The metrics that navigation papers report, as Habitat and VLN-CE define them."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from navarena_gym.core.errors import SettingError
 from navarena_gym.metrics.dtw import exact_dtw, fast_dtw
 from navarena_gym.metrics.trajectory import Trajectory
 
+ALWAYS_RECORDED = (
+    *("success", "spl", "soft_spl", "distance_to_goal", "oracle_success", "oracle_navigation_error"),
+    *("path_length", "steps_taken", "ndtw", "sdtw", "ndtw_exact"),
+)
 # The unit of DTW in both benchmarks' official scores, whatever the success distance.
 _DTW_SCALE = 3.0
 
@@ -39,12 +45,21 @@ def navigation_metrics(trajectory: Trajectory) -> dict[str, float]:
         "steps_taken": float(len(trajectory.actions)),
     }
     if (reference := trajectory.reference_locations) is not None:
-        visited = np.concatenate([positions[:1], positions[1:][step_lengths > 0]])
-        scale = _DTW_SCALE * len(reference)
-        metrics["ndtw"] = math.exp(-fast_dtw(visited, reference) / scale)
+        metrics["ndtw"] = normalized_dtw(fast_dtw, positions, reference)
         metrics["sdtw"] = success * metrics["ndtw"]
-        metrics["ndtw_exact"] = math.exp(-exact_dtw(visited, reference) / scale)
+        metrics["ndtw_exact"] = normalized_dtw(exact_dtw, positions, reference)
     return metrics
+
+
+def normalized_dtw(
+    dtw: Callable[[np.ndarray, np.ndarray], float], positions: np.ndarray, reference: np.ndarray
+) -> float:
+    if positions.ndim != 2 or positions.shape[1:] != reference.shape[1:]:
+        raise SettingError(
+            f"DTW needs two paths with the same axes, not of shapes {positions.shape} and {reference.shape}"
+        )
+    visited = np.concatenate([positions[:1], positions[1:][(positions[1:] != positions[:-1]).any(axis=1)]])
+    return math.exp(-dtw(visited, reference) / (_DTW_SCALE * len(reference)))
 
 
 def _straight_where_infinite(trajectory: Trajectory) -> list[float]:

@@ -9,6 +9,7 @@ from navarena_gym.navmesh.navmesh import NavMesh
 
 BACKGROUND, OUT_OF_REACH, FLOOR = (255, 255, 255), (240, 240, 240), (190, 196, 204)
 PATH, START, AGENT, GOAL = (30, 100, 220), (20, 50, 120), (240, 140, 20), (40, 170, 80)
+REFERENCE = (130, 210, 150)
 
 LARGEST_MAP_SIDE = 4096
 
@@ -17,7 +18,7 @@ _MARGIN = 0.04
 _OVERSAMPLING = 2
 
 
-def draw_top_down(navmesh: NavMesh, positions: np.ndarray, yaw: float, goals: np.ndarray, size: int) -> np.ndarray:
+def draw_top_down(navmesh: NavMesh, positions: np.ndarray, yaw: float, goals: np.ndarray, size: int, reference: np.ndarray | None = None) -> np.ndarray:
     """The floor round the last position, with other storeys and islands paler."""
     side, (lower, upper) = size * _OVERSAMPLING, navmesh.bounds[:, ::2]
     pixels_a_metre = side * (1 - 2 * _MARGIN) / (upper - lower).max()
@@ -33,6 +34,8 @@ def draw_top_down(navmesh: NavMesh, positions: np.ndarray, yaw: float, goals: np
     for chosen, color in ((~here, OUT_OF_REACH), (here, FLOOR)):
         for corners in in_pixels(triangles[chosen]).reshape(-1, 6).tolist():
             pen.polygon(corners, fill=color)
+    if reference is not None and len(reference) > 1:
+        pen.line(in_pixels(reference).ravel().tolist(), fill=REFERENCE, width=max(1, round(marker / 2)), joint="curve")
     for points, color in ((goals, GOAL), (positions[:1], START)):
         radius = marker * (0.6 if len(points) == 1 else 0.25)
         for x, y in in_pixels(points).tolist():

@@ -117,7 +117,7 @@ def test_gymnasiums_own_arguments_are_refused(evaluate, argument):
     ("body", "advice"),
     [
         ("pass", "__init__(self, config)"),
-        ("def __init__(self, config): pass", "reset(self, episode)"),
+        ("def __init__(self, config): pass", "needs reset(self, episode)"),
         ("reset = act\n    def __init__(self, config): config.model", "--agent-arg model=VALUE"),
     ],
 )

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import torch
 
 from navarena_agents.ppo.checkpoint import Checkpoint, describe_ids, find_checkpoint
 from navarena_agents.ppo.policies import load_policy
@@ -46,7 +45,6 @@ class PPOAgent(Agent):
         return []
 
     def reset(self, episode: EpisodeBrief) -> None:
-        torch.manual_seed(episode.seed)
         self._chain.begin(0, episode)
         self._action: Any = np.array([Action.STOP])
         self._memory: Any = None

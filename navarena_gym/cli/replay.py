@@ -1,0 +1,37 @@
+"""navarena replay"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from navarena_gym.cli.display import show
+from navarena_gym.cli.options import env_arg_option, imports_option
+from navarena_gym.core.registry import import_users_code
+from navarena_gym.replay import BaseReplayer, ReplayLoader
+
+
+@click.command("replay")
+@click.argument("run")
+@click.option("--episode-id", help="[default: the first]")
+@click.option("--scene-id", help="Where ids repeat across scenes.")
+@click.option("--output", default="replay.mp4", show_default=True, help="An .mp4 or .gif file.")
+@click.option("--fps", type=click.FloatRange(0.1, 100), default=10.0, show_default=True)
+@click.option("--font", help="A font file, for instructions in another script.")
+@click.option("--replayer", default="video", show_default=True, help="A registered replayer.")
+@env_arg_option
+@imports_option
+def command(
+    run: str,
+    episode_id: str | None,
+    scene_id: str | None,
+    output: str,
+    replayer: str,
+    imports: Sequence[str],
+    **options: Any,
+) -> None:
+    """Draw a video of a recorded episode."""
+    for source in imports:
+        import_users_code(source)
+    BaseReplayer.init(replayer, ReplayLoader(run, episode_id, scene_id), **options).replay(output)
+    show(f"Wrote {output}")

@@ -1,0 +1,59 @@
+"""An agent that takes an `AgentCfg` and answers with `x`, `y` and `yaw`."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from navarena_gym import benchmark
+from navarena_gym.compat.configs import AgentCfg
+from navarena_gym.compat.shapes import native_action, old_observation
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.registry import AGENTS, Registered
+
+_RESERVED = ("track", "ckpt_path", "trust_checkpoint")
+
+
+class Agent(Registered, ABC):
+    registry = AGENTS
+
+    def __init__(self, config: AgentCfg) -> None:
+        self.config = config
+
+    @classmethod
+    def init(cls, config: Any, /) -> Any:
+        agent_class = AGENTS.get(config.agent_type)
+        if issubclass(agent_class, benchmark.Agent):
+            raise SettingError(f"{config.agent_type} is a native agent, which only the built-in evaluators can run")
+        return agent_class(config)
+
+    @classmethod
+    def adapted(cls, config: benchmark.AgentConfig) -> benchmark.Agent:
+        """The same agent, for `navarena eval`."""
+        settings = {name: value for name, value in config.items() if name not in _RESERVED}
+        return _Adapter(config, cls(AgentCfg(cls.__name__, config.ckpt_path, settings, config.get("device"))))
+
+    def reset(self, episode: dict[str, Any] | None = None) -> None:
+        """Forget the last episode."""
+
+    @abstractmethod
+    def act(self, observation: dict[str, Any]) -> dict[str, float]:
+        """Metres forward and to the left, and radians to the left. All zeros stops."""
+
+    def close(self) -> None:
+        """Release whatever the agent holds."""
+
+
+class _Adapter(benchmark.Agent):
+    needs = benchmark.AgentNeeds(env_args={"actions": "relative"})
+
+    def __init__(self, config: benchmark.AgentConfig, agent: Agent) -> None:
+        super().__init__(config)
+        self._agent = agent
+
+    def reset(self, episode: benchmark.EpisodeBrief) -> None:
+        self._pose = getattr(episode, "pose", lambda: None)
+        self._agent.reset(dict(vars(episode)))
+
+    def act(self, observation: dict[str, np.ndarray]) -> Any:
+        return native_action(self._agent.act(old_observation(observation, self._pose())))

@@ -1,0 +1,133 @@
+"""Environments whose `step` gives four values, and the adapters between them and Gymnasium's."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from navarena_gym.compat.configs import NATIVE, EnvCfg, TaskCfg, native_arguments, task_id
+from navarena_gym.compat.shapes import RELATIVE_KEYS, native_action, old_observation
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.registry import ENVS, Class, Registered
+from navarena_gym.envs.making import make_unwrapped
+from navarena_gym.envs.registration import register_plugin_environment
+
+Old = dict[str, Any]
+_UNBOUNDED = float(np.finfo(np.float32).max) / 4
+
+
+class Env(Registered, ABC):
+    registry = ENVS
+
+    def __init__(self, env_config: EnvCfg, task_config: TaskCfg) -> None:
+        self.env_config, self.task_config = env_config, task_config
+
+    @classmethod
+    def register(cls, name: str) -> Callable[[Class], Class]:
+        """Also gives it the Gymnasium id `NavArena/{name}-v0`."""
+        register_plugin_environment(name)
+        return super().register(name)
+
+    @classmethod
+    def init(cls, env_config: Any, /, task_config: TaskCfg | None = None) -> Any:
+        if env_config.env_type == "gs" and "gs" not in ENVS.names():
+            raise SettingError(f"env_type gs is for splat scenes, which cannot be run here. For meshes it is {NATIVE}")
+        return ENVS.get(env_config.env_type)(env_config, task_config or TaskCfg())
+
+    @abstractmethod
+    def reset(self, episode: Old | None = None) -> Old: ...
+
+    @abstractmethod
+    def step(self, action: Any) -> tuple[Old, float, bool, Old]: ...
+
+    def get_info(self) -> Old:
+        return {}
+
+    def list_episodes(self) -> Iterable[Old] | None:
+        """For an environment that has episodes of its own."""
+        return None
+
+    def close(self) -> None:
+        """Release whatever the environment holds."""
+
+
+class NativeEnv(Env):
+    """The built-in tasks."""
+
+    def __init__(self, env_config: EnvCfg, task_config: TaskCfg) -> None:
+        super().__init__(env_config, task_config)
+        self._env = make_unwrapped(
+            task_id(task_config), **{"actions": "relative", **native_arguments(env_config, task_config)}
+        )
+        self._info: Old = {}
+
+    def list_episodes(self) -> Iterator[Old]:
+        for episode in self._env.episodes:
+            yield {
+                name: getattr(episode, name) for name in ("episode_id", "scene_id", "instruction", "object_category")
+            }
+
+    def reset(self, episode: Old | None = None) -> Old:
+        options = episode and {"episode_id": episode["episode_id"], "scene_id": episode.get("scene_id")}
+        observation, self._info = self._env.reset(options=options)
+        return old_observation(observation, self._env.pose)
+
+    def step(self, action: Any) -> tuple[Old, float, bool, Old]:
+        observation, reward, terminated, truncated, self._info = self._env.step(native_action(action))
+        self._info["truncated"] = truncated
+        return old_observation(observation, self._env.pose), reward, terminated or truncated, self.get_info()
+
+    def get_info(self) -> Old:
+        trajectory = self._env.trajectory
+        return self._info | {
+            "success": self._info.get("is_success", False),
+            "collision": self._info["collided"],
+            "path_length": float(np.linalg.norm(np.diff(trajectory.positions, axis=0), axis=1).sum()),
+            "geodesic_distance": float(trajectory.distances[0]),
+        }
+
+    def close(self) -> None:
+        self._env.close()
+
+
+ENVS.add(NATIVE, NativeEnv)
+
+
+class PluginEnv(gymnasium.Env[Any, Any]):
+    """A registered `Env` behind its Gymnasium id. Its observation space is inferred from a first reset."""
+
+    def __init__(self, env_type: str, task_type: str | None = None, **env_settings: Any) -> None:
+        self.inner = Env.init(EnvCfg(env_type, env_settings), TaskCfg(task_type))
+        self.observation_space = _space_of(_as_arrays(self.inner.reset()))
+        self.action_space = spaces.Box(-1, 1, (len(RELATIVE_KEYS),))
+
+    def reset(self, *, seed: int | None = None, options: Old | None = None) -> tuple[Any, Old]:
+        super().reset(seed=seed)
+        return _as_arrays(self.inner.reset((options or {}).get("episode"))), dict(self.inner.get_info())
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Old]:
+        move = action if isinstance(action, Mapping) else dict(zip(RELATIVE_KEYS, map(float, action), strict=True))
+        observation, reward, done, info = self.inner.step(move)
+        truncated = bool(done and (info.get("truncated") or info.get("TimeLimit.truncated")))
+        return _as_arrays(observation), float(reward), bool(done) and not truncated, truncated, dict(info)
+
+    def close(self) -> None:
+        self.inner.close()
+
+
+def _as_arrays(observation: Any) -> Any:
+    """Numbers become float32 whatever their type today: a position often starts as [0, 0, 0]."""
+    if isinstance(observation, Mapping):
+        return {key: _as_arrays(value) for key, value in observation.items()}
+    array = np.array(observation, ndmin=1)
+    return array if array.dtype == np.uint8 else array.astype(np.float32)
+
+
+def _space_of(observation: Any) -> spaces.Space[Any]:
+    if isinstance(observation, Mapping):
+        return spaces.Dict({key: _space_of(value) for key, value in observation.items()})
+    low, high = (0, 255) if observation.dtype == np.uint8 else (-_UNBOUNDED, _UNBOUNDED)
+    return spaces.Box(low, high, observation.shape, observation.dtype)

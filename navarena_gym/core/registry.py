@@ -1,0 +1,106 @@
+"""Classes by name: registered by a decorator, or found through an entry point of an installed package."""
+
+import importlib
+import importlib.util
+import sys
+import warnings
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any, ClassVar, TypeVar
+
+from navarena_gym.core.errors import MissingExtraError, SettingError
+from navarena_gym.core.settings import check_choice
+from navarena_gym.core.storage import stable_seed
+
+Class = TypeVar("Class", bound=type)
+
+
+class Registry:
+    def __init__(self, kind: str) -> None:
+        self.kind, self.group = kind, f"navarena.{kind}s"
+        self._classes: dict[str, type] = {}
+
+    def add(self, name: str, registered: type) -> None:
+        """Running a class's definition again, as a notebook does, replaces it."""
+        taken = self._classes.get(name, registered)
+        if (taken.__module__, taken.__qualname__) != (registered.__module__, registered.__qualname__):
+            raise SettingError(f"The {self.kind} name {name!r} is taken by {taken.__module__}.{taken.__qualname__}")
+        self._classes[name] = registered
+
+    def names(self) -> list[str]:
+        return sorted({*self._classes, *entry_points(group=self.group).names})
+
+    def get(self, name: str) -> Any:
+        """A plugin is imported only when it is asked for, so a broken one stops nothing else."""
+        if name in self._classes:
+            return self._classes[name]
+        check_choice(self.kind, name, self.names())
+        plugin = entry_points(group=self.group)[name]
+        try:
+            return plugin.load()
+        except MissingExtraError:
+            raise
+        except Exception as error:
+            raise SettingError(f"The {self.kind} plugin {name!r} ({plugin.value}) is broken: {error!r}") from error
+
+    def working_names(self) -> list[str]:
+        """Imports every plugin, and warns of those that fail."""
+        working = []
+        for name in self.names():
+            try:
+                self.get(name)
+                working.append(name)
+            except (SettingError, MissingExtraError) as error:
+                warnings.warn(str(error), stacklevel=2)
+        return working
+
+
+AGENTS, ENVS, EVALUATORS, METRICS, REPLAYERS = map(Registry, ("agent", "env", "evaluator", "metric", "replayer"))
+
+
+class Registered:
+    """Gives a base class `register` and `init`."""
+
+    registry: ClassVar[Registry]
+
+    @classmethod
+    def register(cls, name: str) -> Callable[[Class], Class]:
+        def decorate(registered: Class) -> Class:
+            cls.registry.add(name, registered)
+            return registered
+
+        return decorate
+
+    @classmethod
+    def init(cls, name: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        return cls.registry.get(name)(*arguments, **keywords)
+
+
+def import_users_code(source: str) -> ModuleType:
+    """`source` is a module's name or a `.py` file. Either is run only once."""
+    if source.endswith(".py"):
+        return _import_file(Path(source).expanduser().absolute())
+    if not all(part.isidentifier() for part in source.split(".")):
+        raise SettingError(f"{source!r} is not the name of a module. A file's name ends in .py, as in file.py:Class")
+    try:
+        return importlib.import_module(source)
+    except ModuleNotFoundError as error:
+        raise SettingError(f"The module {source!r} cannot be imported: {error}. For a file, add .py") from error
+
+
+def _import_file(path: Path) -> ModuleType:
+    name = f"navarena_user_{path.stem}_{stable_seed(path):x}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if not (path.is_file() and spec and spec.loader):
+        raise SettingError(f"There is no file at {path}")
+    if name not in sys.modules:
+        sys.path.append(str(path.parent))  # As for a script, the files beside it can be imported.
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

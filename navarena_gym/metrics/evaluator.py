@@ -1,0 +1,126 @@
+"""Applies a registry's metrics to a bare trajectory."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.settings import check_choice, check_number
+from navarena_gym.metrics.packs import GLOBAL_REGISTRY, MetricDefinition, MetricRegistry
+from navarena_gym.metrics.results import EvaluationResult, MetricResult
+
+_PREDICTION_NAMES = ("prediction", "pred", "predictions", "traj", "trajectory", "ego_traj")
+_GROUND_TRUTH_NAMES = ("ground_truth", "gt", "ref", "reference")
+
+
+class Evaluator:
+    def __init__(self, metric_registry: MetricRegistry | None = None) -> None:
+        self._registry = metric_registry or GLOBAL_REGISTRY
+
+    def evaluate(
+        self,
+        *,
+        prediction: Any = None,
+        ground_truth: Any = None,
+        metrics: str | Sequence[str] | None = "all",
+        categories: str | Sequence[str] | None = None,
+        thresholds: Mapping[str, float] | None = None,
+        metric_kwargs: Mapping[str, Mapping[str, Any]] | None = None,
+        **named_inputs: Any,
+    ) -> EvaluationResult:
+        """With `all`, metrics whose inputs are absent are skipped. One that is named or that raises gives NaN."""
+        inputs = dict.fromkeys(_PREDICTION_NAMES, _path("prediction", prediction))
+        inputs |= dict.fromkeys(_GROUND_TRUTH_NAMES, _path("ground_truth", ground_truth))
+        inputs = {name: value for name, value in [*inputs.items(), *named_inputs.items()] if value is not None}
+        limits = {self._registry.get(name).name: limit for name, limit in (thresholds or {}).items()}
+        for name, limit in limits.items():
+            check_number(f"the threshold of {name}", limit, above=-math.inf)
+        extras = {self._registry.get(name).name: arguments for name, arguments in (metric_kwargs or {}).items()}
+
+        chosen, skipped = self._select(metrics, categories, inputs)
+        results = [
+            _judged(_compute(one, inputs, extras.get(one.name, {})), one, limits.get(one.name)) for one in chosen
+        ]
+        return EvaluationResult(results, {"selected_metrics": [one.name for one in chosen], "skipped_metrics": skipped})
+
+    def _select(
+        self, metrics: Any, categories: Any, inputs: dict[str, Any]
+    ) -> tuple[list[MetricDefinition], list[str]]:
+        if metrics not in ("all", None):
+            return list({one.name: one for one in map(self._registry.get, _as_list(metrics))}.values()), []
+        wanted = [name.lower() for name in _as_list(categories or self._registry.categories())]
+        for name in wanted:
+            check_choice("category", name, map(str.lower, self._registry.categories()))
+        candidates = [one for one in self._registry.list_metrics() if one.category.lower() in wanted]
+        skipped = [one.name for one in candidates if _unfit(one, inputs)]
+        if len(skipped) == len(candidates):
+            raise SettingError(f"No metric can be computed from the inputs given: {', '.join(inputs) or 'none'}")
+        return [one for one in candidates if one.name not in skipped], skipped
+
+
+def _as_list(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _path(name: str, points: Any) -> np.ndarray | None:
+    if points is None:
+        return None
+    try:
+        path = np.array(points, float)
+    except (ValueError, TypeError):
+        path = np.empty(0)
+    if path.ndim not in (2, 3) or path.shape[-1] not in (2, 3) or not path.size or not np.isfinite(path).all():
+        raise SettingError(f"{name} must be one or more finite points of 2 or 3 numbers, not {points!r:.80}")
+    return path
+
+
+def _unfit(definition: MetricDefinition, inputs: dict[str, Any]) -> str | None:
+    if missing := [name for name in definition.required_inputs if name not in inputs]:
+        return f"it needs {', '.join(missing)}"
+    return "the inputs do not suit it" if definition.compatibility and not definition.compatibility(inputs) else None
+
+
+def _compute(definition: MetricDefinition, inputs: dict[str, Any], extras: Mapping[str, Any]) -> MetricResult:
+    try:
+        if reason := _unfit(definition, inputs):
+            return MetricResult(definition.name, math.nan, metadata={"error": reason})
+        arguments = {name: inputs[name] for name in definition.required_inputs}
+        arguments |= {name: inputs.get(name, default) for name, default in definition.default_kwargs.items()}
+        # Each metric gets copies, so that one which works in place cannot change the next one's inputs.
+        arguments = {
+            name: value.copy() if isinstance(value, np.ndarray) else value for name, value in arguments.items()
+        }
+        answer = definition.fn(**arguments | dict(extras))
+        if hasattr(answer, "value"):
+            unit, metadata = getattr(answer, "unit", ""), dict(getattr(answer, "metadata", {}))
+            return MetricResult(definition.name, float(answer.value), unit, metadata=metadata)
+        return MetricResult(definition.name, _reduced(answer))
+    except Exception as error:
+        return MetricResult(
+            definition.name, math.nan, metadata={"error": str(error), "error_type": type(error).__name__}
+        )
+
+
+def _reduced(answer: Any) -> float:
+    if not np.ndim(answer):
+        return float(answer)
+    values = np.asarray(answer, float)
+    if values.ndim >= 2 and values.shape[-1] in (2, 3):
+        values = np.linalg.norm(values, axis=-1)
+    return float(values[np.isfinite(values)].mean()) if np.isfinite(values).any() else math.nan
+
+
+def _judged(result: MetricResult, definition: MetricDefinition, threshold: float | None) -> MetricResult:
+    passed = None
+    if threshold is not None and "error" not in result.metadata:
+        beats = result.value >= threshold if definition.higher_is_better else result.value <= threshold
+        passed = math.isfinite(result.value) and beats
+    about = {
+        key: getattr(definition, key)
+        for key in ("category", "description", "reference", "is_novel", "higher_is_better")
+    }
+    unit = result.unit or definition.unit
+    return dataclasses.replace(result, unit=unit, passed=passed, threshold=threshold, metadata=about | result.metadata)

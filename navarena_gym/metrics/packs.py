@@ -1,0 +1,134 @@
+"""Metric packs: modules with a list `METRIC_PACK` of dictionaries, in the format of RoboMetrics 0.3."""
+
+import dataclasses
+import inspect
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.registry import import_users_code
+from navarena_gym.core.settings import describe_choices
+from navarena_gym.metrics.navigation_pack import METRIC_PACK
+
+_HIGHER_ENDINGS = ("_score", "_rate", "_accuracy", "_diversity", "_smoothness", "success_rate", "feasibility")
+_RATES_OF_HARM = (
+    "collision",
+    "lane_departure",
+    "miss",
+    "near_miss",
+    "offroad",
+    "physics_violation",
+    "joint_limit_violation",
+)
+
+
+class UnknownMetricError(SettingError, KeyError):
+    __str__ = Exception.__str__  # KeyError's would put the message in quotes.
+
+
+@dataclass(frozen=True)
+class MetricDefinition:
+    name: str
+    fn: Callable[..., Any]
+    category: str
+    unit: str = ""
+    description: str = ""
+    required_inputs: tuple[str, ...] = ()
+    default_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    aliases: tuple[str, ...] = ()
+    reference: str = ""
+    is_novel: bool = False
+    higher_is_better: bool = False
+    compatibility: Callable[[Mapping[str, Any]], bool] | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {
+            "fn": getattr(self.fn, "__name__", repr(self.fn)),
+            "compatibility": bool(self.compatibility),
+        }
+
+
+def normalized(name: str) -> str:
+    return str(name).strip().lower().replace("-", "_").replace(" ", "_")
+
+
+class MetricRegistry:
+    """A new one is empty. Names and aliases share one namespace."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, MetricDefinition] = {}
+
+    def register(self, name: str, fn: Callable[..., Any], **details: Any) -> MetricDefinition:
+        return self.register_many([{"name": name, "fn": fn, **details}])[0]
+
+    def register_many(self, entries: Iterable[Mapping[str, Any]]) -> list[MetricDefinition]:
+        """Either all are registered or, on an error, none."""
+        definitions, by_name = list(map(_definition, entries)), dict(self._by_name)
+        for definition in definitions:
+            for name in (definition.name, *definition.aliases):
+                if by_name.setdefault(name, definition) is not definition:
+                    raise SettingError(f"The metric name {name!r} is already registered")
+        self._by_name = by_name
+        return definitions
+
+    def get(self, name: str) -> MetricDefinition:
+        if normalized(name) not in self._by_name:
+            raise UnknownMetricError(f"Unknown metric {name!r}. {describe_choices(name, self._by_name)}")
+        return self._by_name[normalized(name)]
+
+    def unregister(self, name: str) -> MetricDefinition:
+        removed = self.get(name)
+        self._by_name = {key: definition for key, definition in self._by_name.items() if definition is not removed}
+        return removed
+
+    def known_names(self) -> list[str]:
+        return list(self._by_name)
+
+    def list_metrics(self, category: str | None = None) -> list[MetricDefinition]:
+        definitions = (definition for name, definition in self._by_name.items() if name == definition.name)
+        return [one for one in definitions if category is None or one.category.lower() == category.lower()]
+
+    def categories(self) -> list[str]:
+        return sorted({definition.category for definition in self._by_name.values()})
+
+
+def _definition(entry: Mapping[str, Any]) -> MetricDefinition:
+    for key in ("name", "fn", "category"):
+        if not isinstance(entry, Mapping) or key not in entry:
+            raise SettingError(f"A metric is a dictionary with a {key!r}, which {entry!r:.80} lacks")
+    name, known = normalized(entry["name"]), [key.name for key in dataclasses.fields(MetricDefinition)]
+    for key in entry.keys() - known:
+        warnings.warn(f"The metric {name} has an unknown key {key!r}. {describe_choices(key, known)}", stacklevel=4)
+    if not callable(entry["fn"]):
+        raise SettingError(f"The fn of the metric {name} is not a function")
+    for key in ("required_inputs", "aliases"):
+        if isinstance(entry.get(key), str):
+            raise SettingError(f"The {key} of the metric {name} must be a list of names, not one string")
+    guesses = {
+        "description": (inspect.getdoc(entry["fn"]) or "").partition("\n")[0],
+        "higher_is_better": name.endswith(_HIGHER_ENDINGS) and name.removesuffix("_rate") not in _RATES_OF_HARM,
+    }
+    given = guesses | {key: value for key, value in entry.items() if key in known and value is not None}
+    given |= {"name": name, "required_inputs": tuple(entry.get("required_inputs") or ())}
+    given["aliases"] = tuple(map(normalized, entry.get("aliases") or ()))
+    return MetricDefinition(**given)  # type: ignore[arg-type]
+
+
+def create_default_registry() -> MetricRegistry:
+    """A registry with the navigation metrics."""
+    created = MetricRegistry()
+    created.register_many(METRIC_PACK)
+    return created
+
+
+GLOBAL_REGISTRY = create_default_registry()
+
+
+def load_pack(module_name: str, registry: MetricRegistry | None = None) -> list[MetricDefinition]:
+    """Register the metrics of a module, or of a `.py` file."""
+    entries = getattr(import_users_code(module_name), "METRIC_PACK", None)
+    if not isinstance(entries, list):
+        raise SettingError(f"{module_name} is no metric pack: it needs a list called METRIC_PACK")
+    return (registry or GLOBAL_REGISTRY).register_many(entries)

@@ -1,0 +1,124 @@
+"""A video of an episode, drawn again from its record: the camera, the map with both paths, and the goal in words."""
+
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from navarena_gym.benchmark.records import trajectory_of
+from navarena_gym.core.errors import DataNotFoundError, import_extra
+from navarena_gym.core.protocols import Action
+from navarena_gym.core.settings import check_choice
+from navarena_gym.datasets.locating import PathArgument, user_path
+from navarena_gym.envs.making import make_unwrapped
+from navarena_gym.rendering.camera import Camera
+from navarena_gym.rendering.top_down import draw_top_down
+from navarena_gym.replay.base import BaseReplayer
+from navarena_gym.simulators.native import NativeSimulator
+
+_SIDE, _MARGIN, _FONT_SIZE, _LINE_PITCH = 432, 10, 16, 22
+_PAPER, _INK, _FADED = (24, 28, 36), (240, 240, 240), (160, 170, 185)
+
+
+@BaseReplayer.register("video")
+class VideoReplayer(BaseReplayer):
+    """Options: `fps`, `font` (a file), and `env_args` for data that has moved since the run."""
+
+    def replay(self, output_path: PathArgument) -> None:
+        path, fps = user_path(output_path), self.options.get("fps", 10)
+        check_choice("video format", path.suffix.lower(), (".mp4", ".gif"))
+        write = _write_gif if path.suffix.lower() == ".gif" else _write_mp4
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            write(partial := Path(scratch, f"video{path.suffix.lower()}"), self._frames(), fps)
+            partial.replace(path)
+
+    def _frames(self) -> Iterator[Image.Image]:
+        run, record = self.loader.run, self.loader.record
+        arguments = {name: value for name, value in run["env_args"].items() if name not in ("reward_fn", "tokenizer")}
+        env = make_unwrapped(
+            run["env"],
+            **arguments | {"protocol": None, **run["settings"], "sensors": []} | self.options.get("env_args", {}),
+        )
+        protocol, trajectory = env.protocol, trajectory_of(record, run)
+        episode = env.episodes.find(record["episode_id"], record["scene_id"])
+        simulator = NativeSimulator(1, protocol)
+        simulator.place(0, env.episodes.scene(episode.scene_id), episode.start_position, 0.0, episode.goals)
+        navmesh, reference = simulator.navmesh(0), trajectory.reference_locations
+        if reference is None:
+            reference = navmesh.path(episode.start_position, episode.goals)
+
+        camera = Camera(_SIDE, _SIDE * protocol.rgb_size[1] // protocol.rgb_size[0] // 2 * 2, protocol.hfov, rgb=True)
+        font = self._font(goal := record["instruction"] or f"Go to the {record['object_category'] or 'goal'}.")
+        lines = _wrapped(goal, font, camera.width + _SIDE - 2 * _MARGIN)
+        for step, (position, yaw, tilt) in enumerate(zip(trajectory.positions, trajectory.headings, trajectory.tilts)):
+            frame = Image.new(
+                "RGB", (camera.width + _SIDE, _SIDE + 2 * _MARGIN + _LINE_PITCH * (len(lines) + 1)), _PAPER
+            )
+            eye = np.array([[*(position + (0, protocol.camera_height, 0)), yaw, tilt]])
+            view: Any = simulator.draw(np.zeros(1, int), eye, [camera])[0].rgb
+            frame.paste(Image.fromarray(view[0]))
+            overhead = draw_top_down(navmesh, trajectory.positions[: step + 1], yaw, episode.goals, _SIDE, reference)
+            frame.paste(Image.fromarray(overhead), (camera.width, 0))
+            pen = ImageDraw.Draw(frame)
+            for row, line in enumerate([self._status(step), *lines]):
+                pen.text((_MARGIN, _SIDE + _MARGIN + row * _LINE_PITCH), line, _INK if row else _FADED, font)
+            yield frame
+
+    def _status(self, step: int) -> str:
+        record = self.loader.record
+        parts = [
+            f"Episode {record['episode_id']}" + " (generated)" * record["generated"],
+            f"step {step} of {len(record['actions'])}",
+        ]
+        if step and (action := record["actions"][step - 1]) >= 0:
+            parts.append(Action(action).name.lower().replace("_", " "))
+        if record["distances"][step] is not None:
+            parts.append(f"{record['distances'][step]:.1f} m to go")
+        if step == len(record["actions"]) and "success" in record["metrics"]:
+            parts.append("success" if record["metrics"]["success"] else "no success")
+        return " ".join(", ".join(parts).split())
+
+    def _font(self, text: str) -> Any:
+        if file := self.options.get("font"):
+            try:
+                return ImageFont.truetype(user_path(file), _FONT_SIZE)
+            except OSError as error:
+                raise DataNotFoundError(f"The font {file} cannot be read: {error}") from error
+        if any(letter.isalpha() and not letter.isascii() for letter in text):
+            warnings.warn(
+                "The built-in font may lack this instruction's letters: pass --font with one that has them",
+                stacklevel=1,
+            )
+        return ImageFont.load_default(_FONT_SIZE)
+
+
+def _wrapped(text: str, font: Any, width: int) -> list[str]:
+    lines: list[str] = []
+    for word in text.split():
+        if lines and font.getlength(f"{lines[-1]} {word}") <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
+
+
+def _write_gif(path: Path, frames: Iterator[Image.Image], fps: float) -> None:
+    next(frames).save(path, save_all=True, append_images=frames, duration=1000 / fps, loop=0)
+
+
+def _write_mp4(path: Path, frames: Iterator[Image.Image], fps: float) -> None:
+    ffmpeg = import_extra("imageio_ffmpeg", "video", "Writing MP4, unlike GIF,")
+    first = next(frames)
+    writer = ffmpeg.write_frames(str(path), first.size, fps=fps, macro_block_size=2, quality=7)
+    try:
+        writer.send(None)
+        writer.send(first.tobytes())
+        for frame in frames:
+            writer.send(frame.tobytes())
+    finally:
+        writer.close()

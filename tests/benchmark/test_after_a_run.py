@@ -1,0 +1,113 @@
+import html.parser
+import json
+import shutil
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from PIL import Image
+
+import worlds
+from navarena_gym.benchmark.comparison import paired_differences
+from navarena_gym.benchmark.run_folder import RunFolder
+from navarena_gym.rendering import top_down
+
+PACK = """
+def north(trajectory, headings, goal):
+    return trajectory[-1, 1] - trajectory[0, 1] + 0 * goal[0] * headings[0]
+METRIC_PACK = [
+    {"name": "Went North", "fn": north, "category": "x", "required_inputs": ["trajectory", "headings", "goal"]},
+    {"name": "broken", "fn": lambda: 1 / 0, "category": "x"},
+]
+"""
+
+
+def test_scoring_again_needs_no_data_and_can_add_metrics(navarena, command, outcome, data_root):
+    Path("pack.py").write_text(PACK)
+    navarena(*command, "--output-dir", "plain")
+    navarena(*command, "--pack", "pack.py", "--output-dir", "packed")
+    shutil.rmtree(data_root)
+    navarena("score", "plain", "--output-dir", "again")
+    assert outcome("again") == outcome("plain")
+    assert "broken has no value in some episodes: division by zero" in navarena(
+        "score", "plain", "--pack", "pack.py", "--output-dir", "more"
+    )
+    assert outcome("more") == outcome("packed")
+    for record in outcome("more")[1]:
+        assert record["metrics"]["went_north"] == pytest.approx(record["positions"][0][2] - record["positions"][-1][2])
+    assert "already holds a run" in navarena("score", "plain", "--output-dir", "plain", status=1)
+
+
+def test_comparing_pairs_episodes_and_lists_settings(navarena, command, outcome):
+    navarena(*command, "--output-dir", "a")
+    navarena(*command, "--env-arg", "max_steps=5", "--num-episodes", 4, "--output-dir", "b")
+    steps = [{record["episode_id"]: len(record["actions"]) for record in outcome(run)[1]} for run in "ab"]
+    gaps = [steps[1][key] - steps[0][key] for key in steps[1]]
+    margin = 1.96 * np.std(gaps, ddof=1) / 2
+    difference = paired_differences(RunFolder("a"), RunFolder("b"))["steps_taken"]
+    assert difference["ci95"] == pytest.approx([np.mean(gaps) - margin, np.mean(gaps) + margin], abs=0.01)
+    assert "settings.max_steps" in navarena("compare", "a", "b")
+    assert "standard deviation" in navarena("compare", "a", "b", "./a")
+
+
+def test_the_r2r_leaderboard_file(navarena, command, outcome):
+    navarena(*command, "--output-dir", "out")
+    navarena("export", "out", "--output", "predictions.json")
+    for record in outcome("out")[1]:
+        steps = json.loads(Path("predictions.json").read_text())[record["episode_id"]]
+        assert steps[0] == {"position": [1.5, 0, 4.5], "heading": 0, "stop": False}
+        assert [step["stop"] for step in steps] == [False] * len(record["actions"]) + [True]
+
+    navarena(*command, "--num-episodes", 2, "--env-arg", "step_size=0.4", "--output-dir", "unfit")
+    refusal = navarena("export", "unfit", "--output", "unfit.json", status=1)
+    assert "only 2 episodes" in refusal and "more than 0.25 m" in refusal and not Path("unfit.json").exists()
+
+
+def test_the_rxr_leaderboard_file(navarena, command, data_root):
+    episodes = [
+        worlds.episode(n, goal=None, instruction={"instruction_text": "जाओ", "instruction_id": str(n)}) for n in (10, 9)
+    ]
+    worlds.write_json(
+        data_root / "datasets/RxR_VLNCE_v0/test_challenge/test_challenge_guide.json.gz", {"episodes": episodes}
+    )
+    navarena(*command, "--env", "NavArena/RxR-CE-v0", "--split", "test_challenge", "--output-dir", "out")
+    navarena("export", "out", "--output", "paths.jsonl")
+    lines = list(map(json.loads, Path("paths.jsonl").read_text().splitlines()))
+    assert [line["instruction_id"] for line in lines] == [9, 10]
+    assert all(np.diff(line["path"], axis=0).any(axis=1).all() for line in lines)
+
+
+def test_replays_have_a_frame_a_step_and_both_paths(navarena, data_root, outcome, monkeypatch):
+    worlds.write_split(data_root, "one", [worlds.episode(7)])
+    source = ("--env", "NavArena/R2R-CE-v0", "--data-root", data_root, "--split", "one")
+    navarena("eval", *source, "--agent-class", "Custom", "--agent-arg", "steps=6", "--output-dir", "out")
+    navarena("replay", "out", "--episode-id", 7, "--output", "a.mp4")
+    navarena("replay", "out", "--output", "a.gif")
+    assert imageio_ffmpeg.count_frames_and_secs("a.mp4")[0] == 7
+    with Image.open("a.gif") as gif:
+        gif.seek(6)
+        last = np.array(gif.convert("RGB"), int)
+    for color in (top_down.PATH, top_down.REFERENCE, worlds.WEST_WALL):
+        assert (np.abs(last - color).max(axis=2) < 12).sum() > 50
+    assert "no episode '8'" in navarena("replay", "out", "--episode-id", 8, status=1)
+    assert "video format" in navarena("replay", "out", "--output", "a.avi", status=1)
+
+
+def test_text_stays_text_in_the_report(navarena, command, data_root):
+    hostile = '<script>alert("बाएँ")</script> & {title}'
+    worlds.write_split(data_root, "odd", [worlds.episode("<i>", instruction=hostile), worlds.episode(2)])
+    Path("raise-2").touch()
+    navarena(*command, "--split", "odd", "--agent-arg", "x=<img src=y>", "--output-dir", "out", status=1)
+    parser, tags, texts = html.parser.HTMLParser(), set(), []
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
+    parser.feed(Path("out/report.html").read_text("utf-8"))
+    assert "svg" in tags and not tags & {"script", "img", "i", "b", "link"}
+    assert {hostile, "<i>", "failed: RuntimeError: <b>out of cheese</b>"} <= set(texts)
+
+
+def test_a_later_format_is_refused(navarena, command):
+    navarena(*command, "--output-dir", "out")
+    path = Path("out/results.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
+    assert "later NavArena Gym" in navarena("score", "out", status=1)
