@@ -11,7 +11,7 @@ from navarena_gym.benchmark.run import Run, RunSettings
 from navarena_gym.benchmark.summary import Summary
 
 CHECKPOINTS = Path(__file__).resolve().parents[1] / "checkpoints"
-SCRIPTED = {"NavArena/PointNav-v0": ("Mapper", "GoStraight")}
+SCRIPTED = {"pointnav-depth": ("Mapper",), "pointnav-blind": ("GoStraight",)}
 CARD = """# {name}
 
 ```bash
@@ -67,7 +67,7 @@ def main():
     rows = [row(f"`{name}`", own)]
     if "vocabulary" in training["ids"]:
         rows.append(row("The same, given another episode's instruction", own, shuffle_instructions=True))
-    for agent in (*SCRIPTED.get(env, ()), "Random", "Oracle"):
+    for agent in (*SCRIPTED.get(name, ()), "Random", "Oracle"):
         track = "full" if agent == "Oracle" else "onboard"
         rows.append(row(f"`{agent}`", RunSettings(env, agent, {"split": "val_unseen"}, track=track)))
     imitation = recipe["imitation_steps"]

@@ -15,7 +15,6 @@ from navarena_gym.cli.display import show
 from navarena_gym.cli.options import agent_options, environment_options, metric_options, output_dir_option
 from navarena_gym.cli.results import exit_if_any_failed, groups_table, metrics_table, run_and_report
 from navarena_gym.compat import EvalCfg, Evaluator
-from navarena_gym.core.registry import import_users_code
 
 
 def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> tuple[int, int]:
@@ -84,8 +83,6 @@ def _run_custom_evaluator(config: EvalCfg, output_dir: Path, options: dict[str, 
     for name in options.keys() - {"imports", "num_episodes", "agent_class"}:
         if context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE and options[name]:
             raise click.UsageError(f"A registered evaluator or environment takes {name} only from its config.")
-    for source in options["imports"]:
-        import_users_code(source)
     config.run_id, config.agent.agent_type = None, options["agent_class"]
     config.eval_settings |= {"output_path": str(output_dir)} | (
         {"num_episodes": options["num_episodes"]} if options["num_episodes"] else {}

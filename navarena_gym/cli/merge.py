@@ -9,17 +9,14 @@ from navarena_gym.benchmark.run_folder import RunFolder
 from navarena_gym.benchmark.scoring import merge_shards
 from navarena_gym.cli.options import imports_option, output_dir_option
 from navarena_gym.cli.results import exit_if_any_failed, show_results
-from navarena_gym.core.registry import import_users_code
 
 
 @click.command("merge")
 @click.argument("shards", nargs=-1, required=True)
-@imports_option
+@imports_option(expose_value=False)
 @output_dir_option
-def command(shards: Sequence[str], imports: Sequence[str], output_dir: Path) -> None:
+def command(shards: Sequence[str], output_dir: Path) -> None:
     """Join the folders of `navarena eval --shard` into one run."""
-    for source in imports:
-        import_users_code(source)
     results = merge_shards(list(map(RunFolder, shards)), RunFolder(output_dir))
     show_results(results)
     exit_if_any_failed(results, output_dir)

@@ -10,6 +10,7 @@ import click
 import yaml
 
 from navarena_gym.cli.config_file import MAPPINGS, read_config
+from navarena_gym.core.registry import import_users_code
 from navarena_gym.core.yaml_text import Loader
 
 Command = Callable[..., Any]
@@ -54,8 +55,13 @@ env_arg_option = click.option(
     callback=parse_assignments,
     help="Any other argument of gymnasium.make, such as max_steps=100 or sensors=[depth].",
 )
-imports_option = click.option(
-    "--import", "imports", multiple=True, help="A module or .py file that registers extensions."
+imports_option = functools.partial(
+    click.option,
+    "--import",
+    "imports",
+    multiple=True,
+    callback=lambda context, option, sources: [source for source in sources if import_users_code(source)],
+    help="A module or .py file that registers extensions.",
 )
 packs_option = click.option("--pack", "packs", multiple=True, help="A metric pack: a module or .py file.")
 
@@ -105,7 +111,7 @@ def agent_options(command: Command) -> Command:
         click.option("--trust-checkpoint", is_flag=True, help="Allow unpickling it, which runs any code in it."),
         click.option("--num-episodes", type=click.IntRange(min=1), help="Run only the split's first episodes."),
         click.option("--episode-id", "episode_ids", multiple=True, help="Run only these episodes."),
-        imports_option,
+        imports_option(),
         click.option("--seed", default=0, show_default=True, help="With an episode's key, decides its randomness."),
     ]
     return functools.reduce(lambda inner, option: option(inner), reversed(options), command)

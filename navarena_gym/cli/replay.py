@@ -1,13 +1,11 @@
 """navarena replay"""
 
-from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from navarena_gym.cli.display import show
 from navarena_gym.cli.options import env_arg_option, imports_option
-from navarena_gym.core.registry import import_users_code
 from navarena_gym.replay import BaseReplayer, ReplayLoader
 
 
@@ -20,18 +18,15 @@ from navarena_gym.replay import BaseReplayer, ReplayLoader
 @click.option("--font", help="A font file, for instructions in another script.")
 @click.option("--replayer", default="video", show_default=True, help="A registered replayer.")
 @env_arg_option
-@imports_option
+@imports_option(expose_value=False)
 def command(
     run: str,
     episode_id: str | None,
     scene_id: str | None,
     output: str,
     replayer: str,
-    imports: Sequence[str],
     **options: Any,
 ) -> None:
     """Draw a video of a recorded episode."""
-    for source in imports:
-        import_users_code(source)
     BaseReplayer.init(replayer, ReplayLoader(run, episode_id, scene_id), **options).replay(output)
     show(f"Wrote {output}")

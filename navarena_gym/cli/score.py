@@ -10,21 +10,16 @@ from navarena_gym.benchmark.run_folder import RunFolder
 from navarena_gym.benchmark.scoring import score_again
 from navarena_gym.cli.options import imports_option, metric_options
 from navarena_gym.cli.results import show_results
-from navarena_gym.core.registry import import_users_code
 
 
 @click.command("score")
 @click.argument("run")
 @metric_options
-@imports_option
+@imports_option(expose_value=False)
 @click.option(
     "--output-dir", type=click.Path(file_okay=False, path_type=Path), help="Also write the run, newly scored, here."
 )
-def command(
-    run: str, packs: Sequence[str], metrics: Sequence[str], imports: Sequence[str], output_dir: Path | None
-) -> None:
+def command(run: str, packs: Sequence[str], metrics: Sequence[str], output_dir: Path | None) -> None:
     """Compute a run's metrics again from its trajectories."""
-    for source in imports:
-        import_users_code(source)
     with tempfile.TemporaryDirectory() as scratch:
         show_results(score_again(RunFolder(run), RunFolder(output_dir or scratch), packs, metrics))

@@ -171,3 +171,14 @@ def test_an_installed_plugin_works_beside_a_broken_one(data_root):
     Path("own.yaml").write_text("{eval_type: counting, env: {env_type: corridor}, agent: {agent_type: homing}}")
     run("-m", "navarena_gym", "eval", "--config", "own.yaml", "--num-episodes", 2, "--output-dir", "own")
     assert json.loads(Path("own/results.json").read_text())["metrics"]["steps_taken"]["mean"] == 8
+
+
+def test_import_registers_a_files_extensions(navarena, command):
+    Path("more.py").write_text(
+        "from navarena_gym.compat import Metric\n"
+        "@Metric.register('seven')\n"
+        "class Seven(Metric):\n"
+        "    update, compute = lambda *_: None, lambda _: 7\n"
+    )
+    navarena(*command, "--output-dir", "out")
+    assert "7.000" in navarena("score", "out", "--import", "more.py", "--metric", "seven")
