@@ -18,7 +18,14 @@ _MARGIN = 0.04
 _OVERSAMPLING = 2
 
 
-def draw_top_down(navmesh: NavMesh, positions: np.ndarray, yaw: float, goals: np.ndarray, size: int, reference: np.ndarray | None = None) -> np.ndarray:
+def draw_top_down(
+    navmesh: NavMesh,
+    positions: np.ndarray,
+    yaw: float,
+    goals: np.ndarray,
+    size: int,
+    reference: np.ndarray | None = None,
+) -> np.ndarray:
     """The floor round the last position, with other storeys and islands paler."""
     side, (lower, upper) = size * _OVERSAMPLING, navmesh.bounds[:, ::2]
     pixels_a_metre = side * (1 - 2 * _MARGIN) / (upper - lower).max()
@@ -43,5 +50,7 @@ def draw_top_down(navmesh: NavMesh, positions: np.ndarray, yaw: float, goals: np
     pen.line(in_pixels(positions).ravel().tolist(), fill=PATH, width=max(1, round(marker / 3)), joint="curve")
     x, y = in_pixels(positions[-1]).tolist()
     arrow = ((0.0, 1.5), (2.4, 1.2), (math.pi, 0.3), (-2.4, 1.2))  # Angle from ahead, and reach.
-    pen.polygon([(x - marker * r * math.sin(yaw + a), y - marker * r * math.cos(yaw + a)) for a, r in arrow], fill=AGENT)
+    pen.polygon(
+        [(x - marker * r * math.sin(yaw + a), y - marker * r * math.cos(yaw + a)) for a, r in arrow], fill=AGENT
+    )
     return np.array(image.reduce(_OVERSAMPLING))
