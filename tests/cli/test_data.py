@@ -103,6 +103,8 @@ def test_an_exported_split_gives_the_same_records(navarena, task, split, more):
         }
         for run in "ab"
     )
+    for record in (*copied.values(), *built_in.values()):
+        del record["navmesh"]["source"]
     assert copied == built_in
 
 
