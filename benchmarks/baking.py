@@ -8,7 +8,7 @@ import numpy as np
 
 from navarena_gym.navmesh.baking.bake import bake_navmesh
 from navarena_gym.navmesh.navmesh import NavMesh
-from navarena_gym.scenes.mesh_file import MeshFile
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
 
 PAIRS = 2000
 RUNS = 5

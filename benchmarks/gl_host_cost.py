@@ -11,12 +11,12 @@ from unittest import mock
 import moderngl
 import numpy as np
 
-from navarena_gym.core.threads import get_num_threads
+from navarena_gym.kernels.threads import get_num_threads
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.gl.renderer import gl_renderer
 from navarena_gym.rendering.gl.target import Target
-from navarena_gym.rendering.prepare import prepare_mesh
-from navarena_gym.scenes.mesh import Mesh
+from navarena_gym.rendering.meshes.prepare import prepare_mesh
+from navarena_gym.scenes.meshes.mesh import Mesh
 
 R2R_CE = "224 px RGB, 256 px depth", [Camera(224, 224, 90, rgb=True), Camera(256, 256, 90, depth=True)]
 SMALL_DEPTH = "64 px depth", [Camera(64, 64, 90, depth=True)]

@@ -16,9 +16,9 @@ import numpy as np
 
 import navarena_gym  # noqa: F401
 from cases import EPISODE_STEPS, peak_megabytes, rate_of, walking_actions
-from navarena_gym.core.json_files import read_json, write_gzipped_json
 from navarena_gym.scenes.cache import SCENE_CACHE
-from navarena_gym.scenes.glb_writer import write_glb
+from navarena_gym.scenes.meshes.glb_writer import write_glb
+from navarena_gym.storage.json_files import read_json, write_gzipped_json
 from time_navarena import episode_runner
 
 SCENE_COPIES, HOUSES = 100, 2000

@@ -6,12 +6,12 @@ import time
 import numpy as np
 
 from navarena_gym.core.protocols import Body
-from navarena_gym.core.threads import get_num_threads
+from navarena_gym.kernels.threads import get_num_threads
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.splats.cpu import draw
 from navarena_gym.rendering.splats.prepare import prepare_splats
-from navarena_gym.scenes.house_scene import HouseScene
-from navarena_gym.scenes.splat_sampling import splats_from_mesh
+from navarena_gym.scenes.houses.house_scene import HouseScene
+from navarena_gym.scenes.splats.sampling import splats_from_mesh
 
 EYE_HEIGHT = 1.25
 RUNS = 3

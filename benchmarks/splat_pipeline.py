@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from navarena_gym.scenes.ros_map import read_ros_map
-from navarena_gym.scenes.splat_files import write_ply
-from navarena_gym.scenes.splat_house import SplatHouseScene
+from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
+from navarena_gym.scenes.maps.ros_map import read_ros_map
+from navarena_gym.scenes.splats.files import write_ply
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from captures import disturbed, recovery, true_map

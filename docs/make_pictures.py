@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps, ImageSequence
 
 from navarena_gym.benchmark import evaluate
 from navarena_gym.rendering.camera import Camera, Frames
-from navarena_gym.rendering.cpu import draw
-from navarena_gym.rendering.prepare import prepare_mesh
+from navarena_gym.rendering.meshes.cpu import draw
+from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.replay import BaseReplayer, ReplayLoader
 from navarena_gym.scenes.houses.categories import FURNITURE_CATEGORIES, OBJECT_CATEGORIES
 from navarena_gym.scenes.houses.floor_plan_picture import draw_floor_plan
@@ -18,7 +18,7 @@ from navarena_gym.scenes.houses.frames import FACINGS
 from navarena_gym.scenes.houses.house import build_house
 from navarena_gym.scenes.houses.meshing import house_mesh, item_mesh
 from navarena_gym.scenes.houses.model import House, HouseSeeds, Item
-from navarena_gym.scenes.mesh import Mesh
+from navarena_gym.scenes.meshes.mesh import Mesh
 
 PICTURES = Path(__file__).parent / "pictures"
 # Each row's seed, and the rooms that it shows.

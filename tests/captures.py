@@ -9,9 +9,9 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from navarena_gym.scenes.houses.meshing import house_mesh
-from navarena_gym.scenes.occupancy import map_of_mesh
-from navarena_gym.scenes.splat_house import SplatHouseScene
-from navarena_gym.scenes.splats import Splats
+from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
+from navarena_gym.scenes.maps.occupancy import map_of_mesh
+from navarena_gym.scenes.splats.cloud import Splats
 
 
 class Disturbed(NamedTuple):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import worlds
-from navarena_gym.scenes.glb_writer import write_glb
+from navarena_gym.scenes.meshes.glb_writer import write_glb
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 # The one that serves until it is stopped is run with the remote policies.

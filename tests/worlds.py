@@ -10,8 +10,8 @@ import struct
 import numpy as np
 
 from navarena_gym.navmesh.navmesh import NavMesh
-from navarena_gym.scenes.glb_writer import write_glb
-from navarena_gym.scenes.mesh import Mesh
+from navarena_gym.scenes.meshes.glb_writer import write_glb
+from navarena_gym.scenes.meshes.mesh import Mesh
 
 # Two arms joined at the far end, and a closet that cannot be reached.
 HORSESHOE = (

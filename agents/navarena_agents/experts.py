@@ -6,7 +6,7 @@ from navarena_gym import Action
 from navarena_gym.benchmark import Agent, AgentConfig, EpisodeBrief, FullEpisodeBrief
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import yaw_of
-from navarena_gym.tasks.oracle import oracle_actions, walk_to
+from navarena_gym.sampling.oracle import oracle_actions, walk_to
 
 _WAYPOINT_RADIUS = 0.5
 

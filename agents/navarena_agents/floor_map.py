@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from navarena_gym import Protocol
-from navarena_gym.core.kernels import inlined, kernel
+from navarena_gym.kernels.decorators import inlined, kernel
 
 CELL, SIDE = 0.1, 256
 UNSEEN, FREE, OBSTACLE = 0, 1, 2

@@ -8,7 +8,7 @@ from navarena_agents.floor_map import CELL, OBSTACLE, SIDE, DepthCamera, add_bum
 from navarena_agents.scripted import GoStraightAgent
 from navarena_gym import Action
 from navarena_gym.benchmark import EpisodeBrief
-from navarena_gym.core.kernels import inlined, kernel
+from navarena_gym.kernels.decorators import inlined, kernel
 from navarena_gym.navmesh.queue import NOT_QUEUED, QUEUED, dequeue, enqueue
 
 # An obstacle is dear but not forbidden, so that a wrongly marked doorway does not leave the agent with no plan.

@@ -9,9 +9,9 @@ from PIL import Image
 from navarena_gym.benchmark.records import Record
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Protocol
-from navarena_gym.core.storage import atomic_write
-from navarena_gym.envs.cameras import CHANNELS, PANORAMA_KEYS
 from navarena_gym.envs.env import Observation
+from navarena_gym.envs.sensors.cameras import CHANNELS, PANORAMA_KEYS
+from navarena_gym.storage.files import atomic_write
 
 _KINDS = {PANORAMA_KEYS["depth"]: "depth", PANORAMA_KEYS["rgb"]: "rgb", "imagegoal": "rgb"}
 _JPEG_QUALITY = 95

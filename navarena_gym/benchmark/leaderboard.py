@@ -10,7 +10,7 @@ from navarena_gym.benchmark.records import Record, to_json
 from navarena_gym.benchmark.run_folder import RunFolder
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Action
-from navarena_gym.core.storage import atomic_write
+from navarena_gym.storage.files import atomic_write
 
 _R2R, _RXR = "NavArena/R2R-CE-v0", "NavArena/RxR-CE-v0"
 _LONGEST_STEP = 0.25 + 1e-3

@@ -10,7 +10,7 @@ from navarena_gym.benchmark.agent import Jottings, brief_for
 from navarena_gym.benchmark.playing import Player, as_actions
 from navarena_gym.benchmark.records import Record, episode_record
 from navarena_gym.core.errors import InvalidActionError, NavArenaError
-from navarena_gym.core.storage import stable_seed
+from navarena_gym.core.seeds import stable_seed
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.envs.env import NavEnv, Observation
 from navarena_gym.envs.setup import shared_action_space

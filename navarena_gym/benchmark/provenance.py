@@ -9,8 +9,8 @@ from typing import Any
 
 import navarena_gym
 from navarena_gym.core.protocols import PROTOCOL_SETTINGS
-from navarena_gym.core.storage import file_digest
 from navarena_gym.envs.env import NavEnv
+from navarena_gym.storage.files import file_digest
 from navarena_gym.tasks.catalogue import TASKS
 
 

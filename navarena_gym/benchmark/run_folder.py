@@ -7,9 +7,9 @@ from typing import Any
 
 from navarena_gym.benchmark.records import FORMAT_VERSION, Key, Record, key_of, to_json
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
-from navarena_gym.core.json_files import read_json
-from navarena_gym.core.storage import atomic_write
 from navarena_gym.datasets.locating import PathArgument, user_path
+from navarena_gym.storage.files import atomic_write
+from navarena_gym.storage.json_files import read_json
 
 # These may differ between the parts of one run: on another machine, or after an upgrade.
 _INCIDENTAL = ("versions", "dataset_files", "navmeshes", "release", "episodes_sha256")

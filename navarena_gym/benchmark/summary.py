@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from navarena_gym.benchmark.records import Record
-from navarena_gym.datasets.fingerprints import KNOWN_RELEASES
+from navarena_gym.datasets.habitat.fingerprints import KNOWN_RELEASES
 from navarena_gym.metrics.navigation import ALWAYS_RECORDED
 
 REPORTED_APART = "new_house"  # The graded score is over the other three tiers.

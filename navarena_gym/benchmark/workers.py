@@ -11,8 +11,8 @@ from navarena_gym.benchmark.records import Record, episode_record
 from navarena_gym.benchmark.run import Run, RunSettings
 from navarena_gym.core.errors import SettingError, import_extra
 from navarena_gym.core.processes import exit_after
-from navarena_gym.core.threads import get_num_threads, set_num_threads
 from navarena_gym.datasets.episode import Episode
+from navarena_gym.kernels.threads import get_num_threads, set_num_threads
 
 Finished = tuple[Record, dict[str, float]]  # With the seconds that it took.
 

@@ -9,7 +9,7 @@ import click
 from navarena_gym.compat.configs import EvalCfg
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.core.settings import check_choice
-from navarena_gym.core.yaml_text import read_yaml
+from navarena_gym.storage.yaml_files import read_yaml
 
 MAPPINGS, CUSTOM_EVALUATION = "navarena.mappings", "navarena.custom_evaluation"
 _MAPPING_KEYS = ("env_args", "agent_args")

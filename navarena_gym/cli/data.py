@@ -8,24 +8,24 @@ from typing import Any
 import click
 import gymnasium
 
-from navarena_gym.benchmark.audit import SplitReport, audit_split, split_files
-from navarena_gym.benchmark.parity import compare_with_habitat
+from navarena_gym.checks.audit import SplitReport, audit_split, split_files
+from navarena_gym.checks.parity import compare_with_habitat
 from navarena_gym.cli.display import new_table, progress_bar, show
 from navarena_gym.cli.options import data_root_option, env_arg_option, output_dir_option, output_root
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError
 from navarena_gym.core.settings import check_choice
-from navarena_gym.datasets.download import DRIVE_IDS, fetch_release, has_release
 from navarena_gym.datasets.episode import scene_name
+from navarena_gym.datasets.habitat.download import DRIVE_IDS, fetch_release, has_release
 from navarena_gym.datasets.locating import child, data_roots, user_path
 from navarena_gym.datasets.releases import MATTERPORT_STEPS, VLN_CE_STEPS
 from navarena_gym.datasets.scene_files import how_to_get_scene
 from navarena_gym.envs.episode_source import EpisodeSource
 from navarena_gym.envs.making import environment_ids
 from navarena_gym.generate.export import export_split
-from navarena_gym.generate.splits import built_in_splits
-from navarena_gym.scenes.house_scene import HouseScene
-from navarena_gym.scenes.splat_house import SplatHouseScene
+from navarena_gym.scenes.houses.house_scene import HouseScene
+from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
 from navarena_gym.tasks.catalogue import TASKS
+from navarena_gym.tasks.splits import built_in_splits
 
 _USUAL_DOWNLOADS = ("R2R_VLNCE_v1-3_preprocessed", "RxR_VLNCE_v0")
 _MOST_LISTED = 10

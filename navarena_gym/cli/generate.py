@@ -13,15 +13,15 @@ from navarena_gym.cli.display import progress_bar, show
 from navarena_gym.cli.options import data_root_option, imports_option, output_root, parse_assignments
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.core.settings import check_choice
-from navarena_gym.core.yaml_text import read_yaml
 from navarena_gym.datasets.locating import user_path
 from navarena_gym.datasets.scene_files import SceneFiles
 from navarena_gym.envs.registration import SPLAT_IDS
 from navarena_gym.generate import BaseSimEnv, GeneratorConfig
-from navarena_gym.generate.generator.job import Job, Writing
-from navarena_gym.generate.generator.outputs import write_habitat_split
-from navarena_gym.generate.generator.scene_names import NamedScene, name_scene
-from navarena_gym.generate.generator.sim_env import NavMeshEnv
+from navarena_gym.generate.job import Job, Writing
+from navarena_gym.generate.outputs import write_habitat_split
+from navarena_gym.generate.scene_names import NamedScene, name_scene
+from navarena_gym.sampling.generator.sim_env import NavMeshEnv
+from navarena_gym.storage.yaml_files import read_yaml
 from navarena_gym.tasks.catalogue import TASKS
 
 _SETTINGS = [field.name for field in dataclasses.fields(GeneratorConfig)]

@@ -11,8 +11,8 @@ import yaml
 
 from navarena_gym.cli.config_file import MAPPINGS, read_config
 from navarena_gym.core.registry import import_users_code
-from navarena_gym.core.yaml_text import Loader
 from navarena_gym.datasets.locating import child, data_roots, user_path
+from navarena_gym.storage.yaml_files import Loader
 
 Command = Callable[..., Any]
 

@@ -15,10 +15,10 @@ from navarena_gym.cli.options import agent_options, environment_options
 from navarena_gym.core.errors import import_extra
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.registration import TASK_IDS
-from navarena_gym.server.autopilot import Autopilot
-from navarena_gym.server.guards import check_exposure
-from navarena_gym.server.navigation import NavigationSession
-from navarena_gym.server.session import Session
+from navarena_gym.server.http.autopilot import Autopilot
+from navarena_gym.server.http.guards import check_exposure
+from navarena_gym.server.http.navigation import NavigationSession
+from navarena_gym.server.http.session import Session
 
 _USUAL_ENV = "NavArena/R2R-CE-v0"
 
@@ -35,7 +35,7 @@ def command(host: str, port: int, token: str | None, **options: Any) -> None:
     """Serve an environment over HTTP, with a page to drive it from."""
     check_exposure(host, token)
     uvicorn, _ = (import_extra(module, "server", "navarena serve") for module in ("uvicorn", "fastapi"))
-    from navarena_gym.server.app import make_app
+    from navarena_gym.server.http.app import make_app
 
     is_ipv6 = ":" in host
     with socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET) as listener:

@@ -17,10 +17,10 @@ from navarena_gym.compat.configs import TASK_IDS, EvalCfg
 from navarena_gym.compat.env import Env, Old
 from navarena_gym.compat.metric import Metric
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.json_files import read_json
 from navarena_gym.core.registry import EVALUATORS, Registered
-from navarena_gym.core.storage import atomic_write
 from navarena_gym.datasets.locating import user_path
+from navarena_gym.storage.files import atomic_write
+from navarena_gym.storage.json_files import read_json
 
 _USUAL_BUDGET = 500
 

@@ -34,6 +34,9 @@ class Body(NamedTuple):
     radius: float = 0.1
 
 
+NAVARENA_ROBOT = Body(height=0.8, radius=0.4)  # The default of NavArena's generator and evaluator.
+
+
 class Mount(NamedTuple):
     """A named camera: its lens in pixels, its place on the robot in metres, and its turns in radians."""
 

@@ -11,8 +11,8 @@ from types import ModuleType
 from typing import Any, ClassVar, TypeVar
 
 from navarena_gym.core.errors import MissingExtraError, SettingError
+from navarena_gym.core.seeds import stable_seed
 from navarena_gym.core.settings import check_choice
-from navarena_gym.core.storage import stable_seed
 
 Class = TypeVar("Class", bound=type)
 _USERS_SOURCES: dict[str, None] = {}

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from navarena_gym.core.errors import FileFormatError, SettingError
-from navarena_gym.core.json_files import json_files, unpacked_blocks
 from navarena_gym.datasets.dataset import Dataset, DatasetInfo, EpisodeList, SceneFinder, keep_scenes
 from navarena_gym.datasets.episode import Episode, relative_scene_id
-from navarena_gym.datasets.fingerprints import recognised_release
-from navarena_gym.datasets.habitat_format import EpisodeFile, ground_truth_file, read_episode_file
+from navarena_gym.datasets.habitat.fingerprints import recognised_release
+from navarena_gym.datasets.habitat.reader import EpisodeFile, ground_truth_file, read_episode_file
+from navarena_gym.storage.json_files import json_files, unpacked_blocks
 
 _SCENE_ID = re.compile(rb'"scene_id"\s*:\s*("(?:[^"\\]|\\.)*")')
 

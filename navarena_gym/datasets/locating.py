@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from navarena_gym.core.errors import DataNotFoundError
-from navarena_gym.core.json_files import json_files
 from navarena_gym.core.settings import describe_choices
 from navarena_gym.datasets.releases import Family
+from navarena_gym.storage.json_files import json_files
 
 PathArgument = str | os.PathLike[str]
 ASSETS = "assets"  # Where a data folder keeps forged scenes.

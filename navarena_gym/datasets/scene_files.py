@@ -9,12 +9,12 @@ from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import scene_name
 from navarena_gym.datasets.locating import child
 from navarena_gym.datasets.releases import HABITAT_STEPS, MATTERPORT_STEPS
-from navarena_gym.scenes.asset_scene import AssetScene, is_asset
-from navarena_gym.scenes.file_scene import FileScene
-from navarena_gym.scenes.mesh_file import MeshFile
+from navarena_gym.scenes.houses.splat_scene import house_named
+from navarena_gym.scenes.maps.asset_scene import AssetScene, is_asset
+from navarena_gym.scenes.meshes.file_scene import FileScene
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.scenes.scene import Scene
-from navarena_gym.scenes.splat_files import is_splat_file
-from navarena_gym.scenes.splat_house import house_named
+from navarena_gym.scenes.splats.files import is_splat_file
 
 
 @dataclass

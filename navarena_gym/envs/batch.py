@@ -7,12 +7,12 @@ import numpy as np
 from navarena_gym.core.errors import SettingError
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.envs.action_space import ActionSpace
+from navarena_gym.envs.actions.discrete import ActionSpace
 from navarena_gym.envs.setup import Setup
 from navarena_gym.metrics.navigation import navigation_metrics
 from navarena_gym.metrics.trajectory import Trajectory
+from navarena_gym.sampling.oracle import OracleAdvice
 from navarena_gym.simulators.simulator import AGENT
-from navarena_gym.tasks.oracle import OracleAdvice
 from navarena_gym.tasks.outcome import OUTCOME, Transition, record_primitive
 from navarena_gym.tasks.task import SensorContext
 

@@ -10,9 +10,9 @@ from navarena_gym.core.poses import rotation_of
 from navarena_gym.core.protocols import Action
 from navarena_gym.datasets.order import EpisodeOrder
 from navarena_gym.envs.batch import EpisodeBatch
-from navarena_gym.envs.cameras import CameraRig
 from navarena_gym.envs.observing import Observing
 from navarena_gym.envs.selection import chosen_episode
+from navarena_gym.envs.sensors.cameras import CameraRig
 from navarena_gym.envs.setup import RENDER_MODES, make_action_space, resolve_setup, shared_action_space
 
 Observation = dict[str, np.ndarray]

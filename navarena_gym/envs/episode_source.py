@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from navarena_gym.core.errors import DataNotFoundError, SettingError
-from navarena_gym.core.json_files import json_stem
 from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.file_datasets import open_episode_files
+from navarena_gym.datasets.habitat.rxr_splits import role_endings, stored_split_and_language, with_languages
 from navarena_gym.datasets.locating import (
     ASSETS,
     PathArgument,
@@ -22,11 +22,11 @@ from navarena_gym.datasets.locating import (
     splits_in,
     user_path,
 )
-from navarena_gym.datasets.parquet_reader import ParquetDataset, is_parquet_dataset
+from navarena_gym.datasets.parquet.reader import ParquetDataset, is_parquet_dataset
 from navarena_gym.datasets.releases import Family
-from navarena_gym.datasets.rxr_splits import role_endings, stored_split_and_language, with_languages
 from navarena_gym.datasets.scene_files import SceneFiles, usual_up_axis
-from navarena_gym.generate.splits import DEMO, OWN_SCENE_EPISODES, built_in_splits, open_built_in, open_own_scene
+from navarena_gym.storage.json_files import json_stem
+from navarena_gym.tasks.splits import DEMO, OWN_SCENE_EPISODES, built_in_splits, open_built_in, open_own_scene
 from navarena_gym.tasks.task import Task
 
 _SOURCE_PATHS = ("data_root", "dataset_path", "scene", "navmesh_path")

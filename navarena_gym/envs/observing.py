@@ -12,14 +12,14 @@ from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import NO_POINTS, Episode
 from navarena_gym.envs.batch import EpisodeBatch
-from navarena_gym.envs.cameras import AHEAD, CameraRig, Pictures
-from navarena_gym.envs.panorama import REPRESENTATIONS, composite, direction_of, panorama_turns
-from navarena_gym.envs.viewer import Viewer
+from navarena_gym.envs.sensors.cameras import AHEAD, CameraRig, Pictures
+from navarena_gym.envs.sensors.panorama import REPRESENTATIONS, composite, direction_of, panorama_turns
+from navarena_gym.envs.sensors.viewer import Viewer
 from navarena_gym.metrics.navigation import navigation_metrics
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE, draw_top_down
-from navarena_gym.tasks.oracle import OracleAdvice
+from navarena_gym.sampling.oracle import OracleAdvice
 
 
 class Observing:

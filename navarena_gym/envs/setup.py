@@ -15,10 +15,10 @@ from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.locating import user_path
 from navarena_gym.datasets.scene_files import require_scenes
-from navarena_gym.envs.action_space import ActionSpace, DiscreteActions
-from navarena_gym.envs.camera_file import read_camera_file
-from navarena_gym.envs.continuous_actions import HighToLowActions, PoseActions, RelativeActions, VelocityActions
+from navarena_gym.envs.actions.continuous import HighToLowActions, PoseActions, RelativeActions, VelocityActions
+from navarena_gym.envs.actions.discrete import ActionSpace, DiscreteActions
 from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS, EpisodeSource
+from navarena_gym.envs.sensors.camera_file import read_camera_file
 from navarena_gym.simulators.habitat.simulator import HabitatSimulator
 from navarena_gym.simulators.native import NativeSimulator
 from navarena_gym.simulators.simulator import Simulator

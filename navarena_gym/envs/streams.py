@@ -13,10 +13,10 @@ from navarena_gym.core.settings import check_count
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.order import EpisodeOrder
 from navarena_gym.envs.batch import EpisodeBatch
-from navarena_gym.envs.cameras import CameraRig
 from navarena_gym.envs.env import Observation
 from navarena_gym.envs.observing import Observing
 from navarena_gym.envs.selection import chosen_episode
+from navarena_gym.envs.sensors.cameras import CameraRig
 from navarena_gym.envs.setup import Setup, make_action_space
 
 MOST_ENVIRONMENTS = 1 << 16

@@ -12,7 +12,7 @@ import numpy as np
 
 from navarena_gym.core.errors import SettingError, import_extra
 from navarena_gym.forge import mapping
-from navarena_gym.scenes.splats import Splats
+from navarena_gym.scenes.splats.cloud import Splats
 
 _MOST_POINTS, _NEIGHBOURS, _MOST_PLANES = 30_000, 48, 24
 _BENEATH, _MOST_BENEATH = 0.2, 0.2  # Metres, and a share that leaves room for a glossy floor's reflections.

@@ -8,8 +8,8 @@ import numpy as np
 
 from navarena_gym.core.errors import import_extra
 from navarena_gym.navmesh.layout import expand_counts
-from navarena_gym.scenes.occupancy import OccupancyMap
-from navarena_gym.scenes.splats import Splats
+from navarena_gym.scenes.maps.occupancy import OccupancyMap
+from navarena_gym.scenes.splats.cloud import Splats
 
 _SQUARE_CENTIMETRE = 1e-4  # The unit of every area here, in which a map's threshold counts opaque surface.
 _AREA_A_SAMPLE = 2.5

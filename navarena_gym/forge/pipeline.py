@@ -9,9 +9,9 @@ from typing import Any
 
 from navarena_gym.core.errors import FileFormatError, NavArenaError, SettingError
 from navarena_gym.core.settings import check_choice
-from navarena_gym.core.yaml_text import read_yaml
 from navarena_gym.forge.step import Capture, StepRegistry
 from navarena_gym.forge.steps import BUILT_IN_STEPS
+from navarena_gym.storage.yaml_files import read_yaml
 
 _OPTIONAL_STEPS = ("valid_region_estimate", "compress_ply")
 

@@ -8,12 +8,12 @@ import numpy as np
 from PIL import Image
 
 from navarena_gym.core.poses import from_z_up
-from navarena_gym.core.storage import atomic_write
 from navarena_gym.forge.step import Capture, require_grid
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.splats.cpu import draw
 from navarena_gym.rendering.splats.prepare import prepare_splats
-from navarena_gym.scenes.asset_scene import ASSET_FILES
+from navarena_gym.scenes.maps.asset_scene import ASSET_FILES
+from navarena_gym.storage.files import atomic_write
 
 _SIDE, _CUT_HEIGHT, _FIELD_OF_VIEW = 640, 1.6, 10.0
 _OCCUPIED, _FREE, _NOT_CAPTURED = (30, 34, 42), (255, 255, 255), (190, 196, 204)

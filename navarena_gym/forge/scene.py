@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.json_files import write_json
-from navarena_gym.core.storage import file_digest
 from navarena_gym.forge.pipeline import Stage
 from navarena_gym.forge.preview import write_preview
 from navarena_gym.forge.sources import Source
 from navarena_gym.forge.step import Capture
-from navarena_gym.scenes.asset_scene import ASSET_FILES, MANIFEST, SCHEMA_VERSION, read_manifest
 from navarena_gym.scenes.labels import read_labels, write_labels
-from navarena_gym.scenes.mesh_sources import blame
-from navarena_gym.scenes.splat_files import read_splats, write_ply
+from navarena_gym.scenes.maps.asset_scene import ASSET_FILES, MANIFEST, SCHEMA_VERSION, read_manifest
+from navarena_gym.scenes.meshes.sources import blame
+from navarena_gym.scenes.splats.files import read_splats, write_ply
+from navarena_gym.storage.files import file_digest
+from navarena_gym.storage.json_files import write_json
 
 PREVIEW = "preview.png"
 _ID_LENGTHS = (8, 12)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from navarena_gym.core.errors import DataNotFoundError, SettingError
-from navarena_gym.scenes.asset_scene import ASSET_FILES
-from navarena_gym.scenes.splat_files import FOREIGN_SUFFIXES, SPLAT_SUFFIXES
+from navarena_gym.scenes.maps.asset_scene import ASSET_FILES
+from navarena_gym.scenes.splats.files import FOREIGN_SUFFIXES, SPLAT_SUFFIXES
 
 _TRAINED = "point_cloud/iteration_*/point_cloud.ply"  # Where 3DGS training leaves its result, in a model's folder.
 

@@ -10,8 +10,8 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import Registered, Registry
 from navarena_gym.core.settings import check_choice
 from navarena_gym.scenes.labels import SceneObject
-from navarena_gym.scenes.occupancy import OccupancyMap
-from navarena_gym.scenes.splats import Splats
+from navarena_gym.scenes.maps.occupancy import OccupancyMap
+from navarena_gym.scenes.splats.cloud import Splats
 
 
 @dataclass

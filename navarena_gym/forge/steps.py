@@ -11,11 +11,11 @@ from navarena_gym.core.settings import check_choice, check_count, check_number
 from navarena_gym.forge import mapping
 from navarena_gym.forge.floor import Plane, Ransac, find_floor, surface_points
 from navarena_gym.forge.step import Capture, ProcessingStep, StepRegistry, require_grid
-from navarena_gym.scenes.asset_scene import ASSET_FILES
-from navarena_gym.scenes.occupancy import USUAL_BAND, USUAL_RESOLUTION, OccupancyMap
-from navarena_gym.scenes.ros_map import write_grid, write_ros_map
-from navarena_gym.scenes.splat_files import write_ply, write_splat
-from navarena_gym.scenes.splats import Splats
+from navarena_gym.scenes.maps.asset_scene import ASSET_FILES
+from navarena_gym.scenes.maps.occupancy import USUAL_BAND, USUAL_RESOLUTION, OccupancyMap
+from navarena_gym.scenes.maps.ros_map import write_grid, write_ros_map
+from navarena_gym.scenes.splats.cloud import Splats
+from navarena_gym.scenes.splats.files import write_ply, write_splat
 
 BUILT_IN_STEPS = ("coordinate_normalize", "pcd_to_map", "valid_region_estimate", "compress_ply")
 _AXES = {f"{sign}{name}": axis * (-1 if sign else 1) for sign in ("", "-") for name, axis in zip("xyz", np.eye(3))}

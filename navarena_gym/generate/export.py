@@ -8,12 +8,12 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.datasets.habitat_writer import write_episode_file
-from navarena_gym.datasets.rxr_splits import role_endings
-from navarena_gym.scenes.atlas import with_colors_in_textures
+from navarena_gym.datasets.habitat.rxr_splits import role_endings
+from navarena_gym.datasets.habitat.writer import write_episode_file
+from navarena_gym.datasets.tokens import WordTokenizer, padded
 from navarena_gym.scenes.cache import navmesh_of
-from navarena_gym.scenes.glb_writer import write_glb
-from navarena_gym.tasks.instruction import WordTokenizer, padded
+from navarena_gym.scenes.meshes.atlas import with_colors_in_textures
+from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.tasks.task import Task
 
 

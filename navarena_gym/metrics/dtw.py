@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from navarena_gym.core.kernels import kernel, subroutine
+from navarena_gym.kernels.decorators import kernel, subroutine
 
 _RADIUS = 1
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, kernel
+from navarena_gym.kernels.decorators import as_index, kernel
 from navarena_gym.navmesh.corridors import Bend, clamp_to_polygon, find_corridor, next_bend
 from navarena_gym.navmesh.geometry import INFINITY, as_point, point_at, store_point
 from navarena_gym.navmesh.goals import nearest_goal

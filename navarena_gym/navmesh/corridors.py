@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, inlined, subroutine
+from navarena_gym.kernels.decorators import as_index, inlined, subroutine
 from navarena_gym.navmesh.geometry import (
     INFINITY,
     ONE,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from navarena_gym.core.kernels import as_index, inlined, kernel, subroutine
+from navarena_gym.kernels.decorators import as_index, inlined, kernel, subroutine
 from navarena_gym.navmesh.corridors import Bend, clamp_to_polygon, find_corridor, next_bend, pull_string
 from navarena_gym.navmesh.geometry import INFINITY, Point, as_point, displaced, distance, store_point
 from navarena_gym.navmesh.goals import nearest_goal

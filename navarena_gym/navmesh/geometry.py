@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined
+from navarena_gym.kernels.decorators import inlined
 
 Point = tuple[Any, Any, Any]
 

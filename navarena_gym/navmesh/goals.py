@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, inlined, kernel, subroutine
+from navarena_gym.kernels.decorators import as_index, inlined, kernel, subroutine
 from navarena_gym.navmesh.corridors import Bend, clamp_to_polygon, find_corridor, next_bend, pull_string
 from navarena_gym.navmesh.geometry import (
     INFINITY,

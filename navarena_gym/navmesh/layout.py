@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined
-from navarena_gym.core.packed import PackedArrays, open_section
+from navarena_gym.kernels.decorators import inlined
+from navarena_gym.kernels.packed import PackedArrays, open_section
 
 MAX_CORNERS = 6
 NO_POLYGON = -1

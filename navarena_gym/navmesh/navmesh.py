@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
-from navarena_gym.core.storage import atomic_write
 from navarena_gym.navmesh import batch_queries
 from navarena_gym.navmesh.file_format import decode_tile
 from navarena_gym.navmesh.goals import GOAL, locate_goals
 from navarena_gym.navmesh.layout import NO_POLYGON, POLYGON, TRIANGLE, pack_surface
 from navarena_gym.navmesh.walkable import triangle_areas, walkable_records
+from navarena_gym.storage.files import atomic_write
 
 MOST_FILE_BYTES = 1 << 28
 

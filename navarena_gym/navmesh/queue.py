@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined
+from navarena_gym.kernels.decorators import inlined
 
 QUEUED = np.dtype([("priority", np.float32), ("item", np.uint32), ("place", np.int32)], align=True)
 NOT_QUEUED = -1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined, subroutine
+from navarena_gym.kernels.decorators import inlined, subroutine
 from navarena_gym.navmesh.queue import QUEUED
 
 NODE = np.dtype(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined, subroutine
+from navarena_gym.kernels.decorators import inlined, subroutine
 from navarena_gym.navmesh.geometry import INFINITY, ZERO, Point, blend, nearest_on_segment, point_at, squared_distance
 from navarena_gym.navmesh.layout import NO_POLYGON, Surface
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined, subroutine
+from navarena_gym.kernels.decorators import inlined, subroutine
 from navarena_gym.navmesh.geometry import (
     HALF,
     INFINITY,

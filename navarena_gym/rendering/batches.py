@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from navarena_gym.core.protocols import LARGEST_PICTURE_SIDE
-from navarena_gym.core.simd import LANES
+from navarena_gym.kernels.simd import LANES
 from navarena_gym.rendering.camera import Camera, Frames
 
 _STAND_INS = [np.empty((0, 0, 0, 0), dtype) for dtype in (np.uint8, np.float32, np.int32)]

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.json_files import read_json, write_json
-from navarena_gym.scenes.mesh_sources import blame
+from navarena_gym.scenes.meshes.sources import blame
+from navarena_gym.storage.json_files import read_json, write_json
 
 SCHEMA_VERSION = "1.0"
 

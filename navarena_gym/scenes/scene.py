@@ -8,8 +8,8 @@ from navarena_gym.core.protocols import Body
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.navmesh.settings import BakeSettings
 from navarena_gym.scenes.labels import SceneObject
-from navarena_gym.scenes.mesh import Mesh
-from navarena_gym.scenes.splats import Splats
+from navarena_gym.scenes.meshes.mesh import Mesh
+from navarena_gym.scenes.splats.cloud import Splats
 
 
 class Scene(ABC):

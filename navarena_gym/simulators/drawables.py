@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from navarena_gym.core.disk_cache import cached_arrays
-from navarena_gym.core.kernels import source_digest
-from navarena_gym.core.packed import PackedArrays
-from navarena_gym.rendering import layout
-from navarena_gym.rendering.prepare import prepare_mesh
+from navarena_gym.kernels.decorators import source_digest
+from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.rendering.meshes import layout
+from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.rendering.splats import layout as splat_layout
 from navarena_gym.rendering.splats.prepare import prepare_splats
 from navarena_gym.scenes.cache import SCENE_CACHE
-from navarena_gym.scenes.mesh_file import READER_MODULES
+from navarena_gym.scenes.meshes.mesh_file import READER_MODULES
 from navarena_gym.scenes.scene import Scene
+from navarena_gym.storage.disk_cache import cached_arrays
 
 
 def drawable_of(scene: Scene, colored: bool) -> PackedArrays:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, inlined, kernel
-from navarena_gym.core.packed import array_at
+from navarena_gym.kernels.decorators import as_index, inlined, kernel
+from navarena_gym.kernels.packed import array_at
 from navarena_gym.navmesh.geometry import as_point, displaced, distance, store_point
 from navarena_gym.navmesh.goals import GOAL, nearest_goal
 from navarena_gym.navmesh.layout import open_surface

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from navarena_gym.core.errors import import_extra
-from navarena_gym.core.packed import PackedArrays
 from navarena_gym.core.protocols import Protocol
-from navarena_gym.core.threads import run_shares
+from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.kernels.threads import run_shares
 from navarena_gym.navmesh.navmesh import NavMesh
-from navarena_gym.rendering import cpu
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.gl.renderer import gl_renderer
+from navarena_gym.rendering.meshes import cpu
 from navarena_gym.rendering.splats import cpu as splat_cpu
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.scenes.scene import Scene, require_semantic_ids

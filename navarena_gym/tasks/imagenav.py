@@ -7,11 +7,11 @@ from gymnasium.spaces import Box
 from PIL import Image
 
 from navarena_gym.core.protocols import LARGEST_PICTURE_SIDE, Protocol
-from navarena_gym.core.storage import stable_seed
+from navarena_gym.core.seeds import stable_seed
 from navarena_gym.datasets import releases
 from navarena_gym.datasets.episode import Episode, GoalView
 from navarena_gym.rendering.camera import Camera
-from navarena_gym.scenes.mesh_sources import blame
+from navarena_gym.scenes.meshes.sources import blame
 from navarena_gym.tasks.odometry import Odometry
 from navarena_gym.tasks.task import FixedGoalSensor, SensorContext, Task
 

@@ -1,6 +1,5 @@
 """An instruction as token ids. Gymnasium's `Text` space is silently wrong in asynchronous vector environments."""
 
-import re
 import warnings
 from collections.abc import Sequence
 
@@ -10,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.datasets.episode import Episode
+from navarena_gym.datasets.tokens import WordTokenizer, padded
 from navarena_gym.tasks.task import FixedGoalSensor, SensorContext
 
-_WORD = re.compile(r"\w+|[^\w\s]")
 _LARGEST_ID = np.iinfo(np.int32).max - 1
 
 
@@ -52,22 +51,3 @@ class InstructionTokens(FixedGoalSensor):
         if not whole_numbers or ((tokens < 0) | (tokens > self._largest)).any():
             raise SettingError(f"The tokenizer must return a flat list of ids, as `encode` does, not {result!r:.80}")
         return tokens
-
-
-class WordTokenizer:
-    def __init__(self, vocabulary: Sequence[str]) -> None:
-        self._ids = {word: index for index, word in enumerate(vocabulary)}
-
-    def __call__(self, text: str) -> list[int]:
-        unknown = self._ids.get("<unk>", 0)
-        return [self._ids.get(word, unknown) for word in split_words(text)]
-
-
-def padded(tokens: np.ndarray | list[int], length: int) -> np.ndarray:
-    row = np.zeros(length, np.int32)
-    row[: len(tokens)] = tokens[:length]
-    return row
-
-
-def split_words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())

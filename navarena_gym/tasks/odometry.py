@@ -5,8 +5,8 @@ import math
 import numpy as np
 from gymnasium.spaces import Box
 
-from navarena_gym.core.kernels import inlined, kernel
 from navarena_gym.datasets.episode import Episode
+from navarena_gym.kernels.decorators import inlined, kernel
 from navarena_gym.tasks.task import GoalSensor, SensorContext
 
 _FARTHEST = float(np.finfo(np.float32).max) / 4

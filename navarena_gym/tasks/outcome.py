@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import kernel
 from navarena_gym.core.protocols import Action
+from navarena_gym.kernels.decorators import kernel
 
 STEP_PENALTY = 0.01
 SUCCESS_BONUS = 2.5

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from navarena_gym.core.protocols import Protocol
+from navarena_gym.core.protocols import NAVARENA_ROBOT, Protocol
 from navarena_gym.tasks.imagenav import IMAGENAV
 from navarena_gym.tasks.objectnav import OBJECTNAV
 from navarena_gym.tasks.pointnav import POINTNAV
 from navarena_gym.tasks.vln import VLN
 
 OFFICIAL = Protocol(
-    body_height=0.8,
-    body_radius=0.4,
+    body_height=NAVARENA_ROBOT.height,
+    body_radius=NAVARENA_ROBOT.radius,
     actions="relative",
     turn_angle=10.0,
     allow_sliding=False,

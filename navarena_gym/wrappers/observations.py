@@ -11,9 +11,9 @@ from gymnasium.utils import RecordConstructorArgs
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice, check_count
-from navarena_gym.envs.cameras import PANORAMA_KEYS, CameraRig
 from navarena_gym.envs.env import NavEnv, Observation
-from navarena_gym.envs.panorama import REPRESENTATIONS, composite_shape
+from navarena_gym.envs.sensors.cameras import PANORAMA_KEYS, CameraRig
+from navarena_gym.envs.sensors.panorama import REPRESENTATIONS, composite_shape
 from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE
 

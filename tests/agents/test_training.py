@@ -11,7 +11,7 @@ from navarena_agents.ppo import recipe, training
 from navarena_agents.ppo.checkpoint import Checkpoint
 from navarena_gym.core.errors import FileFormatError
 from navarena_gym.envs.registration import NATIVE_IDS, SPLAT_IDS
-from navarena_gym.scenes.glb_writer import write_glb
+from navarena_gym.scenes.meshes.glb_writer import write_glb
 
 BRIEFLY = ("--steps", 128, "--num-envs", 2, "--eval-episodes", 1, "--env-arg", "max_steps=8", "--device", "cpu")
 

@@ -9,7 +9,7 @@ from navarena_gym.navmesh.baking import borders, floor, outlines, polygons, regi
 from navarena_gym.navmesh.baking.bake import bake_navmesh
 from navarena_gym.navmesh.baking.diagnosis import check_orientation, check_scale
 from navarena_gym.navmesh.settings import BakeSettings
-from navarena_gym.scenes.mesh_file import MeshFile
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
 
 FLOOR = plane(0, 0, 6, 5)
 VERTICES, TRIANGLES = indexed(FLOOR)

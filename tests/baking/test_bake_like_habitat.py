@@ -9,7 +9,7 @@ from baking.shapes import bake, hills, house, plane, spiral
 from navarena_gym.navmesh.baking.bake import bake_navmesh
 from navarena_gym.navmesh.file_format import decode_tile
 from navarena_gym.navmesh.navmesh import NavMesh
-from navarena_gym.scenes.mesh_file import MeshFile
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
 
 HABITAT = os.environ.get("VLNCE_PYTHON")
 SCAN = "data/scene_datasets/synthetic/scan1"

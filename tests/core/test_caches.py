@@ -7,16 +7,17 @@ import numpy as np
 import pytest
 
 import worlds
-from navarena_gym.core import disk_cache, kernels
-from navarena_gym.core.kernels import source_digest
-from navarena_gym.core.packed import PackedArrays
 from navarena_gym.core.protocols import Body
+from navarena_gym.kernels import decorators as kernels
+from navarena_gym.kernels.decorators import source_digest
+from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.scenes.cache import SceneCache
-from navarena_gym.scenes.file_scene import FileScene
-from navarena_gym.scenes.glb_writer import write_glb
-from navarena_gym.scenes.mesh_file import MeshFile
+from navarena_gym.scenes.meshes.file_scene import FileScene
+from navarena_gym.scenes.meshes.glb_writer import write_glb
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.simulators import drawables
 from navarena_gym.simulators.habitat import stages
+from navarena_gym.storage import disk_cache
 
 COMPILE_ONE_KERNEL = "from navarena_gym.metrics.dtw import exact_dtw; print(exact_dtw([[0.0]], [[3.0]]))"
 
@@ -78,8 +79,8 @@ def test_a_kernels_key_covers_the_modules_that_it_imports(module):
     importlib.import_module(module)
     assert (
         source_digest(module)
-        == source_digest(module, "navarena_gym.core.kernels")
-        != source_digest("navarena_gym.core.kernels")
+        == source_digest(module, "navarena_gym.kernels.decorators")
+        != source_digest("navarena_gym.kernels.decorators")
     )
 
 

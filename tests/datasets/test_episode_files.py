@@ -7,7 +7,7 @@ import pytest
 import worlds
 from navarena_gym.core.errors import FileFormatError, UnknownEpisodeError
 from navarena_gym.datasets import file_datasets
-from navarena_gym.datasets.habitat_format import read_episode_file
+from navarena_gym.datasets.habitat.reader import read_episode_file
 
 
 def read(tmp_path, *episodes):

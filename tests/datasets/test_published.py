@@ -11,8 +11,8 @@ import worlds
 from navarena_gym import Action
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.file_datasets import open_episode_files
-from navarena_gym.datasets.habitat_format import read_episode_file
-from navarena_gym.scenes.glb_writer import write_glb
+from navarena_gym.datasets.habitat.reader import read_episode_file
+from navarena_gym.scenes.meshes.glb_writer import write_glb
 
 
 def read_r2r(reference, split):

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import worlds
-from navarena_gym.core import disk_cache
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError, SettingError
 from navarena_gym.core.protocols import Body
-from navarena_gym.generate.house_pool import unseen_house
-from navarena_gym.scenes import file_scene
-from navarena_gym.scenes.file_scene import FileScene
-from navarena_gym.scenes.glb_writer import write_glb
-from navarena_gym.scenes.mesh_file import MeshFile
+from navarena_gym.sampling.house_pool import unseen_house
+from navarena_gym.scenes.meshes import file_scene
+from navarena_gym.scenes.meshes.file_scene import FileScene
+from navarena_gym.scenes.meshes.glb_writer import write_glb
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
+from navarena_gym.storage import disk_cache
 
 FLAT = ("##########", "#....#...#", "#....#...#", "#........#", "#....#...#", "#....#...#", "##########")
 

@@ -4,7 +4,7 @@ import pytest
 import worlds
 from navarena_gym import Action
 from navarena_gym.core.errors import FileFormatError, ResetNeededError
-from navarena_gym.scenes.mesh_file import MeshFile
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.wrappers import EgocentricObservation
 
 SMALL = {"rgb_size": (24, 32), "depth_size": (16, 16)}

@@ -13,7 +13,7 @@ from gymnasium.utils.env_checker import check_env
 from navarena_gym.benchmark import evaluate
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.envs.registration import SPLAT_IDS
-from navarena_gym.tasks.oracle import oracle_actions
+from navarena_gym.sampling.oracle import oracle_actions
 
 SMALL = {"rgb_size": (24, 32), "depth_size": (24, 32), "scenes": ["house-1000000000-0-0"]}
 LENS = {"intrinsic": {"fx": 8, "fy": 8, "cx": 8.5, "cy": 8.5}, "image_size": [17, 17]}

@@ -3,8 +3,8 @@ import pytest
 
 import worlds
 from captures import blob, joined
-from navarena_gym.scenes.splat_files import write_ply
-from navarena_gym.scenes.splat_sampling import splats_from_mesh
+from navarena_gym.scenes.splats.files import write_ply
+from navarena_gym.scenes.splats.sampling import splats_from_mesh
 
 
 @pytest.fixture(scope="session")

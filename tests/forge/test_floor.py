@@ -5,7 +5,7 @@ import pytest
 
 from captures import blob, disturbed, joined
 from navarena_gym.forge.floor import Ransac, find_floor, surface_points
-from navarena_gym.scenes.splats import Splats
+from navarena_gym.scenes.splats.cloud import Splats
 
 
 def box(size, corner=(0, 0, 0), density=400, floor_density=400):

@@ -12,16 +12,16 @@ import pytest
 from PIL import Image
 
 import worlds
-from navarena_gym.core.dice import Dice
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.core.poses import from_z_up
 from navarena_gym.core.protocols import Body
-from navarena_gym.datasets.parquet_writer import ParquetDatasetWriter
+from navarena_gym.core.seeds import Dice
+from navarena_gym.datasets.parquet.writer import ParquetDatasetWriter
 from navarena_gym.generate import BaseInstructionGenerator, GeneratorConfig, ParquetDatasetReader
-from navarena_gym.generate.generator.phrases import object_name
-from navarena_gym.scenes.glb_writer import write_glb
+from navarena_gym.sampling.generator.phrases import object_name
 from navarena_gym.scenes.houses.categories import FURNITURE, OBJECTS
-from navarena_gym.scenes.splat_house import house_named
+from navarena_gym.scenes.houses.splat_scene import house_named
+from navarena_gym.scenes.meshes.glb_writer import write_glb
 
 HOUSE = "generated-splats/house-0-0-0"
 DATASET = Path("data/datasets/navarena_dataset_v1")

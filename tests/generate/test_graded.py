@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from navarena_gym import Action
-from navarena_gym.generate.graded import ACTIVITIES
-from navarena_gym.generate.object_goals import items_of
-from navarena_gym.scenes.house_scene import HouseScene
+from navarena_gym.sampling.object_goals import items_of
+from navarena_gym.sampling.oracle import oracle_actions
 from navarena_gym.scenes.houses.categories import OBJECT_CATEGORIES
-from navarena_gym.tasks.oracle import oracle_actions
+from navarena_gym.scenes.houses.house_scene import HouseScene
+from navarena_gym.tasks.graded import ACTIVITIES
 
 
 def make(split, **arguments):

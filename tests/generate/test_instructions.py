@@ -8,11 +8,11 @@ import gymnasium
 import numpy as np
 import pytest
 
-from navarena_gym.generate.legs import place_at, split_into_legs
-from navarena_gym.generate.site import gaps_to
-from navarena_gym.generate.wording import COLOR_NAMES, ROOM_KINDS
-from navarena_gym.scenes.house_scene import HouseScene
+from navarena_gym.sampling.legs import place_at, split_into_legs
+from navarena_gym.sampling.site import gaps_to
+from navarena_gym.sampling.wording import COLOR_NAMES, ROOM_KINDS
 from navarena_gym.scenes.houses.categories import FURNITURE_CATEGORIES
+from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.scenes.houses.model import House, HouseSeeds, Item, Rectangle, Room
 
 

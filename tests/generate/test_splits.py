@@ -9,9 +9,9 @@ import pytest
 from navarena_gym.benchmark.run import Run, RunSettings
 from navarena_gym.core.errors import SettingError, UnknownEpisodeError
 from navarena_gym.envs import episode_source
-from navarena_gym.generate import house_pool
-from navarena_gym.generate.recipes import RECIPES
-from navarena_gym.scenes.house_scene import HouseScene
+from navarena_gym.sampling import house_pool
+from navarena_gym.scenes.houses.house_scene import HouseScene
+from navarena_gym.tasks.recipes import RECIPES
 
 # Scores on these splits are comparable only while the digests hold. A deliberate change needs new -v1 ids.
 DIGESTS = {

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from navarena_gym.rendering import cpu
-from navarena_gym.rendering.prepare import prepare_mesh
+from navarena_gym.rendering.meshes import cpu
+from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.rendering.splats import cpu as splat_cpu
 from navarena_gym.rendering.splats.prepare import prepare_splats
 from rendering.stages import painted, room

@@ -126,8 +126,8 @@ import moderngl, numpy as np
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.gl.context import Context
 from navarena_gym.rendering.gl.renderer import gl_renderer
-from navarena_gym.rendering.prepare import prepare_mesh
-from navarena_gym.scenes.mesh import Mesh
+from navarena_gym.rendering.meshes.prepare import prepare_mesh
+from navarena_gym.scenes.meshes.mesh import Mesh
 
 current = Context(0)
 moderngl.init_context(current._egl)

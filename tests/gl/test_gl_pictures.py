@@ -7,10 +7,10 @@ from PIL import Image
 
 from gl.gl_stages import KINDS, assert_agrees, draw_on_gl, psnr, small_scene
 from navarena_gym.core.protocols import Body
-from navarena_gym.rendering.prepare import prepare_mesh
+from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.rendering.splats.prepare import prepare_splats
-from navarena_gym.scenes.house_scene import HouseScene
-from navarena_gym.scenes.splat_sampling import splats_from_mesh
+from navarena_gym.scenes.houses.house_scene import HouseScene
+from navarena_gym.scenes.splats.sampling import splats_from_mesh
 from rendering.stages import ORIGIN, box_corners, mesh_of, painted, random_eyes, soup, wall
 from splats.splat_clouds import full_camera, random_cloud, upright
 

@@ -7,8 +7,8 @@ from navarena_gym.navmesh.baking.bake import bake_navmesh
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.navmesh.settings import BakeSettings
 from navarena_gym.rendering.camera import Camera
-from navarena_gym.rendering.cpu import draw
-from navarena_gym.rendering.prepare import prepare_mesh
+from navarena_gym.rendering.meshes.cpu import draw
+from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.scenes.houses.frames import Frame
 from navarena_gym.scenes.houses.meshing import house_mesh, item_mesh, obstacle_mesh
 

@@ -7,7 +7,7 @@ import pytest
 
 import worlds
 from navarena_gym.core.protocols import Body
-from navarena_gym.scenes.house_scene import HouseScene
+from navarena_gym.scenes.houses.house_scene import HouseScene
 
 ROUNDING = 1e-3
 

@@ -23,8 +23,8 @@ from navarena_gym.benchmark import evaluate, workers
 from navarena_gym.benchmark.run import Run, RunSettings
 from navarena_gym.benchmark.summary import remarks
 from navarena_gym.core.protocols import Protocol
+from navarena_gym.sampling.oracle import oracle_actions
 from navarena_gym.scenes.cache import SCENE_CACHE
-from navarena_gym.tasks.oracle import oracle_actions
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 R2R = "NavArena/R2R-CE-v0"

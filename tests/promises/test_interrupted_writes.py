@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 from navarena_agents.ppo.checkpoint import Checkpoint
-from navarena_gym.core.disk_cache import cached_arrays
-from navarena_gym.core.packed import PackedArrays
 from navarena_gym.generate import ParquetDatasetReader
-from navarena_gym.scenes.asset_scene import AssetScene
+from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.scenes.maps.asset_scene import AssetScene
+from navarena_gym.storage.disk_cache import cached_arrays
 
 STORED = Path(__file__).resolve().parents[1] / "stored"
 EVAL = [

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from navarena_gym.core import json_files
 from navarena_gym.core.errors import FileFormatError, SettingError
-from navarena_gym.core.yaml_text import read_yaml
-from navarena_gym.datasets import parquet_schema
+from navarena_gym.datasets.parquet import schema as parquet_schema
 from navarena_gym.generate import GeneratorConfig
-from navarena_gym.generate.generator.job import Job, Writing
-from navarena_gym.scenes.splat_house import house_named
+from navarena_gym.generate.job import Job, Writing
+from navarena_gym.scenes.houses.splat_scene import house_named
+from navarena_gym.storage import json_files
+from navarena_gym.storage.yaml_files import read_yaml
 
 BILLIONS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
 

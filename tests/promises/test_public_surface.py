@@ -13,8 +13,8 @@ from navarena_gym.envs.habitat_lab import HabitatLabEnv
 from navarena_gym.envs.registration import HABITAT_LAB_ID, TASK_IDS
 from navarena_gym.envs.setup import ARGUMENTS
 from navarena_gym.envs.vector import NavVectorEnv
-from navarena_gym.server.navigation import NavigationSession
-from navarena_gym.server.panel import INFO
+from navarena_gym.server.http.navigation import NavigationSession
+from navarena_gym.server.http.panel import INFO
 
 PACKAGES = ("", ".benchmark", ".compat", ".forge", ".generate", ".metrics", ".replay", ".sb3", ".server", ".wrappers")
 

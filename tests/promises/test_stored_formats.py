@@ -8,7 +8,7 @@ import gymnasium
 import pytest
 
 from navarena_gym.generate import ParquetDatasetReader
-from navarena_gym.scenes.splat_files import read_splats
+from navarena_gym.scenes.splats.files import read_splats
 
 STORED = Path(__file__).resolve().parents[1] / "stored"
 TASKS = ("PointNav", "ObjectNav", "ImageNav", "VLN")

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from navarena_gym.rendering import cpu
 from navarena_gym.rendering.camera import Camera, Frames
-from navarena_gym.rendering.prepare import prepare_mesh
-from navarena_gym.scenes.mesh import Mesh, Texture
+from navarena_gym.rendering.meshes import cpu
+from navarena_gym.rendering.meshes.prepare import prepare_mesh
+from navarena_gym.scenes.meshes.mesh import Mesh, Texture
 
 ORIGIN = (0.0, 0.0, 0.0, 0.0, 0.0)
 

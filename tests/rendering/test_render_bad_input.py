@@ -5,9 +5,9 @@ import pytest
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.rendering.camera import Camera
-from navarena_gym.rendering.cpu import draw
-from navarena_gym.rendering.prepare import prepare_mesh
-from navarena_gym.scenes.mesh import Texture
+from navarena_gym.rendering.meshes.cpu import draw
+from navarena_gym.rendering.meshes.prepare import prepare_mesh
+from navarena_gym.scenes.meshes.mesh import Texture
 from rendering.stages import ORIGIN, full_camera, mesh_of, painted, photograph, room, soup, texture_of, wall
 
 TEXTURED_WALL = wall(2, texture_of([[(1, 2, 3)]]))

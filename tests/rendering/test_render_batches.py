@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from navarena_gym.core.packed import PackedArrays
-from navarena_gym.core.threads import get_num_threads, set_num_threads
+from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.kernels.threads import get_num_threads, set_num_threads
 from navarena_gym.rendering.camera import Camera
-from navarena_gym.rendering.cpu import draw
-from navarena_gym.rendering.prepare import prepare_mesh
+from navarena_gym.rendering.meshes.cpu import draw
+from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from rendering.stages import full_camera, painted, random_eyes, room, soup
 
 CAMERAS = [full_camera(150, 141), full_camera(30, 40, 60)]

@@ -8,7 +8,7 @@ import struct
 import numpy as np
 from PIL import Image
 
-from navarena_gym.scenes.mesh_file import MeshFile
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
 
 TRIANGLE = [[0, 0, 0], [1, 0, 0], [0, 1, 0]]
 PICTURE = np.arange(18, dtype=np.uint8).reshape(2, 3, 3) * 14

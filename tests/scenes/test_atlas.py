@@ -2,8 +2,8 @@ import numpy as np
 
 from navarena_gym.core.protocols import Body
 from navarena_gym.rendering.camera import Camera
-from navarena_gym.scenes.atlas import with_colors_in_textures
-from navarena_gym.scenes.house_scene import HouseScene
+from navarena_gym.scenes.houses.house_scene import HouseScene
+from navarena_gym.scenes.meshes.atlas import with_colors_in_textures
 from rendering.stages import photograph
 
 

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
-from navarena_gym.scenes.mesh_file import MeshFile
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from scenes.mesh_builders import PICTURE, Gltf, corners, encode, load, normals
 
 REFERENCE = Path(__file__).resolve().parents[3] / "shared" / "reference"
@@ -40,7 +40,7 @@ def test_settings_are_checked_before_anything_is_opened(setting):
 
 
 def test_importing_loads_no_reader():
-    code = "import sys, navarena_gym.scenes.mesh_file; print({'trimesh', 'PIL.Image'} & set(sys.modules))"
+    code = "import sys, navarena_gym.scenes.meshes.mesh_file; print({'trimesh', 'PIL.Image'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 

@@ -238,7 +238,7 @@ def test_copies_count_towards_the_limits(glb, monkeypatch):
     many_copies(file, levels=4)
     with pytest.raises(FileFormatError, match="100,000,000 triangles are more than the limit"):
         load(file.save(glb))
-    monkeypatch.setattr("navarena_gym.scenes.mesh_gltf_nodes.MAX_PLACEMENTS", 5000)
+    monkeypatch.setattr("navarena_gym.scenes.meshes.gltf_nodes.MAX_PLACEMENTS", 5000)
     with pytest.raises(FileFormatError, match="limit of 5,000 nodes"):
         load(glb)
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
-from navarena_gym.scenes.mesh_file import MeshFile
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from scenes.mesh_builders import PICTURE, TRIANGLE, corners, encode, load, normals
 
 VERTICES = "v 0 0 0\nv 1 0 0\nv 0 1 0\n"

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.scenes.glb_writer import write_glb
-from navarena_gym.scenes.mesh import Mesh, Texture
-from navarena_gym.scenes.mesh_file import MeshFile
+from navarena_gym.scenes.meshes.glb_writer import write_glb
+from navarena_gym.scenes.meshes.mesh import Mesh, Texture
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from scenes.mesh_builders import PICTURE, corners
 
 

@@ -11,8 +11,8 @@ from navarena_gym import Action
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.core.poses import from_z_up, rotation_of, to_z_up
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.scenes.occupancy import OccupancyMap
-from navarena_gym.scenes.ros_map import read_ros_map
+from navarena_gym.scenes.maps.occupancy import OccupancyMap
+from navarena_gym.scenes.maps.ros_map import read_ros_map
 
 SETTINGS = (
     "image: map.pgm\nresolution: 0.05\norigin: [-1.0, -2.0, 0]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"

@@ -13,7 +13,7 @@ from PIL import Image
 from navarena_gym import Action
 from navarena_gym.core.errors import InvalidActionError, ResetNeededError, UnknownEpisodeError
 from navarena_gym.server import RemoteEnv
-from navarena_gym.server.client import ServerError
+from navarena_gym.server.http.client import ServerError
 
 TOKEN = "correct horse/battery"
 PLUGIN = """

@@ -20,8 +20,8 @@ from navarena_gym import Action, Protocol
 from navarena_gym.benchmark import Agent, evaluate
 from navarena_gym.core.errors import SettingError
 from navarena_gym.server import serve_agent
-from navarena_gym.server.policy_actions import ActionReader
-from navarena_gym.server.policy_wire import Message, pack, unpack
+from navarena_gym.server.policies.actions import ActionReader
+from navarena_gym.server.policies.wire import Message, pack, unpack
 
 R2R = "NavArena/R2R-CE-v0"
 

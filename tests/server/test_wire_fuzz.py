@@ -12,8 +12,8 @@ import pytest
 from navarena_gym import Protocol
 from navarena_gym.server import bodies
 from navarena_gym.server.arrays import WireError
-from navarena_gym.server.policy_actions import ActionReader
-from navarena_gym.server.policy_wire import Message, pack, unpack
+from navarena_gym.server.policies.actions import ActionReader
+from navarena_gym.server.policies.wire import Message, pack, unpack
 from navarena_gym.simulators.habitat import worker
 
 CONTENT = {

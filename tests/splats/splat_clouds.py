@@ -8,9 +8,9 @@ from navarena_gym.core.protocols import Body
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.splats.cpu import draw
 from navarena_gym.rendering.splats.prepare import prepare_splats
-from navarena_gym.scenes.house_scene import HouseScene
-from navarena_gym.scenes.splat_sampling import splats_from_mesh
-from navarena_gym.scenes.splats import Splats
+from navarena_gym.scenes.houses.house_scene import HouseScene
+from navarena_gym.scenes.splats.cloud import Splats
+from navarena_gym.scenes.splats.sampling import splats_from_mesh
 
 ORIGIN = (0, 0, 0, 0, 0)
 

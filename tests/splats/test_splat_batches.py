@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from navarena_gym.core.threads import get_num_threads, set_num_threads
+from navarena_gym.kernels.threads import get_num_threads, set_num_threads
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.splats import layout
 from navarena_gym.rendering.splats.cpu import draw
@@ -149,5 +149,5 @@ def test_malformed_calls_are_refused():
 
 
 def test_the_mesh_renderer_does_not_load_the_splat_renderer():
-    program = "import sys, navarena_gym.rendering.cpu; print('navarena_gym.rendering.splats.cpu' in sys.modules)"
+    program = "import sys, navarena_gym.rendering.meshes.cpu; print('navarena_gym.rendering.splats.cpu' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
-from navarena_gym.scenes.splat_files import check_splat_header, is_splat_file, read_splats, write_ply, write_splat
+from navarena_gym.scenes.splats.files import check_splat_header, is_splat_file, read_splats, write_ply, write_splat
 from splats.splat_clouds import random_cloud, upright
 
 POINT = {"x": 1, "y": 2, "z": 3}

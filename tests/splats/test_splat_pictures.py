@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from navarena_gym.scenes.splat_files import read_splats
-from navarena_gym.scenes.splats import Z_UP_TO_Y_UP
+from navarena_gym.scenes.splats.cloud import Z_UP_TO_Y_UP
+from navarena_gym.scenes.splats.files import read_splats
 from splats.splat_clouds import ORIGIN, draw_one, full_camera, house, random_cloud, upright
 from splats.splat_oracle import colors_from, covariances, psnr, render, rotation_matrices
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.rendering import cpu as mesh_renderer
-from navarena_gym.rendering.prepare import prepare_mesh
+from navarena_gym.rendering.meshes import cpu as mesh_renderer
+from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.rendering.splats.cpu import draw
 from navarena_gym.rendering.splats.prepare import prepare_splats
-from navarena_gym.scenes.mesh import Mesh, Texture
-from navarena_gym.scenes.splat_sampling import splats_from_mesh
+from navarena_gym.scenes.meshes.mesh import Mesh, Texture
+from navarena_gym.scenes.splats.sampling import splats_from_mesh
 from splats.splat_clouds import ORIGIN, draw_one, full_camera, house
 from splats.splat_oracle import covariances, psnr
 

@@ -16,8 +16,8 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 from navarena_gym.core.settings import describe_choices
-from navarena_gym.core.storage import atomic_write
 from navarena_gym.datasets.dataset import DatasetInfo
+from navarena_gym.storage.files import atomic_write
 
 FORMAT_VERSION = 1
 _DESCRIPTION = "navarena.json"

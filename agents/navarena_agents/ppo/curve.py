@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from navarena_gym.core.storage import atomic_write
+from navarena_gym.storage.files import atomic_write
 
 
 def draw_curve(path: Path, history: Sequence[Mapping[str, float]], split: str, imitation_steps: int) -> None:

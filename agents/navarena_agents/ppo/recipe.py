@@ -7,7 +7,7 @@ from typing import Any
 
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.core.settings import check_choice, check_count, check_number, describe_choices
-from navarena_gym.core.yaml_text import read_yaml
+from navarena_gym.storage.yaml_files import read_yaml
 
 FOLDER = Path(__file__).parents[1] / "recipes"
 _FOR_TASK = {"PointNav": "pointnav-depth", "ObjectNav": "objectnav-onboard"}

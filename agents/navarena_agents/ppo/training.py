@@ -26,9 +26,10 @@ from navarena_gym import Action
 from navarena_gym.benchmark.records import to_json
 from navarena_gym.benchmark.run import Run, RunSettings
 from navarena_gym.core.errors import DataNotFoundError, SettingError
-from navarena_gym.core.storage import atomic_write, stable_seed
+from navarena_gym.core.seeds import stable_seed
 from navarena_gym.envs.making import make_unwrapped
 from navarena_gym.sb3 import make_vec_env
+from navarena_gym.storage.files import atomic_write
 
 # An untrained policy would stop after four steps, and so never meet a goal.
 _FIRST_STOP_LOGIT = -4.0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, kernel, subroutine
+from navarena_gym.kernels.decorators import as_index, kernel, subroutine
 from navarena_gym.navmesh.baking.delaunay import insert_point
 from navarena_gym.navmesh.baking.floor import Floor
 from navarena_gym.navmesh.baking.grid import Grid

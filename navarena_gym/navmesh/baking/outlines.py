@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, inlined, kernel
+from navarena_gym.kernels.decorators import as_index, inlined, kernel
 from navarena_gym.navmesh.baking.borders import trace_borders
 from navarena_gym.navmesh.baking.floor import EAST, SOUTH, WEST, Floor
 from navarena_gym.navmesh.baking.grid import LimitError

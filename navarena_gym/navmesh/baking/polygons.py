@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, kernel, subroutine
+from navarena_gym.kernels.decorators import as_index, kernel, subroutine
 from navarena_gym.navmesh.baking.grid import LimitError
 from navarena_gym.navmesh.baking.outlines import MOST_VERTICES, Corner, Outline
 from navarena_gym.navmesh.baking.triangulation import plan_at, triangulate, turn

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, kernel
+from navarena_gym.kernels.decorators import as_index, kernel
 from navarena_gym.navmesh.baking.borders import Borders, trace_borders
 from navarena_gym.navmesh.baking.floor import Floor
 from navarena_gym.navmesh.baking.grid import LimitError

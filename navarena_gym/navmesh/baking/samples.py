@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, inlined, subroutine
+from navarena_gym.kernels.decorators import as_index, inlined, subroutine
 
 MOST_EDGE_STEPS = 31
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, inlined, kernel
+from navarena_gym.kernels.decorators import as_index, inlined, kernel
 from navarena_gym.navmesh.baking.grid import Grid, LimitError
 
 MOST_SPANS = 30_000_000

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, inlined, kernel, subroutine
+from navarena_gym.kernels.decorators import as_index, inlined, kernel, subroutine
 from navarena_gym.navmesh.baking.outlines import Corner, Outline
 
 Plan = tuple[int, int]  # x, z

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, kernel
+from navarena_gym.kernels.decorators import as_index, kernel
 from navarena_gym.navmesh.baking.floor import STRAIGHT, Floor, edge_distances
 
 # How many cells a basin may advance for each cell that the water falls.

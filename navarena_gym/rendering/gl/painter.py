@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.packed import PackedArrays
-from navarena_gym.core.threads import run_shares
+from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.kernels.threads import run_shares
 from navarena_gym.rendering.batches import empty_frames
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.gl.context import Context

@@ -3,9 +3,10 @@
 from importlib import resources
 from typing import Any, NamedTuple
 
-from navarena_gym.rendering import camera, layout, mipmaps
+from navarena_gym.rendering import camera
 from navarena_gym.rendering.gl.context import Context
 from navarena_gym.rendering.gl.errors import GpuError
+from navarena_gym.rendering.meshes import layout, mipmaps
 from navarena_gym.rendering.splats import layout as splat_layout
 from navarena_gym.rendering.splats import rules
 

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from navarena_gym.core.packed import PackedArrays
 from navarena_gym.core.settings import check_count
+from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.rendering.batches import check_camera, checked_views
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.gl.errors import GpuError

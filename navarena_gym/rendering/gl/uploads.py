@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.packed import PackedArrays
 from navarena_gym.core.settings import bytes_from_environment
+from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.rendering.gl.context import BULK_TEXEL_BYTES, Context
 from navarena_gym.rendering.gl.errors import GpuError
 from navarena_gym.rendering.gl.programs import BULK_UNIT, SCENE_BINDING, SceneKind

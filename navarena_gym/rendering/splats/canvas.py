@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined
-from navarena_gym.core.simd import (
+from navarena_gym.kernels.decorators import inlined
+from navarena_gym.kernels.memory import Pointer, load, overwrite, store
+from navarena_gym.kernels.simd import (
     LANES,
     Lanes,
     first_lane,
@@ -20,7 +21,6 @@ from navarena_gym.core.simd import (
     to_floats,
     true_lanes,
 )
-from navarena_gym.rendering.memory import Pointer, load, overwrite, store
 from navarena_gym.rendering.splats.lanes import bell
 from navarena_gym.rendering.splats.rules import GREATEST_ALPHA, LEAST_ALPHA, SURFACE_TRANSMITTANCE
 

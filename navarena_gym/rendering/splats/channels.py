@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined, subroutine
-from navarena_gym.core.simd import LANES, Lanes, clamp, maximum, select, splat, to_integers, true_lanes
+from navarena_gym.kernels.decorators import inlined, subroutine
+from navarena_gym.kernels.memory import Pointer, load, scratch, store
+from navarena_gym.kernels.simd import LANES, Lanes, clamp, maximum, select, splat, to_integers, true_lanes
 from navarena_gym.rendering.camera import NEAR_PLANE
-from navarena_gym.rendering.memory import Pointer, load, scratch, store
+from navarena_gym.rendering.meshes.vectors import dot
 from navarena_gym.rendering.splats.canvas import (
     LIGHT_WORDS,
     NO_SURFACE,
@@ -26,7 +27,6 @@ from navarena_gym.rendering.splats.projection import (
     widened_covariance,
 )
 from navarena_gym.rendering.splats.rules import DEPTH_SLACK, REACH
-from navarena_gym.rendering.vectors import dot
 
 _COLOR_WORDS = 3 * LANES
 # Square pixels. Gives a point, a line or a disc seen edge-on a densest place on every ray.

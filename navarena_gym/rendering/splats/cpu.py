@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.kernels import kernel
-from navarena_gym.core.simd import LANES
-from navarena_gym.core.threads import run_shares
+from navarena_gym.kernels.decorators import kernel
+from navarena_gym.kernels.memory import pointer_to, scratch, take_ticket
+from navarena_gym.kernels.simd import LANES
+from navarena_gym.kernels.threads import run_shares
 from navarena_gym.rendering.batches import (
     check_addresses,
     checked_views,
@@ -22,7 +23,6 @@ from navarena_gym.rendering.batches import (
     with_stand_ins,
 )
 from navarena_gym.rendering.camera import Camera, Frames
-from navarena_gym.rendering.memory import pointer_to, scratch, take_ticket
 from navarena_gym.rendering.splats.canvas import LIGHT_WORDS, PATCH_COUNT, PATCH_ROWS, TILE_SIDE, Canvas, clear
 from navarena_gym.rendering.splats.channels import write_depth, write_rgb, write_semantic
 from navarena_gym.rendering.splats.layout import open_cloud

@@ -7,8 +7,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from navarena_gym.core.kernels import inlined
-from navarena_gym.core.simd import FLOAT_VECTOR, FLOATS, LANES, Lanes, float_bits, minimum, multiply_add, to_floats
+from navarena_gym.kernels.decorators import inlined
+from navarena_gym.kernels.simd import FLOAT_VECTOR, FLOATS, LANES, Lanes, float_bits, minimum, multiply_add, to_floats
 
 _LOG_OF_TWO = math.log(2)
 

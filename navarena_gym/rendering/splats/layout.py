@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined
-from navarena_gym.core.packed import open_section
-from navarena_gym.core.simd import LANES
-from navarena_gym.rendering.memory import Pointer, pointer_to
+from navarena_gym.kernels.decorators import inlined
+from navarena_gym.kernels.memory import Pointer, pointer_to
+from navarena_gym.kernels.packed import open_section
+from navarena_gym.kernels.simd import LANES
 
 RECORDS, HARMONICS, LABELS, RANKS, NODES = range(5)
 

@@ -5,8 +5,8 @@ The bits of positive floats are in the same order as the floats, so a depth serv
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, inlined, subroutine
-from navarena_gym.rendering.memory import Pointer, advance, scratch
+from navarena_gym.kernels.decorators import as_index, inlined, subroutine
+from navarena_gym.kernels.memory import Pointer, advance, scratch
 
 KEY_SHIFT = 32
 NUMBER_MASK = (1 << KEY_SHIFT) - 1

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, inlined, subroutine
-from navarena_gym.core.simd import LANES, first_lane, maximum, multiply_add
-from navarena_gym.rendering.memory import Pointer, advance, gather_fours, scratch, store
+from navarena_gym.kernels.decorators import as_index, inlined, subroutine
+from navarena_gym.kernels.memory import Pointer, advance, gather_fours, scratch, store
+from navarena_gym.kernels.simd import LANES, first_lane, maximum, multiply_add
+from navarena_gym.rendering.meshes.vectors import Vector, dot, store_vector
 from navarena_gym.rendering.splats.canvas import Canvas, Ellipse, Patches, blend
 from navarena_gym.rendering.splats.lanes import square_root
 from navarena_gym.rendering.splats.layout import Cloud
 from navarena_gym.rendering.splats.ordering import NUMBER_MASK
 from navarena_gym.rendering.splats.projection import Gaussians, View, gather_gaussians, project_gaussians
-from navarena_gym.rendering.vectors import Vector, dot, store_vector
-from navarena_gym.scenes.splat_harmonics import harmonic_basis
+from navarena_gym.scenes.splats.harmonics import harmonic_basis
 
 _basis = inlined(harmonic_basis)
 _ELLIPSE_WORDS, _PATCHES_WORDS, _COLOR_WORDS = (LANES * len(kind._fields) for kind in (Ellipse, Patches, Vector))

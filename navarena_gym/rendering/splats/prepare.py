@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from navarena_gym.core.kernels import kernel
-from navarena_gym.core.packed import PackedArrays
+from navarena_gym.kernels.decorators import kernel
+from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.rendering.splats import layout
 from navarena_gym.rendering.splats.layout import RECORD_WORDS
 from navarena_gym.rendering.splats.rules import LEAST_ALPHA
 from navarena_gym.rendering.splats.tree import build_tree
-from navarena_gym.scenes.splats import Splats, check_splat_count
+from navarena_gym.scenes.splats.cloud import Splats, check_splat_count
 
 _GREATEST_SCALE = 1e9  # Fills any picture, and can still be squared in float32 once projected.
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from navarena_gym.core.kernels import inlined, kernel, subroutine
-from navarena_gym.core.simd import LANES
+from navarena_gym.kernels.decorators import inlined, kernel, subroutine
+from navarena_gym.kernels.simd import LANES
 from navarena_gym.rendering.splats.layout import (
     MAX_LEAF_SPLATS,
     NODE_COUNTS,

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.kernels import as_index, inlined, subroutine
-from navarena_gym.core.simd import LANES, first_lane, float_bits, lane, lane_numbers, minimum, true_lanes
-from navarena_gym.rendering.memory import Pointer, advance, gather_fours, load, scratch, store
+from navarena_gym.kernels.decorators import as_index, inlined, subroutine
+from navarena_gym.kernels.memory import Pointer, advance, gather_fours, load, scratch, store
+from navarena_gym.kernels.simd import LANES, first_lane, float_bits, lane, lane_numbers, minimum, true_lanes
+from navarena_gym.rendering.meshes.vectors import Vector
 from navarena_gym.rendering.splats.canvas import Canvas, Patches, is_unfinished
 from navarena_gym.rendering.splats.layout import NODE_COUNTS, NODE_LINKS, NODE_WORDS, RECORD_WORDS, Cloud
 from navarena_gym.rendering.splats.ordering import NUMBER_MASK, make_entry, pop, push, sort_splats
 from navarena_gym.rendering.splats.painting import paint_splats
 from navarena_gym.rendering.splats.projection import View, depth_of, project_boxes
 from navarena_gym.rendering.splats.rules import NEAREST_CENTRE
-from navarena_gym.rendering.vectors import Vector
 
 BOX_WORDS = 6  # A link, a count and a rectangle of patches.
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from navarena_gym.core.dice import Dice
+from navarena_gym.core.seeds import Dice
 from navarena_gym.scenes.houses.palette import (
     APPLIANCES,
     BLACK,

@@ -14,7 +14,7 @@ from navarena_gym.scenes.houses.model import HEAD_HEIGHT, House, Item, Rectangle
 from navarena_gym.scenes.houses.shapes import GLOW, NORMAL, PAINT, TINT, UV, Builder, Shape
 from navarena_gym.scenes.houses.shell import Shell
 from navarena_gym.scenes.houses.textures import TEXTURES
-from navarena_gym.scenes.mesh import Mesh
+from navarena_gym.scenes.meshes.mesh import Mesh
 
 _WHITE = (255, 255, 255)
 _HIGHEST_STEP = 0.41  # A bake rounds heights to its cells, and so lets a body climb more than its limit.

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from navarena_gym.core.dice import Dice
+from navarena_gym.core.seeds import Dice
 from navarena_gym.scenes.houses.frames import Frame, Wall, wall_of, width_and_depth
 from navarena_gym.scenes.houses.model import (
     FIRST_OPENING_ID,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from navarena_gym.core.dice import Dice
+from navarena_gym.core.seeds import Dice
 from navarena_gym.scenes.houses.categories import FURNITURE, NO_OBSTACLES, Look, Size, choose_look
 from navarena_gym.scenes.houses.frames import Frame, Wall, wall_of
 from navarena_gym.scenes.houses.free_floor import FloorGrid

@@ -1,6 +1,6 @@
 """The empty house: rooms, stairs, openings and finishes."""
 
-from navarena_gym.core.dice import Dice
+from navarena_gym.core.seeds import Dice
 from navarena_gym.scenes.houses import palette
 from navarena_gym.scenes.houses.frames import Frame, wall_of
 from navarena_gym.scenes.houses.model import (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from navarena_gym.core.dice import Dice
+from navarena_gym.core.seeds import Dice
 from navarena_gym.scenes.houses.model import Rectangle
 
 CELL = 0.4  # Metres.

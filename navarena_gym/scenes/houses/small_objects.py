@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from navarena_gym.core.dice import Dice
+from navarena_gym.core.seeds import Dice
 from navarena_gym.scenes.houses.categories import OBJECTS, choose_look
 from navarena_gym.scenes.houses.frames import Frame, width_and_depth
 from navarena_gym.scenes.houses.model import FIRST_OBJECT_ID, HouseSeeds, Item

@@ -7,7 +7,7 @@ import numpy as np
 
 from navarena_gym.scenes.houses import artwork, patterns
 from navarena_gym.scenes.houses.noise import SIDE
-from navarena_gym.scenes.mesh import Texture
+from navarena_gym.scenes.meshes.mesh import Texture
 
 # What paints each, and the metres after which it repeats.
 _PAINTERS: dict[str, tuple[Callable[[], np.ndarray], float]] = {

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from navarena_gym.core.disk_cache import cached_arrays
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.packed import PackedArrays
 from navarena_gym.core.poses import camera_rotation_of
 from navarena_gym.core.protocols import Protocol
+from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.navmesh.file_format import as_version_1
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.navmesh.stepping import COLLISION_SLACK
@@ -24,6 +23,7 @@ from navarena_gym.scenes.scene import Scene
 from navarena_gym.simulators.habitat import stages
 from navarena_gym.simulators.habitat.hosts import Host, start_host
 from navarena_gym.simulators.simulator import Simulator
+from navarena_gym.storage.disk_cache import cached_arrays
 
 
 @dataclass(eq=False)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from navarena_gym.core.disk_cache import cached_file
-from navarena_gym.core.kernels import source_digest
-from navarena_gym.scenes.atlas import with_colors_in_textures
-from navarena_gym.scenes.glb_writer import write_glb
-from navarena_gym.scenes.mesh import Mesh, Texture
-from navarena_gym.scenes.mesh_file import READER_MODULES
+from navarena_gym.kernels.decorators import source_digest
+from navarena_gym.scenes.meshes.atlas import with_colors_in_textures
+from navarena_gym.scenes.meshes.glb_writer import write_glb
+from navarena_gym.scenes.meshes.mesh import Mesh, Texture
+from navarena_gym.scenes.meshes.mesh_file import READER_MODULES
 from navarena_gym.scenes.scene import Scene, require_semantic_ids
+from navarena_gym.storage.disk_cache import cached_file
 
 SHAPE, COLORS, LABELS = "shape", "colors", "labels"
 _PALETTE_WIDTH = 256

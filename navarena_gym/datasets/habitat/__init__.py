@@ -1,0 +1,1 @@
+"""The episode files of habitat-lab and VLN-CE."""

@@ -1,0 +1,98 @@
+"""Writes generated episodes as files that habitat-lab and VLN-CE read."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from navarena_gym.core.poses import camera_rotation_of
+from navarena_gym.core.protocols import Action, Protocol
+from navarena_gym.datasets.dataset import DatasetInfo
+from navarena_gym.datasets.episode import Episode, GoalObject, GoalView
+from navarena_gym.datasets.habitat.goals import category_key, instance_key
+from navarena_gym.datasets.habitat.reader import EXPORT_KEY, EXPORT_VERSION
+from navarena_gym.storage.json_files import json_stem, write_gzipped_json
+
+_FACING_AHEAD = [0, 0, 0, 1]
+
+
+def write_episode_file(path: Path, episodes: Sequence[Episode], info: DatasetInfo, protocol: Protocol) -> None:
+    """Also writes the `_gt` file, if the episodes have ground truth."""
+    records = [_record(episode, protocol.success_distance) for episode in episodes]
+    content: dict[str, Any] = {"episodes": records}
+    for episode, record in zip(episodes, records):
+        if episode.goal_view:
+            record |= _add_goal_picture(content.setdefault("goals", {}), episode, episode.goal_view, protocol)
+    if info.vocabulary:
+        content["instruction_vocab"] = {"word_list": info.vocabulary}
+    if info.categories:
+        content["category_to_task_category_id"] = content["category_to_mp3d_category_id"] = dict(info.categories)
+        content["goals_by_category"] = {
+            category_key(episode.scene_id, category): [_object(goal, category) for goal in episode.goal_objects]
+            for episode in episodes
+            if (category := episode.object_category)
+        }
+    truths = {
+        episode.episode_id: {
+            "locations": truth.locations.tolist(),
+            "actions": truth.actions,
+            "forward_steps": truth.actions.count(Action.FORWARD),
+        }
+        for episode in episodes
+        if (truth := episode.ground_truth)
+    }
+    if truths:
+        write_gzipped_json(path.with_name(f"{json_stem(path)}_gt.json.gz"), truths)
+    write_gzipped_json(path, content)
+
+
+def _record(episode: Episode, radius: float) -> dict[str, Any]:
+    note = {
+        "format_version": EXPORT_VERSION,
+        "tier": episode.tier,
+        "max_steps": episode.max_steps,
+        "details": dict(episode.details or {}),
+    }
+    record: dict[str, Any] = {
+        "episode_id": episode.episode_id,
+        "scene_id": episode.scene_id,
+        "start_position": episode.start_position,
+        "start_rotation": episode.start_rotation,
+        "info": {EXPORT_KEY: note},
+    }
+    if episode.object_category:
+        return record | {"goals": [], "object_category": episode.object_category}
+    record["goals"] = [{"position": goal, "radius": radius} for goal in episode.goals.tolist()]
+    if episode.instruction and episode.reference_path is not None:
+        record["trajectory_id"] = episode.episode_id
+        record["instruction"] = {"instruction_text": episode.instruction}
+        if episode.instruction_tokens is not None:
+            record["instruction"]["instruction_tokens"] = episode.instruction_tokens.tolist()
+        else:
+            record["instruction"]["language"] = episode.language
+        record["reference_path"] = episode.reference_path.tolist()
+    return record
+
+
+def _add_goal_picture(goals: dict[str, Any], episode: Episode, view: GoalView, protocol: Protocol) -> dict[str, Any]:
+    """Returns the keys by which the episode's record refers to it."""
+    (target,) = episode.goal_objects
+    key = instance_key(episode.scene_id, target.object_id)
+    pictures = goals.setdefault(key, _object(target, str(episode.object_category)) | {"image_goals": []})["image_goals"]
+    rotation = camera_rotation_of(view.yaw, view.tilt)
+    pictures.append(
+        {"position": view.position, "rotation": rotation, "hfov": view.hfov, "image_dimensions": protocol.goal_size}
+    )
+    return {"goal_object_id": target.object_id, "goal_image_id": len(pictures) - 1}
+
+
+def _object(goal: GoalObject, category: str) -> dict[str, Any]:
+    view_points = [
+        {"agent_state": {"position": point, "rotation": _FACING_AHEAD}, "iou": None}
+        for point in goal.view_points.tolist()
+    ]
+    return {
+        "object_id": goal.object_id,
+        "object_category": category,
+        "position": goal.position,
+        "view_points": view_points,
+    }

@@ -1,0 +1,1 @@
+"""NavArena's Parquet datasets."""

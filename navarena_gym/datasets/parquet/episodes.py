@@ -1,0 +1,75 @@
+"""NavArena's episode dictionaries, whose frame has Z up, as episodes."""
+
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from navarena_gym.core.polylines import lengths_along, points_at
+from navarena_gym.core.poses import from_z_up, rotation_of, yaw_of_z_up
+from navarena_gym.datasets import fields
+from navarena_gym.datasets.episode import Episode, GoalObject, GroundTruth
+from navarena_gym.scenes.meshes.sources import inside
+
+# As far apart as the points of R2R-CE's stored walks, since nDTW depends on that.
+_WALK_SPACING = 0.25
+_POINTS_BETWEEN_WAYPOINTS = 8
+
+
+def scene_path_of(stored: Any) -> str:
+    return fields.text("scene_path", stored).replace("\\", "/").removeprefix("assets/").rstrip("/")
+
+
+def episode_from(record: Mapping[str, Any], path: np.ndarray | None, folder: Path | None) -> Episode:
+    """`path` is the reference trajectory's positions, and `folder` is where goal pictures are."""
+    episode_id = fields.identifier("episode_id", record["episode_id"])
+    return Episode(episode_id, scene_path_of(record["scene_path"]), **episode_fields(record, path, folder))
+
+
+def episode_fields(record: Mapping[str, Any], path: np.ndarray | None, folder: Path | None = None) -> dict[str, Any]:
+    start, goals = record["start_state"], record["goals"]
+    points = from_z_up(fields.points("a goal's position", [goal["position"] for goal in goals], float)).astype(
+        np.float32
+    )
+    points.flags.writeable = False
+    found: dict[str, Any] = {
+        "start_position": tuple(from_z_up(fields.vector("the start's position", start["position"], 3)).tolist()),
+        "start_rotation": rotation_of(yaw_of_z_up(fields.rotation("the start's rotation", start["rotation"]))),
+        "goals": points,
+    }
+    first = goals[0]
+    if first.get("object_category"):
+        found |= {"object_category": str(first["object_category"]), "goal_objects": _objects(goals, points)}
+    if first.get("goal_type") == "image":
+        if first.get("rotation"):
+            found["goal_yaw"] = yaw_of_z_up(fields.rotation("the goal's rotation", first["rotation"]))
+        if folder and (name := first.get("image_goal", {}).get("image_path")):
+            found["goal_picture"] = inside(folder, name)
+    if instructions := record.get("instructions"):
+        found["instruction"] = fields.text("instruction_text", instructions[0]["instruction_text"])
+        found["details"] = {"language": instructions[0].get("language") or "zh-CN"}
+    if path is not None and len(path):
+        walk = _evenly_spaced(from_z_up(path))
+        waypoints = np.concatenate([walk[:-1:_POINTS_BETWEEN_WAYPOINTS], walk[-1:]])
+        found |= {"ground_truth": GroundTruth(walk, ()), "reference_path": waypoints}
+    return found
+
+
+def _objects(goals: list[Any], points: np.ndarray) -> tuple[GoalObject, ...]:
+    groups = itertools.groupby(range(len(goals)), lambda index: str(goals[index].get("object_id")))
+    return tuple(
+        GoalObject(
+            name, tuple(from_z_up(goals[rows[0]].get("object_position") or goals[rows[0]]["position"])), points[rows]
+        )
+        for name, rows in ((name, list(group)) for name, group in groups)
+    )
+
+
+def _evenly_spaced(path: np.ndarray) -> np.ndarray:
+    along = lengths_along(path)
+    if not along[-1] < 1e5:
+        raise ValueError("its trajectory has positions that are not finite, or is over 100 km long")
+    stops = np.linspace(0, along[-1], 1 + int(np.ceil(along[-1] / _WALK_SPACING)))
+    return points_at(stops, along, path)

@@ -1,0 +1,144 @@
+"""Action spaces whose actions are vectors, and may each take several primitives."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+
+from navarena_gym.core.errors import InvalidActionError
+from navarena_gym.core.protocols import Action, Protocol
+from navarena_gym.envs.actions.discrete import ActionSpace, as_array
+from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
+from navarena_gym.sampling.oracle import arrival_radius, walk_to
+from navarena_gym.simulators.simulator import CONTINUOUS, MOTION, Simulator
+
+_FARTHEST_MOVE = 10.0
+_ANY_TURN = (-math.tau, math.tau)  # A panorama's headings run up to a whole turn.
+_TOP_SPEED = 2.0
+# In float32, 0.7 m is not quite seven steps of 0.1 m.
+_ROUNDING = 1e-4
+
+
+class _VectorActions(ActionSpace):
+    ranges: ClassVar[Mapping[str, tuple[float, float]]]
+
+    def __init__(self, protocol: Protocol) -> None:
+        super().__init__(protocol)
+        self._low, self._high = np.array(list(self.ranges.values()), np.float32).T.copy()
+        self.space = spaces.Box(self._low, self._high)
+
+    def checked(self, actions: Any, count: int) -> np.ndarray:
+        array = as_array(actions)
+        if array.dtype.kind in "iuf" and array.shape[-1:] == self._low.shape and array.size == count * len(self._low):
+            rows = array.reshape(count, -1).astype(float)
+            if ((self._low <= rows) & (rows <= self._high)).all():
+                return rows
+        wanted = ", ".join(f"{name} from {low:.3g} to {high:.3g}" for name, (low, high) in self.ranges.items())
+        raise InvalidActionError(f"Bad action {actions!r:.200}: each environment takes ({wanted})")
+
+    def checked_one(self, action: Any) -> np.ndarray:
+        if action is Action.STOP:
+            return np.zeros((1, len(self._low)))
+        if isinstance(action, Action) and action <= Action.RIGHT:
+            action = self._spelled(*self._motions[["forward", "turn"]][action].tolist())
+        return self.checked(action, 1)
+
+    def _spelled(self, forward: float, turn: float) -> list[float] | None:
+        """A discrete move as an action of this space, if there is one."""
+        return None
+
+    def _moves(self, active: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Motions that go nowhere yet. An action of all zeros stops, where success needs a stop."""
+        motions, goes_on = np.zeros(len(active), MOTION), actions.any(axis=1) | self.protocol.success_on_arrival
+        motions["active"], motions["action"] = active, np.where(goes_on, CONTINUOUS, Action.STOP)
+        return motions
+
+
+class HighToLowActions(_VectorActions):
+    """Turn at once, then take the whole forward steps that fit the distance: at least one, unless it is zero."""
+
+    ranges: ClassVar = {"angle": _ANY_TURN, "distance": (0, _FARTHEST_MOVE)}
+
+    def primitives(self, actions: np.ndarray, simulator: Simulator) -> Iterator[np.ndarray]:
+        angles, distances = actions.T
+        step_size = self.protocol.step_size
+        first = self._moves(np.ones(len(actions), bool), actions)
+        stride = np.where(distances > 0, step_size, 0)
+        first["forward"], first["left"], first["turn"] = stride * np.cos(angles), stride * np.sin(angles), angles
+        yield first
+        counts = np.floor(distances / step_size + _ROUNDING)
+        for done in range(1, int(counts.max())):
+            motions = self._motions.take(np.full(len(actions), Action.FORWARD))
+            motions["active"] = done < counts
+            yield motions
+
+    def _spelled(self, forward: float, turn: float) -> list[float]:
+        return [turn, forward]
+
+
+class RelativeActions(_VectorActions):
+    """Go straight to a point of the agent's own frame, in equal parts no longer than a step, and then turn."""
+
+    ranges: ClassVar = {
+        "x": (-_FARTHEST_MOVE, _FARTHEST_MOVE),
+        "y": (-_FARTHEST_MOVE, _FARTHEST_MOVE),
+        "yaw": _ANY_TURN,
+    }
+
+    def primitives(self, actions: np.ndarray, simulator: Simulator) -> Iterator[np.ndarray]:
+        forward, left, turns = self._displacements(actions)
+        counts = np.ceil(np.hypot(forward, left) / self.protocol.step_size - _ROUNDING).clip(min=1)
+        for done in range(int(counts.max())):
+            motions = self._moves(done < counts, actions)
+            motions["forward"], motions["left"] = forward / counts, left / counts
+            motions["turn"] = np.where(done + 1 == counts, turns, 0)
+            yield motions
+
+    def _displacements(self, actions: np.ndarray) -> np.ndarray:
+        return actions.T
+
+    def _spelled(self, forward: float, turn: float) -> list[float]:
+        return [forward, 0, turn]
+
+
+class VelocityActions(RelativeActions):
+    """One Euler step of the protocol's `time_step`."""
+
+    ranges: ClassVar = {"linear": (-_TOP_SPEED, _TOP_SPEED), "angular": (-math.pi, math.pi)}
+
+    def _displacements(self, actions: np.ndarray) -> np.ndarray:
+        linear, angular = actions.T
+        return np.array([linear, np.zeros_like(linear), angular]) * self.protocol.time_step
+
+    def _spelled(self, forward: float, turn: float) -> list[float]:
+        return [forward / self.protocol.time_step, turn / self.protocol.time_step]
+
+
+class PoseActions(_VectorActions):
+    """Walk by the shortest path to a point of the world. With `go` below a half, stop instead."""
+
+    ranges: ClassVar = {**dict.fromkeys("xyz", (-FARTHEST_COORDINATE, FARTHEST_COORDINATE)), "go": (0, 1)}
+
+    def checked_one(self, action: Any) -> np.ndarray:
+        target = as_array(action.get("position") if isinstance(action, Mapping) else action)
+        return super().checked_one([*target.tolist(), 1] if target.shape == (3,) else action)
+
+    def primitives(self, actions: np.ndarray, simulator: Simulator) -> Iterator[np.ndarray]:
+        plans = [self._plan(action, simulator, slot) for slot, action in enumerate(actions)]
+        for done, steps in enumerate(itertools.zip_longest(*plans, fillvalue=CONTINUOUS)):
+            motions, idle = self._motions.take(steps), np.equal(steps, CONTINUOUS)
+            motions[idle] = (done == 0, CONTINUOUS, 0, 0, 0, 0)
+            yield motions
+
+    def _plan(self, action: np.ndarray, simulator: Simulator, slot: int) -> list[Any]:
+        """Standing still costs a step too, so that asking for the impossible cannot go on for ever."""
+        if action[3] < 0.5:
+            return [Action.STOP]
+        agent, protocol = simulator.agents[slot], self.protocol
+        walk = walk_to(
+            simulator.navmesh(slot), protocol, agent["position"], agent["yaw"], action[:3], arrival_radius(protocol)
+        )
+        return walk.actions or [CONTINUOUS]

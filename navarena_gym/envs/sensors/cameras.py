@@ -1,0 +1,175 @@
+"""The protocol's cameras, mounted on a simulator's agents."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.protocols import Mount, Protocol
+from navarena_gym.core.settings import check_choice
+from navarena_gym.envs.sensors.panorama import panorama_turns
+from navarena_gym.kernels.decorators import kernel
+from navarena_gym.kernels.memory import load, pointer_to, store
+from navarena_gym.kernels.simd import LANES, clamp
+from navarena_gym.kernels.threads import run_shares
+from navarena_gym.rendering.camera import Camera, Frames
+from navarena_gym.simulators.simulator import Simulator
+
+Pictures = dict[str, np.ndarray]
+# Takes turns to the left of each agent's heading, and channels. Gives (slots, turns, H, W, C) a channel.
+Look = Callable[[tuple[float, ...], tuple[str, ...]], Pictures]
+
+AHEAD = (0.0,)
+CHANNELS = ("rgb", "depth", "semantic")
+PANORAMA_KEYS = {"rgb": "panorama", "depth": "panorama_depth"}
+MOST_PIXELS_AT_ONCE = 1 << 32
+_PIXELS_WORTH_A_THREAD = 1 << 18
+
+
+class CameraRig:
+    def __init__(self, protocol: Protocol) -> None:
+        self.protocol = protocol
+        self._cameras: dict[tuple[str, ...], list[Camera]] = {}
+        channels = tuple(channel for channel in CHANNELS if channel in protocol.sensors)
+        self._forward_channels = () if protocol.cameras else channels
+        self._mounted_channels = channels if protocol.cameras else ()
+        self._mounts = {mount.name: mount for mount in protocol.cameras}
+        self._panorama_turns = panorama_turns(protocol.panorama_views) if "panorama" in protocol.sensors else ()
+
+    def optics(self, channel: str) -> tuple[int, int, float]:
+        """Height, width and field of view."""
+        protocol = self.protocol
+        if channel == "depth":
+            return *protocol.depth_size, protocol.depth_hfov or protocol.hfov
+        return *protocol.rgb_size, protocol.hfov
+
+    def intrinsics(self, channel: str) -> dict[str, float]:
+        """Of a channel, or of a named camera."""
+        check_choice("camera", channel, [*CHANNELS, *self._mounts])
+        return (
+            _camera_of(self._mounts[channel], ()) if channel in self._mounts else Camera(*self.optics(channel))
+        ).intrinsics
+
+    def space(self, channel: str, leading: tuple[int, ...] = (), size: tuple[int, int] | None = None) -> Box:
+        shape = (*leading, *(size or self.optics(channel)[:2]))
+        if channel == "rgb":
+            return Box(0, 255, (*shape, 3), np.uint8)
+        if channel == "depth":
+            low, high = (0, 1) if self.protocol.normalize_depth else self.protocol.depth_range
+            return Box(low, high, (*shape, 1), np.float32)
+        return Box(0, np.iinfo(np.int32).max - 1, (*shape, 1), np.int32)
+
+    @property
+    def sensor_spaces(self) -> dict[str, Box]:
+        spaces = {channel: self.space(channel) for channel in self._forward_channels}
+        for (name, mount), channel in itertools.product(self._mounts.items(), self._mounted_channels):
+            spaces[f"{channel}_{name}"] = self.space(channel, size=(mount.height, mount.width))
+        if views := len(self._panorama_turns):
+            spaces |= {key: self.space(channel, (views,)) for channel, key in PANORAMA_KEYS.items()}
+        return spaces
+
+    def observe(self, look: Look, simulator: Simulator, slots: np.ndarray) -> Pictures:
+        """The pictures of the protocol's `sensors`, with a row for each slot."""
+        observations = {}
+        if self._forward_channels:
+            for channel, pictures in look(AHEAD, self._forward_channels).items():
+                observations[channel] = pictures[:, 0]
+        for mount in self.protocol.cameras if self._mounted_channels else ():
+            observations |= self._look_through(mount, simulator, slots)
+        if self._panorama_turns:
+            for channel, pictures in look(self._panorama_turns, tuple(PANORAMA_KEYS)).items():
+                observations[PANORAMA_KEYS[channel]] = pictures
+        return observations
+
+    def convert_depth(self, metres: np.ndarray, target: np.ndarray, normalize: bool | None = None) -> None:
+        """Clip to the sensor's range, and scale to 0..1 if so asked or if that is the protocol."""
+        normalize = self.protocol.normalize_depth if normalize is None else bool(normalize)
+        nearest, farthest = map(float, self.protocol.depth_range)
+        threads = metres.size // _PIXELS_WORTH_A_THREAD
+        run_shares(_limit_depth, threads, metres.reshape(-1), target.reshape(-1), nearest, farthest, normalize)
+
+    def look(
+        self, simulator: Simulator, slots: np.ndarray, turns: Sequence[float], channels: tuple[str, ...]
+    ) -> Pictures:
+        """A `Look` at the given slots, drawn afresh."""
+        pictures = self.draw(simulator, slots, turns, channels)
+        if "depth" in pictures:
+            self.convert_depth(pictures["depth"], pictures["depth"])
+        return pictures
+
+    def draw(
+        self, simulator: Simulator, slots: np.ndarray, turns: Sequence[float], channels: tuple[str, ...]
+    ) -> Pictures:
+        """As `look`, but with depth in metres and not clipped."""
+        eyes = np.empty((len(slots) * len(turns), 5))
+        _place_eyes(simulator.agents, slots, np.array(turns), float(self.protocol.camera_height), eyes)
+        all_frames = _draw(simulator, slots.repeat(len(turns)), eyes, self._cameras_for(channels))
+        return {
+            channel: pictures.reshape(len(slots), len(turns), *pictures.shape[1:])
+            for frames in all_frames
+            for channel, pictures in zip(CHANNELS, frames)
+            if pictures is not None
+        }
+
+    def _look_through(self, mount: Mount, simulator: Simulator, slots: np.ndarray) -> Pictures:
+        agents = simulator.agents[slots]
+        sine, cosine = np.sin(agents["yaw"]), np.cos(agents["yaw"])
+        eyes = np.column_stack([agents["position"], agents["yaw"] + mount.yaw, agents["tilt"] + mount.tilt])
+        eyes[:, 0] -= sine * mount.forward + cosine * mount.left
+        eyes[:, 1] += mount.up
+        eyes[:, 2] -= cosine * mount.forward - sine * mount.left
+        (frames,) = _draw(simulator, slots, eyes, [_camera_of(mount, self._mounted_channels)])
+        if frames.depth is not None:
+            self.convert_depth(frames.depth, frames.depth)
+        return {f"{channel}_{mount.name}": getattr(frames, channel) for channel in self._mounted_channels}
+
+    def _cameras_for(self, channels: tuple[str, ...]) -> list[Camera]:
+        """Channels with the same optics share a camera, and so one pass over the scene."""
+        if channels not in self._cameras:
+            self._cameras[channels] = []
+            for optics in dict.fromkeys(map(self.optics, channels)):
+                rgb, depth, semantic = (name in channels and self.optics(name) == optics for name in CHANNELS)
+                self._cameras[channels].append(Camera(*optics, rgb, depth, semantic))
+        return self._cameras[channels]
+
+
+def _draw(simulator: Simulator, slots: np.ndarray, eyes: np.ndarray, cameras: list[Camera]) -> list[Frames]:
+    if len(slots) * sum(camera.height * camera.width for camera in cameras) > MOST_PIXELS_AT_ONCE:
+        raise SettingError(
+            f"{len(slots):,} views of {cameras[0].height} by {cameras[0].width} are over the limit of "
+            f"{MOST_PIXELS_AT_ONCE:,} pixels at once: use smaller pictures, or fewer views or environments"
+        )
+    return simulator.draw(slots, eyes, cameras)
+
+
+def _camera_of(mount: Mount, channels: tuple[str, ...]) -> Camera:
+    hfov = math.degrees(2 * math.atan2(mount.width / 2, mount.fx))
+    rgb, depth, semantic = (channel in channels for channel in CHANNELS)
+    shift = mount.cx - mount.width / 2, mount.cy - mount.height / 2
+    return Camera(mount.height, mount.width, hfov, rgb, depth, semantic, mount.fy / mount.fx, shift, mount.roll)
+
+
+@kernel
+def _place_eyes(agents: np.ndarray, slots: np.ndarray, turns: np.ndarray, height: float, eyes: np.ndarray) -> None:
+    for row in range(len(eyes)):
+        agent = agents[slots[row // len(turns)]]
+        eyes[row, 0], eyes[row, 1], eyes[row, 2] = agent.position[0], agent.position[1] + height, agent.position[2]
+        eyes[row, 3], eyes[row, 4] = agent.yaw + turns[row % len(turns)], agent.tilt
+
+
+@kernel
+def _limit_depth(
+    share: int, shares: int, metres: np.ndarray, target: np.ndarray, nearest: float, farthest: float, normalize: bool
+) -> None:
+    low, high = np.float32(nearest), np.float32(farthest)
+    offset, span = (low, high - low) if normalize else (np.float32(0), np.float32(1))
+    first, last = len(metres) * share // shares, len(metres) * (share + 1) // shares
+    # Explicit lanes, because LLVM will not vectorise a loop whose target may be its source.
+    whole_groups = first + (last - first) // LANES * LANES
+    for index in range(first, whole_groups, LANES):
+        store(pointer_to(target), index, (clamp(load(pointer_to(metres), index), low, high) - offset) / span)
+    for index in range(whole_groups, last):
+        target[index] = (min(max(metres[index], low), high) - offset) / span

@@ -1,1 +1,0 @@
-"""`navarena generate`: episodes for any scene, as NavArena's dictionaries, whose frame has Z up."""

@@ -1,0 +1,65 @@
+"""What is written beside a task's tables: goal pictures, and Habitat's episode files."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from navarena_gym.core.poses import from_z_up, yaw_of_z_up
+from navarena_gym.core.protocols import Body
+from navarena_gym.datasets.episode import NO_POINTS
+from navarena_gym.datasets.habitat.writer import write_episode_file
+from navarena_gym.datasets.parquet.reader import ParquetDataset
+from navarena_gym.rendering.camera import Camera
+from navarena_gym.sampling.generator.base import Record
+from navarena_gym.sampling.generator.sim_env import BaseSimEnv, NavMeshEnv
+from navarena_gym.scenes.cache import navmesh_of
+from navarena_gym.scenes.houses.house_scene import HouseScene
+from navarena_gym.scenes.meshes.glb_writer import write_glb
+from navarena_gym.scenes.scene import Scene
+from navarena_gym.simulators.native import NativeSimulator
+from navarena_gym.storage.files import atomic_write
+from navarena_gym.tasks.splat_tasks import OFFICIAL
+
+_JPEG_QUALITY = 95
+
+
+class GoalPhotographer:
+    """With the camera of the `-Splat` ids."""
+
+    def __init__(self, env: BaseSimEnv, folder: Path) -> None:
+        self._env, self._folder = env, folder
+
+    def with_picture(self, record: Record) -> Record:
+        goal, *others = record["goals"]
+        if goal.get("goal_type") != "image" or "image_goal" in goal or not isinstance(self._env, NavMeshEnv):
+            return record
+        (x, y, z), yaw = from_z_up(goal["position"]), yaw_of_z_up(goal["rotation"])
+        height, radius = self._env.body
+        simulator = NativeSimulator(1, OFFICIAL.override({"body_height": height, "body_radius": radius}))
+        simulator.place(0, self._env.scene, (x, y, z), yaw, NO_POINTS)
+        eye, camera = [x, y + OFFICIAL.camera_height, z, yaw, 0], Camera(*OFFICIAL.rgb_size, OFFICIAL.hfov, rgb=True)
+        pictures = simulator.draw(np.zeros(1, int), np.array([eye]), [camera])[0].rgb
+        name = f"goal_images/{record['episode_id']}_goal.jpg"
+        with atomic_write(self._folder / name) as file:
+            Image.fromarray(np.asarray(pictures)[0]).save(file, "JPEG", quality=_JPEG_QUALITY)
+        return record | {"goals": [goal | {"image_goal": {"image_path": name}}, *others]}
+
+
+def write_habitat_split(folder: Path, split: str, scene: Scene, scene_id: str, root: Path) -> Path:
+    """The task folder's split as one episode file. A generated house is written too, as a mesh and a navmesh."""
+    if isinstance(scene, HouseScene) and not scene.has_splats:
+        scene_id = scene.scene_id
+        write_glb(scene.load_mesh(colored=True), root / "scene_datasets" / scene_id)
+        navmesh_of(scene, Body()).save((root / "scene_datasets" / scene_id).with_suffix(".navmesh"))
+    dataset, path = (
+        ParquetDataset(folder, folder.name, split, lambda _: scene, None),
+        folder / "habitat" / split / f"{split}.json.gz",
+    )
+    episodes = [dataclasses.replace(episode, scene_id=scene_id) for episode in dataset]
+    if folder.name != "objectnav":  # An instruction that names an object still ends at points.
+        episodes = [dataclasses.replace(episode, object_category=None) for episode in episodes]
+    info = dataset.info if folder.name == "objectnav" else dataclasses.replace(dataset.info, categories=None)
+    write_episode_file(path, episodes, info, OFFICIAL)
+    return path

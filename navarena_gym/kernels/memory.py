@@ -1,0 +1,148 @@
+"""Memory access for the drawing kernels.
+
+They use pointers in place of arrays: a pointer counts no references and has no negative indices to test for.
+Nothing here checks bounds or keeps an array alive.
+"""
+
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from navarena_gym.kernels.simd import LANES, LanesType, shuffle
+
+Pointer: TypeAlias = Any
+
+CACHE_LINE_WORDS = 16
+
+
+@intrinsic
+def pointer_to(typing_context: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.make_array(array)(context, builder, values[0]).data
+
+    return types.CPointer(array.dtype)(array), generate
+
+
+@intrinsic(prefer_literal=True)
+def scratch(typing_context: Any, count: Any, dtype: Any) -> Any:
+    """A constant number of items on the stack, uninitialised. They last until the calling function returns."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        with builder.goto_entry_block():
+            items = builder.alloca(context.get_data_type(dtype.dtype), count.literal_value)
+        items.align = 4 * CACHE_LINE_WORDS
+        return items
+
+    return types.CPointer(dtype.dtype)(count, dtype), generate
+
+
+@intrinsic
+def advance(typing_context: Any, pointer: Any, items: Any) -> Any:
+    return pointer(pointer, types.int64), lambda context, builder, _, values: builder.gep(values[0], values[1:])
+
+
+@intrinsic
+def take_ticket(typing_context: Any, counter: Any) -> Any:
+    """Add one to an int64 and return what it was. No two threads get the same number."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.atomic_rmw("add", values[0], ir.IntType(64)(1), "monotonic")
+
+    return types.int64(counter), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, pointer: Any, index: Any) -> Any:
+    """Start loading a cache line. Any address is allowed."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word = ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0i8")
+        address = builder.bitcast(builder.gep(values[0], values[1:]), cgutils.voidptr_t)
+        for_reading, into_every_cache, as_data = word(0), word(3), word(1)
+        builder.call(function, [address, for_reading, into_every_cache, as_data])
+
+    return types.void(pointer, types.int64), generate
+
+
+def _vector_at(builder: Any, pointer: Any, index: Any, vector_type: Any) -> Any:
+    return builder.bitcast(builder.gep(pointer, [index]), vector_type.as_pointer())
+
+
+@intrinsic
+def load(typing_context: Any, pointer: Any, index: Any) -> Any:
+    """The eight items from `index` on."""
+    lanes = LanesType(pointer.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_vector_at(builder, values[0], values[1], context.get_value_type(lanes)), align=4)
+
+    return lanes(pointer, types.int64), generate
+
+
+@intrinsic
+def store(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _vector_at(builder, values[0], values[1], values[2].type), align=4)
+
+    return types.void(pointer, types.int64, LanesType(pointer.dtype)), generate
+
+
+@intrinsic
+def overwrite(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
+    """`store`, for lanes that partly come from the same place.
+
+    LLVM would store only those that change, and a masked store takes ten times as long on many AMD processors.
+    The fence prevents that, and is no instruction itself.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.fence("release", "singlethread")
+        builder.store(values[2], _vector_at(builder, values[0], values[1], values[2].type), align=4)
+
+    return types.void(pointer, types.int64, LanesType(pointer.dtype)), generate
+
+
+@intrinsic
+def gather_pairs(typing_context: Any, pointer: Any, indices: Any, stride: Any) -> Any:
+    """The two 32-bit words at `pointer[indices[lane] * stride]` for each lane: all the first, then all the second."""
+    return _gather(pointer, indices, words=2)
+
+
+@intrinsic
+def gather_fours(typing_context: Any, pointer: Any, indices: Any, stride: Any) -> Any:
+    """Like `gather_pairs`, for four words."""
+    return _gather(pointer, indices, words=4)
+
+
+def _gather(pointer: Any, indices: Any, words: int) -> Any:
+    """One wide load a lane and a transposition, which beats the processor's own gathers. Indices are unsigned."""
+    lanes = LanesType(types.float32 if pointer.dtype == types.float32 else types.int32)
+    result = types.UniTuple(lanes, words)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        record_type = ir.VectorType(context.get_value_type(lanes.dtype), words)
+        records = []
+        for number in range(LANES):
+            index = builder.zext(builder.load(builder.gep(values[1], [ir.IntType(64)(number)])), ir.IntType(64))
+            address = _vector_at(builder, values[0], builder.mul(index, values[2]), record_type)
+            records.append(builder.load(address, align=1))
+        return context.make_tuple(builder, result, _transpose(builder, records, words))
+
+    return result(pointer, indices, types.int64), generate
+
+
+def _transpose(builder: Any, records: list[Any], words: int) -> list[Any]:
+    """Words never move between the halves of a vector, since such shuffles are slow on x86."""
+    if words == 2:
+        records = [shuffle(builder, a, b, [0, 1, 2, 3]) for a, b in zip(records[::2], records[1::2])]
+    vectors = [shuffle(builder, a, b, list(range(LANES))) for a, b in zip(records[:words], records[words:])]
+    even_words, odd_words = [0, 2, 8, 10, 4, 6, 12, 14], [1, 3, 9, 11, 5, 7, 13, 15]
+    for _ in range(words // 2):
+        pairs = list(zip(vectors[::2], vectors[1::2]))
+        vectors = [shuffle(builder, a, b, picks) for picks in (even_words, odd_words) for a, b in pairs]
+    return vectors

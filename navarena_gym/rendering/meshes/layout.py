@@ -1,0 +1,67 @@
+"""What a prepared mesh's buffer holds. `prepare.py` writes it and the drawing kernels read it.
+
+Triangles are numbered in the order of the tree's leaves, and come in packets of eight: one for each lane.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from navarena_gym.kernels.decorators import inlined
+from navarena_gym.kernels.memory import Pointer, pointer_to
+from navarena_gym.kernels.packed import open_section
+from navarena_gym.kernels.simd import LANES
+
+NODES, PACKETS, SURFACES, COLORS, LABELS, LEVELS, TEXELS = range(7)
+
+# A node has eight children: the centres (x, y, z) and half sizes of their boxes, then a link to each.
+NODE_HALF_SIZES, NODE_LINKS, NODE_WORDS = 3 * LANES, 6 * LANES, 7 * LANES
+# A link is a node's number, NO_CHILD, or for a leaf ~(first packet << LEAF_SIZE_BITS | number of packets).
+NO_CHILD = 0
+LEAF_SIZE_BITS = 3
+MAX_LEAF_PACKETS = 3
+MAX_TREE_DEPTH = 64
+
+# A packet is (corner, axis, lane). A lane without a triangle is NaN.
+PACKET_WORDS = 3 * 3 * LANES
+# A surface is a triangle's first corner, its two edges from there, the same three in uv, and its texture's number.
+SURFACE_WORDS = 16
+POSITION_COLUMNS = (0, 3, 6), (1, 4, 7), (2, 5, 8)
+UV_COLUMNS = (9, 12, 14), (10, 13, 15)
+TEXTURE_COLUMN = 11
+# A triangle's colours are one word for each corner, and a spare.
+COLOR_WORDS = 4
+
+
+class Scene(NamedTuple):
+    nodes: Pointer
+    links: Pointer  # The nodes again, read as integers.
+    packets: Pointer
+    surfaces: Pointer
+    colors: Pointer
+    labels: Pointer
+    levels: Pointer
+    texels: Pointer
+    has_surfaces: bool
+    has_colors: bool
+    has_labels: bool
+
+
+@inlined
+def open_scene(address: int) -> Scene:
+    surfaces = open_section(address, SURFACES, np.float32)
+    colors = open_section(address, COLORS, np.int32)
+    labels = open_section(address, LABELS, np.int32)
+    return Scene(
+        pointer_to(open_section(address, NODES, np.float32)),
+        pointer_to(open_section(address, NODES, np.int32)),
+        pointer_to(open_section(address, PACKETS, np.float32)),
+        pointer_to(surfaces),
+        pointer_to(colors),
+        pointer_to(labels),
+        pointer_to(open_section(address, LEVELS, np.int32)),
+        pointer_to(open_section(address, TEXELS, np.uint8)),
+        surfaces.size > 0,
+        colors.size > 0,
+        labels.size > 0,
+    )

@@ -1,0 +1,100 @@
+"""Turns a mesh into the one buffer that drawing reads. `layout.py` describes it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.kernels.simd import LANES
+from navarena_gym.rendering.meshes import layout
+from navarena_gym.rendering.meshes.mipmaps import MAX_SIDE, plan_levels, store_textures
+from navarena_gym.rendering.meshes.tree import build_tree
+from navarena_gym.scenes.meshes.mesh import Mesh, Texture
+
+# Texture 0, for the triangles that have none.
+_WHITE = Texture(1, 1, lambda: np.full((1, 1, 3), 255, np.uint8))
+
+
+def prepare_mesh(mesh: Mesh) -> PackedArrays:
+    """Everything that drawing needs, in a buffer that works at any address. Raises ValueError for a malformed mesh."""
+    _check_mesh(mesh)
+    textured = mesh.uvs is not None and mesh.texture_ids is not None and len(mesh.textures) > 0
+    textures = [_WHITE, *(mesh.textures if textured else ())]
+    levels, texel_bytes = plan_levels(textures)
+    with np.errstate(over="ignore", invalid="ignore"):  # Drawing copes with the infinities of absurd coordinates.
+        sections = _triangle_sections(mesh, textured)
+    sections[layout.LEVELS] = levels
+    sizes = [sections[index].nbytes if index in sections else 0 for index in range(layout.TEXELS)]
+    packed = PackedArrays.empty([*sizes, texel_bytes])
+    while sections:  # Each is freed before the textures take their memory.
+        index, array = sections.popitem()
+        packed.section(index, array.dtype).reshape(array.shape)[:] = array
+    store_textures(textures, levels, packed.section(layout.TEXELS, np.uint8))
+    return packed
+
+
+def _triangle_sections(mesh: Mesh, textured: bool) -> dict[int, np.ndarray]:
+    corners = np.asarray(mesh.vertices, np.float32).take(mesh.triangles, axis=0)
+    kept = np.flatnonzero(_has_area(corners))
+    tree = build_tree(corners.take(kept, axis=0))
+    triangles = kept[tree.slots]
+    corners, vertex_ids = corners.take(triangles, axis=0), mesh.triangles.take(triangles, axis=0)
+    corners[tree.slots < 0] = np.nan
+    sections = {layout.NODES: tree.nodes, layout.PACKETS: corners.reshape(-1, LANES, 9).transpose(0, 2, 1)}
+    if textured or mesh.colors is not None:
+        surfaces = sections[layout.SURFACES] = np.zeros((len(triangles), layout.SURFACE_WORDS), np.float32)
+        _store_corner_and_edges(corners, surfaces, layout.POSITION_COLUMNS)
+        if textured and mesh.uvs is not None and mesh.texture_ids is not None:
+            _store_corner_and_edges(mesh.uvs.take(vertex_ids, axis=0), surfaces, layout.UV_COLUMNS)
+            surfaces.view(np.int32)[:, layout.TEXTURE_COLUMN] = mesh.texture_ids[triangles].astype(np.int32) + 1
+    if mesh.colors is not None:
+        words = np.zeros((len(mesh.colors), 4), np.uint8)
+        for channel in range(3):
+            words[:, channel] = mesh.colors[:, channel]
+        sections[layout.COLORS] = words.view(np.int32).take(vertex_ids.take([0, 1, 2, 2], axis=1))
+    if mesh.semantic_ids is not None:
+        sections[layout.LABELS] = mesh.semantic_ids[triangles].astype(np.int32)
+    return sections
+
+
+def _has_area(corners: np.ndarray) -> np.ndarray:
+    by_axis = corners.transpose(1, 2, 0)
+    a, b = (np.subtract(by_axis[corner], by_axis[0], dtype=np.float64, order="C") for corner in (1, 2))
+    return (a[1] * b[2] != a[2] * b[1]) | (a[2] * b[0] != a[0] * b[2]) | (a[0] * b[1] != a[1] * b[0])
+
+
+def _store_corner_and_edges(corners: np.ndarray, surfaces: np.ndarray, columns: Sequence[Sequence[int]]) -> None:
+    """A column at a time, since NumPy is slow along short rows."""
+    for axis, (corner, first_edge, second_edge) in enumerate(columns):
+        a, b, c = corners[:, :, axis].T
+        surfaces[:, corner], surfaces[:, first_edge], surfaces[:, second_edge] = a, b - a, c - a
+
+
+def _check_mesh(mesh: Mesh) -> None:
+    vertex_count, triangle_count = len(mesh.vertices), len(mesh.triangles)
+    for name, shape, kind in (
+        ("vertices", (vertex_count, 3), np.floating),
+        ("triangles", (triangle_count, 3), np.integer),
+        ("uvs", (vertex_count, 2), np.floating),
+        ("colors", (vertex_count, 3), np.uint8),
+        ("texture_ids", (triangle_count,), np.integer),
+        ("semantic_ids", (triangle_count,), np.integer),
+    ):
+        array = getattr(mesh, name)
+        if array is not None and (array.shape != shape or not np.issubdtype(array.dtype, kind)):
+            raise ValueError(
+                f"the mesh's {name} must be {kind.__name__} of shape {shape}, not {array.dtype} of {array.shape}"
+            )
+    if not (np.abs(mesh.vertices) <= np.finfo(np.float32).max).all():
+        raise ValueError("the mesh's vertices must be finite")
+    _check_indices("triangles", mesh.triangles, 0, vertex_count - 1)
+    if mesh.texture_ids is not None:
+        _check_indices("texture_ids", mesh.texture_ids, -1, len(mesh.textures) - 1)
+    for texture in mesh.textures:
+        if not (1 <= texture.width <= MAX_SIDE and 1 <= texture.height <= MAX_SIDE):
+            raise ValueError(f"a texture's sides must be 1 to {MAX_SIDE}, not {texture.width} by {texture.height}")
+
+
+def _check_indices(name: str, indices: np.ndarray, least: int, most: int) -> None:
+    if indices.size and not least <= indices.min() <= indices.max() <= most:
+        raise ValueError(f"the mesh's {name} must lie in {least}..{most}, not {indices.min()}..{indices.max()}")

@@ -1,0 +1,184 @@
+"""Draws packets of triangles into a tile.
+
+In tile space each edge spans a plane with the eye, and a pixel is covered if its ray lies inside all three planes.
+That holds for triangles that reach behind the eye too, so nothing is clipped.
+"""
+
+import numpy as np
+
+from navarena_gym.kernels.decorators import as_index, inlined
+from navarena_gym.kernels.memory import Pointer, advance, load, overwrite, prefetch, scratch, store
+from navarena_gym.kernels.simd import (
+    LANES,
+    Lanes,
+    absolute,
+    first_lane,
+    float_bits,
+    lane_numbers,
+    maximum,
+    minimum,
+    multiply_add,
+    select,
+    splat,
+    to_floats,
+    true_lanes,
+)
+from navarena_gym.rendering.camera import NEAR_PLANE
+from navarena_gym.rendering.meshes.layout import PACKET_WORDS, SURFACE_WORDS, Scene
+from navarena_gym.rendering.meshes.tile import PITCH, TILE_SIDE, Bounds, Projection, Tile, pixel_span, to_tile_space
+from navarena_gym.rendering.meshes.vectors import Vector, cross, dot, load_vector, store_vector, subtract
+
+# What filling needs, a row of eight lanes each. A plane takes three rows: per column, per row, constant.
+_FIRST_EDGE, _SECOND_EDGE, _THIRD_EDGE, _NEARNESS, _MOST_NEARNESS = (LANES * row for row in (0, 3, 6, 9, 12))
+_PLANE_WORDS = 13 * LANES
+_FIRST_PIXEL, _COLUMNS, _ROWS = (LANES * row for row in range(3))
+_AREA_WORDS = 3 * LANES
+
+# Bounds the relative error of an edge's plane in float32.
+_ROUNDING = 2.0**-22
+
+
+@inlined
+def draw_packet(tile: Tile, projection: Projection, scene: Scene, packet: int) -> None:
+    """Set up eight triangles at once, and fill those that face the eye and may cover a pixel centre."""
+    start = packet * PACKET_WORDS
+    a = to_tile_space(projection, load_vector(scene.packets, start))
+    b = to_tile_space(projection, load_vector(scene.packets, start + 3 * LANES))
+    c = to_tile_space(projection, load_vector(scene.packets, start + 6 * LANES))
+    facing = dot(cross(subtract(b, a), subtract(c, a)), a) < 0
+    if not true_lanes(facing):
+        return
+    bounds = _pixel_bounds(tile, a, b, c)
+    waiting = true_lanes(facing & (bounds.left <= bounds.right) & (bounds.top <= bounds.bottom))
+    if not waiting:
+        return
+    planes, areas = scratch(_PLANE_WORDS, np.float32), scratch(_AREA_WORDS, np.int32)
+    _store_planes(planes, _from_corner(a, bounds), _from_corner(b, bounds), _from_corner(c, bounds))
+    # Most small triangles have one pixel centre within their bounds, and half of those miss it.
+    lone = (bounds.left == bounds.right) & (bounds.top == bounds.bottom)
+    waiting &= ~true_lanes(lone & _misses_first_pixel(planes))
+    store(areas, _FIRST_PIXEL, bounds.top * PITCH + bounds.left)
+    store(areas, _COLUMNS, bounds.right - bounds.left + 1)
+    store(areas, _ROWS, bounds.bottom - bounds.top + 1)
+    while waiting:
+        index = first_lane(waiting)
+        waiting &= waiting - 1
+        _fill(tile, advance(planes, index), advance(areas, index), packet * LANES + index)
+        if tile.keeps_triangles:
+            prefetch(scene.surfaces, (packet * LANES + index) * SURFACE_WORDS)
+
+
+@inlined
+def _pixel_bounds(tile: Tile, a: Vector, b: Vector, c: Vector) -> Bounds:
+    depths = a.z, b.z, c.z
+    if true_lanes(minimum(minimum(a.z, b.z), c.z) < NEAR_PLANE):
+        low_x, high_x = _clipped_extent((a.x, b.x, c.x), depths)
+        low_y, high_y = _clipped_extent((a.y, b.y, c.y), depths)
+    else:
+        scale_a, scale_b, scale_c = 1 / a.z, 1 / b.z, 1 / c.z
+        low_x, high_x = _extent(a.x * scale_a, b.x * scale_b, c.x * scale_c)
+        low_y, high_y = _extent(a.y * scale_a, b.y * scale_b, c.y * scale_c)
+    left, right = pixel_span(low_x, high_x, tile.width)
+    top, bottom = pixel_span(low_y, high_y, tile.height)
+    return Bounds(left, right, top, bottom)
+
+
+@inlined
+def _extent(a: Lanes, b: Lanes, c: Lanes) -> tuple[Lanes, Lanes]:
+    return minimum(minimum(a, b), c), maximum(maximum(a, b), c)
+
+
+@inlined
+def _clipped_extent(offsets: tuple[Lanes, ...], depths: tuple[Lanes, ...]) -> tuple[Lanes, Lanes]:
+    """The extent along one axis of triangles that may reach behind the near plane."""
+    low, high = splat(np.inf), splat(-np.inf)
+    for corner in range(3):
+        in_front, position = depths[corner] >= NEAR_PLANE, offsets[corner] / depths[corner]
+        low, high = select(in_front, minimum(low, position), low), select(in_front, maximum(high, position), high)
+        for step in range(1, 3):
+            # An edge that passes through the near plane is taken to run on for ever, the way that it is heading.
+            other = (corner + step) % 3
+            leaves, heading = in_front & (depths[other] < NEAR_PLANE), offsets[other] - position * depths[other]
+            low, high = select(leaves & (heading < 0), -np.inf, low), select(leaves & (heading > 0), np.inf, high)
+    return low, high
+
+
+@inlined
+def _from_corner(points: Vector, bounds: Bounds) -> Vector:
+    """Shear tile space so that columns and rows count from each triangle's own first pixel."""
+    left, top = to_floats(bounds.left), to_floats(bounds.top)
+    return Vector(points.x - left * points.z, points.y - top * points.z, points.z)
+
+
+@inlined
+def _store_planes(planes: Pointer, a: Vector, b: Vector, c: Vector) -> None:
+    error = _ROUNDING * maximum(maximum(_magnitude(a), _magnitude(b)), _magnitude(c))
+    store_vector(planes, _FIRST_EDGE, _edge_plane(a, b, error))
+    store_vector(planes, _SECOND_EDGE, _edge_plane(b, c, error))
+    store_vector(planes, _THIRD_EDGE, _edge_plane(c, a, error))
+    normal = cross(subtract(b, a), subtract(a, c))
+    scale = 1 / dot(normal, a)
+    store_vector(planes, _NEARNESS, Vector(normal.x * scale, normal.y * scale, normal.z * scale))
+    # The near plane, and a guard against the arbitrary depths of a triangle seen exactly edge on.
+    store(planes, _MOST_NEARNESS, 1 / maximum(0.99 * minimum(minimum(a.z, b.z), c.z), NEAR_PLANE))
+
+
+@inlined
+def _misses_first_pixel(planes: Pointer) -> Lanes:
+    first, second = load_vector(planes, _FIRST_EDGE), load_vector(planes, _SECOND_EDGE)
+    return minimum(minimum(first.z, second.z), load_vector(planes, _THIRD_EDGE).z) < 0
+
+
+@inlined
+def _edge_plane(start: Vector, end: Vector, error: Lanes) -> Vector:
+    """Positive inside. It moves out by more than rounding can move it in, so neighbours overlap and never crack."""
+    edge = subtract(end, start)
+    plane = cross(edge, start)
+    return Vector(plane.x, plane.y, multiply_add(error, _magnitude(edge), plane.z))
+
+
+@inlined
+def _magnitude(vector: Vector) -> Lanes:
+    """A length in which depth counts as much as it can once multiplied by a column or row."""
+    return multiply_add(absolute(vector.z), TILE_SIDE, absolute(vector.x) + absolute(vector.y))
+
+
+@inlined
+def _fill(tile: Tile, planes: Pointer, area: Pointer, triangle: int) -> None:
+    """Draw one triangle, in upright strips of eight columns."""
+    columns, top, most_nearness = to_floats(lane_numbers()), as_index(area[_FIRST_PIXEL]), planes[_MOST_NEARNESS]
+    height, remaining = area[_ROWS] * PITCH, as_index(area[_COLUMNS])
+    while True:
+        first, second = _down_strip(planes, _FIRST_EDGE, columns), _down_strip(planes, _SECOND_EDGE, columns)
+        third, plane = _down_strip(planes, _THIRD_EDGE, columns), _down_strip(planes, _NEARNESS, columns)
+        limit = select(lane_numbers() < remaining, most_nearness, 0.0)
+        row, pixel = splat(0.0), top
+        while True:
+            nearness = _at_row(plane, row)
+            signs = float_bits(_at_row(first, row)) | float_bits(_at_row(second, row)) | float_bits(_at_row(third, row))
+            _keep_nearer(tile, pixel, select(signs | float_bits(limit - nearness) < 0, 0, nearness), triangle)
+            row, pixel = row + 1, pixel + PITCH
+            if pixel >= top + height:
+                break
+        columns, top, remaining = columns + LANES, top + LANES, remaining - LANES
+        if remaining <= 0:
+            return
+
+
+@inlined
+def _down_strip(planes: Pointer, plane: int, columns: Lanes) -> tuple[Lanes, Lanes]:
+    """A plane's values in the first row of some columns, and its change per row."""
+    return multiply_add(columns, planes[plane], planes[plane + 2 * LANES]), splat(planes[plane + LANES])
+
+
+@inlined
+def _at_row(strip: tuple[Lanes, Lanes], row: Lanes) -> Lanes:
+    return multiply_add(row, strip[1], strip[0])
+
+
+@inlined
+def _keep_nearer(tile: Tile, pixel: int, nearness: Lanes, triangle: int) -> None:
+    drawn = load(tile.nearness, pixel)
+    overwrite(tile.nearness, pixel, maximum(nearness, drawn))
+    if tile.keeps_triangles:
+        overwrite(tile.triangles, pixel, select(nearness > drawn, triangle, load(tile.triangles, pixel)))

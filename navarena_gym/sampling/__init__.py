@@ -1,0 +1,1 @@
+"""Samples routes, goals and instructions in any scene."""

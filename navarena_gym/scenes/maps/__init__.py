@@ -1,0 +1,1 @@
+"""Occupancy maps, and the scenes that are walked on one."""

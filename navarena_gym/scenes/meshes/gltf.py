@@ -1,0 +1,209 @@
+"""Reads the triangles and base colours of a glTF 2.0 file.
+
+Not through trimesh, which ignores samplers, texture transforms, coordinate sets, fans and Basis textures, and
+carries on without a texture that it cannot open.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+
+from navarena_gym.scenes.meshes.gltf_data import CLAMP, MIRROR, REPEAT, SEMANTIC_ATTRIBUTE, GltfData, Json, unit_range
+from navarena_gym.scenes.meshes.gltf_nodes import mesh_placements
+from navarena_gym.scenes.meshes.mesh import Texture
+from navarena_gym.scenes.meshes.parts import Part, check_indices, check_size
+from navarena_gym.scenes.meshes.textures import mirrored, open_texture
+
+_TRIANGLES, _STRIP, _FAN = 4, 5, 6
+_DRACO = "KHR_draco_mesh_compression"
+_COMPRESSIONS = {_DRACO: "Draco", "EXT_meshopt_compression": "meshopt", "KHR_meshopt_compression": "meshopt"}
+_GEOMETRY_EXTENSIONS = ("KHR_mesh_quantization", "EXT_mesh_gpu_instancing")
+_APPEARANCE_WORDS = ("material", "texture", "light", "technique")
+
+
+def side_file_names(path: Path) -> list[str]:
+    return GltfData(path).side_file_names()
+
+
+def read_parts(path: Path, colored: bool) -> list[Part]:
+    data = GltfData(path)
+    for extension in data.json.get("extensionsRequired", []):
+        _check_extension(extension)
+    drawn = [
+        (primitive, transforms)
+        for mesh, transforms in mesh_placements(data).items()
+        for primitive in data.entry("meshes", mesh).get("primitives", [])
+        if primitive.get("mode", _TRIANGLES) in (_TRIANGLES, _STRIP, _FAN) and "POSITION" in primitive["attributes"]
+    ]
+    check_size(
+        sum(_count_triangles(data, primitive) * len(transforms) for primitive, transforms in drawn),
+        sum(data.count(primitive["attributes"]["POSITION"]) * len(transforms) for primitive, transforms in drawn),
+    )
+    painter = _Painter(data)
+    parts: list[Part] = []
+    for primitive, transforms in drawn:
+        part = _read_geometry(data, primitive)
+        if len(part.triangles):
+            parts.extend(_place(painter.paint(part, primitive) if colored else part, transforms))
+    return parts
+
+
+def _check_extension(name: str) -> None:
+    if name in _COMPRESSIONS:
+        raise ValueError(
+            f"its geometry is {_COMPRESSIONS[name]}-compressed, which is not read. Write a plain copy with "
+            "`npx @gltf-transform/cli copy in.glb out.glb`, or export it again without compression"
+        )
+    if name not in _GEOMETRY_EXTENSIONS and not any(word in name for word in _APPEARANCE_WORDS):
+        raise ValueError(f"it requires the glTF extension {name}, which is not read: export it again without")
+
+
+def _material(data: GltfData, primitive: Json) -> Json:
+    return data.entry("materials", primitive["material"]) if "material" in primitive else {}
+
+
+def _count_triangles(data: GltfData, primitive: Json) -> int:
+    corners = data.count(primitive.get("indices", primitive["attributes"]["POSITION"]))
+    triangles = corners // 3 if primitive.get("mode", _TRIANGLES) == _TRIANGLES else max(0, corners - 2)
+    return triangles * (2 if _material(data, primitive).get("doubleSided") else 1)
+
+
+def _attribute(data: GltfData, primitive: Json, name: str, *widths: int) -> np.ndarray | None:
+    attributes = primitive["attributes"]
+    if name not in attributes:
+        return None
+    count, positions = data.count(attributes[name]), data.count(attributes["POSITION"])
+    if count != positions:
+        raise ValueError(f"a mesh has {positions:,} positions but {count:,} values of {name}")
+    return data.array(attributes[name], *widths)
+
+
+def _read_geometry(data: GltfData, primitive: Json) -> Part:
+    positions = primitive["attributes"]["POSITION"]
+    if _DRACO in primitive.get("extensions", {}) and "bufferView" not in data.entry("accessors", positions):
+        _check_extension(_DRACO)
+    vertices = data.array(positions, 3)
+    corners = data.array(primitive["indices"], 1)[:, 0] if "indices" in primitive else np.arange(len(vertices))
+    if corners.dtype.kind == "f":
+        raise ValueError("a mesh's indices are not integers")
+    check_indices(corners, len(vertices))
+    triangles = _triangulate(corners.astype(np.int32), primitive.get("mode", _TRIANGLES))
+    ids = _attribute(data, primitive, SEMANTIC_ATTRIBUTE, 1)
+    return Part(
+        vertices,
+        triangles,
+        semantic_ids=None if ids is None else ids[triangles[:, 0], 0],
+        double_sided=bool(_material(data, primitive).get("doubleSided")),
+    )
+
+
+def _triangulate(corners: np.ndarray, mode: int) -> np.ndarray:
+    if mode == _TRIANGLES or len(corners) < 3:
+        return corners[: len(corners) // 3 * 3].reshape(-1, 3)
+    triangles = np.column_stack([corners[:-2], corners[1:-1], corners[2:]])
+    if mode == _FAN:
+        triangles[:, 0] = corners[0]
+    else:
+        triangles[1::2] = triangles[1::2][:, [0, 2, 1]]
+    return triangles
+
+
+def _place(part: Part, transforms: np.ndarray) -> Iterator[Part]:
+    if len(transforms) == 1 and np.array_equal(transforms[0], np.eye(4)):
+        yield part
+        return
+    if not np.isfinite(transforms).all():
+        raise ValueError("a node's transform is NaN or infinite")
+    is_mirrored = np.linalg.det(transforms[:, :3, :3]) < 0
+    for group, triangles in (
+        (transforms[~is_mirrored], part.triangles),
+        (transforms[is_mirrored], part.triangles[:, ::-1]),
+    ):
+        if copies := len(group):
+            vertices = part.vertices @ group[:, :3, :3].transpose(0, 2, 1) + group[:, None, :3, 3]
+            starts = np.arange(copies, dtype=np.int32) * len(part.vertices)
+            yield replace(
+                part,
+                vertices=vertices.reshape(-1, 3),
+                triangles=(triangles + starts[:, None, None]).reshape(-1, 3),
+                semantic_ids=None if part.semantic_ids is None else np.tile(part.semantic_ids, copies),
+                uvs=None if part.uvs is None else np.tile(part.uvs, (copies, 1)),
+                colors=None if part.colors is None else np.tile(part.colors, (copies, 1)),
+            )
+
+
+class _Painter:
+    """Gives parts their colours, opening each image once however many materials use it."""
+
+    def __init__(self, data: GltfData) -> None:
+        self._data = data
+        self._images: dict[tuple[int, bool, bool], Texture] = {}
+
+    def paint(self, part: Part, primitive: Json) -> Part:
+        factor, texture_use = _base_color(_material(self._data, primitive))
+        red, green, blue = map(float, factor[:3])
+        colors = _attribute(self._data, primitive, "COLOR_0", 3, 4)
+        part = replace(
+            part, base_color=(red, green, blue), colors=None if colors is None else unit_range(colors[:, :3])
+        )
+        if texture_use is None:
+            return part
+        transform = texture_use.get("extensions", {}).get("KHR_texture_transform", {})
+        name = f"TEXCOORD_{transform.get('texCoord', texture_use.get('texCoord', 0))}"
+        uvs = _attribute(self._data, primitive, name, 2)
+        if uvs is None:
+            raise ValueError(f"a mesh with the textured material {primitive['material']} has no {name}")
+        texture = self._data.entry("textures", texture_use["index"])
+        return self._wrap(part, texture, _transform_uvs(uvs, transform) if transform else uvs)
+
+    def _wrap(self, part: Part, texture: Json, uvs: np.ndarray) -> Part:
+        """Express a sampler's two wrap modes with the single choice that a Texture has."""
+        sampler = self._data.entry("samplers", texture["sampler"]) if "sampler" in texture else {}
+        modes = np.array([sampler.get("wrapS", REPEAT), sampler.get("wrapT", REPEAT)])
+        clamped, mirrors = modes == CLAMP, modes == MIRROR
+        uvs = uvs / (1 + mirrors).astype(np.float32)
+        repeats = not clamped.any() or bool((np.abs(uvs[:, ~clamped] - 0.5) > 0.5).any())
+        image = self._image(_image_index(texture), *mirrors.tolist())
+        if repeats and clamped.any():
+            half_texel = 0.5 / np.array([image.width, image.height])
+            uvs = np.where(clamped, uvs.clip(half_texel, 1 - half_texel), uvs)
+        return replace(part, texture=replace(image, repeats=repeats), uvs=uvs)
+
+    def _image(self, index: int, mirror_across: bool, mirror_down: bool) -> Texture:
+        key = (index, mirror_across, mirror_down)
+        if key not in self._images:
+            uri = self._data.entry("images", index).get("uri", "data:")
+            name = str(index) if uri.startswith("data:") else unquote(uri)
+            image = open_texture(self._data.path, name, self._data.image(index))
+            self._images[key] = mirrored(image, mirror_across, mirror_down) if mirror_across or mirror_down else image
+        return self._images[key]
+
+
+def _base_color(material: Json) -> tuple[list[float], Json | None]:
+    metallic = material.get("pbrMetallicRoughness", {})
+    factor, texture_use = metallic.get("baseColorFactor", [1, 1, 1]), metallic.get("baseColorTexture")
+    glossy = material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness")
+    if texture_use is None and glossy is not None:
+        factor, texture_use = glossy.get("diffuseFactor", [1, 1, 1]), glossy.get("diffuseTexture")
+    # Some exporters make a scan unlit by having it glow.
+    if texture_use is None and "emissiveTexture" in material and any(material.get("emissiveFactor", ())):
+        return material["emissiveFactor"], material["emissiveTexture"]
+    return factor, texture_use
+
+
+def _image_index(texture: Json) -> int:
+    """The plain image if there is one, which needs no transcoder; else that of a Basis, KTX2 or WebP extension."""
+    for holder in (texture, *texture.get("extensions", {}).values()):
+        if "source" in holder:
+            return holder["source"]
+    raise ValueError("a texture has no image")
+
+
+def _transform_uvs(uvs: np.ndarray, transform: Json) -> np.ndarray:
+    angle = transform.get("rotation", 0)
+    turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+    return (uvs * np.array(transform.get("scale", (1, 1)), np.float64)) @ turn + transform.get("offset", (0, 0))

@@ -1,0 +1,141 @@
+"""The storage layer of glTF 2.0: the GLB container, buffers, views and accessors."""
+
+import base64
+import json
+import struct
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, unquote_to_bytes
+
+import numpy as np
+
+from navarena_gym.scenes.meshes.parts import check_indices, check_size
+from navarena_gym.scenes.meshes.sources import Span, find_side_file
+
+Json = dict[str, Any]
+
+COMPONENT_TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+REPEAT, CLAMP, MIRROR = 10497, 33071, 33648
+SEMANTIC_ATTRIBUTE = "_SEMANTIC_ID"
+
+
+class GltfData:
+    """A .glb or .gltf file of which only the JSON has been read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        file = Span.whole(path)
+        is_binary = Span(path, 0, min(4, file.size)).read() == b"glTF"
+        text, self._binary_chunk = _split_glb(file) if is_binary else (file, None)
+        opening = text.part(0, min(4096, text.size), "the JSON").read()
+        if not opening.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
+            raise ValueError(f"not a glTF file: it starts with {Span(path, 0, min(40, file.size)).read()!r}")
+        try:
+            self.json: Json = json.loads(text.read())
+        except ValueError as error:
+            raise ValueError(f"its JSON is truncated or damaged: {error}") from error
+        version = self.json.get("asset", {}).get("version")
+        if not str(version).startswith("2"):
+            raise ValueError(f"not a glTF 2 file: its asset version is {version!r}")
+        self._buffers: dict[int, Span] = {}
+
+    def side_file_names(self) -> list[str]:
+        uris = [entry.get("uri") for kind in ("buffers", "images") for entry in self.json.get(kind, [])]
+        return [unquote(uri) for uri in uris if uri and not uri.startswith("data:")]
+
+    def entry(self, kind: str, index: int) -> Json:
+        entries = self.json.get(kind, [])
+        if not isinstance(index, int) or not 0 <= index < len(entries):
+            raise ValueError(f"it refers to {kind}[{index!r}], but has {len(entries)} {kind}")
+        return entries[index]
+
+    def image(self, index: int) -> Span:
+        image = self.entry("images", index)
+        return self._view(image["bufferView"]) if "bufferView" in image else self._follow(image["uri"])
+
+    def count(self, accessor: int) -> int:
+        count = self.entry("accessors", accessor)["count"]
+        if not isinstance(count, int) or count < 0:
+            raise ValueError(f"accessor {accessor} has the count {count!r}")
+        return count
+
+    def array(self, index: int, *widths: int) -> np.ndarray:
+        """An accessor's (count, width) values, with normalised integers as floats."""
+        accessor, count = self.entry("accessors", index), self.count(index)
+        check_size(vertices=count)
+        dtype, width = np.dtype(COMPONENT_TYPES[accessor["componentType"]]), WIDTHS[accessor["type"]]
+        if width not in widths:
+            raise ValueError(f"accessor {index} is a {accessor['type']}, which does not fit its use")
+        if "bufferView" in accessor:
+            values = self._rows(accessor, count, width, dtype)
+        elif count <= self._stored_bytes(accessor):
+            values = np.zeros((count, width), dtype)
+        else:
+            raise ValueError(f"accessor {index} has {count:,} rows but no data for them")
+        if sparse := accessor.get("sparse"):
+            index_type = np.dtype(COMPONENT_TYPES[sparse["indices"]["componentType"]])
+            rows = self._rows(sparse["indices"], sparse["count"], 1, index_type)[:, 0]
+            check_indices(rows, count, "sparse")
+            values = values.copy()
+            values[rows] = self._rows(sparse["values"], sparse["count"], width, dtype)
+        return unit_range(values) if accessor.get("normalized") else values
+
+    def _stored_bytes(self, accessor: Json) -> int:
+        """What has been opened so far. An accessor of zeros takes no room, but no real one has more rows than this."""
+        if sparse := accessor.get("sparse"):
+            self._view(sparse["values"]["bufferView"])
+        return self.path.stat().st_size + sum(buffer.size for buffer in self._buffers.values())
+
+    def _rows(self, place: Json, count: int, width: int, dtype: np.dtype) -> np.ndarray:
+        view, row_size = place["bufferView"], width * dtype.itemsize
+        stride = self.entry("bufferViews", view).get("byteStride") or row_size
+        if stride < row_size:
+            raise ValueError(f"buffer view {view} has a stride of {stride} for rows of {row_size} bytes")
+        size = stride * (count - 1) + row_size if count else 0
+        content = self._view(view).part(place.get("byteOffset", 0), size, f"an accessor of buffer view {view}").read()
+        return np.ndarray((count, width), dtype, content, strides=(stride, dtype.itemsize))
+
+    def _view(self, index: int) -> Span:
+        view = self.entry("bufferViews", index)
+        return self._buffer(view["buffer"]).part(view.get("byteOffset", 0), view["byteLength"], f"buffer view {index}")
+
+    def _buffer(self, index: int) -> Span:
+        if index not in self._buffers:
+            uri = self.entry("buffers", index).get("uri")
+            content = self._follow(uri) if uri else self._binary_chunk
+            if content is None:
+                raise ValueError(f"buffer {index} has no data")
+            self._buffers[index] = content
+        return self._buffers[index]
+
+    def _follow(self, uri: str) -> Span:
+        if not uri.startswith("data:"):
+            return Span.whole(find_side_file(self.path, unquote(uri)))
+        media_type, _, payload = uri.partition(",")
+        return Span.whole(base64.b64decode(payload) if media_type.endswith(";base64") else unquote_to_bytes(payload))
+
+
+def unit_range(values: np.ndarray) -> np.ndarray:
+    """Integers as fractions of their type's largest value."""
+    if values.dtype.kind == "f":
+        return values
+    return np.maximum(values.astype(np.float32) / np.float32(np.iinfo(values.dtype).max), -1)
+
+
+def _split_glb(file: Span) -> tuple[Span, Span | None]:
+    version, size = struct.unpack("<4xII", file.part(0, 12, "the header").read())
+    if version != 2:
+        raise ValueError(f"not a glTF 2 file: its container's version is {version}")
+    file = file.part(0, size, "the file")
+    chunks: dict[bytes, Span] = {}
+    position = 12
+    while position + 8 <= size and len(chunks) < 2:
+        length, kind = struct.unpack("<I4s", file.part(position, 8, "a chunk").read())
+        if not chunks and kind != b"JSON":
+            break
+        chunks[kind] = file.part(position + 8, length, "a chunk")
+        position += 8 + length
+    if not chunks:
+        raise ValueError("damaged: it has no JSON chunk")
+    return chunks[b"JSON"], chunks.get(b"BIN\0")

@@ -1,0 +1,148 @@
+"""Reads Wavefront OBJ files.
+
+Not through trimesh, which counts negative indices from the end of the file, reads only the first material library,
+and carries on without a library or texture that it cannot open.
+"""
+
+import contextlib
+import functools
+from array import array
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from navarena_gym.core.errors import NavArenaError
+from navarena_gym.scenes.meshes.mesh import Texture
+from navarena_gym.scenes.meshes.obj_materials import Material, library_names, read_library, statements
+from navarena_gym.scenes.meshes.parts import Part, check_size, group_rows
+from navarena_gym.scenes.meshes.polygons import triangulate
+from navarena_gym.scenes.meshes.textures import open_side_texture
+
+# What exporters write after `usemtl` for faces that have no material.
+_NO_MATERIAL = ("", "none", "(null)", "default")
+
+
+def side_file_names(path: Path) -> list[str]:
+    libraries = library_names(path)
+    images = []
+    for library in libraries:
+        with contextlib.suppress(NavArenaError, OSError):
+            images += [material.image for material in read_library(path, library).values() if material.image]
+    return libraries + images
+
+
+def read_parts(path: Path, colored: bool) -> list[Part]:
+    content = _Content(path)
+    vertices = np.asarray(content.positions).reshape(-1, 3)
+    corner_vertices, corner_uvs = np.asarray(content.corner_vertices), np.asarray(content.corner_uvs)
+    triangles, faces = triangulate(vertices, corner_vertices, np.asarray(content.face_sizes))
+    has_uvs = (corner_uvs[triangles] >= 0).all(axis=1)
+    names = list(content.material_ids)
+    materials = _read_materials(path, names) if colored else []
+    if not has_uvs.any() and any(material.image for material in materials):
+        raise ValueError("its materials have textures, but no face has texture coordinates")
+    uvs = np.asarray(content.uvs).reshape(-1, 2)
+    colors = content.vertex_colors() if colored else None
+    open_image = functools.cache(functools.partial(open_side_texture, path))
+
+    parts = []
+    for group, rows in group_rows(2 * np.asarray(content.face_materials)[faces] + has_uvs):
+        material = materials[group // 2] if colored else Material()
+        textured = material.image is not None and has_uvs[rows[0]]
+        corners = triangles[rows].ravel()
+        keys = corner_vertices[corners] * len(uvs) + corner_uvs[corners] if textured else corner_vertices[corners]
+        _, firsts, indices = np.unique(keys, return_index=True, return_inverse=True)
+        used = corners[firsts]
+        part = Part(vertices[corner_vertices[used]], indices.reshape(-1, 3))
+        # Exporters put a meaningless grey or black Kd beside textures and vertex colours, so it does not tint them.
+        if textured:
+            parts.append(_textured(part, material, uvs[corner_uvs[used]], open_image))
+        elif colors is not None and (colors[corner_vertices[used]] >= 0).all():
+            parts.append(replace(part, colors=colors[corner_vertices[used]]))
+        else:
+            parts.append(replace(part, base_color=material.color))
+    return parts
+
+
+def _textured(part: Part, material: Material, uvs: np.ndarray, open_image: Callable[..., Texture]) -> Part:
+    from_bottom = uvs * material.uv_scale + material.uv_offset
+    texture = replace(open_image(material.image), repeats=material.repeats)
+    return replace(part, texture=texture, uvs=from_bottom * (1, -1) + (0, 1))
+
+
+def _read_materials(path: Path, names: list[str]) -> list[Material]:
+    named = [name for name in names if name.lower() not in _NO_MATERIAL]
+    libraries = library_names(path)
+    known = {name: material for library in libraries for name, material in read_library(path, library).items()}
+    if libraries and (unknown := [name for name in named if name not in known]):
+        raise ValueError(f"the material {unknown[0]!r} is not in {' or '.join(libraries)}")
+    if names == [""] and len(known) == 1:  # Some scanners name their only material nowhere but in the library.
+        return list(known.values())
+    return [known.get(name, Material()) for name in names]
+
+
+class _Content:
+    """The geometry statements of a file as flat arrays, with indices from zero and -1 for what is absent."""
+
+    def __init__(self, path: Path) -> None:
+        self.positions, self.uvs, self._colors = array("d"), array("d"), array("f")
+        self.corner_vertices, self.corner_uvs = array("q"), array("q")
+        self.face_sizes, self.face_materials = array("q"), array("q")
+        self.material_ids: dict[str, int] = {}
+        self._material = ""
+        readers = {"v": self._add_vertex, "vt": self._add_uv, "f": self._add_face}
+        for number, keyword, rest in statements(path):
+            if keyword == "usemtl":
+                self._material = rest
+            elif keyword in readers:
+                try:
+                    readers[keyword](rest.partition("#")[0].split())
+                except (ValueError, OverflowError) as error:
+                    raise ValueError(f"line {number}, {f'{keyword} {rest}'[:80]!r}: {error}") from None
+            if number % 1_000_000 == 0:
+                check_size(len(self.face_sizes), len(self.positions) // 3)
+        if not self.positions:
+            raise ValueError("not an OBJ file in ASCII or UTF-8: it has no vertices")
+        for indices, count, what in (
+            (self.corner_vertices, len(self.positions) // 3, "vertex"),
+            (self.corner_uvs, len(self.uvs) // 2, "texture coordinate"),
+        ):
+            if indices and max(indices) >= count:
+                raise ValueError(f"{what} index {max(indices) + 1} is out of range: there are {count:,}")
+
+    def vertex_colors(self) -> np.ndarray:
+        colors = np.asarray(self._colors).reshape(-1, 3)
+        return colors / 255 if colors.max() > 1.5 else colors
+
+    def _add_vertex(self, words: list[str]) -> None:
+        if len(words) < 3:
+            raise ValueError("a vertex needs three numbers")
+        self.positions.extend(map(float, words[:3]))
+        self._colors.extend(map(float, words[3:6]) if len(words) >= 6 else (-1, -1, -1))
+
+    def _add_uv(self, words: list[str]) -> None:
+        if not words:
+            raise ValueError("a texture coordinate needs a number")
+        self.uvs.extend((float(words[0]), float(words[1]) if len(words) > 1 else 0))
+
+    def _add_face(self, words: list[str]) -> None:
+        if len(words) < 3:
+            raise ValueError("a face needs three corners")
+        vertex_count, uv_count = len(self.positions) // 3, len(self.uvs) // 2
+        for word in words:
+            indices = word.split("/")
+            self.corner_vertices.append(_from_zero(indices[0], vertex_count))
+            self.corner_uvs.append(_from_zero(indices[1], uv_count) if len(indices) > 1 and indices[1] else -1)
+        self.face_sizes.append(len(words))
+        self.face_materials.append(self.material_ids.setdefault(self._material, len(self.material_ids)))
+
+
+def _from_zero(word: str, count_so_far: int) -> int:
+    index = int(word)
+    if index > 0:
+        return index - 1
+    if not -count_so_far <= index < 0:
+        raise ValueError(f"index {index} is out of range")
+    return count_so_far + index

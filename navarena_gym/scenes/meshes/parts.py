@@ -1,0 +1,142 @@
+"""Joins the pieces that a reader finds in a file into one Mesh in the world's frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from navarena_gym.scenes.meshes.mesh import Mesh, Texture
+
+MAX_TRIANGLES = 50_000_000
+MAX_VERTICES = 3 * MAX_TRIANGLES
+MAX_TEXELS = 8_000_000_000
+
+# Askew to every axis, so that the floor, the ceiling and each of four walls get a brightness of their own.
+_TOWARDS_LIGHT = np.array([0.28, 0.8, 0.53])
+_AMBIENT, _DIRECTIONAL = 0.64, 0.36
+
+
+@dataclass(frozen=True)
+class Part:
+    """Triangles of one material, in the file's frame. Their indices have been through `check_indices`."""
+
+    vertices: np.ndarray  # (V, 3)
+    triangles: np.ndarray  # (T, 3)
+    semantic_ids: np.ndarray | None = None  # (T,)
+    double_sided: bool = False
+    texture: Texture | None = None
+    uvs: np.ndarray | None = None  # (V, 2), given with a texture
+    colors: np.ndarray | None = None  # (V, 3) in 0..1
+    base_color: Sequence[float] = (1.0, 1.0, 1.0)
+
+
+def check_size(triangles: int = 0, vertices: int = 0) -> None:
+    for what, count, limit in (("triangles", triangles, MAX_TRIANGLES), ("vertices", vertices, MAX_VERTICES)):
+        if count > limit:
+            raise ValueError(f"{count:,} {what} are more than the limit of {limit:,}: simplify the model")
+
+
+def check_indices(indices: np.ndarray, count: int, what: str = "vertex") -> None:
+    if indices.size and not 0 <= indices.min() <= indices.max() < count:
+        worst = indices.min() if indices.min() < 0 else indices.max()
+        raise ValueError(f"{what} index {worst} is out of range: there are {count:,}")
+
+
+def group_rows(keys: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """Each distinct key, smallest first, with the rows that have it."""
+    order = np.argsort(keys, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    return [(int(keys[rows[0]]), rows) for rows in groups if len(rows)]
+
+
+def join_parts(parts: Sequence[Part], up_axis: str, scale: float, colored: bool) -> Mesh:
+    parts = [part for part in parts if len(part.triangles)]
+    if not parts:
+        raise ValueError("it has no triangles (points and lines are not drawn)")
+    check_size(
+        sum(len(part.triangles) * (1 + part.double_sided) for part in parts), sum(len(part.vertices) for part in parts)
+    )
+    parts = [_with_back_faces(_in_world_frame(part, up_axis, scale)) for part in parts]
+    if colored:
+        parts = [_shaded(part) if part.texture is None and part.colors is None else part for part in parts]
+    starts = np.cumsum([0] + [len(part.vertices) for part in parts]).tolist()
+    mesh = Mesh(
+        vertices=np.concatenate([part.vertices for part in parts]),
+        triangles=np.concatenate([part.triangles.astype(np.int32) + start for part, start in zip(parts, starts)]),
+        semantic_ids=_join_semantic_ids(parts),
+    )
+    return _with_textures(replace(mesh, colors=_join_colors(parts)), parts) if colored else mesh
+
+
+def _in_world_frame(part: Part, up_axis: str, scale: float) -> Part:
+    vertices = (part.vertices * float(scale)).astype(np.float32, copy=False)
+    if not np.isfinite(vertices).all():
+        raise ValueError("some vertices are NaN or infinite")
+    if up_axis == "z":
+        vertices = np.column_stack([vertices[:, 0], vertices[:, 2], -vertices[:, 1]])
+    return replace(part, vertices=vertices)
+
+
+def _with_back_faces(part: Part) -> Part:
+    if not part.double_sided:
+        return part
+    return replace(
+        part,
+        triangles=np.concatenate([part.triangles, part.triangles[:, ::-1]]),
+        semantic_ids=None if part.semantic_ids is None else np.tile(part.semantic_ids, 2),
+    )
+
+
+def _shaded(part: Part) -> Part:
+    """Give each face corners of its own, as bright as the face is turned to the light."""
+    corners = part.vertices[part.triangles]
+    normals = np.cross(corners[:, 1].astype(np.float64) - corners[:, 0], corners[:, 2] - corners[:, 0])
+    facing = normals @ _TOWARDS_LIGHT / np.maximum(np.linalg.norm(normals, axis=1), 1e-30)
+    brightness = np.repeat((_AMBIENT + _DIRECTIONAL * facing).astype(np.float32), 3)
+    return replace(
+        part,
+        vertices=corners.reshape(-1, 3),
+        triangles=np.arange(len(brightness), dtype=np.int32).reshape(-1, 3),
+        colors=np.broadcast_to(brightness[:, None], (len(brightness), 3)),
+    )
+
+
+def _join_semantic_ids(parts: Sequence[Part]) -> np.ndarray | None:
+    if all(part.semantic_ids is None for part in parts):
+        return None
+    ids = np.concatenate(
+        [np.zeros(len(part.triangles)) if part.semantic_ids is None else part.semantic_ids for part in parts]
+    )
+    if not (np.abs(ids) < 2**31).all():
+        raise ValueError("some semantic ids are NaN or do not fit 32 bits")
+    return ids.astype(np.int32)
+
+
+def _join_colors(parts: Sequence[Part]) -> np.ndarray | None:
+    if all(part.colors is None and tuple(part.base_color) == (1, 1, 1) for part in parts):
+        return None
+    joined = []
+    for part in parts:
+        colors = np.asarray(part.base_color, np.float32) * (1 if part.colors is None else part.colors)
+        levels = np.rint(np.nan_to_num(colors).clip(0, 1) * 255).astype(np.uint8)
+        joined.append(np.broadcast_to(levels, (len(part.vertices), 3)))
+    return np.ascontiguousarray(np.concatenate(joined))
+
+
+def _with_textures(mesh: Mesh, parts: Sequence[Part]) -> Mesh:
+    textures = list(dict.fromkeys(part.texture for part in parts if part.texture is not None))
+    if not textures:
+        return mesh
+    texels = sum(texture.height * texture.width for texture in textures)
+    if texels > MAX_TEXELS:
+        raise ValueError(f"its textures have {texels:,} texels, more than the limit of {MAX_TEXELS:,}: shrink them")
+    ids: dict[Texture | None, int] = {texture: index for index, texture in enumerate(textures)}
+    texture_ids = np.array([ids.get(part.texture, -1) for part in parts], np.int32)
+    uvs = [np.zeros((len(part.vertices), 2)) if part.texture is None else np.asarray(part.uvs) for part in parts]
+    return replace(
+        mesh,
+        # Unwrapping tools leave NaN on collapsed faces, which show nothing anyway.
+        uvs=np.nan_to_num(np.concatenate(uvs, dtype=np.float32), copy=False, posinf=0, neginf=0),
+        texture_ids=np.repeat(texture_ids, [len(part.triangles) for part in parts]),
+        textures=tuple(textures),
+    )

@@ -1,0 +1,1 @@
+"""The HTTP server, its client and the browser panel."""

@@ -1,0 +1,153 @@
+"""The HTTP routes. Every call runs on one thread, in the order of arrival."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+
+import navarena_gym
+from navarena_gym.core.errors import DataNotFoundError, NavArenaError, ResetNeededError
+from navarena_gym.core.settings import describe_choices
+from navarena_gym.server import bodies
+from navarena_gym.server.arrays import picture_text
+from navarena_gym.server.http import panel, verbs
+from navarena_gym.server.http.autopilot import BusyError
+from navarena_gym.server.http.guards import MOST_BODY_BYTES, refusal
+from navarena_gym.server.http.navigation import NavigationSession
+from navarena_gym.server.http.session import Session
+
+_PAGE_FILES = {"/": ("index.html", "text/html"), "/panel.js": ("panel.js", "text/javascript")}
+_PAGE_FILES["/panel.css"] = ("panel.css", "text/css")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+_NO_PANEL = {"available": False, "dataset": "", "split": "", "episode_index": 0, "episode_count": 0}
+_NO_PANEL |= {"datasets": [], "splits": [], "message": "This environment chooses its own episodes, and has no panel"}
+
+Run = Callable[..., Awaitable[Response]]
+
+
+def make_app(make_session: Callable[[], Session], token: str | None) -> FastAPI:
+    thread = ThreadPoolExecutor(1, "navarena-server")
+    session = thread.submit(make_session).result()
+    app = FastAPI(openapi_url=None)
+
+    async def run(work: Callable[..., Any], *arguments: Any, media_type: str = bodies.JSON) -> Response:
+        try:
+            body = await asyncio.wrap_future(thread.submit(lambda: bodies.encode(work(*arguments), media_type)))
+        except Exception as error:
+            return _failure(error)
+        return Response(body, media_type=media_type)
+
+    @app.middleware("http")
+    async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
+        path = request.scope["path"]
+        if refused := refusal(request.headers, token, path in _PAGE_FILES):
+            response = _problem(*refused)
+        elif path in _PAGE_FILES and request.method == "GET":
+            name, media_type = _PAGE_FILES[path]
+            response = Response((resources.files(__package__) / "page" / name).read_bytes(), media_type=media_type)
+        else:
+            response = await proceed(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    app.include_router(_verb_routes(session, run))
+    routes = _panel_routes(panel.Panel(session) if isinstance(session, NavigationSession) else None, run)
+    for prefix in ("/env-panel", f"/api/env-panels/{panel.NAME}"):
+        app.include_router(routes, prefix=prefix)
+    app.add_api_route("/api/env-panels", lambda: [panel.INFO])
+    return app
+
+
+def _verb_routes(session: Session, run: Run) -> APIRouter:
+    routes, methods = APIRouter(), verbs.verbs_of(session)
+    identity = {"name": panel.NAME, "version": navarena_gym.__version__}
+    functions = [verbs.describe(f"{panel.NAME}__{name}", method) for name, method in methods.items()]
+    manifest = identity | {"description": "NavArena Gym", "containers": [], "functions": functions}
+    routes.add_api_route("/health", lambda: {"status": "ok", **identity})
+    routes.add_api_route("/manifest", lambda: manifest)
+
+    @routes.post("/call/{name}")
+    async def call(name: str, request: Request) -> Response:
+        if not (method := methods.get(name.removeprefix(f"{panel.NAME}__"))):
+            raise HTTPException(404, f"Unknown function {name!r}. {describe_choices(name, methods)}")
+        content, media_type = await _read(request)
+        return await run(_outputs, method, content, media_type, media_type=media_type)
+
+    return routes
+
+
+def _outputs(method: Any, content: dict[str, Any], media_type: str) -> dict[str, Any]:
+    outputs = verbs.call(method, content)
+    for port, wire_type in method.output_types.items():
+        if wire_type == "IMAGE" and media_type == bodies.JSON and isinstance(outputs[port], np.ndarray):
+            outputs[port] = picture_text(outputs[port])
+    return {"outputs": outputs}
+
+
+def _panel_routes(episodes: panel.Panel | None, run: Run) -> APIRouter:
+    routes = APIRouter()
+    routes.add_api_route("/info", lambda: panel.INFO)
+    if not episodes:
+        routes.add_api_route("/state", lambda: _NO_PANEL)
+        return routes
+
+    @routes.get("/state")
+    async def state() -> Response:
+        return await run(episodes.state)
+
+    @routes.get("/options/{field}")
+    async def options(field: str) -> Response:
+        return await run(episodes.options, field)
+
+    @routes.post("/field/{field}")
+    async def change(field: str, request: Request) -> Response:
+        return await run(episodes.change, field, (await _read(request))[0].get("value"))
+
+    @routes.post("/action/{action}")
+    async def act(action: str, request: Request) -> Response:
+        return await run(episodes.act, action, (await _read(request))[0].get("params"))
+
+    return routes
+
+
+async def _read(request: Request) -> tuple[dict[str, Any], str]:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MOST_BODY_BYTES:
+            raise HTTPException(413, f"A request's body may have {MOST_BODY_BYTES:,} bytes")
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if not body:
+        return {}, bodies.MSGPACK if media_type == bodies.MSGPACK else bodies.JSON
+    if media_type not in (bodies.JSON, bodies.MSGPACK):
+        raise HTTPException(415, f"Content-Type must be {bodies.JSON} or {bodies.MSGPACK}")
+    try:
+        content = bodies.decode(bytes(body), media_type)
+    except NavArenaError as error:
+        raise HTTPException(400, str(error)) from error
+    if not isinstance(content, dict):
+        raise HTTPException(400, "A request's body must be a map")
+    return content, media_type
+
+
+def _failure(error: Exception) -> Response:
+    name = type(error).__name__
+    if isinstance(error, BusyError | ResetNeededError):
+        return _problem(409, str(error), name)
+    if isinstance(error, NavArenaError) and isinstance(error, DataNotFoundError | ValueError):
+        return _problem(404 if isinstance(error, DataNotFoundError) else 400, str(error), name)
+    logging.getLogger(__name__).error("A call failed", exc_info=error)
+    return _problem(500, f"{name}: {error}", name)
+
+
+def _problem(status: int, detail: str, name: str | None = None) -> Response:
+    return Response(bodies.encode({"detail": detail, "error": name}, bodies.JSON), status, media_type=bodies.JSON)

@@ -1,0 +1,161 @@
+"""The verbs of the built-in tasks. Stepping draws nothing, and any action space can be used at any step."""
+
+import json
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from navarena_gym.core.errors import ResetNeededError
+from navarena_gym.core.settings import check_count
+from navarena_gym.envs.env import NavEnv
+from navarena_gym.envs.making import make_unwrapped
+from navarena_gym.server.arrays import picture_text
+from navarena_gym.server.http.autopilot import Autopilot
+from navarena_gym.server.http.session import EPISODE_PORTS, Session
+from navarena_gym.server.http.verbs import STEP_PORTS, verb
+
+_MOST_VIEWS, _LARGEST_SIDE = 36, 2048
+
+
+class NavigationSession(Session):
+    env: NavEnv
+
+    def __init__(self, env_id: str, arguments: dict[str, Any], autopilot: Autopilot) -> None:
+        self.autopilot = autopilot
+        self.switch(env_id, arguments, {"episode_index": 0})
+
+    def switch(self, env_id: str, arguments: dict[str, Any], options: dict[str, Any]) -> None:
+        """If the new environment cannot start, the old one stays as it was."""
+        old: gymnasium.Env[Any, Any] | None = getattr(self, "env", None)
+        new = make_unwrapped(env_id, **arguments)
+        new.reset(options=options)
+        self.env, self.env_id, self.arguments = new, env_id, arguments
+        self._begin(self.autopilot.seed, options)
+        if old:
+            old.close()
+
+    def place(self, options: dict[str, Any]) -> None:
+        self._begin(None, options)
+
+    @verb(**EPISODE_PORTS)
+    def reset(
+        self,
+        *,
+        rgb_resolution: int | None = None,
+        depth_resolution: int | None = None,
+        max_episode_steps: int | None = None,
+    ) -> dict[str, Any]:
+        """Leaves an episode under way alone, and starts an ended one again. So does a change of config."""
+        changes: dict[str, Any] = {} if max_episode_steps is None else {"max_steps": max_episode_steps}
+        for camera, side in (("rgb", rgb_resolution), ("depth", depth_resolution)):
+            if side is not None:
+                check_count(f"{camera}_resolution", side, most=_LARGEST_SIDE)
+                changes[f"{camera}_size"] = (side, side)
+        if self.env.protocol.override(changes) != self.env.protocol:
+            self.autopilot.require_idle()
+            options = {"episode": self.env.episode, "split": self.env.episodes.info.split}
+            self.switch(self.env_id, self.arguments | changes, options)
+        return super().reset()
+
+    @verb(**STEP_PORTS)
+    def step_discrete(self, action: int = 1) -> dict[str, Any]:
+        """0 stops, 1 goes forward, 2 and 3 turn left and right, and 4 and 5 look up and down."""
+        return self._advance(action, "discrete")
+
+    @verb(**STEP_PORTS)
+    def step_pose(self, target: Any) -> dict[str, Any]:
+        """Walks by the shortest path to a position, or to the position of a pose."""
+        return self._advance(target, "pose")
+
+    @verb(**STEP_PORTS)
+    def step_hightolow(self, angle: float = 0.0, distance: float = 0.0) -> dict[str, Any]:
+        """Turns left by radians, then walks metres. Both zero stops."""
+        before = self.info["step_count"]
+        outputs = self._advance([angle, distance], "hightolow")
+        outputs["info"]["ksteps"] = self.info["step_count"] - before
+        return outputs
+
+    @verb(**STEP_PORTS)
+    def step_relative(self, x: float = 0.0, y: float = 0.0, yaw: float = 0.0) -> dict[str, Any]:
+        """Goes metres forward and to the left, then turns left by radians."""
+        return self._advance([x, y, yaw], "relative")
+
+    @verb(**STEP_PORTS)
+    def step_velocity(self, linear: float = 0.0, angular: float = 0.0) -> dict[str, Any]:
+        """Drives at m/s and rad/s for one time step."""
+        return self._advance([linear, angular], "velocity")
+
+    @verb(**STEP_PORTS)
+    def step_agent(self) -> dict[str, Any]:
+        """Takes the next action of the agent that the panel's `play` started."""
+        if not self.autopilot.playing:
+            raise ResetNeededError("No agent is playing: use the panel's play, with an agent's name")
+        return self._stepped(*self.autopilot.step(self.env))
+
+    @verb(rgb="IMAGE", depth="DEPTH", pose="POSE", intrinsics="ANY", raw_obs="ANY", instruction_text="TEXT")
+    def observe_egocentric(self, *, normalize_depth: bool | None = None, with_raw_obs: bool = True) -> dict[str, Any]:
+        """What the agent sees. `depth_unit` and `depth_range` say what depth means."""
+        view = self.env.observe_egocentric(normalize_depth=normalize_depth)
+        view |= {"depth": view["depth"][..., 0], "pose": self._pose(), "instruction_text": view.pop("instruction")}
+        return view | {"raw_obs": self.env.observe() if with_raw_obs else None}
+
+    @verb(position="ANY", rotation="ANY")
+    def observe_camera_pose(self) -> dict[str, Any]:
+        """The body's position, and its rotation as xyzw."""
+        return dict(zip(("position", "rotation"), self._pose().values()))
+
+    @verb(views="ANY", directions="TEXT", n_views="ANY", composite="IMAGE")
+    def observe_panorama(self, *, n_views: int = 12, representation: str = "views_rgbd") -> dict[str, Any]:
+        """Views at equal turns to the left, the first straight ahead."""
+        check_count("n_views", n_views, most=_MOST_VIEWS)
+        sheet = self.env.observe_panorama(n_views, representation) if representation != "views_rgbd" else None
+        directions, views = [], []
+        for view in self.env.observe_panorama(n_views, normalize_depth=False):
+            directions.append({name: view[name] for name in ("dir_id", "direction", "heading_deg")})
+            depths = _depth_pictures(view["depth"][..., 0]) if sheet is None else {}
+            views.append({**directions[-1], "rgb_base64": picture_text(view["rgb"]), **depths})
+        return {"views": views, "directions": json.dumps(directions), "n_views": n_views, "composite": sheet}
+
+    @verb(semantic="ANY", labels="ANY")
+    def observe_semantic(self) -> dict[str, Any]:
+        """The id of the object or room at each pixel, and the ids' names."""
+        seen = self.env.observe_semantic()
+        return {
+            "semantic": seen["semantic"][..., 0],
+            "labels": {str(key): name for key, name in seen["labels"].items()},
+        }
+
+    @verb(map="IMAGE")
+    def observe_top_down_map(self, *, size: int = 512, show_goal: bool = False) -> dict[str, Any]:
+        """The floor, and the path so far."""
+        return {"map": self.env.observe_top_down_map(size, show_goal=bool(show_goal))}
+
+    @verb(image="IMAGE")
+    def observe_goal_image(self) -> dict[str, Any]:
+        """The picture of the goal, in a task that has one."""
+        return {"image": self._observation.get("imagegoal")}
+
+    def _advance(self, action: Any, space: str) -> dict[str, Any]:
+        self.autopilot.require_idle()
+        outputs = self._stepped(*self.env.advance(action, space))
+        return outputs | {"info": outputs["info"] | self._pose()}
+
+    def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        super()._begin(seed, options)
+        self.autopilot.stop()
+
+    def _metrics(self) -> dict[str, Any]:
+        return self.env.evaluate()
+
+    def _pose(self) -> dict[str, list[float]]:
+        return {name: value.tolist() for name, value in self.env.pose.items()}
+
+
+def _depth_pictures(metres: np.ndarray) -> dict[str, str]:
+    stretched = (metres - metres.min()) / (np.ptp(metres) or 1) * 255
+    millimetres = (metres * 1000).round().clip(max=0xFFFF)
+    return {
+        "depth_base64": picture_text(stretched.astype(np.uint8)),
+        "depth_raw_base64": picture_text(millimetres.astype(np.uint16)),
+    }

@@ -1,0 +1,92 @@
+"""The verbs that any Gymnasium environment can answer."""
+
+from typing import Any
+
+import gymnasium
+
+from navarena_gym.core.errors import ResetNeededError, SettingError
+from navarena_gym.core.protocols import Action
+from navarena_gym.core.settings import check_count
+from navarena_gym.server.arrays import describe_space
+from navarena_gym.server.http.verbs import STEP_PORTS, verb
+
+EPISODE_PORTS = dict.fromkeys(("instruction", "episode_id", "scene_id"), "TEXT")
+SCORE_PORTS = {"metrics": "METRICS", "success": "TEXT", "spl": "TEXT"}
+
+
+class Session:
+    """There is always an episode: under way, or just ended."""
+
+    env: Any
+    live: bool
+
+    def __init__(self, env: gymnasium.Env[Any, Any], seed: int) -> None:
+        self.env = env
+        self._begin(seed, None)
+
+    @verb(observation="ANY", action="ANY")
+    def gym_spaces(self) -> dict[str, Any]:
+        """The observation and action spaces."""
+        return {
+            "observation": describe_space(self.env.observation_space),
+            "action": describe_space(self.env.action_space),
+        }
+
+    @verb(observation="ANY", info="ANY")
+    def gym_reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> dict[str, Any]:
+        """Gymnasium's reset."""
+        if seed is not None:
+            check_count("seed", seed, least=0)
+        if not isinstance(options, dict | None):
+            raise SettingError(f"options must be a map, not {options!r:.80}")
+        self._begin(seed, options)
+        return {"observation": self._observation, "info": self.info}
+
+    @verb(observation="ANY", **STEP_PORTS)
+    def gym_step(self, action: Any) -> dict[str, Any]:
+        """Gymnasium's step."""
+        if not self.live:
+            raise ResetNeededError("The episode has ended: reset to start another")
+        self._observation, *outcome = self.env.step(Action.__members__.get(str(action).upper(), action))
+        return {"observation": self._observation, **self._stepped(*outcome)}
+
+    @verb(**EPISODE_PORTS)
+    def reset(self) -> dict[str, Any]:
+        """Leaves an episode under way alone, and starts an ended one again."""
+        if not self.live:
+            self._begin(None, {name: self.info[name] for name in ("episode_id", "scene_id") if name in self.info})
+        instruction = self._opening.get("instruction")
+        text = instruction.get("text") if isinstance(instruction, dict) else instruction
+        return {name: str(self._opening.get(name, "")) for name in EPISODE_PORTS} | {"instruction": text or ""}
+
+    @verb(**STEP_PORTS)
+    def step_discrete(self, action: int = 1) -> dict[str, Any]:
+        """One action, by its number."""
+        return {name: value for name, value in self.gym_step(action).items() if name != "observation"}
+
+    @verb(rgb="IMAGE", depth="DEPTH", raw_obs="ANY")
+    def observe_egocentric(self, *, with_raw_obs: bool = True) -> dict[str, Any]:
+        """What the agent sees."""
+        rgb, depth = map(self._observation.get, ("rgb", "depth"))
+        return {"rgb": rgb, "depth": depth, "raw_obs": self._observation if with_raw_obs else None}
+
+    @verb(**SCORE_PORTS)
+    def evaluate(self) -> dict[str, Any]:
+        """The metrics of the episode so far."""
+        metrics = self._metrics()
+        return {
+            "metrics": metrics,
+            "success": f"{metrics.get('success', 0):.0f}",
+            "spl": f"{metrics.get('spl', 0):.4f}",
+        }
+
+    def _metrics(self) -> dict[str, Any]:
+        return self.info.get("metrics", {})
+
+    def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        self._observation, self.info = self.env.reset(seed=seed, options=options)
+        self._opening, self.live = self.info, True
+
+    def _stepped(self, reward: float, terminated: bool, truncated: bool, info: dict[str, Any]) -> dict[str, Any]:
+        self.info, self.live = info, not (terminated or truncated)
+        return {"reward": reward, "terminated": terminated, "truncated": truncated, "info": info}

@@ -1,0 +1,94 @@
+"""Keeps the results of slow work on disk, and maps them into memory so that processes share one copy."""
+
+import contextlib
+import hashlib
+import mmap
+import os
+import shutil
+import struct
+import time
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from navarena_gym.core.cache_folder import cache_root
+from navarena_gym.core.settings import bytes_from_environment
+from navarena_gym.kernels.packed import ALIGNMENT, PackedArrays
+from navarena_gym.storage.files import atomic_write
+
+_HEADER = struct.Struct("<8sQI")  # Magic and version, length, checksum.
+_MAGIC = b"NAVPACK1"
+# Checked entries get this modification time. Any later write changes it, so large entries need no second reading.
+_CHECKED_TIME = 1_000_000_000
+_ALWAYS_CHECKED_BYTES = 1 << 22
+
+
+def cached_arrays(kind: str, key: str, build: Callable[[], PackedArrays]) -> PackedArrays:
+    """The entry for `key`, built first if it is absent or damaged. The key must cover all that `build` depends on."""
+    path = _entry_path(kind, key, ".bin")
+    if stored := _open_entry(path):
+        return stored
+    built = build()
+    with contextlib.suppress(OSError):  # A full or read-only disk costs only time.
+        _make_room(path.parent, built.nbytes)
+        with atomic_write(path) as file:
+            file.write(_HEADER.pack(_MAGIC, built.nbytes, zlib.crc32(built.buffer.data)).ljust(ALIGNMENT, b"\0"))
+            file.write(built.buffer.data)
+        _mark_checked_and_used(path)
+    return _open_entry(path) or built
+
+
+def cached_file(kind: str, key: str, suffix: str, write: Callable[[Path], None]) -> Path:
+    """An entry for another program to read. `write` must be atomic."""
+    path = _entry_path(kind, key, suffix)
+    if not path.is_file() or path.stat().st_mtime != _CHECKED_TIME:
+        _make_room(path.parent, 0)
+        write(path)
+    _mark_checked_and_used(path)
+    return path
+
+
+def _entry_path(kind: str, key: str, suffix: str) -> Path:
+    return cache_root() / "scenes" / f"{kind}-{hashlib.sha256(key.encode()).hexdigest()[:32]}{suffix}"
+
+
+def _open_entry(path: Path) -> PackedArrays | None:
+    try:
+        with path.open("rb") as file:
+            status = os.fstat(file.fileno())
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        magic, length, checksum = _HEADER.unpack_from(mapped)
+    except (OSError, ValueError, struct.error):
+        return None
+    if magic != _MAGIC or status.st_size != ALIGNMENT + length:
+        return None
+    buffer = np.frombuffer(mapped, np.uint8, offset=ALIGNMENT)
+    trusted = status.st_mtime == _CHECKED_TIME and length > _ALWAYS_CHECKED_BYTES
+    if not trusted and zlib.crc32(buffer.data) != checksum:
+        return None
+    _mark_checked_and_used(path)
+    return PackedArrays(buffer)
+
+
+def _mark_checked_and_used(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        os.utime(path, (time.time(), _CHECKED_TIME))
+
+
+def _make_room(folder: Path, needed: int) -> None:
+    """Delete the entries used longest ago. A process that has one mapped keeps its pages."""
+    entries = []
+    for path in folder.glob("[!.]*"):
+        with contextlib.suppress(FileNotFoundError):
+            entries.append((path.stat(), path))
+    used = sum(status.st_size for status, _ in entries)
+    # The cache never takes more than three quarters of the space that the disk would have free without it.
+    limit = min(bytes_from_environment("NAVARENA_DISK_GB", 64), (used + shutil.disk_usage(folder.parent).free) * 3 // 4)
+    excess = needed + used - limit
+    for status, path in sorted(entries, key=lambda entry: entry[0].st_atime):
+        if excess <= 0:
+            break
+        path.unlink(missing_ok=True)
+        excess -= status.st_size

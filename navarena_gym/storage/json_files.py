@@ -1,0 +1,68 @@
+"""JSON files, gzipped or not."""
+
+import gzip
+import itertools
+import json
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from navarena_gym.core.errors import FileFormatError
+from navarena_gym.storage.files import atomic_write
+
+MOST_UNPACKED_BYTES = 2_000_000_000
+_BLOCKS_KEPT_UNCHECKED = 256
+_ENDINGS = (".json.gz", ".json")
+
+
+def json_stem(path: Path) -> str | None:
+    """The name without `.json.gz` or `.json`; None for any other file, and for the litter that macOS leaves."""
+    ending = next((ending for ending in _ENDINGS if path.name.lower().endswith(ending)), None)
+    return path.name[: -len(ending)] if ending and not path.name.startswith("._") else None
+
+
+def json_files(folder: Path) -> dict[str, Path]:
+    """The folder's episode files by lower-case stem. Where both forms exist, the gzipped one."""
+    paths = sorted(folder.iterdir()) if folder.is_dir() else []
+    return {stem.lower(): path for path in paths if (stem := json_stem(path))}
+
+
+def unpacked_blocks(path: Path) -> Iterator[bytes]:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            total, least = 0, path.stat().st_size
+            while block := file.read(1 << 20):
+                total += len(block)
+                if max(total, least) > MOST_UNPACKED_BYTES:
+                    raise FileFormatError(path, f"it unpacks to more than the limit of {MOST_UNPACKED_BYTES:,} bytes")
+                yield block
+    except (EOFError, zlib.error) as error:
+        raise FileFormatError(path, f"the file is truncated or damaged ({error})") from error
+    except gzip.BadGzipFile as error:
+        raise FileFormatError(path, f"{error}. If it is already unzipped, take .gz off its name") from error
+    except OSError as error:
+        raise FileFormatError(path, f"it cannot be read ({error.strerror})") from error
+
+
+def read_json(path: Path) -> Any:
+    blocks = unpacked_blocks(path)
+    data = b"".join(itertools.islice(blocks, _BLOCKS_KEPT_UNCHECKED))
+    if sum(map(len, blocks)):  # A large file is measured to its end before it is kept.
+        data = b"".join(unpacked_blocks(path))
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise FileFormatError(path, f"not valid JSON: it is truncated or of another format ({error})") from error
+
+
+def write_json(path: Path, content: Any) -> None:
+    with atomic_write(path) as file:
+        file.write(json.dumps(content, ensure_ascii=False, allow_nan=False, indent=2).encode(errors="backslashreplace"))
+        file.write(b"\n")
+
+
+def write_gzipped_json(path: Path, content: Any) -> None:
+    # With no name or time in its header, equal content gives equal bytes.
+    with atomic_write(path) as file, gzip.GzipFile("", "wb", fileobj=file, mtime=0) as zipped:
+        zipped.write(json.dumps(content, ensure_ascii=False, allow_nan=False).encode())
