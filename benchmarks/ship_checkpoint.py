@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 
 from navarena_agents.ppo.checkpoint import Checkpoint
-from navarena_gym.benchmark.run import Run, RunSettings
-from navarena_gym.benchmark.summary import Summary
+from navarena_gym.benchmark.results.summary import Summary
+from navarena_gym.benchmark.running.run import Run, RunSettings
 
 CHECKPOINTS = Path(__file__).resolve().parents[1] / "checkpoints"
 SCRIPTED = {"pointnav-depth": ("Mapper",), "pointnav-blind": ("GoStraight",)}

@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps, ImageSequence
 
 from navarena_gym.benchmark import evaluate
+from navarena_gym.benchmark.replay import BaseReplayer, ReplayLoader
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.meshes.cpu import draw
 from navarena_gym.rendering.meshes.prepare import prepare_mesh
-from navarena_gym.replay import BaseReplayer, ReplayLoader
 from navarena_gym.scenes.houses.categories import FURNITURE_CATEGORIES, OBJECT_CATEGORIES
 from navarena_gym.scenes.houses.floor_plan_picture import draw_floor_plan
 from navarena_gym.scenes.houses.frames import FACINGS

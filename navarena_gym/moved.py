@@ -9,9 +9,11 @@ from types import ModuleType
 
 # Each path that a released page or example showed, and where that module is now.
 MOVED_MODULES = {
+    "benchmark.entrant": "benchmark.agents.spec",
     "core.storage": "core.cache_folder",
     "rendering.cpu": "rendering.meshes.cpu",
     "rendering.prepare": "rendering.meshes.prepare",
+    "replay": "benchmark.replay",
     "scenes.glb_writer": "scenes.meshes.glb_writer",
     "scenes.mesh": "scenes.meshes.mesh",
     "scenes.mesh_file": "scenes.meshes.mesh_file",

@@ -1,6 +1,6 @@
 """Running an agent over a split and recording the result."""
 
-from navarena_gym.benchmark.agent import (
+from navarena_gym.benchmark.agents.agent import (
     Agent,
     AgentConfig,
     AgentNeeds,
@@ -8,6 +8,6 @@ from navarena_gym.benchmark.agent import (
     EpisodeBrief,
     FullEpisodeBrief,
 )
-from navarena_gym.benchmark.evaluation import evaluate
+from navarena_gym.benchmark.running.evaluation import evaluate
 
 __all__ = ["Agent", "AgentConfig", "AgentNeeds", "EnvironmentBrief", "EpisodeBrief", "FullEpisodeBrief", "evaluate"]

@@ -6,9 +6,9 @@ import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any
 
-from navarena_gym.benchmark.agent import Jottings, brief_for
-from navarena_gym.benchmark.playing import Player, as_actions
-from navarena_gym.benchmark.records import Record, episode_record
+from navarena_gym.benchmark.agents.agent import Jottings, brief_for
+from navarena_gym.benchmark.agents.driver import Player, as_actions
+from navarena_gym.benchmark.results.records import Record, episode_record
 from navarena_gym.core.errors import InvalidActionError, NavArenaError
 from navarena_gym.core.seeds import stable_seed
 from navarena_gym.datasets.episode import Episode

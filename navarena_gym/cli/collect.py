@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from navarena_gym.benchmark.agent import TRACKS
-from navarena_gym.benchmark.demonstrations import FrameWriter
-from navarena_gym.benchmark.evaluation import Execution
-from navarena_gym.benchmark.run import Run, RunSettings
+from navarena_gym.benchmark.agents.agent import TRACKS
+from navarena_gym.benchmark.running.demonstrations import FrameWriter
+from navarena_gym.benchmark.running.evaluation import Execution
+from navarena_gym.benchmark.running.run import Run, RunSettings
 from navarena_gym.cli.options import agent_options, environment_options, episode_options, output_dir_option
 from navarena_gym.cli.results import exit_if_any_failed, run_and_report
 

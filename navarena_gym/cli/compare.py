@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import click
 
-from navarena_gym.benchmark.comparison import paired_differences
-from navarena_gym.benchmark.run_folder import RunFolder, differing_settings
+from navarena_gym.benchmark.results.comparison import paired_differences
+from navarena_gym.benchmark.results.run_folder import RunFolder, differing_settings
 from navarena_gym.cli.display import new_table, show
 
 

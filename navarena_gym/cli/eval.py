@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from navarena_gym.benchmark.agent import TRACKS
-from navarena_gym.benchmark.evaluation import split_settings
-from navarena_gym.benchmark.run import Run
+from navarena_gym.benchmark.agents.agent import TRACKS
+from navarena_gym.benchmark.running.evaluation import split_settings
+from navarena_gym.benchmark.running.run import Run
 from navarena_gym.cli.config_file import CUSTOM_EVALUATION
 from navarena_gym.cli.display import show
 from navarena_gym.cli.options import (

@@ -2,8 +2,8 @@
 
 import click
 
-from navarena_gym.benchmark.leaderboard import export_submission
-from navarena_gym.benchmark.run_folder import RunFolder
+from navarena_gym.benchmark.results.leaderboard import export_submission
+from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.cli.display import show
 from navarena_gym.datasets.locating import user_path
 

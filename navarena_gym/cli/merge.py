@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from navarena_gym.benchmark.run_folder import RunFolder
-from navarena_gym.benchmark.scoring import merge_shards
+from navarena_gym.benchmark.results.run_folder import RunFolder
+from navarena_gym.benchmark.results.scoring import merge_shards
 from navarena_gym.cli.options import imports_option, output_dir_option
 from navarena_gym.cli.results import exit_if_any_failed, show_results
 

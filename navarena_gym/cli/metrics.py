@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from navarena_gym.benchmark.records import to_json
+from navarena_gym.benchmark.results.records import to_json
 from navarena_gym.cli.display import new_table, show
 from navarena_gym.cli.options import packs_option
 from navarena_gym.metrics import MetricRegistry, create_default_registry, load_pack

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from navarena_gym.benchmark.replay import BaseReplayer, ReplayLoader
 from navarena_gym.cli.display import show
 from navarena_gym.cli.options import env_arg_option, imports_option
-from navarena_gym.replay import BaseReplayer, ReplayLoader
 
 
 @click.command("replay")

@@ -7,11 +7,11 @@ from typing import Any
 import click
 from rich.table import Table
 
-from navarena_gym.benchmark.demonstrations import FrameWriter
-from navarena_gym.benchmark.evaluation import Execution, carry_out
-from navarena_gym.benchmark.run import Run
-from navarena_gym.benchmark.run_folder import RunFolder
-from navarena_gym.benchmark.summary import count_in_all_tiers, headline, remarks
+from navarena_gym.benchmark.results.run_folder import RunFolder
+from navarena_gym.benchmark.results.summary import count_in_all_tiers, headline, remarks
+from navarena_gym.benchmark.running.demonstrations import FrameWriter
+from navarena_gym.benchmark.running.evaluation import Execution, carry_out
+from navarena_gym.benchmark.running.run import Run
 from navarena_gym.cli.display import new_table, progress_bar, show
 
 _HEADLINE_METRICS = ("success", "spl")

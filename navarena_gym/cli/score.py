@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from navarena_gym.benchmark.run_folder import RunFolder
-from navarena_gym.benchmark.scoring import score_again
+from navarena_gym.benchmark.results.run_folder import RunFolder
+from navarena_gym.benchmark.results.scoring import score_again
 from navarena_gym.cli.options import imports_option, metric_options
 from navarena_gym.cli.results import show_results
 

@@ -8,8 +8,8 @@ from typing import Any
 import click
 import gymnasium
 
-from navarena_gym.benchmark.agent import TRACKS
-from navarena_gym.benchmark.entrant import AgentSettings, Entrant
+from navarena_gym.benchmark.agents.agent import TRACKS
+from navarena_gym.benchmark.agents.spec import AgentSettings, Entrant
 from navarena_gym.cli.display import show
 from navarena_gym.cli.options import agent_options, environment_options
 from navarena_gym.core.errors import import_extra

@@ -2,12 +2,12 @@
 
 from logging import getLogger as get_logger
 
+from navarena_gym.benchmark.replay import BaseReplayer, ReplayLoader
 from navarena_gym.compat.agent import Agent
 from navarena_gym.compat.configs import AgentCfg, EnvCfg, EvalCfg, TaskCfg
 from navarena_gym.compat.env import Env
 from navarena_gym.compat.evaluator import Evaluator
 from navarena_gym.compat.metric import Metric
-from navarena_gym.replay import BaseReplayer, ReplayLoader
 
 __all__ = [
     "Agent",

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from navarena_gym import benchmark
-from navarena_gym.benchmark.records import FORMAT_VERSION, as_plain_json, to_json
-from navarena_gym.benchmark.run_folder import RunFolder
-from navarena_gym.benchmark.summary import estimate
+from navarena_gym.benchmark.results.records import FORMAT_VERSION, as_plain_json, to_json
+from navarena_gym.benchmark.results.run_folder import RunFolder
+from navarena_gym.benchmark.results.summary import estimate
 from navarena_gym.compat.agent import Agent
 from navarena_gym.compat.configs import TASK_IDS, EvalCfg
 from navarena_gym.compat.env import Env, Old

@@ -1,7 +1,7 @@
 import numpy as np
 
 import worlds
-from navarena_gym.benchmark.run import Run, RunSettings
+from navarena_gym.benchmark.running.run import Run, RunSettings
 
 
 def success_rate(agent, **arguments):

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 import worlds
-from navarena_gym.benchmark.comparison import paired_differences
-from navarena_gym.benchmark.run_folder import RunFolder
+from navarena_gym.benchmark.results.comparison import paired_differences
+from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.rendering import top_down
 
 PACK = """

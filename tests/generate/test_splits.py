@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from navarena_gym.benchmark.run import Run, RunSettings
+from navarena_gym.benchmark.running.run import Run, RunSettings
 from navarena_gym.core.errors import SettingError, UnknownEpisodeError
 from navarena_gym.envs import episode_source
 from navarena_gym.sampling import house_pool

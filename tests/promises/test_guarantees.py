@@ -19,9 +19,10 @@ import pytest
 import worlds
 from navarena_agents.ppo.recipe import load_recipe
 from navarena_gym import get_num_threads, set_num_threads
-from navarena_gym.benchmark import evaluate, workers
-from navarena_gym.benchmark.run import Run, RunSettings
-from navarena_gym.benchmark.summary import remarks
+from navarena_gym.benchmark import evaluate
+from navarena_gym.benchmark.results.summary import remarks
+from navarena_gym.benchmark.running import workers
+from navarena_gym.benchmark.running.run import Run, RunSettings
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.sampling.oracle import oracle_actions
 from navarena_gym.scenes.cache import SCENE_CACHE

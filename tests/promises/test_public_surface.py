@@ -51,7 +51,7 @@ def surface():
     for package in PACKAGES:
         module = importlib.import_module(f"navarena_gym{package}")
         for name in module.__all__:
-            yield from describe(f"{module.__name__}.{name}", getattr(module, name))
+            yield from describe(f"navarena_gym{package}.{name}", getattr(module, name))
     for kind in (NavEnv, NavVectorEnv, HabitatLabEnv):
         yield from describe(kind.__name__, kind)
     yield from (f"id {name}" for name in (*TASK_IDS, HABITAT_LAB_ID))

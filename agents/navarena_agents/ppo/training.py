@@ -23,8 +23,8 @@ from navarena_agents.ppo.policies import algorithm_and_policy
 from navarena_agents.ppo.recipe import Recipe
 from navarena_agents.ppo.wrapping import WrappedVecEnv
 from navarena_gym import Action
-from navarena_gym.benchmark.records import to_json
-from navarena_gym.benchmark.run import Run, RunSettings
+from navarena_gym.benchmark.results.records import to_json
+from navarena_gym.benchmark.running.run import Run, RunSettings
 from navarena_gym.core.errors import DataNotFoundError, SettingError
 from navarena_gym.core.seeds import stable_seed
 from navarena_gym.envs.making import make_unwrapped

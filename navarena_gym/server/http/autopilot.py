@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from navarena_gym.benchmark.agent import Jottings, brief_for
-from navarena_gym.benchmark.entrant import AgentSettings, Entrant, brief_of
-from navarena_gym.benchmark.playing import Stepper
+from navarena_gym.benchmark.agents.agent import Jottings, brief_for
+from navarena_gym.benchmark.agents.driver import Stepper
+from navarena_gym.benchmark.agents.spec import AgentSettings, Entrant, brief_of
 from navarena_gym.core.errors import NavArenaError
 from navarena_gym.core.registry import AGENTS
 from navarena_gym.core.seeds import stable_seed

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.benchmark.agent import EnvironmentBrief, EpisodeBrief, FullEpisodeBrief
+from navarena_gym.benchmark.agents.agent import EnvironmentBrief, EpisodeBrief, FullEpisodeBrief
 from navarena_gym.core.poses import from_z_up, to_z_up, yaw_of, z_up_rotation_of
 from navarena_gym.envs.env import Observation
 from navarena_gym.server.arrays import describe_space

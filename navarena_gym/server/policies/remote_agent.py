@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.benchmark.agent import Agent, AgentConfig, AgentNeeds, EnvironmentBrief, EpisodeBrief
+from navarena_gym.benchmark.agents.agent import Agent, AgentConfig, AgentNeeds, EnvironmentBrief, EpisodeBrief
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice, check_count, check_number
 from navarena_gym.envs.env import Observation

@@ -2,10 +2,10 @@
 
 from typing import Any, NoReturn
 
-from navarena_gym.benchmark.agent import EnvironmentBrief, EpisodeBrief, FullEpisodeBrief, Jottings
-from navarena_gym.benchmark.entrant import Entrant
-from navarena_gym.benchmark.playing import Stepper
-from navarena_gym.benchmark.records import as_plain_json
+from navarena_gym.benchmark.agents.agent import EnvironmentBrief, EpisodeBrief, FullEpisodeBrief, Jottings
+from navarena_gym.benchmark.agents.driver import Stepper
+from navarena_gym.benchmark.agents.spec import Entrant
+from navarena_gym.benchmark.results.records import as_plain_json
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Action, Protocol
 from navarena_gym.datasets.dataset import DatasetInfo

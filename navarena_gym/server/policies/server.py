@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from navarena_gym.benchmark.entrant import AgentSettings, Entrant
+from navarena_gym.benchmark.agents.spec import AgentSettings, Entrant
 from navarena_gym.core.errors import import_extra
 from navarena_gym.server.arrays import MOST_MESSAGE_BYTES, WireError
 from navarena_gym.server.policies.served_episode import ServedEpisode

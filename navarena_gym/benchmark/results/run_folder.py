@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from navarena_gym.benchmark.records import FORMAT_VERSION, Key, Record, key_of, to_json
+from navarena_gym.benchmark.results.records import FORMAT_VERSION, Key, Record, key_of, to_json
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.datasets.locating import PathArgument, user_path
 from navarena_gym.storage.files import atomic_write

@@ -4,8 +4,8 @@ import html
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from navarena_gym.benchmark.records import Record, to_json
-from navarena_gym.benchmark.summary import headline, remarks
+from navarena_gym.benchmark.results.records import Record, to_json
+from navarena_gym.benchmark.results.summary import headline, remarks
 
 _MOST_ROWS = 5000
 _CHARTED = ("success", "spl", "ndtw")

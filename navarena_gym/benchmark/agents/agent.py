@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from navarena_gym.benchmark.records import as_plain_json
+from navarena_gym.benchmark.results.records import as_plain_json
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.registry import AGENTS, Registered

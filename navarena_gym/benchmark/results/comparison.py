@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from navarena_gym.benchmark.records import key_of
-from navarena_gym.benchmark.run_folder import RunFolder
-from navarena_gym.benchmark.summary import counted_rows, normal_interval
+from navarena_gym.benchmark.results.records import key_of
+from navarena_gym.benchmark.results.run_folder import RunFolder
+from navarena_gym.benchmark.results.summary import counted_rows, normal_interval
 from navarena_gym.core.errors import SettingError
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from navarena_gym.benchmark.run_folder import RunFolder
+from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.core.errors import UnknownEpisodeError
 from navarena_gym.core.poses import rotation_of
 from navarena_gym.core.registry import REPLAYERS, Registered

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.benchmark.agent import Agent, AgentConfig, EpisodeBrief
+from navarena_gym.benchmark.agents.agent import Agent, AgentConfig, EpisodeBrief
 from navarena_gym.core.protocols import Action
 from navarena_gym.simulators.habitat.hosts import HabitatError, start_host
 

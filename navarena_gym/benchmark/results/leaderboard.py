@@ -6,8 +6,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from navarena_gym.benchmark.records import Record, to_json
-from navarena_gym.benchmark.run_folder import RunFolder
+from navarena_gym.benchmark.results.records import Record, to_json
+from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Action
 from navarena_gym.storage.files import atomic_write

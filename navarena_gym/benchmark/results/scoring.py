@@ -5,10 +5,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from navarena_gym.benchmark.records import FORMAT_VERSION, Record, key_of, to_json, trajectory_of
-from navarena_gym.benchmark.report import render_report
-from navarena_gym.benchmark.run_folder import RunFolder, require_same_run
-from navarena_gym.benchmark.summary import Summary
+from navarena_gym.benchmark.results.records import FORMAT_VERSION, Record, key_of, to_json, trajectory_of
+from navarena_gym.benchmark.results.report import render_report
+from navarena_gym.benchmark.results.run_folder import RunFolder, require_same_run
+from navarena_gym.benchmark.results.summary import Summary
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import METRICS
 from navarena_gym.core.settings import check_choice

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from navarena_gym.benchmark.agent import TRACKS, AgentConfig, AgentNeeds, EnvironmentBrief
-from navarena_gym.benchmark.agent_loading import make_agent
+from navarena_gym.benchmark.agents.agent import TRACKS, AgentConfig, AgentNeeds, EnvironmentBrief
+from navarena_gym.benchmark.agents.loading import make_agent
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import import_users_code
 from navarena_gym.core.settings import check_choice

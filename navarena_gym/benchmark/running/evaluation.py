@@ -7,12 +7,12 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from navarena_gym.benchmark.demonstrations import FrameWriter
-from navarena_gym.benchmark.records import Key, Record, to_json
-from navarena_gym.benchmark.run import Run, RunSettings
-from navarena_gym.benchmark.run_folder import RunFolder
-from navarena_gym.benchmark.scoring import finish_run
-from navarena_gym.benchmark.workers import (
+from navarena_gym.benchmark.results.records import Key, Record, to_json
+from navarena_gym.benchmark.results.run_folder import RunFolder
+from navarena_gym.benchmark.results.scoring import finish_run
+from navarena_gym.benchmark.running.demonstrations import FrameWriter
+from navarena_gym.benchmark.running.run import Run, RunSettings
+from navarena_gym.benchmark.running.workers import (
     Finished,
     ProcessWorker,
     RayWorker,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.benchmark.agent import EpisodeBrief, Jottings
+from navarena_gym.benchmark.agents.agent import EpisodeBrief, Jottings
 from navarena_gym.core.processes import seed_global_generators
 from navarena_gym.core.protocols import Action
 from navarena_gym.envs.env import Observation

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from typing import Any, Protocol
 
-from navarena_gym.benchmark.records import Record, episode_record
-from navarena_gym.benchmark.run import Run, RunSettings
+from navarena_gym.benchmark.results.records import Record, episode_record
+from navarena_gym.benchmark.running.run import Run, RunSettings
 from navarena_gym.core.errors import SettingError, import_extra
 from navarena_gym.core.processes import exit_after
 from navarena_gym.datasets.episode import Episode

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from navarena_gym.benchmark.records import Record
+from navarena_gym.benchmark.results.records import Record
 from navarena_gym.datasets.habitat.fingerprints import KNOWN_RELEASES
 from navarena_gym.metrics.navigation import ALWAYS_RECORDED
 

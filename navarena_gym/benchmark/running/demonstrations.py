@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from navarena_gym.benchmark.records import Record
+from navarena_gym.benchmark.results.records import Record
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.envs.env import Observation

@@ -3,7 +3,7 @@
 import inspect
 from typing import Any
 
-from navarena_gym.benchmark.habitat_agent import HABITAT_MODULES, HabitatAgent, is_habitat_agent
+from navarena_gym.benchmark.agents.habitat_agent import HABITAT_MODULES, HabitatAgent, is_habitat_agent
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import AGENTS, import_users_code
 from navarena_gym.core.settings import check_choice

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from navarena_gym.benchmark.entrant import AgentSettings, Entrant, brief_of
+from navarena_gym.benchmark.agents.spec import AgentSettings, Entrant, brief_of
 from navarena_gym.benchmark.loop import EpisodeRunner
-from navarena_gym.benchmark.provenance import describe_checkpoint, describe_environment
-from navarena_gym.benchmark.scoring import Scorer
+from navarena_gym.benchmark.results.scoring import Scorer
+from navarena_gym.benchmark.running.provenance import describe_checkpoint, describe_environment
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.registry import import_users_code

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from navarena_gym.benchmark.records import trajectory_of
+from navarena_gym.benchmark.replay.base import BaseReplayer
+from navarena_gym.benchmark.results.records import trajectory_of
 from navarena_gym.core.errors import DataNotFoundError, import_extra
 from navarena_gym.core.protocols import Action
 from navarena_gym.core.settings import check_choice
@@ -17,7 +18,6 @@ from navarena_gym.datasets.locating import PathArgument, user_path
 from navarena_gym.envs.making import make_unwrapped
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.top_down import draw_top_down
-from navarena_gym.replay.base import BaseReplayer
 from navarena_gym.simulators.native import NativeSimulator
 
 _SIDE, _MARGIN, _FONT_SIZE, _LINE_PITCH = 432, 10, 16, 22

@@ -1,0 +1,1 @@
+"""Running an agent over a split, in one process or in many."""
