@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.episode import GoalObject
 from navarena_gym.sampling.site import Site, as_stored, random_rotation
 from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
@@ -20,12 +20,12 @@ def items_of(house: House, category: str) -> list[Item]:
     return [item for item in (*house.furniture, *house.objects) if goal_category(item.category) == category]
 
 
-def sample_object_goal(site: Site, dice: Dice) -> dict[str, Any]:
+def sample_object_goal(site: Site, rng: PortableRandom) -> dict[str, Any]:
     """A category that the house has and that is not always close by."""
     longest: tuple[float, dict[str, Any]] = (-1.0, {})
-    for category in dice.shuffled(GOAL_CATEGORIES):
+    for category in rng.shuffled(GOAL_CATEGORIES):
         if goal := object_fields(site, items_of(site.house, category)):
-            distance, start = sample_search_start(site, dice, goal["goals"])
+            distance, start = sample_search_start(site, rng, goal["goals"])
             longest = max(longest, (distance, goal | start), key=lambda search: search[0])
             if distance >= SHORTEST_SEARCH:
                 break
@@ -45,9 +45,9 @@ def object_fields(site: Site, items: Sequence[Item]) -> dict[str, Any]:
     return {"object_category": goal_category(items[0].category), "goal_objects": objects, "goals": goals}
 
 
-def sample_search_start(site: Site, dice: Dice, goals: np.ndarray) -> tuple[float, dict[str, Any]]:
+def sample_search_start(site: Site, rng: PortableRandom, goals: np.ndarray) -> tuple[float, dict[str, Any]]:
     """The first start that is far enough from the goals, or else the farthest tried; and its distance."""
-    starts = site.random_points(_ROUNDS * _STARTS_A_ROUND, dice)
+    starts = site.random_points(_ROUNDS * _STARTS_A_ROUND, rng)
     distances = np.zeros(len(starts))
     for first in range(0, len(starts), _STARTS_A_ROUND):
         batch = slice(first, first + _STARTS_A_ROUND)
@@ -55,7 +55,7 @@ def sample_search_start(site: Site, dice: Dice, goals: np.ndarray) -> tuple[floa
         if distances.max() >= SHORTEST_SEARCH:
             break
     chosen = distances.clip(max=SHORTEST_SEARCH).argmax()
-    return distances[chosen], {"start_position": as_stored(starts[chosen]), "start_rotation": random_rotation(dice)}
+    return distances[chosen], {"start_position": as_stored(starts[chosen]), "start_rotation": random_rotation(rng)}
 
 
 def goal_category(name: str) -> str:

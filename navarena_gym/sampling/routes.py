@@ -7,7 +7,7 @@ import numpy as np
 
 from navarena_gym.core.poses import yaw_of
 from navarena_gym.core.protocols import Action, Protocol
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.episode import GroundTruth
 from navarena_gym.sampling.legs import is_landmark, place_at, split_into_legs
 from navarena_gym.sampling.oracle import walk_to
@@ -34,11 +34,11 @@ class RouteSampler:
     protocol: Protocol  # Whose steps the stored walk takes.
     detour_share: float = 0.0  # Of routes that visit another landmark on the way, and so are not shortest paths.
 
-    def __call__(self, site: Site, dice: Dice) -> dict[str, Any]:
+    def __call__(self, site: Site, rng: PortableRandom) -> dict[str, Any]:
         landmarks = [item for item in site.house.furniture if is_landmark(item) and destination_names(site.house, item)]
-        start, end = _sample_ends(site, dice, landmarks)
-        stops = _with_detour(site, dice, landmarks, start, end) if dice.chance(self.detour_share) else [end]
-        rotation = random_rotation(dice)
+        start, end = _sample_ends(site, rng, landmarks)
+        stops = _with_detour(site, rng, landmarks, start, end) if rng.chance(self.detour_share) else [end]
+        rotation = random_rotation(rng)
         locations, yaw, actions, stages = [np.array([start], np.float32)], yaw_of(rotation), [], []
         for stop in stops:
             position = locations[-1][-1]
@@ -52,7 +52,7 @@ class RouteSampler:
             "start_position": start,
             "start_rotation": rotation,
             "goals": stops[-1].point[None],
-            "instruction": Narrator(site.house, dice).instruction(stages),
+            "instruction": Narrator(site.house, rng).instruction(stages),
             "reference_path": np.array([*_waypoints(locations), stops[-1].point]),
             "ground_truth": GroundTruth(walked.astype(float), (*map(int, actions), int(Action.STOP))),
             "details": {"language": "en-US"},
@@ -64,20 +64,20 @@ def _waypoints(stages: list[np.ndarray]) -> list[np.ndarray]:
     return [point for stage in stages for point in stage[::-_STEPS_BETWEEN_WAYPOINTS][::-1]][:-1]
 
 
-def _sample_ends(site: Site, dice: Dice, landmarks: list[Item]) -> tuple[tuple[float, ...], _Stop]:
+def _sample_ends(site: Site, rng: PortableRandom, landmarks: list[Item]) -> tuple[tuple[float, ...], _Stop]:
     """A start, and a landmark in another room. A small house may have no route long enough: then the longest tried."""
     tried = []
     for _ in range(_TRIES):
-        start = as_stored(site.random_points(1, dice)[0])
-        if isinstance(place_at(site.house, list(start)), Room) and (end := _stop(site, start, dice.choice(landmarks))):
+        start = as_stored(site.random_points(1, rng)[0])
+        if isinstance(place_at(site.house, list(start)), Room) and (end := _stop(site, start, rng.choice(landmarks))):
             if _SHORTEST <= end.distance <= _LONGEST:
                 return start, end
             tried.append((start, end))
     return max(tried, key=lambda ends: ends[1].distance)
 
 
-def _with_detour(site: Site, dice: Dice, landmarks: list[Item], start: Any, end: _Stop) -> list[_Stop]:
-    for landmark in dice.shuffled(landmarks):
+def _with_detour(site: Site, rng: PortableRandom, landmarks: list[Item], start: Any, end: _Stop) -> list[_Stop]:
+    for landmark in rng.shuffled(landmarks):
         if (via := _stop(site, start, landmark)) and (onward := _stop(site, via.point, end.landmark)):
             extra = via.distance + onward.distance - end.distance
             if min(via.distance, onward.distance, extra) >= _SHORTEST_STAGE and extra <= _LONGEST / 2:

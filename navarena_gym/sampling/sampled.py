@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from navarena_gym.core.protocols import Body
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.dataset import Dataset, DatasetInfo, SceneFinder
 from navarena_gym.datasets.episode import Episode, names_scene
 from navarena_gym.sampling.site import Site, site_of
@@ -19,7 +19,7 @@ class Recipe:
     """How a task's episodes are made."""
 
     name: str  # Part of every seed.
-    sample: Callable[[Site, Dice], Mapping[str, Any]]  # Gives the fields of an `Episode`.
+    sample: Callable[[Site, PortableRandom], Mapping[str, Any]]  # Gives the fields of an `Episode`.
     body: Body
     needs_house: bool = True
     vocabulary: tuple[str, ...] | None = None
@@ -83,5 +83,5 @@ class SampledDataset(Dataset):
     def _sample(self, number: int) -> Episode:
         scene_id = self._numbering.scene_id_of(number // self._numbering.per_scene)
         site = site_of(self.scene(scene_id), self._recipe.body)
-        fields = self._recipe.sample(site, Dice(self._recipe.name, self.info.split, number))
+        fields = self._recipe.sample(site, PortableRandom(self._recipe.name, self.info.split, number))
         return Episode(str(number), scene_id, tier=self._tier, **fields)

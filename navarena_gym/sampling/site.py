@@ -7,7 +7,7 @@ import numpy as np
 
 from navarena_gym.core.poses import rotation_of
 from navarena_gym.core.protocols import Body
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.scenes.houses.model import House, Item, Opening
@@ -30,8 +30,8 @@ class Site:
         assert isinstance(self.scene, HouseScene)
         return self.scene.house
 
-    def random_points(self, count: int, dice: Dice) -> np.ndarray:
-        return self.navmesh.random_points(count, dice, self.island)
+    def random_points(self, count: int, rng: PortableRandom) -> np.ndarray:
+        return self.navmesh.random_points(count, rng, self.island)
 
     def view_points(self, item: Item) -> np.ndarray:
         """A grid over the floor of the item's room, up to `VIEW_DISTANCE` from the item."""
@@ -57,7 +57,7 @@ class Site:
         large = np.flatnonzero(areas >= areas.max() / 5)
         if len(large) == 1:
             return int(large[0])
-        heights = [self.navmesh.random_points(64, Dice(), island)[:, 1].min() for island in large.tolist()]
+        heights = [self.navmesh.random_points(64, PortableRandom(), island)[:, 1].min() for island in large.tolist()]
         lowest = large[heights < min(heights) + np.float32(1)]
         return int(lowest[areas[lowest].argmax()])
 
@@ -91,5 +91,5 @@ def as_stored(values: np.ndarray | tuple[float, ...]) -> tuple[float, ...]:
     return tuple(round(float(value), _DECIMALS) for value in values)
 
 
-def random_rotation(dice: Dice) -> tuple[float, ...]:
-    return as_stored(rotation_of(math.radians(dice.integer(-179, 180))))
+def random_rotation(rng: PortableRandom) -> tuple[float, ...]:
+    return as_stored(rotation_of(math.radians(rng.integer(-179, 180))))

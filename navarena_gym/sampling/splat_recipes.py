@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.parquet.episodes import episode_fields
 from navarena_gym.sampling.generator.config import GeneratorConfig
 from navarena_gym.sampling.generator.sim_env import NavMeshEnv
@@ -12,9 +12,9 @@ from navarena_gym.sampling.site import Site
 from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
 
 
-def sample_splat_episode(task_type: str, site: Site, dice: Dice) -> dict[str, Any]:
+def sample_splat_episode(task_type: str, site: Site, rng: PortableRandom) -> dict[str, Any]:
     generator, env = _generator(task_type, site)
-    env.dice = dice
+    env.rng = rng
     record = generator.sample_episode(env)
     path = env.get_shortest_path(record["start_state"]["position"], record["goals"][0]["position"])
     return episode_fields(record, path if task_type == "vln" else None)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.tokens import split_words
 from navarena_gym.sampling.legs import Leg
 from navarena_gym.scenes.houses.categories import FURNITURE
@@ -72,8 +72,8 @@ def destination_names(house: House, item: Item) -> list[str]:
 
 
 class Narrator:
-    def __init__(self, house: House, dice: Dice) -> None:
-        self._house, self._dice = house, dice
+    def __init__(self, house: House, rng: PortableRandom) -> None:
+        self._house, self._rng = house, rng
 
     def instruction(self, stages: Sequence[tuple[Sequence[Leg], Item]]) -> str:
         """Each stage is a walk to a landmark. There is a sentence for each leg."""
@@ -81,7 +81,7 @@ class Narrator:
         for legs, landmark in stages:
             arrival = self._say(
                 "stop" if legs is stages[-1][0] else "visit",
-                item=self._dice.choice(destination_names(self._house, landmark)),
+                item=self._rng.choice(destination_names(self._house, landmark)),
             )
             for leg, following in zip(legs, [*legs[1:], None]):
                 if isinstance(leg.place, Room):
@@ -101,7 +101,7 @@ class Narrator:
             (name, side) for item, side in leg.passed if item is not destination for name in names_for(item, neighbours)
         ]
         if landmarks:
-            name, side = self._dice.choice(landmarks)
+            name, side = self._rng.choice(landmarks)
             clauses.append(self._say("pass", item=name, side=side))
         elif _LONG_LEG <= leg.length < len(_COUNTS) - 1:
             clauses.append(self._say("cover", count=_COUNTS[round(leg.length)]))
@@ -127,4 +127,4 @@ class Narrator:
         return f"{opening}{text}.".capitalize().replace("into the landing", "onto the landing")
 
     def _say(self, phrase: str, **blanks: Any) -> str:
-        return self._dice.choice(_PHRASES[phrase]).format(**blanks)
+        return self._rng.choice(_PHRASES[phrase]).format(**blanks)

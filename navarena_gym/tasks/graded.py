@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.dataset import Dataset, keep_scenes
 from navarena_gym.datasets.episode import Episode, names_scene
 from navarena_gym.sampling.house_pool import DATASET_NAME, FAMILIAR_HOUSES, training_house, unseen_house
@@ -77,7 +77,7 @@ class GradedInstances(Dataset):
             seen = self._search(activity, training_house(scene.seeds.plan)) | goal
             if site.navmesh.geodesic_distance(seen["start_position"], goal["goals"]) >= SHORTEST_SEARCH:
                 return seen
-        return goal | sample_search_start(site, Dice(activity, *scene.seeds), goal["goals"])[1]
+        return goal | sample_search_start(site, PortableRandom(activity, *scene.seeds), goal["goals"])[1]
 
 
 def _choose_instances(activity: str, stage: str) -> Iterator[_Instance]:
@@ -86,7 +86,7 @@ def _choose_instances(activity: str, stage: str) -> Iterator[_Instance]:
     def those_with_the_goal(scenes: Iterable[HouseScene]) -> Iterator[HouseScene]:
         return (scene for scene in scenes if items_of(scene.house, category))
 
-    order = Dice(activity).shuffled(range(FAMILIAR_HOUSES))
+    order = PortableRandom(activity).shuffled(range(FAMILIAR_HOUSES))
     familiar = those_with_the_goal(map(training_house, order))
     unseen = those_with_the_goal(unseen_house(stage, number) for number in order)
     for nth in range(_INSTANCES_A_TIER):

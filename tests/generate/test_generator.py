@@ -15,7 +15,7 @@ import worlds
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.core.poses import from_z_up
 from navarena_gym.core.protocols import Body
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.parquet.writer import ParquetDatasetWriter
 from navarena_gym.generate import BaseInstructionGenerator, GeneratorConfig, ParquetDatasetReader
 from navarena_gym.sampling.generator.phrases import object_name
@@ -37,7 +37,7 @@ class Field(BaseSimEnv):
     def is_navigable(self, position, radius=0):
         return True
     def sample_navigable_point(self, region_mask=None, max_attempts=100):
-        return [self.dice.uniform(0, self.side), self.dice.uniform(0, self.side), 0]
+        return [self.rng.uniform(0, self.side), self.dice.uniform(0, self.side), 0]
     def get_shortest_path(self, start, goal):
         return [start, goal]
 @BaseGenerator.register("patrol")
@@ -48,7 +48,7 @@ class Patrol(BaseGenerator):
             yield {"start_state": start, "goals": [{"goal_type": "position", "position": [random.random(), 0, 0]}]}
 @BaseInstructionGenerator.register("terse")
 class Terse(BaseInstructionGenerator):
-    def generate(self, episode, path, dice):
+    def generate(self, episode, path, rng):
         return f"{self.config.task_config['word']} {len(path)}"
 """
 
@@ -244,7 +244,7 @@ def test_instructions_tell_the_truth(strategy, language, words):
     episode = {"start_state": {"rotation": [0, 0, 1, 1]}, "goals": [{"object_category": "teddy_bear"}]}
     narrator = BaseInstructionGenerator.init(strategy, GeneratorConfig(task_config={"language": language}))
     path = np.array([[0, 0, 0], [0.1, 1.5, 0], [0, 3, 0], [-3.5, 3, 0]])
-    texts = {narrator.generate(episode, path, Dice(seed)) for seed in range(12)}
+    texts = {narrator.generate(episode, path, PortableRandom(seed)) for seed in range(12)}
     assert len(texts) > 1 and all(
         word in text and "right" not in text and "右" not in text for text in texts for word in words
     )

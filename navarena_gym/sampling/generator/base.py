@@ -8,7 +8,7 @@ from typing import Any
 
 from navarena_gym.core.processes import exit_with_the_parent, seed_global_generators
 from navarena_gym.core.registry import Registered, Registry, import_users_code, users_sources
-from navarena_gym.core.seeds import Dice, stable_seed
+from navarena_gym.core.seeds import PortableRandom, stable_seed
 from navarena_gym.sampling.generator.config import GeneratorConfig
 from navarena_gym.sampling.generator.sim_env import BaseSimEnv
 
@@ -25,7 +25,7 @@ class BaseGenerator(Registered):
         self.first_index = 0  # Of the next episode in its split.
 
     def sample_episode(self, env: BaseSimEnv) -> Record:
-        """At least `start_state` and `goals`. Draw from `env.dice`."""
+        """At least `start_state` and `goals`. Draw from `env.rng`."""
         raise NotImplementedError(f"{type(self).__name__} needs sample_episode or generate")
 
     def generate(self, env: BaseSimEnv, num_episodes: int) -> Iterator[Record]:
@@ -55,7 +55,7 @@ class BaseGenerator(Registered):
     def seed(self, env: BaseSimEnv, index: int) -> None:
         """Also the global generators, for a subclass that draws from those."""
         key = (self.config.seed, self.config.scene_path, self.config.task_type, self.config.split, index)
-        env.dice = Dice(*key)
+        env.rng = PortableRandom(*key)
         seed_global_generators(stable_seed("global", *key))
 
     def named(self, record: Record, index: int) -> Record:

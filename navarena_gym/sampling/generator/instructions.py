@@ -9,7 +9,7 @@ import numpy as np
 
 from navarena_gym.core.poses import yaw_of_z_up
 from navarena_gym.core.registry import Registered, Registry
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.core.settings import check_choice
 from navarena_gym.sampling.generator.config import LANGUAGES, GeneratorConfig
 from navarena_gym.sampling.generator.phrases import PHRASES, object_name
@@ -26,7 +26,7 @@ class BaseInstructionGenerator(Registered, ABC):
         self.config, self.language = config, config.task_config.get("language", LANGUAGES[0])
 
     @abstractmethod
-    def generate(self, episode: Mapping[str, Any], path: np.ndarray, dice: Dice) -> str:
+    def generate(self, episode: Mapping[str, Any], path: np.ndarray, dice: PortableRandom) -> str:
         """`path` has the corners of the shortest way, with Z up."""
 
 
@@ -36,7 +36,7 @@ class _Phrased(BaseInstructionGenerator):
         check_choice("language", self.language, LANGUAGES)
         self._phrases = PHRASES[self.language]
 
-    def _say(self, phrase: str, dice: Dice, **blanks: str) -> str:
+    def _say(self, phrase: str, dice: PortableRandom, **blanks: str) -> str:
         return dice.choice(self._phrases[phrase]).format(**blanks)
 
     def _distance(self, metres: float) -> str:
@@ -48,7 +48,7 @@ class _Phrased(BaseInstructionGenerator):
 class SimpleDirection(_Phrased):
     """As the crow flies. North is +Y, which an agent cannot sense, so the way from its own heading is given too."""
 
-    def generate(self, episode: Mapping[str, Any], path: np.ndarray, dice: Dice) -> str:
+    def generate(self, episode: Mapping[str, Any], path: np.ndarray, dice: PortableRandom) -> str:
         east, north, _ = path[-1] - path[0]
         bearing = math.atan2(north, east)
         compass, side = (round(angle / (math.pi / 4)) % 8 for angle in (bearing, bearing - _start_heading(episode)))
@@ -58,7 +58,7 @@ class SimpleDirection(_Phrased):
 
 @BaseInstructionGenerator.register("path_based")
 class PathBased(_Phrased):
-    def generate(self, episode: Mapping[str, Any], path: np.ndarray, dice: Dice) -> str:
+    def generate(self, episode: Mapping[str, Any], path: np.ndarray, dice: PortableRandom) -> str:
         heading, clauses = _start_heading(episode), []
         for east, north, rise in np.diff(path[_kept_corners(path, 0, len(path) - 1)], axis=0).tolist():
             turn, heading = math.remainder(math.atan2(north, east) - heading, math.tau), math.atan2(north, east)
@@ -68,7 +68,7 @@ class PathBased(_Phrased):
         text = self._say("route", dice, clauses=self._phrases["then"][0].join(clauses))
         return text[0].upper() + text[1:]
 
-    def _turn(self, angle: float, dice: Dice) -> str:
+    def _turn(self, angle: float, dice: PortableRandom) -> str:
         if abs(angle) < _SLIGHT_TURN:
             return ""
         phrase = "bear" if abs(angle) < _PLAIN_TURN else "turn" if abs(angle) < _ABOUT_TURN else "about"
@@ -79,7 +79,7 @@ class PathBased(_Phrased):
 class ObjectGoal(_Phrased):
     needs_object = True
 
-    def generate(self, episode: Mapping[str, Any], path: np.ndarray, dice: Dice) -> str:
+    def generate(self, episode: Mapping[str, Any], path: np.ndarray, dice: PortableRandom) -> str:
         return self._say("object", dice, name=object_name(episode["goals"][0]["object_category"], self.language))
 
 

@@ -14,7 +14,7 @@ from navarena_gym.core.polylines import lengths_along
 from navarena_gym.core.poses import from_z_up, to_z_up
 from navarena_gym.core.protocols import NAVARENA_ROBOT, Body
 from navarena_gym.core.registry import Registered, Registry
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.core.settings import check_count, check_number
 from navarena_gym.sampling.generator.config import LIMIT_NAMES, GeneratorConfig, known_keys
 from navarena_gym.sampling.generator.smoothing import smoothed
@@ -29,12 +29,21 @@ ROBOT = {"robot_radius": NAVARENA_ROBOT.radius, "robot_height": NAVARENA_ROBOT.h
 
 
 class BaseSimEnv(Registered, ABC):
-    """`dice` is seeded afresh for each episode: draw from it, and any number of workers gives the same episodes."""
+    """`rng` is seeded afresh for each episode: draw from it, and any number of workers gives the same episodes."""
 
     registry = Registry("sim_env")
 
     def __init__(self, config: GeneratorConfig) -> None:
-        self.config, self.dice = config, Dice(config.seed)
+        self.config, self.rng = config, PortableRandom(config.seed)
+
+    @property
+    def dice(self) -> PortableRandom:
+        """The earlier name of `rng`."""
+        return self.rng
+
+    @dice.setter
+    def dice(self, rng: PortableRandom) -> None:
+        self.rng = rng
 
     @abstractmethod
     def load_scene(self, scene_path: str) -> None: ...
@@ -136,7 +145,7 @@ class NavMeshEnv(BaseSimEnv):
     def sample_navigable_point(self, region_mask: Any = None, max_attempts: int = 100) -> Point | None:
         """`region_mask` is a function that says whether a point will do."""
         for _ in range(max_attempts):
-            point = to_z_up(self.site.random_points(1, self.dice)[0]).tolist()
+            point = to_z_up(self.site.random_points(1, self.rng)[0]).tolist()
             if region_mask is None or region_mask(point):
                 return point
         return None

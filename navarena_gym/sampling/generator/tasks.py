@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.sampling.generator.base import BaseGenerator, Record
 from navarena_gym.sampling.generator.config import GeneratorConfig, Routes, Sampling, known_keys
@@ -82,17 +82,17 @@ class PointNavGenerator(BaseGenerator):
         if sampling.sampler == "random":
             if (point := env.sample_navigable_point()) is None:
                 raise SettingError(f"No place to stand was found in {self.config.scene_path}")
-            return _posed(point, env.dice.uniform(-math.pi, math.pi))
+            return _posed(point, env.rng.uniform(-math.pi, math.pi))
         points = self._grid(env, sampling)
-        turn = env.dice.integer(0, sampling.rotation_num - 1) / sampling.rotation_num
-        return _posed(points[env.dice.integer(0, len(points) - 1)], math.remainder(math.tau * turn, math.tau))
+        turn = env.rng.integer(0, sampling.rotation_num - 1) / sampling.rotation_num
+        return _posed(points[env.rng.integer(0, len(points) - 1)], math.remainder(math.tau * turn, math.tau))
 
     def _grid(self, env: BaseSimEnv, sampling: Sampling) -> np.ndarray:
         points = env.grid_points(sampling.grid_spacing)
         if not len(points):
             raise SettingError(f"The robot fits at no point of a {sampling.grid_spacing:g} m grid: lower grid_spacing")
         if sampling.max_start_points:
-            return points[Dice(self.config.seed).shuffled(range(len(points)))[: sampling.max_start_points]]
+            return points[PortableRandom(self.config.seed).shuffled(range(len(points)))[: sampling.max_start_points]]
         return points
 
 
@@ -112,7 +112,7 @@ class ObjectNavGenerator(PointNavGenerator):
 
     def sample_goals(self, env: BaseSimEnv) -> list[Record]:
         goals = self.object_goals(env)
-        return [dict(goal) for goal in goals[env.dice.choice(sorted(goals))]]
+        return [dict(goal) for goal in goals[env.rng.choice(sorted(goals))]]
 
     def object_goals(self, env: BaseSimEnv) -> dict[str, list[Record]]:
         labels, wanted = env.get_objects(), self.config.task_config.get("object_categories")
@@ -149,7 +149,7 @@ class VLNGenerator(ObjectNavGenerator):
 
     def sample_episode(self, env: BaseSimEnv) -> Record:
         record, path = self.sample_route(env)
-        texts = [self.narrator.generate(record, path, env.dice) for _ in range(self._count)]
+        texts = [self.narrator.generate(record, path, env.rng) for _ in range(self._count)]
         return record | {
             "instructions": [{"instruction_text": text, "language": self.narrator.language} for text in texts]
         }

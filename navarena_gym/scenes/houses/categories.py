@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.scenes.houses.palette import (
     APPLIANCES,
     BLACK,
@@ -40,9 +40,9 @@ class Look(NamedTuple):
     second: Paint
 
 
-def choose_look(dice: Dice, category: Category) -> Look:
-    style = dice.integer(0, category.styles - 1)
-    return Look(dice.choice(category.sizes), style, dice.choice(category.main), dice.choice(category.second))
+def choose_look(rng: PortableRandom, category: Category) -> Look:
+    style = rng.integer(0, category.styles - 1)
+    return Look(rng.choice(category.sizes), style, rng.choice(category.main), rng.choice(category.second))
 
 
 def _widths(widths: tuple[float, ...], depth: float, height: float) -> tuple[Size, ...]:

@@ -36,9 +36,9 @@ def furnish(house: House, index: int, first_id: int) -> Placer:
 
 def _living_room(placer: Placer) -> None:
     any(_seating(placer, smallest=attempt > 2) for attempt in range(6))
-    if placer.dice.chance(0.4):
+    if placer.rng.chance(0.4):
         _with_something_above(placer, "fireplace")
-    elif placer.dice.chance(0.35):
+    elif placer.rng.chance(0.35):
         piano = placer.part("piano")
         placer.against_wall(piano, placer.part("stool", (0.36, 0.36, 0.5)).at(0, piano.depth + 0.24))
     any(_with_something_above(placer, category) for category in ("sideboard", "console table", "side table"))
@@ -54,18 +54,18 @@ def _seating(placer: Placer, smallest: bool) -> bool:
     )
     screen = _on(stand, screen)
     for attempt in range(12):
-        wall = placer.dice.choice(placer.walls)
+        wall = placer.rng.choice(placer.walls)
         backs_onto_wall = wall.room_depth < 4.8 and not smallest
         sofa = sofa.at(0, wall.room_depth - sofa.depth / 2 - 0.16 if backs_onto_wall else 2.8 if smallest else 3.1, 2)
         table = table.at(0, sofa.z - sofa.depth / 2 - 0.42 - table.depth / 2)
-        frame = wall.frame.moved(placer.dice.integer(-3 - attempt, 3 + attempt) * 0.12)
+        frame = wall.frame.moved(placer.rng.integer(-3 - attempt, 3 + attempt) * 0.12)
         if placer.add(frame, screen, stand, sofa, table):
             break
     else:
         return False
     placer.add(frame, placer.part("rug", (sofa.width + 0.5, 1.8, _RUG)).at(0, table.z + 0.05))
-    side, armchair = placer.dice.choice(_SIDES), placer.part("armchair")
-    for each in (side, -side)[: placer.dice.integer(1, 2)]:
+    side, armchair = placer.rng.choice(_SIDES), placer.part("armchair")
+    for each in (side, -side)[: placer.rng.integer(1, 2)]:
         placer.add(frame, armchair.at(each * (table.width / 2 + 0.95), table.z - 0.2, -each % 4))
     for each, category in ((side, "side table"), (-side, "floor lamp")):
         piece = placer.part(category)
@@ -91,7 +91,7 @@ def _kitchen(placer: Placer) -> None:
     if first and not _kitchen_run_in_corner(placer, ("fridge", "counter", "counter")):
         placer.against_wall(placer.part("fridge"), tries=30)
     size = FURNITURE["dining table"].sizes[0]
-    if not (placer.dice.chance(0.4) and _island(placer)) and not _table_and_chairs(placer, size, with_rug=False):
+    if not (placer.rng.chance(0.4) and _island(placer)) and not _table_and_chairs(placer, size, with_rug=False):
         table, chair = placer.part("dining table", size), placer.part("chair")
         chairs = [chair.at(side * (table.width + chair.depth) / 2, table.z, -side % 4) for side in _SIDES]
         if not placer.against_wall(table, *chairs, centred=True):
@@ -137,9 +137,9 @@ def _island(placer: Placer) -> bool:
 
 def _dining_room(placer: Placer) -> None:
     sizes = FURNITURE["dining table"].sizes
-    any(_table_and_chairs(placer, size, with_rug=True) for size in (placer.dice.choice(sizes[1:]), sizes[1], sizes[0]))
+    any(_table_and_chairs(placer, size, with_rug=True) for size in (placer.rng.choice(sizes[1:]), sizes[1], sizes[0]))
     _with_something_above(placer, "sideboard")
-    _some(placer, placer.dice.choice(("bookshelf", "console table")))
+    _some(placer, placer.rng.choice(("bookshelf", "console table")))
     _in_corners(placer, "plant", "floor lamp")
 
 
@@ -151,7 +151,7 @@ def _table_and_chairs(placer: Placer, size: tuple[float, float, float], with_rug
     frame = _in_the_open(placer, table, *chairs) or _in_the_open(
         placer, table, chairs[0].at(0, -out), chairs[-1].at(0, out, 2)
     )
-    if frame and with_rug and placer.dice.chance(0.7):
+    if frame and with_rug and placer.rng.chance(0.7):
         placer.add(frame, placer.part("rug", (table.width + 0.8, 2.2, _RUG)).at(0, 0))
     return frame is not None
 
@@ -160,8 +160,8 @@ def _in_the_open(placer: Placer, *parts: Part) -> Frame | None:
     """As near the middle of the room as there is space."""
     along_x, along_z = placer.interior.size
     for attempt in range(8):
-        x, z = (placer.dice.integer(-attempt, attempt) * 0.12 for _ in range(2))
-        turn = int(along_z > along_x) + (2 * placer.dice.integer(0, 1) if attempt < 4 else placer.dice.integer(0, 3))
+        x, z = (placer.rng.integer(-attempt, attempt) * 0.12 for _ in range(2))
+        turn = int(along_z > along_x) + (2 * placer.rng.integer(0, 1) if attempt < 4 else placer.rng.integer(0, 3))
         frame = Frame(*placer.interior.centre, turn % 4).moved(x, z)
         if placer.add(frame, *parts):
             return frame
@@ -182,24 +182,24 @@ def _bedroom(placer: Placer) -> None:
     if not placer.against_wall(placer.part("wardrobe")):
         placer.against_wall(placer.part("wardrobe", FURNITURE["wardrobe"].sizes[0]), tries=24)
     any(_with_something_above(placer, category) for category in ("dresser", "console table"))
-    if not (placer.dice.chance(0.5) and _workplace(placer, "chair", tries=8)):
-        _some(placer, placer.dice.choice(("armchair", "chair", "bookshelf")))
-    _in_corners(placer, placer.dice.choice(("plant", "floor lamp")))
+    if not (placer.rng.chance(0.5) and _workplace(placer, "chair", tries=8)):
+        _some(placer, placer.rng.choice(("armchair", "chair", "bookshelf")))
+    _in_corners(placer, placer.rng.choice(("plant", "floor lamp")))
 
 
 def _around_bed(placer: Placer, frame: Frame, bed: Part, nightstands: list[Part]) -> None:
     lamp = placer.part("table lamp")
-    for nightstand in placer.dice.shuffled(nightstands)[: placer.dice.choice((1, 1, 2))]:
+    for nightstand in placer.rng.shuffled(nightstands)[: placer.rng.choice((1, 1, 2))]:
         placer.add(frame, _on(nightstand, lamp))
     placer.add(frame, placer.part("picture", FURNITURE["picture"].sizes[2], 1.35))
-    if placer.room.floor.texture != "carpet" or placer.dice.chance(0.5):
+    if placer.room.floor.texture != "carpet" or placer.rng.chance(0.5):
         placer.add(frame, placer.part("rug", (bed.width + 1.0, 1.8, _RUG)).at(0, 1.8))
-    if bed.width > 1.4 and placer.dice.chance(0.35):
+    if bed.width > 1.4 and placer.rng.chance(0.35):
         placer.add(frame, placer.part("bench").at(0, bed.depth + 0.24))
 
 
 def _bathroom(placer: Placer) -> None:
-    first, second = ("bathtub", "shower") if placer.dice.chance(0.75) else ("shower", "bathtub")
+    first, second = ("bathtub", "shower") if placer.rng.chance(0.75) else ("shower", "bathtub")
     has_first = placer.in_corner(placer.part(first))
     basin, toilet = placer.part("washbasin"), placer.part("toilet")
     frame = placer.against_wall(toilet, tries=24, centred=True)
@@ -208,19 +208,19 @@ def _bathroom(placer: Placer) -> None:
     mirror = placer.part("mirror", bottom=1.16)
     if not placer.against_wall(basin, mirror, tries=20):
         placer.against_wall(placer.part("washbasin", FURNITURE["washbasin"].sizes[0]), tries=24)
-    if not has_first or placer.dice.chance(0.4):
+    if not has_first or placer.rng.chance(0.4):
         placer.in_corner(placer.part(second))
-    if placer.dice.chance(0.4):
+    if placer.rng.chance(0.4):
         _some(placer, "washing machine")
     placer.against_wall(placer.part("towel rail", bottom=0.7))
-    placer.add(Frame(*placer.interior.centre, placer.dice.integer(0, 1)), placer.part("rug", (0.9, 0.6, _RUG)).at(0, 0))
+    placer.add(Frame(*placer.interior.centre, placer.rng.integer(0, 1)), placer.part("rug", (0.9, 0.6, _RUG)).at(0, 0))
 
 
 def _office(placer: Placer) -> None:
     any(_workplace(placer, "office chair", tries=20) for _ in range(4))
-    _some(placer, "bookshelf", "filing cabinet", *placer.dice.shuffled(("bookshelf", "armchair", "sideboard"))[:2])
+    _some(placer, "bookshelf", "filing cabinet", *placer.rng.shuffled(("bookshelf", "armchair", "sideboard"))[:2])
     _in_corners(placer, "plant", "floor lamp")
-    placer.add(Frame(*placer.interior.centre, placer.dice.integer(0, 1)), placer.part("rug", (2.0, 1.5, _RUG)).at(0, 0))
+    placer.add(Frame(*placer.interior.centre, placer.rng.integer(0, 1)), placer.part("rug", (2.0, 1.5, _RUG)).at(0, 0))
 
 
 def _workplace(placer: Placer, seat: str, tries: int) -> bool:
@@ -234,8 +234,8 @@ def _workplace(placer: Placer, seat: str, tries: int) -> bool:
 def _hallway(placer: Placer) -> None:
     _with_something_above(placer, "console table")
     _in_corners(placer, "coat stand" if placer.room.kind == "hallway" else "floor lamp", "plant")
-    _some(placer, placer.dice.choice(("bench", "bookshelf", "bench")))
-    wall = max(placer.dice.shuffled(placer.walls), key=lambda wall: wall.length)
+    _some(placer, placer.rng.choice(("bench", "bookshelf", "bench")))
+    wall = max(placer.rng.shuffled(placer.walls), key=lambda wall: wall.length)
     runner = placer.part("rug", (3.0 if wall.length < 6 else 4.2, 0.8, _RUG))
     any(placer.add(wall.frame, runner.at(0, z)) for z in (wall.room_depth / 2, 0.7, wall.room_depth - 0.7))
 
@@ -260,14 +260,14 @@ def _with_something_above(placer: Placer, category: str) -> bool:
     piece = placer.part(category)
     frame = placer.against_wall(piece, tries=14, centred=True)
     if frame:
-        placer.add(frame, placer.part(placer.dice.choice(("mirror", "picture")), bottom=max(1.2, piece.top + 0.16)))
+        placer.add(frame, placer.part(placer.rng.choice(("mirror", "picture")), bottom=max(1.2, piece.top + 0.16)))
     return frame is not None
 
 
 def _dress_windows(placer: Placer) -> None:
     if placer.room.kind in ("kitchen", "bathroom"):
         return
-    curtain, has_curtains = placer.part("curtain"), placer.dice.chance(0.85)
+    curtain, has_curtains = placer.part("curtain"), placer.rng.chance(0.85)
     for window in placer.windows:
         frame = Frame(*window.footprint.centre, window.turn).moved(0, HALF_WALL)
         width = width_and_depth(window.footprint, window.turn)[0]
@@ -280,7 +280,7 @@ def _dress_windows(placer: Placer) -> None:
 
 
 def _hang_pictures(placer: Placer) -> None:
-    for _ in range(1 if placer.room.kind in ("kitchen", "bathroom") else placer.dice.integer(2, 3)):
+    for _ in range(1 if placer.room.kind in ("kitchen", "bathroom") else placer.rng.integer(2, 3)):
         picture = placer.part("picture")
         picture = picture._replace(bottom=1.62 - picture.top / 2)
         if placer.room.wainscot_height < picture.bottom:

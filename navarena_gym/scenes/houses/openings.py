@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.scenes.houses.frames import Frame, Wall, wall_of, width_and_depth
 from navarena_gym.scenes.houses.model import (
     FIRST_OPENING_ID,
@@ -33,15 +33,15 @@ def approach(opening: Opening, depth: float = 0.9) -> Rectangle:
 
 
 def cut_openings(
-    dice: Dice, rooms: tuple[Room, ...], stairs: tuple[Stairs, ...], links: list[tuple[int, int]]
+    rng: PortableRandom, rooms: tuple[Room, ...], stairs: tuple[Stairs, ...], links: list[tuple[int, int]]
 ) -> tuple[Opening, ...]:
     """`links` are the pairs of rooms that must be joined. Others are joined by chance, which makes loops."""
-    cutter = _Cutter(dice, rooms, stairs)
+    cutter = _Cutter(rng, rooms, stairs)
     for room, parent in links:
         cutter.join(room, parent)
     for room in range(len(rooms)):
         for other in range(room):
-            wanted = (room, other) not in links and dice.chance(_chance_of_loop(rooms[room], rooms[other]))
+            wanted = (room, other) not in links and rng.chance(_chance_of_loop(rooms[room], rooms[other]))
             if wanted and cutter.can_spare_wall(room) and cutter.can_spare_wall(other):
                 cutter.join(room, other)
     any(cutter.add_front_door(index) for index, room in enumerate(rooms) if room.kind in _SHARED_ROOMS)
@@ -64,8 +64,8 @@ def _without(spans: list[Span], low: float, high: float) -> list[Span]:
 
 
 class _Cutter:
-    def __init__(self, dice: Dice, rooms: tuple[Room, ...], stairs: tuple[Stairs, ...]) -> None:
-        self._dice, self._rooms, self._stairs = dice, rooms, stairs
+    def __init__(self, rng: PortableRandom, rooms: tuple[Room, ...], stairs: tuple[Stairs, ...]) -> None:
+        self._rng, self._rooms, self._stairs = rng, rooms, stairs
         self._walls = [[wall_of(room.interior, turn) for turn in range(4)] for room in rooms]
         self.openings: list[Opening] = []
 
@@ -80,11 +80,11 @@ class _Cutter:
             if high - low < DOOR_WIDTH or self._meets_stairs(wall.frame.to_world(low, -0.5, high, 0.5)):
                 continue
             kind, width = "door", DOOR_WIDTH
-            if all(self._rooms[index].kind in _SHARED_ROOMS for index in (room, other)) and self._dice.chance(0.65):
+            if all(self._rooms[index].kind in _SHARED_ROOMS for index in (room, other)) and self._rng.chance(0.65):
                 widths = [width for width in (1.0, 1.4, 1.8, 2.2) if width <= max(1.0, 0.6 * (high - low))]
-                kind, width = "archway", self._dice.choice(widths[-3:])
+                kind, width = "archway", self._rng.choice(widths[-3:])
             # A door near a corner leaves the most wall for furniture.
-            start = self._dice.choice((low, low, high - width, high - width, (low + high - width) / 2))
+            start = self._rng.choice((low, low, high - width, high - width, (low + high - width) / 2))
             self._add(kind, (room, other), wall.frame.moved(start + width / 2), width)
 
     def can_spare_wall(self, room: int) -> bool:
@@ -93,7 +93,7 @@ class _Cutter:
         return sum(room in opening.rooms for opening in self.openings) < most
 
     def add_front_door(self, room: int) -> bool:
-        for wall in sorted(self._dice.shuffled(self._walls[room]), key=lambda wall: wall.length):
+        for wall in sorted(self._rng.shuffled(self._walls[room]), key=lambda wall: wall.length):
             for low, high in self._outer_spans(room, wall):
                 if high - low >= DOOR_WIDTH:
                     middle = (low + high) / 2 if high - low < 2.6 else low + DOOR_WIDTH / 2
@@ -105,15 +105,15 @@ class _Cutter:
         kind = self._rooms[room].kind
         sill = HIGH_SILL if kind in ("kitchen", "bathroom") else LOW_SILL
         widths = (0.8,) if kind == "bathroom" else (1.0, 1.4, 1.8)
-        walls_left = 1 if kind == "bathroom" else self._dice.choice((1, 2, 2, 2))
-        for wall in self._dice.shuffled(self._walls[room]):
+        walls_left = 1 if kind == "bathroom" else self._rng.choice((1, 2, 2, 2))
+        for wall in self._rng.shuffled(self._walls[room]):
             low, high = max(self._outer_spans(room, wall), key=lambda span: span[1] - span[0], default=(0, 0))
             fitting = [width for width in widths if width + 0.4 <= high - low]
             if not fitting or not walls_left:
                 continue
             walls_left -= 1
-            count = 2 if high - low > 4.2 and self._dice.chance(0.6) else 1
-            width = self._dice.choice(fitting[:2] if count == 2 else fitting[-2:])
+            count = 2 if high - low > 4.2 and self._rng.chance(0.6) else 1
+            width = self._rng.choice(fitting[:2] if count == 2 else fitting[-2:])
             for index in range(count):
                 middle = low + (high - low) * (index + 0.5) / count
                 self._add("window", (room,), wall.frame.moved(middle), width, sill)

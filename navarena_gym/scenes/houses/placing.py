@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.scenes.houses.categories import FURNITURE, NO_OBSTACLES, Look, Size, choose_look
 from navarena_gym.scenes.houses.frames import Frame, Wall, wall_of
 from navarena_gym.scenes.houses.free_floor import FloorGrid
@@ -65,14 +65,14 @@ class Placer:
 
     def __init__(self, house: House, index: int, first_id: int, attempt: int) -> None:
         self.room = room = house.rooms[index]
-        self.dice = Dice("house furniture", house.seeds.plan, house.seeds.furniture, index, attempt)
+        self.rng = PortableRandom("house furniture", house.seeds.plan, house.seeds.furniture, index, attempt)
         self.interior = room.interior
         self.walls = [wall_of(self.interior, turn) for turn in range(4)]
         self.windows = [each for each in house.openings if each.kind == "window" and index in each.rooms]
         self.items: list[Item] = []
         self.grid = FloorGrid(room)
         self._index, self._first_id = index, first_id
-        self._matching: dict[Palette, Paint] = {WOODS: self.dice.choice(WOODS), CUPBOARDS: self.dice.choice(CUPBOARDS)}
+        self._matching: dict[Palette, Paint] = {WOODS: self.rng.choice(WOODS), CUPBOARDS: self.rng.choice(CUPBOARDS)}
         self._solids: list[_Space] = []
         self._kept_clear: list[_Space] = []
         self._free = self.grid.empty_room
@@ -86,7 +86,7 @@ class Placer:
     def part(self, category: str, size: Size | None = None, bottom: float = 0.0) -> Part:
         """A piece with its back to the wall. The woods of a room match, and so do its cupboards."""
         kind = FURNITURE[category]
-        look = choose_look(self.dice, kind)
+        look = choose_look(self.rng, kind)
         main, second = self._matching.get(kind.main, look.main), self._matching.get(kind.second, look.second)
         look = Look(size or look.size, look.style, main, second)
         gap = 0.0 if category in ("picture", "mirror") else _WALL_GAP
@@ -115,14 +115,14 @@ class Placer:
         low = min(part.x - part.width / 2 for part in parts) - _WALL_GAP
         high = max(part.x + part.width / 2 for part in parts) + _WALL_GAP
         for attempt in range(tries):
-            wall = self.dice.choice(self.walls)
+            wall = self.rng.choice(self.walls)
             play = wall.length - (high - low)
             if play < 0:
                 continue
             if centred:
-                share = 0.5 + self.dice.uniform(-0.5, 0.5) * min(1, 2 * attempt / tries)
+                share = 0.5 + self.rng.uniform(-0.5, 0.5) * min(1, 2 * attempt / tries)
             else:
-                share = min(1, max(0, self.dice.uniform(-0.3, 1.3)))  # Often right in a corner.
+                share = min(1, max(0, self.rng.uniform(-0.3, 1.3)))  # Often right in a corner.
             frame = wall.frame.moved(round(play * share * 50) / 50 - wall.length / 2 - low)
             if self.add(frame, *parts):
                 return frame
@@ -130,7 +130,7 @@ class Placer:
 
     def corners(self) -> list[tuple[Wall, int]]:
         """Both ends, -1 and 1, of every wall, in a random order."""
-        return self.dice.shuffled((wall, side) for wall in self.walls for side in (-1, 1))
+        return self.rng.shuffled((wall, side) for wall in self.walls for side in (-1, 1))
 
     def in_corner(self, part: Part, margin: float = _WALL_GAP) -> bool:
         return any(

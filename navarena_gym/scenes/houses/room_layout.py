@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.scenes.houses.model import Rectangle
 
 CELL = 0.4  # Metres.
@@ -40,40 +40,40 @@ class Plot(NamedTuple):
     has_stairs: bool = False  # They run along its side at min_z.
 
 
-def lay_out_rooms(dice: Dice) -> list[list[Plot]]:
+def lay_out_rooms(rng: PortableRandom) -> list[list[Plot]]:
     """The plots of each storey. The first of each is the one from which the others are reached."""
-    programme = _two_storeys(dice) if dice.chance(1 / 3) else [_one_storey(dice)]
+    programme = _two_storeys(rng) if rng.chance(1 / 3) else [_one_storey(rng)]
     while True:  # Most attempts succeed.
-        storeys = _attempt(dice, programme)
+        storeys = _attempt(rng, programme)
         if storeys:
             return storeys
 
 
-def _one_storey(dice: Dice) -> list[str]:
-    count = dice.choice((3, 4, 4, 5, 5, 5, 6, 6, 6, 7, 7, 8, 9, 10))
+def _one_storey(rng: PortableRandom) -> list[str]:
+    count = rng.choice((3, 4, 4, 5, 5, 5, 6, 6, 6, 7, 7, 8, 9, 10))
     if count < 5:
         return ["living room", "kitchen", "bathroom", "bedroom"][:count]
-    first = ["hallway", "living room"] if count > 5 or dice.chance(0.5) else ["living room", "office"]
-    extras = [*dice.shuffled(("dining room", "bedroom", "office")), *dice.shuffled(("bathroom", "bedroom"))]
+    first = ["hallway", "living room"] if count > 5 or rng.chance(0.5) else ["living room", "office"]
+    extras = [*rng.shuffled(("dining room", "bedroom", "office")), *rng.shuffled(("bathroom", "bedroom"))]
     return [*first, "kitchen", "bedroom", "bathroom", *extras][:count]
 
 
-def _two_storeys(dice: Dice) -> list[list[str]]:
-    below = dice.shuffled(("dining room", "office", "bathroom"))[: dice.choice((1, 1, 1, 2, 2, 3))]
-    above = dice.shuffled(("bedroom", "bedroom" if "office" in below else "office"))[: 4 - len(below)]
-    above.insert(int(dice.chance(0.6)), "bathroom")
+def _two_storeys(rng: PortableRandom) -> list[list[str]]:
+    below = rng.shuffled(("dining room", "office", "bathroom"))[: rng.choice((1, 1, 1, 2, 2, 3))]
+    above = rng.shuffled(("bedroom", "bedroom" if "office" in below else "office"))[: 4 - len(below)]
+    above.insert(int(rng.chance(0.6)), "bathroom")
     return [["hallway", "living room", "kitchen", *below], ["landing", "bedroom", *above]]
 
 
-def _attempt(dice: Dice, programme: list[list[str]]) -> list[list[Plot]] | None:
+def _attempt(rng: PortableRandom, programme: list[list[str]]) -> list[list[Plot]] | None:
     has_stairs = len(programme) > 1
-    width, length = (7, dice.integer(18, 20)) if has_stairs else _random_size(dice, programme[0][0])
+    width, length = (7, rng.integer(18, 20)) if has_stairs else _random_size(rng, programme[0][0])
     storeys: list[list[Plot]] = []
     for first, *others in programme:
         plots = [Plot(first, Rectangle(0, 0, length, width), None, has_stairs)]
         for kind in others:
-            places = _places_above(dice, kind, storeys[0]) if storeys else _places_beside(dice, kind, plots)
-            plot = _best_plot(dice, kind, places, plots)
+            places = _places_above(rng, kind, storeys[0]) if storeys else _places_beside(rng, kind, plots)
+            plot = _best_plot(rng, kind, places, plots)
             if plot:
                 plots.append(plot)
             elif not storeys or all(plot.kind != "bathroom" for plot in plots):
@@ -82,23 +82,23 @@ def _attempt(dice: Dice, programme: list[list[str]]) -> list[list[Plot]] | None:
     return storeys
 
 
-def _random_size(dice: Dice, kind: str) -> tuple[int, int]:
+def _random_size(rng: PortableRandom, kind: str) -> tuple[int, int]:
     shorter, longer = _SIZES[kind]
-    return dice.integer(*shorter), dice.integer(*longer)
+    return rng.integer(*shorter), rng.integer(*longer)
 
 
-def _places_beside(dice: Dice, kind: str, plots: list[Plot]) -> Iterator[Rectangle]:
+def _places_beside(rng: PortableRandom, kind: str, plots: list[Plot]) -> Iterator[Rectangle]:
     """Areas against a room that could lead to them, with their edges drawn to the lines of existing walls."""
     parents = [plot.cells for other in _ENTERED_FROM[kind] for plot in plots if plot.kind == other]
     lines = [[edge for plot in plots for edge in plot.cells[axis::2]] for axis in (0, 1)]
     for _ in range(_MOST_TRIES):
-        parent, axis = parents[0] if dice.chance(0.5) else dice.choice(parents), dice.integer(0, 1)
-        depth, length = _random_size(dice, kind)[:: dice.choice((1, -1))]
-        start, depth = (parent[axis + 2], depth) if dice.chance(0.5) else (parent[axis], -depth)
+        parent, axis = parents[0] if rng.chance(0.5) else rng.choice(parents), rng.integer(0, 1)
+        depth, length = _random_size(rng, kind)[:: rng.choice((1, -1))]
+        start, depth = (parent[axis + 2], depth) if rng.chance(0.5) else (parent[axis], -depth)
         across = _reach(start, depth, lines[axis])
         low, high = parent[1 - axis], parent[3 - axis]
-        start = dice.choice([line for line in lines[1 - axis] if low <= line <= high])
-        along = _reach(start, length if dice.uniform(low, high) > start else -length, lines[1 - axis])
+        start = rng.choice([line for line in lines[1 - axis] if low <= line <= high])
+        along = _reach(start, length if rng.uniform(low, high) > start else -length, lines[1 - axis])
         (min_x, max_x), (min_z, max_z) = (along, across) if axis else (across, along)
         yield Rectangle(min_x, min_z, max_x, max_z)
 
@@ -112,20 +112,20 @@ def _reach(start: float, length: int, lines: list[float]) -> tuple[float, float]
     return (start, end) if length > 0 else (end, start)
 
 
-def _places_above(dice: Dice, kind: str, below: list[Plot]) -> Iterator[Rectangle]:
+def _places_above(rng: PortableRandom, kind: str, below: list[Plot]) -> Iterator[Rectangle]:
     """The whole or a part of a room below, so that nothing overhangs."""
     beside_hall = [plot for plot in below[1:] if plot.cells.grown(1).overlaps(below[0].cells)]
     for _ in range(_MOST_TRIES):
-        edges = list(dice.choice(beside_hall).cells)
-        for axis, length in enumerate(_random_size(dice, kind)[:: dice.choice((1, -1))]):
+        edges = list(rng.choice(beside_hall).cells)
+        for axis, length in enumerate(_random_size(rng, kind)[:: rng.choice((1, -1))]):
             spare = edges[axis + 2] - edges[axis] - length
             if spare > 1:
-                side = dice.integer(0, 1) if axis == 0 else 1  # The landing is towards min_z.
+                side = rng.integer(0, 1) if axis == 0 else 1  # The landing is towards min_z.
                 edges[axis + 2 * side] += -spare if side else spare
         yield Rectangle(*edges)
 
 
-def _best_plot(dice: Dice, kind: str, places: Iterator[Rectangle], plots: list[Plot]) -> Plot | None:
+def _best_plot(rng: PortableRandom, kind: str, places: Iterator[Rectangle], plots: list[Plot]) -> Plot | None:
     """The place that shares most of its walls, which keeps a house compact without making it one rectangle."""
     (least_short, most_short), (least_long, most_long) = _SIZES[kind]
     candidates: list[tuple[float, Plot]] = []
@@ -142,7 +142,7 @@ def _best_plot(dice: Dice, kind: str, places: Iterator[Rectangle], plots: list[P
         parent = contacts and _choose_parent(usual, plots, contacts)
         if contacts and parent:
             rank, index = parent
-            score = sum(contacts) / (short + long) - 0.3 * rank + dice.uniform(0, 0.15)
+            score = sum(contacts) / (short + long) - 0.3 * rank + rng.uniform(0, 0.15)
             if plots[0].has_stairs:  # Rooms along the hall can bear rooms along the landing.
                 score += 0.04 * contacts[0] * (cells.min_z > 0)
             candidates.append((score, Plot(kind, cells, index)))

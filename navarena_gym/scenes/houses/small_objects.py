@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.scenes.houses.categories import OBJECTS, choose_look
 from navarena_gym.scenes.houses.frames import Frame, width_and_depth
 from navarena_gym.scenes.houses.model import FIRST_OBJECT_ID, HouseSeeds, Item
@@ -77,12 +77,12 @@ def _along_edges(support: Item) -> Iterator[Frame]:
 
 
 def place_objects(seeds: HouseSeeds, spots: Sequence[Spot]) -> tuple[Item, ...]:
-    owner = Dice("house belongings", seeds.plan, seeds.furniture)
+    owner = PortableRandom("house belongings", seeds.plan, seeds.furniture)
     categories = _choose_categories(owner, spots)
-    dice = Dice("house objects", *seeds)
-    options = [dice.shuffled(_suitable(category, spots)) for category in categories]
+    rng = PortableRandom("house objects", *seeds)
+    options = [rng.shuffled(_suitable(category, spots)) for category in categories]
     occupants: dict[int, int] = {}
-    for index in dice.shuffled(range(len(categories))):
+    for index in rng.shuffled(range(len(categories))):
         _seat(index, options, occupants, set())
     places = {index: spots[spot] for spot, index in occupants.items()}
     items = []
@@ -90,15 +90,15 @@ def place_objects(seeds: HouseSeeds, spots: Sequence[Spot]) -> tuple[Item, ...]:
         (width, depth, height), style, main, second = choose_look(owner, OBJECTS[category])
         support, frame = places[index]
         play = int((_SPOT_WIDTH - width) * 50)
-        footprint = frame.moved(dice.integer(-play, play) / 100).around(width, depth).snapped()
+        footprint = frame.moved(rng.integer(-play, play) / 100).around(width, depth).snapped()
         place = support.room, footprint, support.top, round(support.top + height, 3), frame.turn
         items.append(Item(FIRST_OBJECT_ID + index, category, main.word, *place, style, (main.rgb, second.rgb)))
     return tuple(items)
 
 
-def _choose_categories(dice: Dice, spots: Sequence[Spot]) -> list[str]:
+def _choose_categories(rng: PortableRandom, spots: Sequence[Spot]) -> list[str]:
     """As many of those wished for as can be given places at once, which makes sure that every seed can place them."""
-    wishes = [category for chance in (0.92, 0.3) for category in dice.shuffled(OBJECTS) if dice.chance(chance)]
+    wishes = [category for chance in (0.92, 0.3) for category in rng.shuffled(OBJECTS) if rng.chance(chance)]
     chosen: list[str] = []
     options: list[list[int]] = []
     occupants: dict[int, int] = {}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.seeds import Dice
+from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.core.settings import check_count
 from navarena_gym.navmesh.layout import expand_counts
 from navarena_gym.scenes.meshes.mesh import Mesh
@@ -120,7 +120,7 @@ def _share_out(heights: np.ndarray, count: int, seed: int) -> np.ndarray:
     sizes = _bracket(lambda size: _pieces(heights, size).sum(), count, heights.max())
     more, fewer = (_pieces(heights, size).astype(np.int64) for size in sizes)
     candidates = np.arange(len(heights)).repeat(more - fewer)
-    chosen = np.roll(candidates, Dice("splats", seed).integer(0, len(candidates)))[: count - fewer.sum()]
+    chosen = np.roll(candidates, PortableRandom("splats", seed).integer(0, len(candidates)))[: count - fewer.sum()]
     return fewer + np.bincount(chosen, minlength=len(heights))
 
 
