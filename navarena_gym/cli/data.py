@@ -24,6 +24,7 @@ from navarena_gym.envs.making import environment_ids
 from navarena_gym.generate.export import export_split
 from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
+from navarena_gym.storage.locks import lock_output
 from navarena_gym.tasks.catalogue import TASKS
 from navarena_gym.tasks.splits import built_in_splits
 
@@ -50,7 +51,8 @@ def fetch(releases: Sequence[str], data_root: str | None, mirror: str | None) ->
             show(f"{release} is already in {root}")
             continue
         try:
-            fetch_release(root, release, mirror)
+            with lock_output(child(root, f"datasets/{release}")):
+                fetch_release(root, release, mirror)
             show(f"Unpacked {release} into {root}")
         except NavArenaError as error:
             failures.append(str(error))
@@ -74,7 +76,7 @@ def export(env: str, split: str, num_houses: int | None, atlas: bool, output_dir
     task = TASKS[gymnasium.spec(env).kwargs["task"]]
     check_choice(f"built-in split of {task.name}:", split, built_in_splits(task))
     dataset = EpisodeSource(split=split, num_houses=num_houses).open(task, task.official.body)
-    with progress_bar() as bar:
+    with lock_output(output_dir), progress_bar() as bar:
         houses = bar.add_task("houses", total=len(dataset.scene_ids))
         arguments = export_split(task, dataset, output_dir, lambda: bar.advance(houses), atlas)
     flags = (f"--env-arg {shlex.quote(f'{name}={value}')}" for name, value in arguments.items())
@@ -90,7 +92,8 @@ def export(env: str, split: str, num_houses: int | None, atlas: bool, output_dir
 def splats(houses: Sequence[str], count: int, output_dir: Path) -> None:
     """Write generated HOUSES, such as house-1-0-0, as splat captures for the forge."""
     for house in [SplatHouseScene(HouseScene.named(name).seeds) for name in houses]:
-        house.write_capture(folder := output_dir / scene_name(house.scene_id), count)
+        with lock_output(folder := output_dir / scene_name(house.scene_id)):
+            house.write_capture(folder, count)
         show(f"Wrote {folder}")
 
 
