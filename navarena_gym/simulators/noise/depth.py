@@ -1,0 +1,166 @@
+"""The Redwood model of a structured-light depth camera (Choi, Zhou and Koltun, 2015)."""
+
+import functools
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
+from navarena_gym.simulators.noise.fields import store_as_float
+from navarena_gym.simulators.noise.quantiles import draw, normal_quantiles
+
+_MAX_DEPTH = 10.0  # Metres. The camera reads 0 from here on.
+_JITTER_SIGMA = 0.25  # Pixels.
+_DISPARITY_AT_ONE_METRE = 35.130  # Pixels.
+_DISPARITY_SIGMA = 0.027778  # Pixels.
+_STEPS_PER_PIXEL = 8  # Disparity is measured in eighths of a pixel.
+
+# The table divides a 640x480 picture into 80x80 cells. Each holds the ratios of true to measured depth at 1, 3, 5, 7
+# and 9 metres, or zeros where the camera sees nothing.
+_TABLE_WIDTH, _TABLE_HEIGHT = 640, 480
+_CELLS = 80
+_RATIOS = 5
+_SMALLEST_RATIO = 1e-5
+_WHERE_THE_TABLE_IS = "habitat-sim has it as habitat_sim/sensors/noise_models/data/redwood-depth-dist-model.npy"
+
+
+@dataclass(frozen=True)
+class RedwoodDepthNoise:
+    """Habitat's `RedwoodDepthNoiseModel`, which imitates a structured-light depth camera.
+
+    The model has four parts:
+
+    1. Each pixel reads from a position that is off by normal noise of 0.25 pixels, in a picture of half the resolution.
+    2. Depths of 10 m or more are lost, and read 0.
+    3. The depth is divided by a ratio from the distortion table, which also blanks a border of the picture.
+    4. The disparity, 35.13 / depth, gains normal noise of 1/36 and is rounded to eighths.
+
+    Args:
+        multiplier: Scales the normal noise of parts 1 and 4. Habitat calls it `noise_multiplier`.
+        table: The path of Redwood's distortion table, which is third-party data and not part of this package.
+            habitat-sim has it as `habitat_sim/sensors/noise_models/data/redwood-depth-dist-model.npy`.
+            Without it, part 3 is left out.
+        legacy_layout: Read the table as habitat-sim did up to 0.2.1. Those releases step through it by four values a
+            cell instead of five, which gives another pattern of distortion and blanks other pixels. The 2020 and 2021
+            challenges ran on them.
+
+    Raises:
+        SettingError: A setting is of the wrong type, or `multiplier` is negative.
+        DataNotFoundError: There is no file at `table`.
+        FileFormatError: The file at `table` is not the distortion table.
+    """
+
+    multiplier: float = 1.0
+    table: str | None = None
+    legacy_layout: bool = False
+
+    def __post_init__(self) -> None:
+        store_as_float(self, "multiplier")
+        if not isinstance(self.legacy_layout, bool):
+            raise SettingError(f"RedwoodDepthNoise's legacy_layout must be True or False, not {self.legacy_layout!r}")
+        if self.table is not None:
+            if not isinstance(self.table, str | os.PathLike):
+                raise SettingError(f"RedwoodDepthNoise's table must be the path of a file, not {self.table!r}")
+            # An absolute path still holds in a worker that has another working directory.
+            object.__setattr__(self, "table", str(Path(self.table).expanduser().absolute()))
+            _read_table(self.table)
+
+    def apply(self, metres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return a noisy copy of a depth picture.
+
+        Habitat adds this noise to the simulator's raw depth. It clips to the sensor's range and normalises afterwards.
+
+        Args:
+            metres: Depth in metres, of shape (height, width) or (height, width, 1), with 0 where nothing was hit.
+            rng: The generator to draw from.
+
+        Returns:
+            A new `float32` array of the same shape, in metres, with 0 where the camera has no reading.
+
+        Raises:
+            SettingError: The array is not one depth picture.
+        """
+        if metres.ndim < 2 or metres.shape[2:] not in ((), (1,)) or metres.dtype.kind != "f":
+            raise SettingError(
+                "RedwoodDepthNoise needs floating-point metres of shape (height, width) or (height, width, 1), "
+                f"not {metres.dtype} of shape {metres.shape}"
+            )
+        height, width = shape = metres.shape[:2]
+        pixel_offsets, disparity_offsets = _noise_quantiles(self.multiplier)
+        rows = draw(pixel_offsets, shape, rng) + np.arange(height, dtype=np.int32)[:, None]
+        columns = draw(pixel_offsets, shape, rng) + np.arange(width, dtype=np.int32)
+        sources = rows.clip(0, height - 1, out=rows) * width + columns.clip(0, width - 1, out=columns)
+
+        steps = self._disparity_steps(metres.reshape(shape)).take(sources)
+        steps += draw(disparity_offsets, shape, rng)
+        np.rint(steps, out=steps)
+        steps[steps < 1] = np.inf
+        return (np.float32(_DISPARITY_AT_ONE_METRE * _STEPS_PER_PIXEL) / steps).reshape(metres.shape)
+
+    def _disparity_steps(self, metres: np.ndarray) -> np.ndarray:
+        """Return each pixel's disparity before any random noise. It is infinite where there is no reading."""
+        height, width = metres.shape
+        coarse = metres[::2, ::2].astype(np.float32)
+        coarse[~((coarse > 0) & (coarse < _MAX_DEPTH))] = 0
+        depth = coarse.repeat(2, axis=0).repeat(2, axis=1)[:height, :width]
+        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+            steps = np.float32(_DISPARITY_AT_ONE_METRE * _STEPS_PER_PIXEL) / depth
+            if self.table is not None:
+                ratios = _interpolate_ratios(_read_table(self.table), depth, self.legacy_layout)
+                steps *= ratios
+                steps[ratios < _SMALLEST_RATIO] = np.inf
+        return steps
+
+
+@functools.lru_cache(maxsize=16)
+def _noise_quantiles(multiplier: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the quantiles of the jitter, in whole pixels, and of the disparity's noise, in steps."""
+    normal = multiplier * normal_quantiles()
+    pixels = np.rint(_JITTER_SIGMA * normal).clip(-(1 << 30), 1 << 30)
+    return pixels.astype(np.int32), (_DISPARITY_SIGMA * _STEPS_PER_PIXEL * normal).astype(np.float32)
+
+
+def _interpolate_ratios(table: np.ndarray, depth: np.ndarray, legacy_layout: bool) -> np.ndarray:
+    """Return the table's ratio for each pixel: linear between the five depths, and constant beyond them."""
+    position = ((depth - 1) / 2).clip(0, _RATIOS - 1)
+    nearer = np.minimum(np.floor(position), _RATIOS - 2)
+    entries = _first_entries(*depth.shape, legacy_layout) + nearer.astype(np.intp)
+    near_ratios, far_ratios = table.take(entries), table[1:].take(entries)
+    return near_ratios + (position - nearer) * (far_ratios - near_ratios)
+
+
+@functools.lru_cache(maxsize=8)
+def _first_entries(height: int, width: int, legacy_layout: bool) -> np.ndarray:
+    """Return, for each pixel of a picture, where its cell starts in the flat table."""
+    rows, columns = _cell_indices(height, _TABLE_HEIGHT), _cell_indices(width, _TABLE_WIDTH)
+    return rows[:, None] * (_CELLS * _RATIOS) + columns * (_RATIOS - 1 if legacy_layout else _RATIOS)
+
+
+def _cell_indices(pixels: int, table_pixels: int) -> np.ndarray:
+    stretched = np.arange(pixels) / max(pixels - 1, 1) * (table_pixels - 1)
+    return (stretched + 0.5).astype(np.intp) // (table_pixels // _CELLS)
+
+
+def _read_table(path: str) -> np.ndarray:
+    if not Path(path).is_file():
+        raise DataNotFoundError(f"There is no Redwood distortion table at {path}. {_WHERE_THE_TABLE_IS}.")
+    return _parse_table(path, Path(path).stat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=4)
+def _parse_table(path: str, modified: int) -> np.ndarray:
+    """Return the table as one flat array. `modified` is part of the cache's key, so a changed file is read again."""
+    try:
+        table = np.lib.format.open_memmap(path, mode="r")
+    except (OSError, ValueError) as error:
+        raise FileFormatError(path, f"is not a whole .npy file of numbers. {_WHERE_THE_TABLE_IS}.") from error
+    shapes = ((_CELLS, _CELLS * _RATIOS), (_CELLS, _CELLS, _RATIOS))
+    if table.shape not in shapes or table.dtype.kind != "f" or not np.isfinite(table).all():
+        raise FileFormatError(
+            path,
+            f"is not Redwood's distortion table, which holds finite floats of shape {shapes[0]}: "
+            f"this holds {table.dtype} of shape {table.shape}. {_WHERE_THE_TABLE_IS}.",
+        )
+    return np.array(table, np.float32).ravel()
