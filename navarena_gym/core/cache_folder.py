@@ -5,21 +5,33 @@ import contextlib
 import functools
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 
 @functools.cache
 def cache_root() -> Path:
-    """The first writable of `$NAVARENA_CACHE_DIR`, the user's cache folder and a folder in the temporary one."""
-    usual = f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/navarena"
-    for candidate in (os.environ.get("NAVARENA_CACHE_DIR") or usual, usual):
-        with contextlib.suppress(OSError, RuntimeError):
-            folder = Path(candidate).expanduser().absolute()
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-            return folder
-    return _private_temporary_folder()
+    """Find the cache folder, and create it if need be.
+
+    Returns:
+        `$NAVARENA_CACHE_DIR` if that is set, and otherwise `navarena` in the user's cache folder. If the one chosen
+        cannot be written, a temporary folder stands in, and a line on stderr says so. The home folder never stands in,
+        since people set the variable to stay within its quota.
+    """
+    chosen = os.environ.get("NAVARENA_CACHE_DIR") or f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/navarena"
+    try:
+        return _writable_folder(Path(chosen).expanduser().absolute())
+    except (OSError, RuntimeError) as error:  # `expanduser` raises the latter when there is no home folder.
+        folder = _private_temporary_folder()
+        print(f"NavArena Gym cannot write to its cache {chosen} ({error}), and uses {folder}.", file=sys.stderr)
+        return folder
+
+
+def _writable_folder(folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=folder).close()
+    return folder
 
 
 def _private_temporary_folder() -> Path:
@@ -28,7 +40,7 @@ def _private_temporary_folder() -> Path:
         folder = Path(tempfile.gettempdir()) / f"navarena-{os.getuid()}"
         folder.mkdir(mode=0o700, exist_ok=True)
         if folder.lstat().st_uid == os.getuid():
-            return folder
+            return _writable_folder(folder)
     folder = Path(tempfile.mkdtemp(prefix="navarena-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder

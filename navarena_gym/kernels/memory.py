@@ -20,6 +20,12 @@ CACHE_LINE_WORDS = 16
 
 @intrinsic
 def pointer_to(typing_context: Any, array: Any) -> Any:
+    """Return a pointer to the first item of an array.
+
+    Args:
+        array: A contiguous array, which must outlive the pointer.
+    """
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return context.make_array(array)(context, builder, values[0]).data
 
@@ -28,7 +34,12 @@ def pointer_to(typing_context: Any, array: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def scratch(typing_context: Any, count: Any, dtype: Any) -> Any:
-    """A constant number of items on the stack, uninitialised. They last until the calling function returns."""
+    """Return a pointer to uninitialised items on the stack. They last until the calling function returns.
+
+    Args:
+        count: How many items, as a constant.
+        dtype: Their type.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         with builder.goto_entry_block():
@@ -41,12 +52,22 @@ def scratch(typing_context: Any, count: Any, dtype: Any) -> Any:
 
 @intrinsic
 def advance(typing_context: Any, pointer: Any, items: Any) -> Any:
+    """Return a pointer that is further on.
+
+    Args:
+        pointer: Where to start.
+        items: How far to go, in items.
+    """
     return pointer(pointer, types.int64), lambda context, builder, _, values: builder.gep(values[0], values[1:])
 
 
 @intrinsic
 def take_ticket(typing_context: Any, counter: Any) -> Any:
-    """Add one to an int64 and return what it was. No two threads get the same number."""
+    """Add one to a counter atomically and return what it was, so that no two threads get the same number.
+
+    Args:
+        counter: A pointer to an int64.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.atomic_rmw("add", values[0], ir.IntType(64)(1), "monotonic")
@@ -56,7 +77,12 @@ def take_ticket(typing_context: Any, counter: Any) -> Any:
 
 @intrinsic
 def prefetch(typing_context: Any, pointer: Any, index: Any) -> Any:
-    """Start loading a cache line. Any address is allowed."""
+    """Start loading the cache line that holds `pointer[index]`.
+
+    Args:
+        pointer: The base address.
+        index: The item, which may be out of bounds.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         word = ir.IntType(32)
@@ -75,7 +101,12 @@ def _vector_at(builder: Any, pointer: Any, index: Any, vector_type: Any) -> Any:
 
 @intrinsic
 def load(typing_context: Any, pointer: Any, index: Any) -> Any:
-    """The eight items from `index` on."""
+    """Return eight consecutive items as lanes.
+
+    Args:
+        pointer: A pointer to float32 or int32.
+        index: The first item.
+    """
     lanes = LanesType(pointer.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -86,6 +117,14 @@ def load(typing_context: Any, pointer: Any, index: Any) -> Any:
 
 @intrinsic
 def store(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
+    """Write lanes to eight consecutive items.
+
+    Args:
+        pointer: A pointer to the lanes' type.
+        index: The first item.
+        lanes: What to write.
+    """
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[2], _vector_at(builder, values[0], values[1], values[2].type), align=4)
 
@@ -94,10 +133,15 @@ def store(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
 
 @intrinsic
 def overwrite(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
-    """`store`, for lanes that partly come from the same place.
+    """Write like `store`, for lanes that were partly loaded from the same place.
 
     LLVM would store only those that change, and a masked store takes ten times as long on many AMD processors.
     The fence prevents that, and is no instruction itself.
+
+    Args:
+        pointer: A pointer to the lanes' type.
+        index: The first item.
+        lanes: What to write.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -109,13 +153,31 @@ def overwrite(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
 
 @intrinsic
 def gather_pairs(typing_context: Any, pointer: Any, indices: Any, stride: Any) -> Any:
-    """The two 32-bit words at `pointer[indices[lane] * stride]` for each lane: all the first, then all the second."""
+    """Load the two 32-bit words at `pointer[indices[lane] * stride]` for each lane.
+
+    Args:
+        pointer: The base address.
+        indices: A pointer to eight unsigned 32-bit indices.
+        stride: How many items each index counts for.
+
+    Returns:
+        The lanes of the first words, and the lanes of the second.
+    """
     return _gather(pointer, indices, words=2)
 
 
 @intrinsic
 def gather_fours(typing_context: Any, pointer: Any, indices: Any, stride: Any) -> Any:
-    """Like `gather_pairs`, for four words."""
+    """Load the four 32-bit words at `pointer[indices[lane] * stride]` for each lane.
+
+    Args:
+        pointer: The base address.
+        indices: A pointer to eight unsigned 32-bit indices.
+        stride: How many items each index counts for.
+
+    Returns:
+        Four lanes values, one for each word.
+    """
     return _gather(pointer, indices, words=4)
 
 

@@ -17,7 +17,14 @@ ALIGNMENT = 64
 
 
 class PackedArrays:
-    """Starts with an int64 offset and length in bytes for each section. Keep it alive while its address is in use."""
+    """Several flat arrays, called sections, in one buffer. Keep the object alive while its address is in use.
+
+    Args:
+        buffer: A uint8 array that starts with an int64 offset and length in bytes for each section.
+
+    Attributes:
+        address: Where the buffer starts, which `open_section` takes in a kernel.
+    """
 
     def __init__(self, buffer: np.ndarray) -> None:
         self.buffer = buffer
@@ -25,7 +32,14 @@ class PackedArrays:
 
     @classmethod
     def empty(cls, section_bytes: Sequence[int]) -> "PackedArrays":
-        """Zeroed sections of the given sizes, to be filled in place."""
+        """Make zeroed sections, to be filled in place.
+
+        Args:
+            section_bytes: The size of each section.
+
+        Returns:
+            Sections that each start on a multiple of `ALIGNMENT`.
+        """
         padded = -(-np.array([16 * len(section_bytes), *section_bytes], np.int64) // ALIGNMENT) * ALIGNMENT
         ends = np.cumsum(padded)
         spacious = np.zeros(ends[-1] + ALIGNMENT, np.uint8)
@@ -35,6 +49,14 @@ class PackedArrays:
 
     @classmethod
     def of(cls, arrays: Sequence[np.ndarray]) -> "PackedArrays":
+        """Copy arrays into one buffer.
+
+        Args:
+            arrays: One array for each section. Their shapes and types are not stored.
+
+        Returns:
+            The packed copy.
+        """
         packed = cls.empty([array.nbytes for array in arrays])
         for index, array in enumerate(arrays):
             packed.section(index, array.dtype)[:] = array.ravel()
@@ -42,13 +64,24 @@ class PackedArrays:
 
     @property
     def nbytes(self) -> int:
+        """The size of the whole buffer."""
         return self.buffer.nbytes
 
     @property
     def is_mapped(self) -> bool:
+        """Whether the buffer is a read-only view of a file, which processes share."""
         return not self.buffer.flags.writeable
 
     def section(self, index: int, dtype: DTypeLike) -> np.ndarray:
+        """View one section from Python.
+
+        Args:
+            index: Which section.
+            dtype: The type of its items.
+
+        Returns:
+            A flat array that shares the buffer's memory.
+        """
         offset, length = self.buffer[16 * index : 16 * index + 16].view(np.int64)
         return self.buffer[offset : offset + length].view(dtype)
 
@@ -58,7 +91,16 @@ class PackedArrays:
 
 @intrinsic
 def array_at(typing_context: Any, address: Any, nbytes: Any, dtype: Any) -> Any:
-    """In a kernel: the memory at `address`, as a flat array that counts no references."""
+    """View memory as an array, in a kernel.
+
+    Args:
+        address: Where the memory starts.
+        nbytes: Its size.
+        dtype: The type of its items.
+
+    Returns:
+        A flat array that does not keep the memory alive.
+    """
     array_type = types.Array(dtype.dtype, 1, "C")
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -69,7 +111,16 @@ def array_at(typing_context: Any, address: Any, nbytes: Any, dtype: Any) -> Any:
 
 @intrinsic
 def open_section(typing_context: Any, address: Any, index: Any, dtype: Any) -> Any:
-    """In a kernel: one section of the `PackedArrays` at `address`, as a flat array that counts no references."""
+    """View one section of a `PackedArrays`, in a kernel.
+
+    Args:
+        address: The `address` of the packed arrays.
+        index: Which section.
+        dtype: The type of its items.
+
+    Returns:
+        A flat array that does not keep the memory alive.
+    """
     array_type = types.Array(dtype.dtype, 1, "C")
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

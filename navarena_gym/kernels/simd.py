@@ -19,6 +19,12 @@ Lanes: TypeAlias = Any
 
 
 class LanesType(types.Type):
+    """Numba's type for eight numbers in one vector.
+
+    Args:
+        dtype: The numba type of each number.
+    """
+
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"Lanes({dtype})")
@@ -36,7 +42,14 @@ FLOAT_VECTOR, INTEGER_VECTOR = ir.VectorType(ir.FloatType(), LANES), ir.VectorTy
 
 
 def shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
-    """Emit a choice of lanes from two LLVM vectors laid end to end."""
+    """Emit and return an LLVM vector that is chosen from the lanes of two others.
+
+    Args:
+        builder: The LLVM builder to emit into.
+        first: The vector whose lanes are numbered from 0.
+        second: The vector whose lanes are numbered after those of `first`.
+        picks: For each lane of the result, the number of the lane to take.
+    """
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(picks))(picks))
 
 
@@ -117,24 +130,41 @@ for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==",
 
 @intrinsic
 def splat(typing_context: Any, number: Any) -> Any:
-    """Eight copies of a number."""
+    """Return lanes that hold eight copies of a number.
+
+    Args:
+        number: A float, which becomes float32, or an integer, which becomes int32.
+    """
     kind = FLOATS if isinstance(number, types.Float) else INTEGERS
     return kind(number), lambda context, builder, _, values: _as_lanes(context, builder, values[0], number, kind)
 
 
 @intrinsic
 def lane_numbers(typing_context: Any) -> Any:
-    """The integers 0 to 7."""
+    """Return the integers 0 to 7 as lanes."""
     return INTEGERS(), lambda *_: INTEGER_VECTOR(list(range(LANES)))
 
 
 @intrinsic
 def lane(typing_context: Any, lanes: Any, index: Any) -> Any:
+    """Return the number in one lane.
+
+    Args:
+        lanes: The lanes to read.
+        index: Which lane, from 0 to 7.
+    """
     return lanes.dtype(lanes, index), lambda context, builder, _, values: builder.extract_element(*values)
 
 
 @intrinsic
 def select(typing_context: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
+    """Choose between two values in each lane, like `numpy.where`.
+
+    Args:
+        mask: Boolean lanes.
+        if_true: The lanes or number to take where `mask` is true.
+        if_false: The lanes or number to take elsewhere.
+    """
     kind = _common_type((if_true, if_false)) or (FLOATS if isinstance(if_true, types.Float) else INTEGERS)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -146,19 +176,35 @@ def select(typing_context: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
 
 @intrinsic
 def minimum(typing_context: Any, a: Any, b: Any) -> Any:
-    """The lesser of each pair; `b` where either is NaN."""
+    """Return the lesser of two values in each lane.
+
+    Args:
+        a: Lanes or a number.
+        b: Lanes or a number, which is the result where either is NaN.
+    """
     return _lanewise(_choice("<"), (a, b))
 
 
 @intrinsic
 def maximum(typing_context: Any, a: Any, b: Any) -> Any:
-    """The greater of each pair; `b` where either is NaN."""
+    """Return the greater of two values in each lane.
+
+    Args:
+        a: Lanes or a number.
+        b: Lanes or a number, which is the result where either is NaN.
+    """
     return _lanewise(_choice(">"), (a, b))
 
 
 @intrinsic
 def clamp(typing_context: Any, value: Any, low: Any, high: Any) -> Any:
-    """NaN becomes `low`, so the result is always safe to turn into an index."""
+    """Limit each lane to a range. NaN becomes `low`, so the result is always safe to turn into an index.
+
+    Args:
+        value: The lanes to limit.
+        low: The least result, as lanes or a number.
+        high: The greatest result, as lanes or a number.
+    """
 
     def emit(builder: Any, values: Any, lows: Any, highs: Any) -> Any:
         return _choice("<")(builder, _choice(">")(builder, values, lows), highs)
@@ -168,51 +214,95 @@ def clamp(typing_context: Any, value: Any, low: Any, high: Any) -> Any:
 
 @intrinsic
 def multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c, in one instruction where there is one. Plain operators are never fused, so they round predictably."""
+    """Return `a * b + c`, in one instruction where there is one. Plain operators are never fused in this way.
+
+    Args:
+        a: The first factor, as float lanes or a number.
+        b: The second factor.
+        c: What is added to the product.
+    """
     return _lanewise(_float_function("fmuladd"), (a, b, c))
 
 
 @intrinsic
 def multiply_subtract(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b - c, like `multiply_add`."""
+    """Return `a * b - c`, in one instruction where there is one.
+
+    Args:
+        a: The first factor, as float lanes or a number.
+        b: The second factor.
+        c: What is taken from the product.
+    """
     return _lanewise(lambda builder, x, y, z: _float_function("fmuladd")(builder, x, y, builder.fneg(z)), (a, b, c))
 
 
 @intrinsic
 def absolute(typing_context: Any, floats: Any) -> Any:
+    """Return the absolute value of each lane.
+
+    Args:
+        floats: Float lanes.
+    """
     return _lanewise(_float_function("fabs"), (floats,))
 
 
 @intrinsic
 def floor(typing_context: Any, floats: Any) -> Any:
+    """Round each lane down to a whole float.
+
+    Args:
+        floats: Float lanes.
+    """
     return _lanewise(_float_function("floor"), (floats,))
 
 
 @intrinsic
 def ceil(typing_context: Any, floats: Any) -> Any:
+    """Round each lane up to a whole float.
+
+    Args:
+        floats: Float lanes.
+    """
     return _lanewise(_float_function("ceil"), (floats,))
 
 
 @intrinsic
 def to_integers(typing_context: Any, floats: Any) -> Any:
-    """Rounds toward zero. Clamp first: the result is undefined for NaN and beyond the range of int32."""
+    """Convert each lane to int32, rounding toward zero.
+
+    Args:
+        floats: Float lanes. Clamp them first: the result is undefined for NaN and beyond the range of int32.
+    """
     return _lanewise(lambda builder, vector: builder.fptosi(vector, INTEGER_VECTOR), (floats,), INTEGERS)
 
 
 @intrinsic
 def to_floats(typing_context: Any, integers: Any) -> Any:
+    """Convert each lane to float32.
+
+    Args:
+        integers: Integer lanes.
+    """
     return _lanewise(lambda builder, vector: builder.sitofp(vector, FLOAT_VECTOR), (integers,), FLOATS)
 
 
 @intrinsic
 def float_bits(typing_context: Any, floats: Any) -> Any:
-    """The same bits, read as integers."""
+    """Return the bits of each lane, read as an int32.
+
+    Args:
+        floats: Float lanes.
+    """
     return _lanewise(lambda builder, vector: builder.bitcast(vector, INTEGER_VECTOR), (floats,), INTEGERS)
 
 
 @intrinsic
 def true_lanes(typing_context: Any, mask: Any) -> Any:
-    """An integer whose bit i is lane i. Zero when no lane is true."""
+    """Return an integer whose bit i is lane i. It is zero when no lane is true.
+
+    Args:
+        mask: Boolean lanes.
+    """
 
     def emit(builder: Any, vector: Any) -> Any:
         return builder.zext(builder.bitcast(vector, ir.IntType(LANES)), ir.IntType(64))
@@ -222,11 +312,19 @@ def true_lanes(typing_context: Any, mask: Any) -> Any:
 
 @intrinsic
 def first_lane(typing_context: Any, bits: Any) -> Any:
-    """The lowest lane of a non-zero `true_lanes`. `bits &= bits - 1` moves on to the next."""
+    """Return the number of the lowest true lane. `bits &= bits - 1` then moves on to the next.
+
+    Args:
+        bits: A result of `true_lanes` that is not zero.
+    """
     return types.int64(types.int64), lambda context, builder, _, values: builder.cttz(values[0], cgutils.true_bit)
 
 
 @intrinsic
 def count_lanes(typing_context: Any, bits: Any) -> Any:
-    """How many lanes a `true_lanes` holds."""
+    """Return how many lanes are true.
+
+    Args:
+        bits: A result of `true_lanes`.
+    """
     return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(values[0])

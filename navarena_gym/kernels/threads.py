@@ -48,7 +48,14 @@ if hasattr(os, "register_at_fork"):
 
 
 def get_num_threads() -> int:
-    """How many threads one call may use: as set, else `$NAVARENA_NUM_THREADS`, else every core of this process."""
+    """Return how many threads one call may use.
+
+    Returns:
+        What `set_num_threads` set, or else `$NAVARENA_NUM_THREADS`, or else the number of cores open to this process.
+
+    Raises:
+        SettingError: The variable is not a whole number of at least 1.
+    """
     if _chosen_count is None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         setting = os.environ.get("NAVARENA_NUM_THREADS") or str(cores)
@@ -60,7 +67,14 @@ def get_num_threads() -> int:
 
 
 def set_num_threads(count: int) -> None:
-    """Limit the threads that stepping and drawing use. Results do not depend on it."""
+    """Limit the threads that stepping and drawing use. Results do not depend on it.
+
+    Args:
+        count: The most threads that one call may use, including the caller's own.
+
+    Raises:
+        SettingError: `count` is not a whole number of at least 1.
+    """
     global _chosen_count
     if not isinstance(count, int) or count < 1:
         raise SettingError(f"the number of threads must be a whole number of at least 1, not {count!r}")
@@ -68,7 +82,14 @@ def set_num_threads(count: int) -> None:
 
 
 def run_shares(function: Callable[..., Any], most_shares: int, *arguments: Any) -> None:
-    """Call `function(share, shares, *arguments)` for each share at once, the first on the calling thread."""
+    """Divide work among threads, and return when all have finished. An error in any of them is raised here.
+
+    Args:
+        function: Is called as `function(share, shares, *arguments)` for each share from 0 to `shares - 1`, all at once.
+            Share 0 runs on the calling thread.
+        most_shares: The most parts that the work is worth dividing into.
+        *arguments: Are passed to every call.
+    """
     shares = min(most_shares, get_num_threads())
     if shares <= 1:
         function(0, 1, *arguments)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from navarena_gym.kernels.decorators import source_digest
 from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.kernels.source_digest import source_digest
 from navarena_gym.rendering.meshes import layout
 from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.rendering.splats import layout as splat_layout

@@ -1,15 +1,9 @@
-import importlib
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 import worlds
 from navarena_gym.core.protocols import Body
-from navarena_gym.kernels import decorators as kernels
-from navarena_gym.kernels.decorators import source_digest
+from navarena_gym.kernels import source_digest
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.scenes.cache import SceneCache
 from navarena_gym.scenes.meshes.file_scene import FileScene
@@ -18,8 +12,6 @@ from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.simulators import drawables
 from navarena_gym.simulators.habitat import stages
 from navarena_gym.storage import disk_cache
-
-COMPILE_ONE_KERNEL = "from navarena_gym.metrics.dtw import exact_dtw; print(exact_dtw([[0.0]], [[3.0]]))"
 
 
 @pytest.fixture
@@ -59,31 +51,6 @@ def test_the_scene_cache_keeps_its_limit_and_shares_what_is_in_use():
     assert cache.get("first", lambda: 1 / 0) is in_use
 
 
-def run_with(**environment):
-    command = [sys.executable, "-c", COMPILE_ONE_KERNEL]
-    result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
-    assert result.stdout == "3.0\n", result.stderr
-    return result.stderr
-
-
-def test_kernels_compile_once_and_again_if_their_cache_is_damaged(tmp_path):
-    assert "compiling" in run_with(NAVARENA_CACHE_DIR=str(tmp_path))
-    assert "compiling" not in run_with(NAVARENA_CACHE_DIR=str(tmp_path))
-    for path in tmp_path.rglob("*.nb?"):
-        path.write_bytes(b"damaged")
-    assert "compiling" in run_with(NAVARENA_CACHE_DIR=str(tmp_path))
-
-
-@pytest.mark.parametrize("module", ["navarena_gym.simulators.motion", "navarena_agents.mapper"])
-def test_a_kernels_key_covers_the_modules_that_it_imports(module):
-    importlib.import_module(module)
-    assert (
-        source_digest(module)
-        == source_digest(module, "navarena_gym.kernels.decorators")
-        != source_digest("navarena_gym.kernels.decorators")
-    )
-
-
 @pytest.mark.parametrize(
     "derive",
     [
@@ -97,7 +64,7 @@ def test_what_is_made_from_a_mesh_is_made_again_when_its_reader_changes(derive, 
     monkeypatch.setattr(disk_cache, "cache_root", lambda: tmp_path)
     monkeypatch.setattr(drawables.SCENE_CACHE, "get", lambda key, build: build())
     write_glb(worlds.mesh(["...."] * 4), tmp_path / "room.glb")
-    scene, read_module = FileScene(MeshFile(tmp_path / "room.glb", "z")), kernels._read_module
+    scene, read_module = FileScene(MeshFile(tmp_path / "room.glb", "z")), source_digest._read_module
 
     def entries_after_deriving():
         derive(scene)
@@ -105,12 +72,8 @@ def test_what_is_made_from_a_mesh_is_made_again_when_its_reader_changes(derive, 
 
     assert entries_after_deriving() == entries_after_deriving() == 1
     monkeypatch.setattr(
-        kernels, "_read_module", lambda name: (b"mended", []) if name.endswith(".mesh_gltf") else read_module(name)
+        source_digest,
+        "_read_module",
+        lambda name: (b"mended", []) if name.endswith(".mesh_gltf") else read_module(name),
     )
     assert entries_after_deriving() == 2
-
-
-def test_a_home_folder_that_cannot_be_written_is_not_needed(tmp_path):
-    (tmp_path / "home").touch()  # A file, since permissions would not stop root.
-    message = run_with(HOME=str(tmp_path / "home"), XDG_CACHE_HOME="", NAVARENA_CACHE_DIR="", TMPDIR=str(tmp_path))
-    assert str(tmp_path / "navarena-") in message

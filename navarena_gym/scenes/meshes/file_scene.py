@@ -7,8 +7,8 @@ import numpy as np
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.core.protocols import Body
-from navarena_gym.kernels.decorators import source_digest
 from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.kernels.source_digest import source_digest
 from navarena_gym.navmesh.baking.bake import bake_navmesh
 from navarena_gym.navmesh.baking.diagnosis import check_orientation, check_scale
 from navarena_gym.navmesh.navmesh import NavMesh

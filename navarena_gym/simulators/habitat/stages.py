@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from navarena_gym.kernels.decorators import source_digest
+from navarena_gym.kernels.source_digest import source_digest
 from navarena_gym.scenes.meshes.atlas import with_colors_in_textures
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.scenes.meshes.mesh import Mesh, Texture
