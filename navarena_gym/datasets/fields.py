@@ -2,26 +2,12 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.errors import FileFormatError
 from navarena_gym.datasets.episode import NO_POINTS
 from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
-
-
-@contextlib.contextmanager
-def blaming(path: Path, part: str) -> Iterator[None]:
-    """Report a missing field or a value of the wrong kind with its file and place."""
-    try:
-        yield
-    except KeyError as error:
-        raise FileFormatError(path, f"{part} has no {error}") from error
-    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
-        raise FileFormatError(path, f"{part} is malformed: {error}") from error
 
 
 def text(name: str, value: Any) -> str:

@@ -45,7 +45,7 @@ class SceneFiles:
             raise SettingError(f"{path} holds splats, which have no floor to walk on until `navarena forge` finds it")
         made_for_habitat = not self.only_scene and (navmesh or path.with_suffix(".navmesh").is_file())
         mesh_file = MeshFile(path, self.up_axis, self.scale)
-        return FileScene.as_it_is_now(mesh_file, navmesh, self.checked and not made_for_habitat)
+        return FileScene.from_file(mesh_file, navmesh, self.checked and not made_for_habitat)
 
     def _mesh_path(self, scene_id: str) -> Path:
         as_path = PureWindowsPath(scene_id)  # This kind knows both sorts of separator and of root.

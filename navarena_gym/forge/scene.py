@@ -19,8 +19,8 @@ from navarena_gym.forge.sources import Source
 from navarena_gym.forge.step import Capture
 from navarena_gym.scenes.labels import read_labels, write_labels
 from navarena_gym.scenes.maps.asset_scene import ASSET_FILES, MANIFEST, SCHEMA_VERSION, read_manifest
-from navarena_gym.scenes.meshes.sources import blame
 from navarena_gym.scenes.splats.files import read_splats, write_ply
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import file_digest
 from navarena_gym.storage.json_files import write_json
 
@@ -124,7 +124,7 @@ def _aligned_labels(source: Source, folder: Path, earlier: dict[str, Any] | None
 
 def _realign(labels: Path, capture: Capture) -> None:
     processing = read_manifest(labels.parent).get("processing", {})
-    with blame(labels.with_name(MANIFEST)):
+    with while_reading(labels.with_name(MANIFEST)):
         to_source = np.linalg.inv(processing.get("extrinsic_matrix") or np.eye(4))
         change = capture.manifest["processing"]["extrinsic_matrix"] @ to_source
     if np.allclose(change, np.eye(4), atol=1e-6):

@@ -11,7 +11,6 @@ from typing import Any
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_count
-from navarena_gym.datasets.fields import blaming
 from navarena_gym.datasets.parquet.writer import ParquetDatasetWriter
 from navarena_gym.generate.outputs import GoalPhotographer
 from navarena_gym.sampling.generator.base import BaseGenerator, Record
@@ -19,6 +18,7 @@ from navarena_gym.sampling.generator.config import GeneratorConfig
 from navarena_gym.sampling.generator.sim_env import ROBOT, BaseSimEnv, NavMeshEnv
 from navarena_gym.scenes.meshes.sources import inside
 from navarena_gym.scenes.scene import Scene
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.json_files import read_json, write_json
 
 CHECKPOINT_VERSION = 1
@@ -80,7 +80,7 @@ class Job:
         photographer, saved_at, unsaved, count = GoalPhotographer(self.env, self.folder), time.monotonic(), 0, 0
         try:
             for count, record in enumerate(self._episodes(), start=1):
-                with blaming(Path(type(self.generator).__name__), f"episode {count}"):
+                with while_reading(Path(type(self.generator).__name__), f"episode {count}"):
                     record = photographer.with_picture(self.generator.named(record, self._next + count - 1))
                     if count == 1:
                         self._begin()
@@ -121,7 +121,7 @@ class Job:
         if self._checkpoint.exists():
             if not writing.resume:
                 raise SettingError(f"{self.folder} holds an unfinished run of split {split!r}: pass --resume")
-            with blaming(self._checkpoint, "the checkpoint"):
+            with while_reading(self._checkpoint, "the checkpoint"):
                 state: Any = read_json(self._checkpoint)
                 earlier, first = state["settings"], int(state["first_index"])
             _check_alike(f"The unfinished run in {self.folder}", earlier, self._settings)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navarena_gym.scenes.meshes.sources import blame
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.json_files import read_json, write_json
 
 SCHEMA_VERSION = "1.0"
@@ -37,7 +37,7 @@ class SceneObject(NamedTuple):
 
 
 def read_labels(path: Path) -> list[SceneObject]:
-    with blame(path):
+    with while_reading(path):
         return list(map(_object, read_json(path)["labels"]))
 
 

@@ -11,7 +11,7 @@ from navarena_gym.core.seeds import stable_seed
 from navarena_gym.datasets import releases
 from navarena_gym.datasets.episode import Episode, GoalView
 from navarena_gym.rendering.camera import Camera
-from navarena_gym.scenes.meshes.sources import blame
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.tasks.odometry import Odometry
 from navarena_gym.tasks.task import FixedGoalSensor, SensorContext, Task
 
@@ -44,7 +44,10 @@ class ImageGoal(FixedGoalSensor):
 
     def value(self, slot: int, episode: Episode) -> np.ndarray:
         if episode.goal_picture and episode.goal_picture.is_file():
-            with blame(episode.goal_picture), Image.open(episode.goal_picture, formats=["JPEG", "PNG"]) as image:
+            with (
+                while_reading(episode.goal_picture),
+                Image.open(episode.goal_picture, formats=["JPEG", "PNG"]) as image,
+            ):
                 if max(image.size) > LARGEST_PICTURE_SIDE:
                     raise ValueError(f"a goal picture may be {LARGEST_PICTURE_SIDE:,} pixels a side")
                 return np.asarray(image.convert("RGB").resize(self._size[::-1], Image.Resampling.BILINEAR))

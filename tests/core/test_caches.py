@@ -74,6 +74,6 @@ def test_what_is_made_from_a_mesh_is_made_again_when_its_reader_changes(derive, 
     monkeypatch.setattr(
         source_digest,
         "_read_module",
-        lambda name: (b"mended", []) if name.endswith(".mesh_gltf") else read_module(name),
+        lambda name: (b"mended", []) if name.endswith(".gltf") else read_module(name),
     )
     assert entries_after_deriving() == 2

@@ -43,7 +43,7 @@ def test_files_as_editors_save_them(tmp_path, encoding):
     ],
 )
 def test_a_bad_episode_is_named(tmp_path, fields, problem):
-    with pytest.raises(FileFormatError, match=f"split.json.gz: episode number 2 .*{problem}"):
+    with pytest.raises(FileFormatError, match=f"split.json.gz: episode number 2.*{problem}"):
         read(tmp_path, worlds.episode(1), worlds.episode(2) | fields)
 
 

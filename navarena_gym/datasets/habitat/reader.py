@@ -13,6 +13,7 @@ from navarena_gym.core.settings import check_count
 from navarena_gym.datasets import fields
 from navarena_gym.datasets.episode import EXTRAS, Episode, GroundTruth, relative_scene_id
 from navarena_gym.datasets.habitat.goals import GoalTable
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.json_files import json_files, json_stem, read_json
 
 # Habitat refuses keys that it does not know, except in `info`. So each exported episode is marked there.
@@ -34,17 +35,17 @@ def read_episode_file(path: Path) -> EpisodeFile:
         content = {"episodes": content}
     if not isinstance(content, dict) or not isinstance(content.get("episodes"), list):
         raise FileFormatError(path, 'not an episode file: it has no list of "episodes"')
-    with fields.blaming(path, "instruction_vocab"):
+    with while_reading(path, "instruction_vocab"):
         words = (content.get("instruction_vocab") or {}).get("word_list") or ()
         vocabulary = tuple(fields.text("a word", word) for word in words) or None
-    with fields.blaming(path, "category_to_task_category_id"):
+    with while_reading(path, "category_to_task_category_id"):
         ids = content.get("category_to_task_category_id") or {}
         categories = {category: operator.index(number) for category, number in ids.items()} or None
     truths, goals = _read_ground_truth(path), GoalTable(content)
     episodes: dict[tuple[str, str], Episode] = {}
     generated = False
     for number, record in enumerate(content["episodes"], start=1):
-        with fields.blaming(path, f"episode number {number}"):
+        with while_reading(path, f"episode number {number}"):
             episode = _episode(record, vocabulary, truths, goals)
             generated = generated or bool(_export_note(record))
             if episodes.setdefault(episode.key, episode) is not episode:
@@ -109,7 +110,7 @@ def _read_ground_truth(episode_path: Path) -> dict[str, GroundTruth]:
         raise FileFormatError(path, "not a ground-truth file: it does not map episode ids to walks")
     truths = {}
     for episode_id, record in content.items():
-        with fields.blaming(path, f"episode {episode_id}"):
+        with while_reading(path, f"episode {episode_id}"):
             if not record["locations"]:
                 raise ValueError("it has no locations")
             locations = fields.points("locations", record["locations"], np.float64)

@@ -14,7 +14,6 @@ from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets import fields
 from navarena_gym.datasets.dataset import Dataset, DatasetInfo, SceneFinder, keep_scenes
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.datasets.fields import blaming
 from navarena_gym.datasets.locating import PathArgument, user_path
 from navarena_gym.datasets.parquet.episodes import episode_from, scene_path_of
 from navarena_gym.datasets.parquet.schema import (
@@ -28,6 +27,7 @@ from navarena_gym.datasets.parquet.schema import (
 )
 from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
 from navarena_gym.scenes.houses.splat_scene import house_named
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.json_files import read_json
 
 DATASET_META, SCENE_META = "dataset_meta.json", "scene_meta.json"
@@ -44,14 +44,14 @@ class ParquetDatasetReader:
         self._file = self.folder / EPISODES
         if not self._file.is_file():
             raise DataNotFoundError(f"{self.folder} is no task folder: it has no {EPISODES}")
-        with blaming(self.folder / INFO, "the file"):
+        with while_reading(self.folder / INFO, "the file"):
             self.info = read_json(self.folder / INFO) if (self.folder / INFO).is_file() else {}
             version = str(self.info.get("format_version", FORMAT_VERSION))
         if version.partition(".")[0] != FORMAT_VERSION.partition(".")[0]:
             raise FileFormatError(self.folder / INFO, f"its format {version!r} needs a later NavArena Gym")
 
     def read_episodes(self, split: str | None = None) -> list[dict[str, Any]]:
-        with blaming(self._file, "an episode"):
+        with while_reading(self._file, "an episode"):
             return [as_record(row) for row in self._rows(split)]
 
     def read_trajectory(self, episode_id: str) -> list[dict[str, Any]]:
@@ -67,14 +67,14 @@ class ParquetDatasetReader:
         for chunk, group in itertools.groupby(rows, lambda row: row.get("chunk_index")):
             paths = {} if chunk is None else self._paths(chunk)
             for row in group:
-                with blaming(self._file, f"episode {row.get('episode_id')}"):
+                with while_reading(self._file, f"episode {row.get('episode_id')}"):
                     episodes.append(episode_from(as_record(row), paths.get(row["episode_id"]), self.folder))
         if len({episode.key for episode in episodes}) < len(episodes):
             raise FileFormatError(self._file, "an episode_id is used twice")
         return episodes
 
     def _rows(self, split: str | None) -> list[dict[str, Any]]:
-        with blaming(self._file, "an episode"):
+        with while_reading(self._file, "an episode"):
             return [row for row in read_table(self._file).to_pylist() if split in (None, row["split"])]
 
     def _paths(self, chunk: int) -> dict[str, np.ndarray]:
@@ -86,7 +86,7 @@ class ParquetDatasetReader:
         if not file.is_file():
             return {}
         table = read_table(file, ["episode_id", "step", *axes])
-        with blaming(file, "a step"):
+        with while_reading(file, "a step"):
             ids = table["episode_id"].combine_chunks().dictionary_encode()
             numbers = ids.indices.to_numpy()
             order = np.lexsort([table["step"].to_numpy(), numbers])
@@ -164,7 +164,7 @@ def _category_ids(path: Path, present: set[str]) -> dict[str, int]:
     """The built-in ones keep their ids everywhere, and a dataset's own keep theirs in any part of it."""
     listed = []
     if metas := [folder / DATASET_META for folder in (path, *path.parents) if (folder / DATASET_META).is_file()]:
-        with blaming(metas[0], CATEGORIES):
+        with while_reading(metas[0], CATEGORIES):
             listed = [fields.text("a category", name) for name in read_json(metas[0]).get(CATEGORIES, ())]
     return {name: number for number, name in enumerate(dict.fromkeys([*GOAL_CATEGORIES, *listed, *sorted(present)]))}
 
@@ -172,7 +172,7 @@ def _category_ids(path: Path, present: set[str]) -> dict[str, int]:
 def _summary(folder: Path) -> dict[str, list[Any]]:
     reader = ParquetDatasetReader(folder)
     columns = read_table(reader.folder / EPISODES, ["scene_path", "split", "goal_object_category"]).to_pydict()
-    with blaming(folder / EPISODES, "the table"):
+    with while_reading(folder / EPISODES, "the table"):
         scenes, splits = list(map(scene_path_of, columns["scene_path"])), list(map(str, columns["split"]))
     return {"goal_object_category": [], **columns, "scene_path": scenes, "split": splits}
 

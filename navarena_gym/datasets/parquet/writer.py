@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.datasets.fields import blaming
 from navarena_gym.datasets.parquet.reader import CATEGORIES, DATASET_META, SCENE_META, ParquetDatasetReader
 from navarena_gym.datasets.parquet.schema import (
     EPISODE_COLUMNS,
@@ -23,6 +22,7 @@ from navarena_gym.datasets.parquet.schema import (
     chunk_folder,
     read_table,
 )
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import atomic_write
 from navarena_gym.storage.json_files import read_json, write_json
 
@@ -38,7 +38,7 @@ class ParquetDatasetWriter:
         if (self.folder / EPISODES).exists():
             self._info |= ParquetDatasetReader(self.folder).info
             self._table = read_table(self.folder / EPISODES)
-        with blaming(self.folder / EPISODES, "the table"):
+        with while_reading(self.folder / EPISODES, "the table"):
             chunks = self._table["chunk_index"].to_pylist()
         self._chunk = max(chunks, default=0)
         self._in_chunk = chunks.count(self._chunk)
@@ -80,7 +80,7 @@ class ParquetDatasetWriter:
 
     def scene_description(self) -> dict[str, Any]:
         path = self.folder.parent / SCENE_META
-        with blaming(path, "the file"):
+        with while_reading(path, "the file"):
             return dict(read_json(path)) if path.exists() else {}
 
     def runs(self, split: str) -> list[dict[str, Any]]:
@@ -143,7 +143,7 @@ def _chained(parts: list[Any]) -> Any:
 
 
 def _amend(path: Path, values: Mapping[str, Any], **members: Sequence[str]) -> None:
-    with blaming(path, "the file"):
+    with while_reading(path, "the file"):
         content = {
             "created_date": _now(),
             **(read_json(path) if path.exists() else {}),

@@ -12,7 +12,8 @@ import numpy as np
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.core.protocols import Mount
 from navarena_gym.core.settings import check_choice
-from navarena_gym.datasets.fields import blaming, rotation, vector
+from navarena_gym.datasets.fields import rotation, vector
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.yaml_files import read_yaml
 
 _ORDERS = {"xyzw": [0, 1, 2, 3], "wxyz": [1, 2, 3, 0]}
@@ -27,7 +28,7 @@ _UPRIGHT = math.radians(60)
 
 def read_camera_file(path: Path, names: Sequence[str] | None, usual_height: float) -> tuple[Mount, ...]:
     content = read_yaml(path)
-    with blaming(path, "the camera file"):
+    with while_reading(path, "the camera file"):
         cameras = {str(name): camera for name, camera in content["cameras"].items()}
         if not cameras:
             raise ValueError("`cameras` is empty")
@@ -66,7 +67,7 @@ def _upright_reading(path: Path, readings: dict[tuple[str, str], list[Mount]]) -
 
 
 def _mount(path: Path, name: str, camera: Any, axes: str, order: str) -> Mount:
-    with blaming(path, f"camera {name!r}"):
+    with while_reading(path, f"camera {name!r}"):
         (width, height), placing = camera["image_size"], camera.get("extrinsic", {})
         lens = [float(camera["intrinsic"][key]) for key in ("fx", "fy", "cx", "cy")]
         offset = _AXES[axes] @ vector("translation", placing.get("translation", [0, 0, 0]), 3)

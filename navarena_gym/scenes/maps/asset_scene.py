@@ -11,10 +11,11 @@ from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.scenes.labels import SceneObject, read_labels
 from navarena_gym.scenes.maps.ros_map import MAP_SUFFIXES, map_picture, read_ros_map
 from navarena_gym.scenes.meshes.mesh import Mesh
-from navarena_gym.scenes.meshes.sources import blame, find_side_file
+from navarena_gym.scenes.meshes.sources import find_side_file
 from navarena_gym.scenes.scene import Scene
 from navarena_gym.scenes.splats.cloud import Splats
 from navarena_gym.scenes.splats.files import check_splat_header, read_splats
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import file_digest
 from navarena_gym.storage.json_files import read_json
 
@@ -92,7 +93,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     path = folder / MANIFEST
     if not path.is_file():
         raise DataNotFoundError(f"{folder} is no forged scene: it has no {MANIFEST}. `navarena forge` makes one.")
-    with blame(path):
+    with while_reading(path):
         manifest = read_json(path)
         if str(manifest["schema_version"]).partition(".")[0] != SCHEMA_VERSION.partition(".")[0]:
             raise FileFormatError(path, f"its schema {manifest['schema_version']!r} needs a later NavArena Gym")
@@ -102,7 +103,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 def _files_in(folder: Path) -> list[Any]:
     """The map, mask, splats and labels. All but the map may be absent, and may have been added by hand."""
     manifest = read_manifest(folder)
-    with blame(folder / MANIFEST):
+    with while_reading(folder / MANIFEST):
         names = ASSET_FILES | {key: name for key, name in manifest.get("files", {}).items() if name}
 
         def present(key: str) -> Path | None:

@@ -12,7 +12,8 @@ from PIL import Image, UnidentifiedImageError
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.core.settings import check_choice, check_number
 from navarena_gym.scenes.maps.occupancy import MOST_MAP_CELLS, OccupancyMap
-from navarena_gym.scenes.meshes.sources import blame, find_side_file
+from navarena_gym.scenes.meshes.sources import find_side_file
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import atomic_write
 from navarena_gym.storage.yaml_files import read_yaml
 
@@ -87,7 +88,7 @@ def _as_ros_reads(value: Any) -> Any:
 
 def _read_picture(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """Lightness from 0 to 1, and where it is opaque."""
-    with blame(path):
+    with while_reading(path):
         try:
             with Image.open(path, formats=["PPM", "PNG", "BMP", "JPEG", "TIFF"]) as image:
                 if image.width * image.height > MOST_MAP_CELLS:

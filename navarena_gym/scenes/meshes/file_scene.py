@@ -31,7 +31,7 @@ class FileScene(Scene):
     checked: bool = False  # For a user's own scene, whose axis and scale may be wrong.
 
     @classmethod
-    def as_it_is_now(cls, mesh_file: MeshFile, chosen_navmesh: Path | None, checked: bool) -> "FileScene":
+    def from_file(cls, mesh_file: MeshFile, chosen_navmesh: Path | None, checked: bool) -> "FileScene":
         paths = mesh_file.path, chosen_navmesh or mesh_file.path.with_suffix(".navmesh")
         stamps = tuple(path.is_file() and (path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
         return cls(mesh_file, chosen_navmesh, stamps, checked)

@@ -12,7 +12,8 @@ from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 from navarena_gym.core.settings import check_choice, check_number
 from navarena_gym.scenes.meshes.mesh import Mesh
 from navarena_gym.scenes.meshes.parts import join_parts
-from navarena_gym.scenes.meshes.sources import blame, find_side_file
+from navarena_gym.scenes.meshes.sources import find_side_file
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import file_digest
 
 # Each reader has `side_file_names(path)` and `read_parts(path, colored)`, and is imported when first needed.
@@ -36,19 +37,19 @@ class MeshFile:
 
     def digest(self) -> str:
         """A key that changes with the file, the files it names, the axis and the scale, but not with its place."""
-        with blame(self.path):
+        with while_reading(self.path):
             names = self._reader().side_file_names(self.path)
             contents = [file_digest(self.path), *map(self._side_file_digest, names)]
         return hashlib.sha256(" ".join([*contents, self.up_axis, repr(float(self.scale))]).encode()).hexdigest()
 
     def check_header(self) -> None:
-        with blame(self.path):
+        with while_reading(self.path):
             self._reader().side_file_names(self.path)
 
     def load(self, colored: bool) -> Mesh:
         """The same triangles in the same order either way; without `colored`, no image is opened or required."""
         # What overflows is refused or clipped when the parts are joined, so NumPy need not warn of it.
-        with blame(self.path), np.errstate(over="ignore", invalid="ignore"):
+        with while_reading(self.path), np.errstate(over="ignore", invalid="ignore"):
             parts = self._reader().read_parts(self.path.absolute(), colored)
             return join_parts(parts, self.up_axis, self.scale, colored)
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from navarena_gym.scenes.meshes.sources import blame, find_side_file
+from navarena_gym.scenes.meshes.sources import find_side_file
+from navarena_gym.storage.file_errors import while_reading
 
 _MAP_OPTION = re.compile(
     r"-(?:([ost])((?:\s+[-+]?[\d.]+(?:e[-+]?\d+)?(?=\s)){1,3})"
@@ -60,7 +61,7 @@ def read_library(scene: Path, name: str) -> dict[str, Material]:
     materials: dict[str, Material] = {}
     material = Material()
     for number, keyword, rest in statements(find_side_file(scene, name)):
-        with blame(scene, f"{name}, line {number}"):
+        with while_reading(scene, f"{name}, line {number}"):
             if keyword.lower() == "newmtl":
                 material = materials[rest] = Material()
             elif keyword.lower() == "kd":

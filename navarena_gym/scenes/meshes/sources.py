@@ -1,33 +1,13 @@
 """Where a scene file's bytes are, which other files it may name, and who is blamed when they are bad."""
 
-import contextlib
 import posixpath
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from navarena_gym.core.errors import DataNotFoundError, FileFormatError, NavArenaError
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 
 _ROOT_DRIVE_OR_SCHEME = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*:")
-
-
-@contextlib.contextmanager
-def blame(path: Path, subject: str = "") -> Iterator[None]:
-    """Turn what goes wrong while reading `path` into an error that names it. Readers just raise ValueError."""
-    prefix = f"{subject}: " if subject else ""
-    try:
-        yield
-    except NavArenaError:
-        raise
-    except FileNotFoundError as error:
-        raise DataNotFoundError(f"{path}: {prefix}{error.filename} does not exist") from error
-    except (ValueError, OSError, SyntaxError, EOFError) as error:
-        raise FileFormatError(path, f"{prefix}{error}") from error
-    except KeyError as error:
-        raise FileFormatError(path, f"{prefix}damaged: {error} is missing or not understood") from error
-    except (IndexError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
-        raise FileFormatError(path, f"{prefix}damaged: {error}") from error
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from PIL import BmpImagePlugin, Image, JpegImagePlugin, PngImagePlugin, TgaImage
 
 from navarena_gym.core.errors import import_extra
 from navarena_gym.scenes.meshes.mesh import Texture
-from navarena_gym.scenes.meshes.sources import Span, blame, find_side_file
+from navarena_gym.scenes.meshes.sources import Span, find_side_file
+from navarena_gym.storage.file_errors import while_reading
 
 MAX_TEXTURE_SIDE = 16_384
 
@@ -29,7 +30,7 @@ _IMAGE_FORMATS = (
 
 
 def open_texture(scene: Path, name: str, encoded: Span) -> Texture:
-    with blame(scene, f"texture {name}"):
+    with while_reading(scene, f"texture {name}"):
         content = encoded.read()
         header = _open_basis(scene, content) if content.startswith(_BASIS_SIGNATURES) else _open_image(content)
         height, width = header.height, header.width
@@ -53,7 +54,7 @@ def _mirror(texture: Texture, across: bool, down: bool) -> np.ndarray:
 
 
 def _decode(scene: Path, name: str, encoded: Span, shape: tuple[int, int]) -> np.ndarray:
-    with blame(scene, f"texture {name}"):
+    with while_reading(scene, f"texture {name}"):
         content = encoded.read()
         is_basis = content.startswith(_BASIS_SIGNATURES)
         image = _open_basis(scene, content) if is_basis else _open_image(content)

@@ -5,10 +5,10 @@ from pathlib import Path
 from types import ModuleType
 
 from navarena_gym.core.errors import DataNotFoundError
-from navarena_gym.scenes.meshes.sources import blame
 from navarena_gym.scenes.splats import compact as splat_compact
 from navarena_gym.scenes.splats import ply as splat_ply
 from navarena_gym.scenes.splats.cloud import Splats
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import atomic_write
 
 # Each reader has `check_header(path)` and `read(path)`, which raise ValueError.
@@ -33,13 +33,13 @@ _WRONG_BEGINNINGS = {
 
 def read_splats(path: str | PathLike[str]) -> Splats:
     """A 3DGS .ply or a .splat. Raises DataNotFoundError or FileFormatError."""
-    with blame(Path(path)):
+    with while_reading(Path(path)):
         return _reader(Path(path)).read(Path(path))
 
 
 def check_splat_header(path: str | PathLike[str]) -> None:
     """Raise what `read_splats` would for a missing or truncated file or another format, without loading it."""
-    with blame(Path(path)):
+    with while_reading(Path(path)):
         _reader(Path(path)).check_header(Path(path))
 
 
