@@ -10,6 +10,7 @@ from navarena_gym.cli.display import progress_bar, show
 from navarena_gym.cli.options import environment_options, output_dir_option
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.registration import TASK_IDS
+from navarena_gym.storage.locks import lock_output
 
 _count = click.IntRange(min=1)
 
@@ -25,7 +26,9 @@ _count = click.IntRange(min=1)
 @click.option("--eval-every", type=_count, help="Steps between evaluations and checkpoints.")
 @click.option("--eval-episodes", type=_count)
 @click.option("--seed", type=click.IntRange(min=0))
-@click.option("--device", default="auto", show_default=True, help="cpu, cuda, or auto for CUDA when present.")
+@click.option(
+    "--device", default="auto", show_default=True, help="cpu, cuda, cuda:1, mps, or auto for CUDA when present."
+)
 @click.option("--resume", is_flag=True, help="Go on from the folder's latest.zip.")
 @output_dir_option
 def command(
@@ -49,7 +52,9 @@ def command(
     base = load_recipe(recipe or recipe_name_for(str(env)))
     given = {name: value for name, value in changes.items() if value is not None}
     settings = dataclasses.replace(base, env=env or base.env, env_args=base.env_args | env_args, **given)
+    click.get_current_context().with_resource(lock_output(output_dir))
     training = Training(settings, output_dir, resume, device)
+    show(f"Training on {training.device}.")
     with progress_bar() as bar:
         task = bar.add_task("steps", total=settings.steps, completed=training.model.num_timesteps)
 

@@ -12,6 +12,7 @@ from navarena_agents.ppo.checkpoint import Checkpoint
 from navarena_gym.core.errors import FileFormatError
 from navarena_gym.envs.registration import NATIVE_IDS, SPLAT_IDS
 from navarena_gym.scenes.meshes.glb_writer import write_glb
+from navarena_gym.storage.locks import lock_output
 
 BRIEFLY = ("--steps", 128, "--num-envs", 2, "--eval-episodes", 1, "--env-arg", "max_steps=8", "--device", "cpu")
 
@@ -117,6 +118,15 @@ def test_an_interrupted_run_resumes_from_its_last_interval(navarena, monkeypatch
     assert "has seed 0, not 1" in navarena("train", *arguments, "--resume", "--seed", 1, status=1)
     navarena("train", *arguments, "--resume")
     assert history()[:2] == before and [point["steps"] for point in history()] == [32, 64, 96]
+
+
+def test_a_second_run_is_kept_out_of_the_folder(navarena):
+    with lock_output("run"):
+        assert "run is in use" in navarena("train", *write_recipe(), "--resume", status=1)
+    assert not Path("run").exists()
+    navarena("train", *write_recipe())
+    with lock_output("run"):
+        assert history()
 
 
 def test_a_checkpoint_is_an_ordinary_zip(navarena):

@@ -1,25 +1,49 @@
 """The agent that runs a checkpoint."""
 
+import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from navarena_agents.ppo.checkpoint import Checkpoint, describe_ids, find_checkpoint
+from navarena_agents.ppo.devices import resolve_device
+from navarena_agents.ppo.inputs import PolicyInputs
+from navarena_agents.ppo.normalization import read_normalizers
 from navarena_agents.ppo.policies import load_policy
 from navarena_agents.ppo.wrapping import WrapperChain, track_needed
 from navarena_gym import Action
 from navarena_gym.benchmark import Agent, AgentConfig, AgentNeeds, EnvironmentBrief, EpisodeBrief
 from navarena_gym.core.errors import SettingError
+from navarena_gym.core.settings import describe_choices
+
+_SETTINGS = ("deterministic", "device", "vec_normalize")
 
 
 class PPOAgent(Agent):
-    """Samples its actions from the episode's seed, as in training. `--agent-arg deterministic=true` takes the best."""
+    """Runs a zip from `navarena train`, or from Stable-Baselines3's `PPO` or sb3-contrib's `RecurrentPPO`.
+
+    Args:
+        config: `ckpt_path` is the zip, or the name of a shipped checkpoint. The other settings are optional.
+            `deterministic` takes the likeliest action instead of sampling one from the episode's seed. `device` is
+            where the policy runs, `"auto"` by default. `vec_normalize` is the path of the statistics of a policy that
+            was trained under `VecNormalize`, or false if that wrapper normalised only rewards. `trust_checkpoint`
+            allows unpickling the zip, which a policy with the user's own classes needs.
+
+    Raises:
+        SettingError: The device is not available, or the checkpoint needs statistics that were not given.
+        DataNotFoundError: The checkpoint or the statistics do not exist.
+        FileFormatError: One of them is damaged.
+    """
 
     def __init__(self, config: AgentConfig) -> None:
         super().__init__(config)
         if not config.get("ckpt_path"):
             raise SettingError("The PPO agent needs --ckpt-path: a zip file, or a name such as pointnav-depth")
+        self._device = resolve_device(config.get("device", "auto"))
         self._checkpoint = checkpoint = Checkpoint(find_checkpoint(config.ckpt_path))
+        statistics = _statistics_file(checkpoint, config.get("vec_normalize"))
+        self._normalizers = read_normalizers(statistics) if statistics else {}
         self._wrappers = checkpoint.description.get("wrappers", [])
         self.needs = AgentNeeds(
             env=checkpoint.description.get("env"),
@@ -29,37 +53,83 @@ class PPOAgent(Agent):
         )
 
     def prepare(self, environment: EnvironmentBrief) -> list[str]:
-        description, dataset = self._checkpoint.description, environment.dataset
+        """Check that the checkpoint fits `environment`, load its policy, and return warnings for the results."""
+        checkpoint, dataset, actions = self._checkpoint, environment.dataset, environment.action_space
+        description = checkpoint.description
         if description and description["ids"] != describe_ids(dataset):
             raise SettingError(
-                f"{self._checkpoint.path} does not fit this environment: their ids mean different things.\n"
+                f"{checkpoint.path} does not fit this environment: their ids mean different things.\n"
                 f"  The checkpoint:  {description['ids'] or 'no vocabulary or categories'}\n"
                 f"  The environment: {describe_ids(dataset) or 'no vocabulary or categories'}"
             )
         self._chain = WrapperChain(self._wrappers, environment.protocol, 1, dict(environment.observation_space.spaces))
-        options = self.config.get("device", "auto"), bool(self.config.get("trust_checkpoint"))
-        self._policy = load_policy(self._checkpoint, self._chain.space, environment.action_space, *options)
-        self._keys = list(self._checkpoint.shapes)
+        self._inputs = PolicyInputs(checkpoint, self._chain.space, actions, self._normalizers)
+        trusted = bool(self.config.get("trust_checkpoint"))
+        self._policy = load_policy(checkpoint, self._inputs.space, actions, self._device, trusted)
+
+        warnings = []
         if description.get("trained_on") == {"dataset": dataset.name, "split": dataset.split}:
-            return [f"The checkpoint was trained on this split, {dataset.split!r}, so its scores flatter it."]
-        return []
+            warnings.append(f"The checkpoint was trained on this split, {dataset.split!r}, so its scores flatter it.")
+        if self._inputs.frames > 1:
+            warnings.append(
+                f"The checkpoint's shapes imply VecFrameStack, so {self._inputs.frames} frames are stacked."
+            )
+        if type(self) is PPOAgent:  # A subclass may have settings of its own.
+            unknown = [name for name in self.config.own_settings() if name not in _SETTINGS]
+            warnings += [f"The PPO agent ignores {name!r}. {describe_choices(name, _SETTINGS)}" for name in unknown]
+        return warnings
 
     def reset(self, episode: EpisodeBrief) -> None:
+        """Clear the policy's memory, its wrappers' and the stack of frames for a new `episode`."""
         self._chain.begin(0, episode)
+        self._inputs.reset()
         self._action: Any = np.array([Action.STOP])
         self._memory: Any = None
 
     def act(self, observation: dict[str, np.ndarray]) -> Any:
+        """Return the policy's action for `observation`."""
         batch = self._chain.observe({key: value[None] for key, value in observation.items()}, self._action)
         self._action, self._memory = self._policy.predict(
-            {key: batch[key] for key in self._keys}, self._memory, deterministic=bool(self.config.get("deterministic"))
+            self._inputs.observe(batch), self._memory, deterministic=bool(self.config.get("deterministic"))
         )
         return self._action[0]
 
 
+def _statistics_file(checkpoint: Checkpoint, setting: object) -> Path | None:
+    """Return the file of `VecNormalize` statistics that goes with a checkpoint, or None if it needs none."""
+    if setting is False:
+        return None
+    if setting is not None:
+        if not isinstance(setting, str | Path):
+            raise SettingError(f"vec_normalize must be the path of a file, or false, not {setting!r}")
+        if checkpoint.used_vec_normalize is False:
+            raise SettingError(f"{checkpoint.path} was not trained under VecNormalize: leave out vec_normalize")
+        return Path(setting).expanduser()
+    if not checkpoint.used_vec_normalize:
+        return None
+    # `CheckpointCallback` saves each zip's statistics beside it, under a name that pairs the two.
+    if parts := re.fullmatch(r"(.*)_(\d+_steps)", checkpoint.path.stem):
+        paired = checkpoint.path.with_name(f"{parts[1]}_vecnormalize_{parts[2]}.pkl")
+        if paired.is_file():
+            return paired
+    raise SettingError(
+        f"{checkpoint.path} was trained under VecNormalize, and would score wrongly without its statistics. "
+        "Pass --agent-arg vec_normalize=FILE, with the file that VecNormalize.save wrote. "
+        "If it normalised only rewards, pass --agent-arg vec_normalize=false."
+    )
+
+
 def _cameras_for(shapes: dict[str, tuple[int, ...]]) -> dict[str, Any]:
-    """The sensors of a zip that has no description. Stable-Baselines3 stores RGB with its channels first."""
-    sizes = {"rgb_size": shapes.get("rgb", ())[1:], "depth_size": shapes.get("depth", ())[:2]}
-    sizes["goal_size"] = shapes.get("imagegoal", ())[1:]
+    """Return the sensors and picture sizes of a zip that has no description."""
+    sizes = {
+        "rgb_size": _colour_size(shapes.get("rgb", ())),
+        "depth_size": shapes.get("depth", ())[:2],
+        "goal_size": _colour_size(shapes.get("imagegoal", ())),
+    }
     sensors = [sensor for sensor in ("rgb", "depth", "semantic", "panorama") if sensor in shapes]
     return {"sensors": sensors, **{name: size for name, size in sizes.items() if size}}
+
+
+def _colour_size(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Stable-Baselines3 puts the channels first, unless the picture was normalised. It takes them to be the fewest."""
+    return shape[1:] if shape and shape[0] == min(shape) and shape[0] % 3 == 0 else shape[:2]

@@ -22,7 +22,7 @@ from navarena_gym.storage.files import atomic_write
 FORMAT_VERSION = 1
 _DESCRIPTION = "navarena.json"
 _MOST_ENTRY_BYTES = 1 << 32
-_STORED_BOX = re.compile(r"'(\w+)'[:,] Box\(.*?, \(([\d, ]+)\), \w+\)", re.DOTALL)
+_STORED_BOX = re.compile(r"'(\w+)'[:,] Box\(.*?, \(([\d, ]+)\), (\w+)\)", re.DOTALL)
 
 
 def find_checkpoint(name: str) -> Path:
@@ -74,9 +74,23 @@ class Checkpoint:
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Of the observations, read from the text that Stable-Baselines3 writes beside each pickle."""
-        text = str(self.stored.get("observation_space", {}).get("spaces"))
-        return {key: tuple(map(int, re.findall(r"\d+", shape))) for key, shape in _STORED_BOX.findall(text)}
+        """The shape of each observation that the policy takes, in the policy's order."""
+        return {key: tuple(map(int, re.findall(r"\d+", shape))) for key, shape, _ in self._boxes()}
+
+    @property
+    def dtypes(self) -> dict[str, str]:
+        """The name of each observation's element type."""
+        return {key: dtype for key, _, dtype in self._boxes()}
+
+    @property
+    def used_vec_normalize(self) -> bool | None:
+        """Whether it was trained under `VecNormalize`, or None if the zip does not tell.
+
+        Stable-Baselines3's PPO stores an observation as it was before normalising only when that wrapper is present.
+        """
+        if self.stored.get("_last_original_obs") is not None:
+            return True
+        return False if "_last_original_obs" in self.stored and self.stored.get("num_timesteps") else None
 
     @property
     def actions(self) -> str:
@@ -88,6 +102,10 @@ class Checkpoint:
             return torch.load(io.BytesIO(self._read(f"{name}.pth")), map_location="cpu", weights_only=True)
         except (pickle.UnpicklingError, RuntimeError, EOFError) as error:
             raise FileFormatError(self.path, f"{name}.pth is damaged, or holds more than weights") from error
+
+    def _boxes(self) -> list[tuple[str, str, str]]:
+        """Return each observation's key, shape and type, from the text that is stored beside the pickled space."""
+        return _STORED_BOX.findall(str(self.stored.get("observation_space", {}).get("spaces")))
 
     def _json(self, name: str, absent: bytes | None = None) -> dict[str, Any]:
         data = self._read(name, absent)

@@ -8,13 +8,10 @@ from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO
 from stable_baselines3.common import torch_layers
 from stable_baselines3.common.policies import ActorCriticPolicy
-from stable_baselines3.common.preprocessing import is_image_space
-from stable_baselines3.common.utils import get_device
-from stable_baselines3.common.vec_env import VecTransposeImage
 
 from navarena_agents.ppo.checkpoint import Checkpoint
 from navarena_agents.ppo.features import NavigationFeatures
-from navarena_gym.core.errors import FileFormatError, SettingError
+from navarena_gym.core.errors import FileFormatError
 
 _ACTIVATIONS = [getattr(torch.nn, name) for name in torch.nn.modules.activation.__all__]
 _KNOWN_CLASSES = {str(known): known for known in (NavigationFeatures, torch_layers.CombinedExtractor, *_ACTIVATIONS)}
@@ -22,45 +19,38 @@ _TRUST = "If you trust whoever made it, pass --trust-checkpoint, which unpickles
 
 
 def algorithm_and_policy(recurrent: bool) -> tuple[Any, str]:
+    """Return the algorithm's class and the name of its policy, with an LSTM if `recurrent` is true."""
     return (RecurrentPPO, "MultiInputLstmPolicy") if recurrent else (PPO, "MultiInputPolicy")
 
 
 def load_policy(
-    checkpoint: Checkpoint, observations: spaces.Dict, actions: spaces.Space[Any], device: str, trusted: bool
+    checkpoint: Checkpoint, inputs: spaces.Dict, actions: spaces.Space[Any], device: torch.device, trusted: bool
 ) -> ActorCriticPolicy:
-    """The observations may have more keys than the policy takes."""
-    offered = {key: _channels_first(space) for key, space in observations.items()}
-    _require_fit(checkpoint, offered, actions)
+    """Build a checkpoint's policy and load its weights.
+
+    Args:
+        checkpoint: The checkpoint.
+        inputs: The space of the policy's inputs, with its keys in the checkpoint's order.
+        actions: The action space.
+        device: Where the policy runs.
+        trusted: Whether to unpickle the checkpoint, which a policy with the user's own classes needs.
+
+    Raises:
+        FileFormatError: The checkpoint is damaged, or cannot be loaded without unpickling it.
+    """
     weights = checkpoint.tensors("policy")
     algorithm, name = algorithm_and_policy(any(key.startswith("lstm_actor") for key in weights))
     if trusted:
         return algorithm.load(checkpoint.path, device=device).policy
-    # An extractor lays out its features in the order of the keys, so that order is the checkpoint's.
-    taken = spaces.Dict([(key, offered[key]) for key in checkpoint.shapes])
     settings = {"use_sde": bool(checkpoint.stored.get("use_sde")), **_policy_settings(checkpoint)}
     try:
-        policy = algorithm.policy_aliases[name](taken, actions, lambda _: 0.0, **settings)
+        policy = algorithm.policy_aliases[name](inputs, actions, lambda _: 0.0, **settings)
         policy.load_state_dict(weights)
     except (TypeError, RuntimeError, ValueError) as error:
         raise FileFormatError(
             checkpoint.path, f"it is not one of PPO's usual policies ({error!s:.200}). {_TRUST}"
         ) from error
-    return policy.to(get_device(device))
-
-
-def _channels_first(space: Any) -> spaces.Box:
-    return VecTransposeImage.transpose_space(space) if is_image_space(space) else space
-
-
-def _require_fit(checkpoint: Checkpoint, offered: dict[str, spaces.Box], actions: spaces.Space[Any]) -> None:
-    shapes = {key: space.shape for key, space in offered.items()}
-    action_text = f"Discrete({actions.n})" if isinstance(actions, spaces.Discrete) else f"Box{actions.shape}"
-    if not checkpoint.shapes or not checkpoint.shapes.items() <= shapes.items() or checkpoint.actions != action_text:
-        raise SettingError(
-            f"{checkpoint.path} does not fit this environment.\n"
-            f"  The checkpoint:  {checkpoint.shapes or 'an observation that is no Dict'}, {checkpoint.actions}\n"
-            f"  The environment: {shapes}, {action_text}"
-        )
+    return policy.to(device)
 
 
 def _policy_settings(checkpoint: Checkpoint) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from navarena_agents.ppo.checkpoint import Checkpoint, describe_ids, save_checkpoint
 from navarena_agents.ppo.curve import draw_curve
+from navarena_agents.ppo.devices import resolve_device
 from navarena_agents.ppo.features import NavigationFeatures
 from navarena_agents.ppo.imitation import Imitation
 from navarena_agents.ppo.policies import algorithm_and_policy
@@ -38,7 +39,7 @@ _ONLY_FOR_TRAINING = ("num_houses", "scenes")
 
 class Training:
     def __init__(self, recipe: Recipe, output_dir: Path, resume: bool, device: str) -> None:
-        self.recipe, self._folder = recipe, output_dir
+        self.recipe, self._folder, self.device = recipe, output_dir, resolve_device(device)
         earlier = self._earlier_run(resume)
         self.history: list[dict[str, float]] = earlier.description["history"] if earlier else []
         self._done_before = self.history[-1] if self.history else {"steps": 0, "seconds": 0, "simulator_seconds": 0}
@@ -52,7 +53,7 @@ class Training:
             }
         own_split = "val" if "scene" in recipe.env_args or "dataset" in recipe.env_args else "val_seen"
         self.eval_split = recipe.eval_split or (own_split if self._split == "train" else self._split)
-        self.model = self._make_model(device)
+        self.model = self._make_model()
         try:  # Fail now, not after an interval.
             make_unwrapped(recipe.env, **self._env_args | {"split": self.eval_split}).close()
         except (SettingError, DataNotFoundError) as error:
@@ -122,11 +123,16 @@ class Training:
 
     def _evaluate(self, checkpoint: Path) -> dict[str, float]:
         """Through the same agent as `navarena eval`, on episodes spread over the split."""
-        arguments = {"split": self.eval_split}
-        with torch.random.fork_rng():
-            run = Run(
-                RunSettings(None, "PPO", arguments, ckpt_path=str(checkpoint), num_episodes=self.recipe.eval_episodes)
-            )
+        settings = RunSettings(
+            None,
+            "PPO",
+            {"split": self.eval_split},
+            agent_args={"device": str(self.device)},
+            ckpt_path=str(checkpoint),
+            num_episodes=self.recipe.eval_episodes,
+        )
+        with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
+            run = Run(settings)
             episodes = run.env.episodes[:: math.ceil(len(run.env.episodes) / self.recipe.eval_episodes)]
             scores = [run.runner.run(episode)["metrics"] for episode in episodes]
         return {name: float(np.mean([score.get(name, 0) for score in scores])) for name in ("success", "spl")}
@@ -149,7 +155,7 @@ class Training:
         """A resumed run must not see its first episodes again."""
         return stable_seed(self.recipe.seed, self._done_before["steps"]) % 2**31
 
-    def _make_model(self, device: str) -> Any:
+    def _make_model(self) -> Any:
         recipe = self.recipe
         arguments = recipe.env_args | {
             "split": self._split,
@@ -170,7 +176,7 @@ class Training:
             "net_arch": {"pi": [recipe.width, recipe.width // 2 or 1], "vf": [recipe.width, recipe.width // 2 or 1]},
             "activation_fn": torch.nn.ReLU,
         }
-        model = algorithm(policy, envs, policy_kwargs=network, seed=self._seed, device=device, **recipe.ppo)
+        model = algorithm(policy, envs, policy_kwargs=network, seed=self._seed, device=self.device, **recipe.ppo)
         if is_discrete:
             model.policy.action_net.bias.data[Action.STOP] = _FIRST_STOP_LOGIT
         return model

@@ -1,0 +1,151 @@
+"""Turns observations into a checkpoint's inputs, as `VecFrameStack`, `VecNormalize` and `VecTransposeImage` did."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.preprocessing import is_image_space
+
+from navarena_agents.ppo.checkpoint import Checkpoint
+from navarena_agents.ppo.normalization import Normalizer
+from navarena_agents.ppo.wrapper import Batch
+from navarena_gym.core.errors import SettingError
+
+Shape = tuple[int, ...]
+
+
+class PolicyInputs:
+    """The observations of one episode, in the form that a checkpoint was trained on.
+
+    A zip does not name the wrappers that it was trained under, but the shapes tell. Frames were stacked if the last
+    axis of every observation is the same multiple of the environment's. They were normalised before stacking if the
+    statistics have the shape of one frame.
+
+    Args:
+        checkpoint: The checkpoint that will take the inputs.
+        observations: The environment's observation space. It may have more keys than the checkpoint takes.
+        actions: The environment's action space.
+        normalizers: The statistics of `VecNormalize`, by key.
+
+    Attributes:
+        frames: How many frames are stacked.
+        space: The space of the inputs.
+
+    Raises:
+        SettingError: The checkpoint does not fit the environment, or the statistics do not fit the checkpoint.
+    """
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        observations: spaces.Dict,
+        actions: spaces.Space[Any],
+        normalizers: Mapping[str, Normalizer],
+    ) -> None:
+        boxes = {key: space for key, space in observations.items() if isinstance(space, spaces.Box)}
+        shapes = checkpoint.shapes
+        action_text = f"Discrete({actions.n})" if isinstance(actions, spaces.Discrete) else f"Box{actions.shape}"
+        self.frames = _stacked_frames(shapes, boxes)
+        # `navarena train` never stacks, so larger shapes in one of its checkpoints mean other settings.
+        if not self.frames or (self.frames > 1 and checkpoint.description) or checkpoint.actions != action_text:
+            offered = {
+                key: _channels_first(box.shape) if is_image_space(box) else box.shape for key, box in boxes.items()
+            }
+            raise SettingError(
+                f"{checkpoint.path} does not fit this environment.\n"
+                f"  The checkpoint:  {shapes or 'an observation that is no Dict'}, {checkpoint.actions}\n"
+                f"  The environment: {offered}, {action_text}"
+            )
+        # Statistics may cover keys that a later wrapper dropped, but they must have something to do with this policy.
+        if normalizers and not normalizers.keys() & shapes.keys():
+            raise SettingError(
+                f"The VecNormalize statistics are of {list(normalizers)}, but {checkpoint.path} takes {list(shapes)}"
+            )
+        self._inputs = {
+            key: _Input(key, boxes[key], shape, self.frames, normalizers.get(key)) for key, shape in shapes.items()
+        }
+        # An extractor lays out its features in the order of the keys, so that order is the checkpoint's.
+        self.space = spaces.Dict([(key, one.space) for key, one in self._inputs.items()])
+        for key, dtype in checkpoint.dtypes.items():
+            if is_image_space(boxes[key]) and dtype != self._inputs[key].space.dtype:
+                raise SettingError(
+                    f"{checkpoint.path} takes {key!r} as {dtype}, but would get {self._inputs[key].space.dtype}. "
+                    "It was trained with other VecNormalize statistics, or under a wrapper that changed the picture."
+                )
+
+    def reset(self) -> None:
+        """Forget the frames of the last episode."""
+        for one in self._inputs.values():
+            one.stack = None
+
+    def observe(self, observations: Batch) -> Batch:
+        """Take in the next observation, as a batch of one, and return the policy's inputs."""
+        return {key: one.observe(observations[key]) for key, one in self._inputs.items()}
+
+
+class _Input:
+    """One key of the observation. All work is done with the channels last, and they are moved at the end."""
+
+    def __init__(self, key: str, box: spaces.Box, shape: Shape, frames: int, normalizer: Normalizer | None) -> None:
+        stacked = _stacked(box.shape, frames)
+        self._frames = frames
+        self._transposes = is_image_space(box) and shape == _channels_first(stacked)
+        self._before_stacking: Normalizer | None = None
+        self._after_stacking: Normalizer | None = None
+        self.stack: np.ndarray | None = None
+        if normalizer:
+            given = normalizer.mean.shape
+            if self._transposes and given in (_channels_first(box.shape), shape):
+                mean, deviation = (np.moveaxis(values, 0, -1) for values in (normalizer.mean, normalizer.deviation))
+                normalizer = dataclasses.replace(normalizer, mean=mean, deviation=deviation)
+            if normalizer.mean.shape == box.shape:
+                self._before_stacking = normalizer
+            elif normalizer.mean.shape == stacked:
+                self._after_stacking = normalizer
+            else:
+                raise SettingError(
+                    f"The VecNormalize statistics of {key!r} have the shape {given}, but the checkpoint takes {shape}"
+                )
+        if normalizer and is_image_space(box):
+            self.space = spaces.Box(-normalizer.clip, normalizer.clip, shape, np.float32)
+        else:
+            low, high = (self._laid_out(np.tile(bound, frames)) for bound in (box.low, box.high))
+            self.space = spaces.Box(low, high, dtype=box.dtype.type)
+
+    def observe(self, frame: np.ndarray) -> np.ndarray:
+        if self._before_stacking:
+            frame = self._before_stacking(frame)
+        if self._frames > 1:
+            if self.stack is None:
+                self.stack = np.zeros(_stacked(frame.shape, self._frames), self.space.dtype)
+            # As in `VecFrameStack`, the stack has the type of the space, even where that rounds a normalised integer.
+            frame = self.stack = np.concatenate(
+                [self.stack[..., frame.shape[-1] :], frame], axis=-1, dtype=self.stack.dtype, casting="unsafe"
+            )
+        return self._laid_out(self._after_stacking(frame) if self._after_stacking else frame)
+
+    def _laid_out(self, values: np.ndarray) -> np.ndarray:
+        return np.moveaxis(values, -1, -3) if self._transposes else values
+
+
+def _stacked_frames(shapes: Mapping[str, Shape], boxes: Mapping[str, spaces.Box]) -> int:
+    """Return how many of the environment's frames give the checkpoint's shapes, or 0 if no number does."""
+    if not shapes or not shapes.keys() <= boxes.keys():
+        return 0
+    first = next(iter(shapes))
+    frames = int(np.prod(shapes[first]) // np.prod(boxes[first].shape))
+    for key, shape in shapes.items():
+        stacked = _stacked(boxes[key].shape, frames)
+        if shape != stacked and not (is_image_space(boxes[key]) and shape == _channels_first(stacked)):
+            return 0
+    return frames
+
+
+def _stacked(shape: Shape, frames: int) -> Shape:
+    return (*shape[:-1], shape[-1] * frames) if shape else shape
+
+
+def _channels_first(shape: Shape) -> Shape:
+    return (shape[-1], *shape[:-1])

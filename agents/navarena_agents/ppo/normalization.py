@@ -1,0 +1,113 @@
+"""Reads the file that Stable-Baselines3's `VecNormalize.save` writes. It is a pickle, but no code in it is run."""
+
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError
+
+_VEC_NORMALIZE = "stable_baselines3.common.vec_env.vec_normalize.VecNormalize"
+
+
+@dataclass(frozen=True)
+class Normalizer:
+    """The statistics of one observation.
+
+    Attributes:
+        mean: The mean of each element.
+        deviation: The standard deviation of each element, with `VecNormalize`'s epsilon included.
+        clip: The largest magnitude of a normalised value.
+    """
+
+    mean: np.ndarray
+    deviation: np.ndarray
+    clip: float
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return np.clip((values - self.mean) / self.deviation, -self.clip, self.clip).astype(np.float32)
+
+
+def read_normalizers(path: Path) -> dict[str, Normalizer]:
+    """Read the statistics that a `VecNormalize` gathered over `Dict` observations.
+
+    Args:
+        path: The file that its `save` method wrote.
+
+    Returns:
+        A normaliser for each key that it normalised. There are none if it normalised only rewards.
+
+    Raises:
+        DataNotFoundError: There is no such file.
+        FileFormatError: The file is damaged, or holds something else.
+    """
+    if not path.is_file():
+        raise DataNotFoundError(f"The VecNormalize statistics {path} are not a file")
+    try:
+        with path.open("rb") as file:
+            saved = _InertUnpickler(file).load()
+        kind = saved.origin if isinstance(saved, _Inert) else type(saved).__name__
+        normalizers = _normalizers_of(saved.state) if kind == _VEC_NORMALIZE else None
+    except Exception as error:  # A damaged pickle can raise nearly anything.
+        raise FileFormatError(path, "not a whole file from VecNormalize.save, over Dict observations") from error
+    if normalizers is None:
+        raise FileFormatError(path, f"it holds a {kind}, not Stable-Baselines3's own VecNormalize")
+    for key, normalizer in normalizers.items():
+        if not (np.isfinite(normalizer.mean).all() and (normalizer.deviation > 0).all()):
+            raise FileFormatError(path, f"its statistics of {key!r} are not finite")
+    return normalizers
+
+
+def _normalizers_of(state: dict[str, Any]) -> dict[str, Normalizer]:
+    if not state["norm_obs"]:
+        return {}
+    epsilon, clip = float(_array(state["epsilon"])), float(_array(state["clip_obs"]))
+    moments = {key: state["obs_rms"][key].state for key in state.get("norm_obs_keys", state["obs_rms"])}
+    return {
+        key: Normalizer(_array(values["mean"]), np.sqrt(_array(values["var"]) + epsilon), clip)
+        for key, values in moments.items()
+    }
+
+
+class _Inert:
+    """Stands in for every class and function that a pickle names, and only records what it is given."""
+
+    origin: str
+    arguments: tuple[Any, ...]
+    state: Any = None
+
+    def __new__(cls, *arguments: Any) -> "_Inert":
+        record = super().__new__(cls)
+        record.arguments = arguments
+        return record
+
+    def __call__(self, *arguments: Any) -> "_Inert":
+        return self
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """Drop an entry of an `OrderedDict`, which older Gymnasium spaces hold."""
+
+
+class _InertUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> type[_Inert]:
+        return type("Inert", (_Inert,), {"origin": f"{module}.{name}"})
+
+
+def _array(value: Any) -> np.ndarray:
+    """Rebuild a number, or an array of numbers, from the record of how NumPy pickled it."""
+    if not isinstance(value, _Inert):
+        return np.array(value, np.float64)
+    if value.origin.endswith(".scalar"):
+        (dtype, data), shape, order = value.arguments, (), "C"
+    elif value.origin.endswith("._frombuffer"):
+        data, dtype, shape, order = value.arguments[:4]
+    else:
+        _, shape, dtype, is_fortran, data = value.state
+        order = "F" if is_fortran else "C"
+    (code, *_), (_, byte_order, *_) = dtype.arguments, dtype.state
+    return np.frombuffer(data, byte_order + code).reshape(shape, order=order).astype(np.float64)  # type: ignore[call-overload]
