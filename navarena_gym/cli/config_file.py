@@ -2,52 +2,81 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import click
 
 from navarena_gym.compat.configs import EvalCfg
-from navarena_gym.core.errors import FileFormatError, SettingError
-from navarena_gym.core.settings import check_choice
+from navarena_gym.core.errors import SettingError
+from navarena_gym.storage.settings_files import Convert, Integer, Keys, Number, errors_in_file, parse_settings
 from navarena_gym.storage.yaml_files import read_yaml
 
 MAPPINGS, CUSTOM_EVALUATION = "navarena.mappings", "navarena.custom_evaluation"
 _MAPPING_KEYS = ("env_args", "agent_args")
+_FLAG_TYPES: dict[str, Any] = {"integer": Integer, "float": Number, "boolean": bool}
 _SECTIONS = [field.name for field in dataclasses.fields(EvalCfg)]
 
 
 def read_config(context: click.Context, option: click.Parameter, name: str | None) -> None:
+    """Make the settings of a `--config` file the defaults of the command's flags. This is the option's callback.
+
+    Args:
+        context: The command's context. Its `meta` gets the `K=V` settings, and the config of a custom evaluation.
+        option: The `--config` option.
+        name: The file, if one was given.
+
+    Raises:
+        FileFormatError: A key is unknown or repeated, or a value is of the wrong type.
+    """
     if not name:
         return
     path = Path(name).expanduser()
-    content = read_yaml(path)
-    try:
-        settings = _as_flags({str(key).replace("-", "_"): value for key, value in content.items()}, context)
-    except SettingError as error:
-        raise FileFormatError(path, str(error)) from error
+    with errors_in_file(path):
+        settings = _as_flags(_with_underscores(read_yaml(path)), context)
     context.meta[MAPPINGS] = {key: settings.pop(key) for key in _MAPPING_KEYS if key in settings}
-    for flag in context.command.params:
-        if flag.multiple and not isinstance(settings.get(str(flag.name), []), list):
-            settings[str(flag.name)] = [settings[str(flag.name)]]
     context.default_map = settings
 
 
+def _with_underscores(content: dict[Any, Any]) -> dict[str, Any]:
+    renamed: dict[str, Any] = {}
+    for key, value in content.items():
+        if (name := str(key).replace("-", "_")) in renamed:
+            raise SettingError(f"the key {name!r} is given twice, with - and with _")
+        renamed[name] = value
+    return renamed
+
+
+def _annotation_of(flag: click.Parameter) -> Any:
+    """Click converts the value again later, but it would round 2.5 down, and could not name the file."""
+    if flag.name in _MAPPING_KEYS:
+        return dict[str, Any]
+    annotation = _FLAG_TYPES.get(flag.type.name.removesuffix(" range"), Annotated[Any, Convert(_refuse_mapping)])
+    if isinstance(flag.type, click.Choice):
+        annotation = Literal[tuple(flag.type.choices)]
+    if flag.multiple:
+        return Annotated[list[annotation], Convert(lambda value: value if isinstance(value, list) else [value])]  # type: ignore[valid-type]
+    return annotation
+
+
+def _refuse_mapping(value: Any) -> Any:
+    if isinstance(value, dict):
+        raise ValueError("must be a single value")
+    return value
+
+
 def _as_flags(content: dict[str, Any], context: click.Context) -> dict[str, Any]:
-    flags = [str(flag.name) for flag in context.command.params if flag.expose_value]
+    flags = {str(flag.name): _annotation_of(flag) for flag in context.command.params if flag.expose_value}
     # `env` and `dataset` are a name as flags, and a section in NavArena's form.
-    old = {
+    sections = {
         key: value
         for key, value in content.items()
         if key in _SECTIONS and (key not in flags or isinstance(value, dict))
     }
-    own = {key: value for key, value in content.items() if key not in old and value is not None}
-    for key, value in own.items():
-        check_choice("key", key, dict.fromkeys([*flags, *_SECTIONS]))
-        if isinstance(value, dict) != (key in _MAPPING_KEYS):
-            raise SettingError(f"{key} must {'' if key in _MAPPING_KEYS else 'not '}be a mapping")
-    if not old:
+    others = {key: value for key, value in content.items() if key not in sections}
+    own = parse_settings(Keys(dict.fromkeys(_SECTIONS, Any) | flags), others)
+    if not sections:
         return own
-    config = EvalCfg(**old)
+    config = parse_settings(EvalCfg, sections)
     if not config.is_built_in:
         context.meta[CUSTOM_EVALUATION] = config
         return {"agent_class": config.agent.agent_type, "output_dir": str(config.output_dir), **own}

@@ -11,17 +11,16 @@ import click
 
 from navarena_gym.cli.display import progress_bar, show
 from navarena_gym.cli.options import data_root_option, imports_option, output_root, parse_assignments
-from navarena_gym.core.errors import FileFormatError, SettingError
-from navarena_gym.core.settings import check_choice
+from navarena_gym.core.errors import SettingError
 from navarena_gym.datasets.locating import user_path
 from navarena_gym.datasets.scene_files import SceneFiles
 from navarena_gym.envs.registration import SPLAT_IDS
-from navarena_gym.generate import BaseSimEnv, GeneratorConfig
-from navarena_gym.generate.job import Job, Writing
+from navarena_gym.generate import BaseGenerator, BaseSimEnv, GeneratorConfig
+from navarena_gym.generate.job import Job, WriteOptions
 from navarena_gym.generate.outputs import write_habitat_split
 from navarena_gym.generate.scene_names import NamedScene, name_scene
 from navarena_gym.sampling.generator.sim_env import NavMeshEnv
-from navarena_gym.storage.yaml_files import read_yaml
+from navarena_gym.storage.settings_files import errors_in_file, read_settings
 from navarena_gym.tasks.catalogue import TASKS
 
 _SETTINGS = [field.name for field in dataclasses.fields(GeneratorConfig)]
@@ -60,40 +59,48 @@ def command(config: Path | None, data_root: str | None, habitat: bool, **options
     root, settings = output_root(data_root), _settings(config, options)
     if habitat and settings.task_type == "gridtraj":
         raise SettingError("Habitat's episode files have no form for gridtraj")
+    generator_class, env_class = (
+        BaseGenerator.registry.get(settings.task_type),
+        BaseSimEnv.registry.get(settings.env_type),
+    )
     scene = NamedScene(settings.scene_path, SceneFiles([]))
-    if issubclass(BaseSimEnv.registry.get(settings.env_type), NavMeshEnv):
+    if issubclass(env_class, NavMeshEnv):
         scene = name_scene(settings.scene_path, root, options["up_axis"], options["scale"])
-    writing = Writing(**{field.name: options[field.name] for field in dataclasses.fields(Writing)})
-    job = Job(dataclasses.replace(settings, scene_path=scene.scene_path), scene.find, root, writing)
-    with progress_bar() as bar:
-        task = bar.add_task(settings.split, total=job.remaining)
-        count = job.run(lambda: bar.advance(task))
-    show(f"Wrote {count:,} episodes to {job.folder}")
-    if habitat:
-        scene_id = scene.outside.name if scene.outside else scene.scene_path
-        show(f"Wrote {write_habitat_split(job.folder, settings.split, scene.find(scene.scene_path), scene_id, root)}")
-    if isinstance(job.env, NavMeshEnv) and (flags := _evaluation_flags(job, job.env, scene, options)):
+    settings = dataclasses.replace(settings, scene_path=scene.scene_path)
+    with errors_in_file(config, overridden=[f"{section}.{key}" for section in _SECTIONS for key in options[section]]):
+        generator, env = generator_class(settings), env_class(settings)
+    if isinstance(env, NavMeshEnv):
+        env.find_scene = scene.find
+    env.load_scene(settings.scene_path)
+
+    write_options = WriteOptions(**{field.name: options[field.name] for field in dataclasses.fields(WriteOptions)})
+    with Job(settings, generator, env, root, write_options) as job:
+        with progress_bar() as bar:
+            task = bar.add_task(settings.split, total=job.remaining)
+            count = job.run(lambda: bar.advance(task))
+        show(f"Wrote {count:,} episodes to {job.folder}")
+        if habitat:
+            scene_id = scene.outside.name if scene.outside else scene.scene_path
+            path = write_habitat_split(job.folder, settings.split, scene.find(scene.scene_path), scene_id, root)
+            show(f"Wrote {path}")
+    if isinstance(env, NavMeshEnv) and (flags := _evaluation_flags(job, env, scene, options)):
         show("To run them:", f"  {shlex.join(flags)}")
 
 
 def _settings(path: Path | None, options: Mapping[str, Any]) -> GeneratorConfig:
-    given = {key: value for key, value in (read_yaml(path) if path else {}).items() if value is not None}
-    try:
-        for key in given:
-            check_choice("key", key, _SETTINGS)
-        GeneratorConfig(**given)
-    except SettingError as error:
-        raise FileFormatError(str(path), str(error)) from error
-    given |= {name: options[name] for name in _SETTINGS if name not in _SECTIONS and options[name] is not None}
+    """The file's settings, with the flags laid over them."""
+    base = read_settings(path, GeneratorConfig) if path else GeneratorConfig()
+    changes = {name: options[name] for name in _SETTINGS if name not in _SECTIONS and options[name] is not None}
     for section in _SECTIONS:
-        given[section] = merged = dict(given.get(section, {}))
+        changes[section] = merged = dict(getattr(base, section))
         for key, value in options[section].items():
             outer, _, inner = key.partition(".")
-            merged[outer] = {**(merged.get(outer) or {}), inner: value} if inner else value
-    if not given.get("scene_path"):
+            others = merged[outer] if isinstance(merged.get(outer), dict) else {}
+            merged[outer] = {**others, inner: value} if inner else value
+    changes["scene_path"] = os.path.expandvars(changes.get("scene_path", base.scene_path))
+    if not changes["scene_path"]:
         raise click.UsageError("Pass --scene, or a --config with scene_path.")
-    given["scene_path"] = os.path.expandvars(str(given["scene_path"]))
-    return GeneratorConfig(**given)
+    return dataclasses.replace(base, **changes)
 
 
 def _evaluation_flags(job: Job, env: NavMeshEnv, scene: NamedScene, options: Mapping[str, Any]) -> list[str]:

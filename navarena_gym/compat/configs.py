@@ -1,39 +1,62 @@
 """NavArena's configuration classes, and what their keys mean here."""
 
-import dataclasses
 import os
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import ENVS
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.setup import ARGUMENTS
+from navarena_gym.storage.settings_files import (
+    Convert,
+    Count,
+    Keys,
+    Positive,
+    Settings,
+    Text,
+    parse_settings,
+    validate_fields,
+)
 
 NATIVE, SPLATS = "native", "gs"
 TASK_IDS = {name.lower(): f"NavArena/{name}-v0" for name in ("PointNav", "ObjectNav", "ImageNav", "VLN")}
 
+
+def _split_commas(names: Any) -> Any:
+    return names.split(",") if isinstance(names, str) else names
+
+
 _ACTION_SPACES = {"waypoint": "relative", "velocity": "velocity"}
 _RENAMED = {"robot_radius": "body_radius", "max_steps_per_episode": "max_steps"}
-_PICTURE_KEYS = ("enable_rgb", "enable_depth", "image_width", "image_height")
-_WITHOUT_EFFECT = (
-    "enable_occupancy",
-    "rotation_threshold",
-    "success_angle",
-    "object_categories",
-)
-_DATASET_KEYS = ("dataset_type", "dataset_path", "shuffle")
-_EVAL_KEYS = (
-    *("num_episodes", "output_path", "max_steps_per_episode", "action_space", "batch_size", "metrics"),
-    *("save_trajectories", "save_replay_data", "save_video"),
+_PICTURE_KEYS = {"enable_rgb": bool, "enable_depth": bool, "image_width": Count, "image_height": Count}
+_WITHOUT_EFFECT = ("enable_occupancy", "rotation_threshold", "success_angle", "object_categories")
+# The environment checks the values of its own arguments.
+_NATIVE_KEYS = Keys(dict.fromkeys((*ARGUMENTS, *_RENAMED), Any) | _PICTURE_KEYS, _WITHOUT_EFFECT)
+_DATASET_KEYS = Keys({"dataset_type": str, "dataset_path": Text, "shuffle": bool})
+_SERVER_KEYS = Keys({"url": str, "timeout": Positive, "image_format": str})
+_EVAL_KEYS = Keys(
+    {
+        "output_path": Text,
+        "action_space": Literal["waypoint", "velocity"],
+        "metrics": Annotated[list[str], Convert(_split_commas)],
+    }
+    | dict.fromkeys(("num_episodes", "max_steps_per_episode", "batch_size"), Count)
+    | dict.fromkeys(("save_trajectories", "save_replay_data", "save_video"), bool)
 )
 
 
 @dataclass
-class EnvCfg:
+class EnvCfg(Settings):
+    """The `env` section of a config.
+
+    Args:
+        env_type: `native` for meshes, `gs` for splats, or the name of a registered `Env`.
+        env_settings: NavArena's keys and any argument of `gymnasium.make`, or a registered `Env`'s own settings.
+    """
+
     env_type: str = NATIVE
     env_settings: dict[str, Any] = field(default_factory=dict)
 
@@ -48,7 +71,18 @@ class EnvCfg:
 
 
 @dataclass
-class TaskCfg:
+class TaskCfg(Settings):
+    """The `task` section of a config.
+
+    Args:
+        task_type: `pointnav`, `objectnav`, `imagenav` or `vln`.
+        task_settings: More settings for the environment, which override `env_settings`.
+        success_policy: `geometric_distance` to succeed on arrival, or `explicit_stop`.
+        termination_policy: Kept for a registered `Env` or `Evaluator`. The built-in ones do not read it.
+        metrics_profile: Kept likewise.
+        verifier: Kept likewise. The built-in environment refuses one.
+    """
+
     task_type: str | None = None
     task_settings: dict[str, Any] = field(default_factory=dict)
     success_policy: str | None = None
@@ -58,11 +92,20 @@ class TaskCfg:
 
 
 @dataclass
-class AgentCfg:
+class AgentCfg(Settings):
+    """The `agent` section of a config.
+
+    Args:
+        agent_type: The agent's registered name.
+        model_path: Its checkpoint.
+        model_settings: Its own settings.
+        device: The device for its model, such as `cuda:0`.
+    """
+
     agent_type: str | None = None
-    model_path: str | None = None
+    model_path: Text | None = None
     model_settings: dict[str, Any] = field(default_factory=dict)
-    device: str | None = None
+    device: Any = None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -70,27 +113,34 @@ class AgentCfg:
 
 
 @dataclass
-class EvalCfg:
-    """Each section may be given as a dictionary."""
+class EvalCfg(Settings):
+    """A whole evaluation, in NavArena's form. Each section may be given as a dictionary.
+
+    Args:
+        eval_type: A built-in task type, or the name of a registered `Evaluator`.
+        run_id: The name of a folder below `output_path` to write into.
+        env: The environment.
+        task: The task.
+        agent: The agent.
+        dataset: `dataset_path`, with `dataset_type` and `shuffle`.
+        eval_settings: `num_episodes`, `output_path`, `max_steps_per_episode`, `action_space`, `batch_size`, `metrics`.
+        server: The `url`, `timeout` and `image_format` of a remote policy.
+
+    Raises:
+        SettingError: A key is unknown, or a value is of the wrong type.
+    """
 
     eval_type: str | None = None
-    run_id: str | None = None
+    run_id: Annotated[str, Convert(str)] | None = None  # YAML reads many an id as a number or a date.
     env: EnvCfg = field(default_factory=EnvCfg)
     task: TaskCfg = field(default_factory=TaskCfg)
     agent: AgentCfg = field(default_factory=AgentCfg)
-    dataset: dict[str, Any] = field(default_factory=dict)
-    eval_settings: dict[str, Any] = field(default_factory=dict)
-    server: dict[str, Any] = field(default_factory=dict)
+    dataset: Annotated[dict[str, Any], _DATASET_KEYS] = field(default_factory=dict)
+    eval_settings: Annotated[dict[str, Any], _EVAL_KEYS] = field(default_factory=dict)
+    server: Annotated[dict[str, Any], _SERVER_KEYS] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name, section in (("env", EnvCfg), ("task", TaskCfg), ("agent", AgentCfg)):
-            if not isinstance(content := getattr(self, name), section):
-                setattr(
-                    self, name, section(**_checked(name, content, [key.name for key in dataclasses.fields(section)]))
-                )
-        self.dataset = _checked("dataset", self.dataset, _DATASET_KEYS)
-        self.eval_settings = _checked("eval_settings", self.eval_settings, _EVAL_KEYS)
-        self.server = _checked("server", self.server, ("url", "timeout", "image_format"))
+        validate_fields(self)
         self.task.task_type = self.task.task_type or (self.eval_type if self.eval_type in TASK_IDS else None)
 
     @property
@@ -104,8 +154,7 @@ class EvalCfg:
 
     @property
     def metric_names(self) -> list[str]:
-        names = self.eval_settings.get("metrics", [])
-        return [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
+        return [name.strip() for name in _split_commas(self.eval_settings.get("metrics", []))]
 
     def shared_env_settings(self) -> dict[str, Any]:
         """What the other sections say of the built-in environment."""
@@ -114,7 +163,6 @@ class EvalCfg:
             "max_steps": self.eval_settings.get("max_steps_per_episode"),
         }
         if space := self.eval_settings.get("action_space"):
-            check_choice("action_space", space, _ACTION_SPACES)
             settings["actions"] = _ACTION_SPACES[space]
         return {name: value for name, value in settings.items() if value is not None}
 
@@ -150,11 +198,9 @@ def native_arguments(env: EnvCfg, task: TaskCfg) -> dict[str, Any]:
         raise SettingError(
             "Success here goes by distance: success_policy is geometric_distance or explicit_stop, with no verifier"
         )
-    known = (*ARGUMENTS, *_RENAMED, *_PICTURE_KEYS, *_WITHOUT_EFFECT)
-    given = _checked("env_settings", env.env_settings, known) | _checked("task_settings", task.task_settings, known)
-    if ignored := [name for name in given if name in _WITHOUT_EFFECT]:
-        warnings.warn(f"These settings have no effect here: {', '.join(ignored)}", stacklevel=2)
-    arguments = {_RENAMED.get(name, name): value for name, value in given.items() if name in (*ARGUMENTS, *_RENAMED)}
+    given = parse_settings(_NATIVE_KEYS, env.env_settings or {}, "env.env_settings")
+    given |= parse_settings(_NATIVE_KEYS, task.task_settings or {}, "task.task_settings")
+    arguments = {_RENAMED.get(name, name): value for name, value in given.items() if name not in _PICTURE_KEYS}
     if task.success_policy:
         arguments["success_on_arrival"] = task.success_policy == "geometric_distance"
     if "camera_config" not in arguments and arguments.pop("camera_names", None):
@@ -164,11 +210,3 @@ def native_arguments(env: EnvCfg, task: TaskCfg) -> dict[str, Any]:
     if given.keys() & {"image_width", "image_height"}:
         arguments["rgb_size"] = arguments["depth_size"] = given.get("image_height", 480), given.get("image_width", 640)
     return arguments
-
-
-def _checked(section: str, content: Any, keys: Any) -> dict[str, Any]:
-    if not isinstance(content, Mapping | None):
-        raise SettingError(f"{section} must be a mapping of keys to values, not {content!r}")
-    for key in content or ():
-        check_choice(f"key of {section}:", key, keys)
-    return {key: value for key, value in (content or {}).items() if value is not None}

@@ -2,16 +2,16 @@
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from navarena_gym.core.errors import FileFormatError, NavArenaError, SettingError
+from navarena_gym.core.errors import NavArenaError, SettingError
 from navarena_gym.core.settings import check_choice
 from navarena_gym.forge.step import Capture, StepRegistry
 from navarena_gym.forge.steps import BUILT_IN_STEPS
-from navarena_gym.storage.yaml_files import read_yaml
+from navarena_gym.storage.settings_files import Settings, Text, errors_in_file, read_settings
 
 _OPTIONAL_STEPS = ("valid_region_estimate", "compress_ply")
 
@@ -22,16 +22,35 @@ class StepError(NavArenaError, RuntimeError):
 
 @dataclass(frozen=True)
 class Stage:
+    """A step as a pipeline lists it.
+
+    Args:
+        name: The step's registered name.
+        fatal: Whether the scene fails if this step does.
+        params: The step's parameters.
+    """
+
     name: str
     fatal: bool
     params: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def stored_params(self) -> Any:
+        """The parameters as the manifest records them."""
         return json.loads(json.dumps(self.params, default=str))
 
     def run(self, capture: Capture) -> dict[str, Any]:
-        """Its entry in the manifest. A step that fails and is not fatal leaves none of its files."""
+        """Run the step. One that fails and is not fatal leaves none of its files.
+
+        Args:
+            capture: The scene to work on.
+
+        Returns:
+            The step's entry in the manifest.
+
+        Raises:
+            StepError: A fatal step failed, or any step could not write its files.
+        """
         start, before = time.perf_counter(), set(capture.folder.iterdir())
         entry = {"name": self.name, "params": self.stored_params, "status": "success"}
         try:
@@ -50,26 +69,43 @@ class Stage:
         return entry | {"duration_s": round(time.perf_counter() - start, 2)}
 
 
+@dataclass(frozen=True)
+class _Entry(Settings):
+    name: Text
+    enabled: bool = True
+    fatal: bool | None = None
+    params: dict[Text, Any] = field(default_factory=dict)
+    description: Any = None
+
+
+@dataclass(frozen=True)
+class _PipelineFile(Settings):
+    steps: list[_Entry]
+
+
 def read_pipeline(path: Path | None, overrides: Mapping[str, Mapping[str, Any]]) -> list[Stage]:
-    """Without a file, the four built-in steps. `overrides` adds parameters, by the step's name."""
-    entries = read_yaml(path).get("steps") if path else [{"name": name} for name in BUILT_IN_STEPS]
-    try:
-        if not isinstance(entries, Sequence) or not all(isinstance(entry, Mapping) for entry in entries):
-            raise SettingError("`steps` must be a list of mappings, each with a name")
-        stages = [_stage(entry, overrides) for entry in entries if entry.get("enabled", True)]
-        for name in overrides:
-            check_choice("step to set a parameter of:", name, [stage.name for stage in stages])
-    except SettingError as error:
-        raise (FileFormatError(path, str(error)) if path else error) from None
+    """Read a pipeline and check its steps' parameters, so that a bad one stops the command and not each scene in turn.
+
+    Args:
+        path: A `pipeline.yaml`, or None for the four built-in steps.
+        overrides: Parameters that take the place of the file's, by the name of their step.
+
+    Returns:
+        The enabled steps, in order.
+
+    Raises:
+        FileFormatError: A key, step or parameter in the file is wrong.
+        SettingError: One of `overrides` is wrong.
+    """
+    entries = read_settings(path, _PipelineFile, other_keys=True).steps if path else map(_Entry, BUILT_IN_STEPS)
+    stages = []
+    for entry in entries:
+        if entry.enabled:
+            own = overrides.get(entry.name, {})
+            fatal = entry.name not in _OPTIONAL_STEPS if entry.fatal is None else entry.fatal
+            stages.append(Stage(entry.name, fatal, {**entry.params, **own}))
+            with errors_in_file(path, overridden=own):
+                StepRegistry.init(entry.name, stages[-1].params)
+    for name in overrides:
+        check_choice("step to set a parameter of:", name, [stage.name for stage in stages])
     return stages
-
-
-def _stage(entry: Mapping[str, Any], overrides: Mapping[str, Mapping[str, Any]]) -> Stage:
-    for key in entry:
-        check_choice("key of a step:", key, ("name", "enabled", "fatal", "params", "description"))
-    name, params = str(entry.get("name")), entry.get("params") or {}
-    if not isinstance(params, Mapping):
-        raise SettingError(f"the params of {name} must be a mapping")
-    stage = Stage(name, bool(entry.get("fatal", name not in _OPTIONAL_STEPS)), {**params, **overrides.get(name, {})})
-    StepRegistry.init(name, stage.params)  # So that a bad parameter stops the command, and not each scene in turn.
-    return stage

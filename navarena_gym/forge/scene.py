@@ -23,6 +23,7 @@ from navarena_gym.scenes.splats.files import read_splats, write_ply
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import file_digest
 from navarena_gym.storage.json_files import write_json
+from navarena_gym.storage.locks import lock_output
 
 PREVIEW = "preview.png"
 _ID_LENGTHS = (8, 12)
@@ -30,17 +31,51 @@ _ID_LENGTHS = (8, 12)
 
 @dataclass(frozen=True)
 class Forged:
+    """The outcome of forging one capture.
+
+    Args:
+        folder: The scene's folder.
+        manifest: The content of its `manifest.json`.
+        skipped: Whether it was finished already, and so was left as it was.
+    """
+
     folder: Path
     manifest: dict[str, Any]
     skipped: bool = False
 
 
 def scene_id_of(group: str, name: str, length: int = _ID_LENGTHS[0]) -> str:
+    """Return NavArena's id for a scene.
+
+    Args:
+        group: The name of the source dataset.
+        name: The capture's name.
+        length: The number of hexadecimal digits.
+    """
     return hashlib.sha256(f"{group}:{name}".encode(errors="surrogateescape")).hexdigest()[:length]
 
 
 def forge_scene(source: Source, group: Path, stages: Sequence[Stage], subset: str | None, force: bool) -> Forged:
-    """`group` is `assets/{dataset}`."""
+    """Make a scene from a capture.
+
+    Args:
+        source: The capture.
+        group: The folder `assets/{source dataset}`, in which the scene's own folder goes.
+        stages: The steps to run.
+        subset: A note for the manifest.
+        force: Whether to forge a finished scene again.
+
+    Raises:
+        OutputInUseError: Another command is forging this scene.
+        StepError: A step failed.
+        SettingError: The scene's folder holds another capture of the same name.
+    """
+    # A longer id is used only after a collision of the short one, so this lock covers both folders.
+    with lock_output(group / scene_id_of(group.name, source.name)):
+        return _forge(source, group, stages, subset, force)
+
+
+def _forge(source: Source, group: Path, stages: Sequence[Stage], subset: str | None, force: bool) -> Forged:
     file, (folder, earlier) = source.file(), _place_for(source.name, group)
     if earlier and not force:
         if earlier["source"].get("sha256", file_digest(file)) != file_digest(file):

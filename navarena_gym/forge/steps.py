@@ -1,13 +1,11 @@
 """The four built-in steps, under NavArena's names and with its parameters."""
 
 import dataclasses
-import warnings
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.settings import check_choice, check_count, check_number
 from navarena_gym.forge import mapping
 from navarena_gym.forge.floor import Plane, Ransac, find_floor, surface_points
 from navarena_gym.forge.step import Capture, ProcessingStep, StepRegistry, require_grid
@@ -16,50 +14,41 @@ from navarena_gym.scenes.maps.occupancy import USUAL_BAND, USUAL_RESOLUTION, Occ
 from navarena_gym.scenes.maps.ros_map import write_grid, write_ros_map
 from navarena_gym.scenes.splats.cloud import Splats
 from navarena_gym.scenes.splats.files import write_ply, write_splat
+from navarena_gym.storage.settings_files import NonNegative, Range
 
 BUILT_IN_STEPS = ("coordinate_normalize", "pcd_to_map", "valid_region_estimate", "compress_ply")
 _AXES = {f"{sign}{name}": axis * (-1 if sign else 1) for sign in ("", "-") for name, axis in zip("xyz", np.eye(3))}
 _OPAQUE = 0.2
 _FLOOR_BAND = (-0.1, 0.1)
 _FLOOR_SEEN = 5  # Square centimetres in a cell.
+_Number = Annotated[float, Range(gt=-1e6, lt=1e6)]
+_Positive = Annotated[float, Range(gt=0, lt=1e6)]
 
 
 class _BuiltInStep(ProcessingStep):
-    without_effect: ClassVar[tuple[str, ...]] = ()  # NavArena's parameters for which this method has no use.
-    positive: ClassVar[tuple[str, ...]] = ()
+    _parameters: ClassVar[dict[str, tuple[Any, Any]]]  # The type and the default of each.
 
-    def __init__(self, params: Any = None) -> None:
-        self.defaults = {**self.defaults, **dict.fromkeys(self.without_effect)}  # type: ignore[misc]
-        super().__init__(params)
-        if ignored := [name for name in self.without_effect if self.settings[name] is not None]:
-            warnings.warn(f"These parameters have no effect here: {', '.join(ignored)}", stacklevel=1)
-        for name, default in self.defaults.items():
-            if isinstance(default, float):
-                check_number(name, self.settings[name], above=0 if name in self.positive else -1e6, below=1e6)
+    def __init_subclass__(cls) -> None:
+        if "_parameters" in vars(cls):
+            cls._types = {name: annotation for name, (annotation, _) in cls._parameters.items()}
+            cls.defaults = {name: default for name, (_, default) in cls._parameters.items()}
 
 
 @StepRegistry.register("coordinate_normalize")
 class CoordinateNormalize(_BuiltInStep):
     """Find the floor, and turn and move the capture so that it lies at Z = 0."""
 
-    defaults: ClassVar = {
-        "up": "auto",
-        "scale": 1.0,
-        "ransac.distance_threshold": 0.02,
-        "ransac.ransac_n": 3,
-        "ransac.num_iterations": 1000,
-        "downsampling.voxel_size": 0.05,
-        "z_filter.z_min": -1e5,
-        "z_filter.z_max": 1e5,
+    _parameters: ClassVar = {
+        "up": (Literal["auto", "x", "y", "z", "-x", "-y", "-z"], "auto"),
+        "scale": (_Positive, 1.0),
+        "ransac.distance_threshold": (_Positive, 0.02),
+        "ransac.ransac_n": (Annotated[int, Range(ge=3, le=48)], 3),
+        "ransac.num_iterations": (Annotated[int, Range(ge=1, le=20_000)], 1000),
+        "downsampling.voxel_size": (_Positive, 0.05),
+        "z_filter.z_min": (_Number, -1e5),
+        "z_filter.z_max": (_Number, 1e5),
     }
-    positive = ("scale", "ransac.distance_threshold", "downsampling.voxel_size")
-    without_effect = ("height_range", "z_filter.auto_estimate", "downsampling.enabled")
-
-    def __init__(self, params: Any = None) -> None:
-        super().__init__(params)
-        check_choice("up axis", self.settings["up"], ["auto", *_AXES])
-        check_count("ransac.ransac_n", self.settings["ransac.ransac_n"], least=3, most=48)
-        check_count("ransac.num_iterations", self.settings["ransac.num_iterations"], most=20_000)
+    _without_effect = ("height_range", "z_filter.auto_estimate", "downsampling.enabled", "verification_downsampling")
 
     def process(self, capture: Capture) -> None:
         settings, splats, scale = self.settings, capture.splats, np.float32(self.settings["scale"])
@@ -91,27 +80,22 @@ class CoordinateNormalize(_BuiltInStep):
 class PcdToMap(_BuiltInStep):
     """Make the ROS occupancy map, from what lies at the robot's height."""
 
-    defaults: ClassVar = {
-        "map.resolution": USUAL_RESOLUTION,
-        "map.margins": [1, 1, 1, 1],
-        "map.occupied_threshold": 10.0,
-        "map.invert": False,
-        "height_filter.min_z": USUAL_BAND[0],
-        "height_filter.max_z": USUAL_BAND[1],
-        "remove_floaters": True,
+    _parameters: ClassVar = {
+        "map.resolution": (_Positive, USUAL_RESOLUTION),
+        # In metres to the left, right, bottom and top.
+        "map.margins": (Annotated[list[NonNegative], Range(min_length=4, max_length=4)], [1, 1, 1, 1]),
+        "map.occupied_threshold": (_Positive, 10.0),
+        "map.invert": (bool, False),
+        "height_filter.min_z": (_Number, USUAL_BAND[0]),
+        "height_filter.max_z": (_Number, USUAL_BAND[1]),
+        "remove_floaters": (bool, True),
     }
-    positive = ("map.resolution", "map.occupied_threshold")
-    without_effect = ("ground_estimation.grid_size", "ground_estimation.z_min", "ground_estimation.z_max")
+    _without_effect = ("ground_estimation",)
 
     def __init__(self, params: Any = None) -> None:
         super().__init__(params)
-        check_number(
-            "height_filter.max_z", self.settings["height_filter.max_z"], above=self.settings["height_filter.min_z"]
-        )
-        if np.shape(margins := self.settings["map.margins"]) != (4,):
-            raise SettingError(f"map.margins must be the metres to the left, right, bottom and top, not {margins!r}")
-        for margin in margins:
-            check_number("each of map.margins", margin, above=-1e-9)
+        if self.settings["height_filter.max_z"] <= self.settings["height_filter.min_z"]:
+            raise SettingError("height_filter.max_z must be above height_filter.min_z")
 
     def process(self, capture: Capture) -> None:
         settings, (left, right, bottom, top) = self.settings, self.settings["map.margins"]
@@ -133,7 +117,7 @@ class PcdToMap(_BuiltInStep):
 
     def save(self, capture: Capture) -> None:
         write_ros_map(
-            require_grid(capture), capture.folder / ASSET_FILES["nav_map_config"], bool(self.settings["map.invert"])
+            require_grid(capture), capture.folder / ASSET_FILES["nav_map_config"], self.settings["map.invert"]
         )
 
 
@@ -141,20 +125,18 @@ class PcdToMap(_BuiltInStep):
 class ValidRegionEstimate(_BuiltInStep):
     """Outline the part of the map that was captured, so that the emptiness round it is not walked."""
 
-    defaults: ClassVar = {
-        "parameters.dbscan_eps": 5.0,
-        "parameters.dbscan_min_samples": 1000.0,
-        "parameters.alpha": 0.6,
-        "parameters.margin": 0.0,
+    _parameters: ClassVar = {
+        "parameters.dbscan_eps": (_Positive, 5.0),
+        "parameters.dbscan_min_samples": (_Number, 1000.0),
+        "parameters.alpha": (_Positive, 0.6),
+        "parameters.margin": (_Number, 0.0),
     }
-    positive = ("parameters.dbscan_eps", "parameters.alpha")
-    without_effect = ("parameters.occupied_threshold", "parameters.simplify", "parameters.min_area")
+    _without_effect = ("parameters.occupied_threshold", "parameters.simplify", "parameters.min_area", "mask_filename")
 
     def process(self, capture: Capture) -> None:
-        grid, (join, least, alpha, margin) = (
-            require_grid(capture),
-            (self.settings[name] for name in type(self).defaults),
-        )
+        grid, settings = require_grid(capture), self.settings
+        join, least = settings["parameters.dbscan_eps"], settings["parameters.dbscan_min_samples"]
+        alpha, margin = settings["parameters.alpha"], settings["parameters.margin"]
         floor = mapping.surface_in_cells(_solid_between(capture.splats, *_FLOOR_BAND, True), grid, *_FLOOR_BAND)
         floor = floor >= _FLOOR_SEEN * (grid.resolution / USUAL_RESOLUTION) ** 2
         hull = mapping.outline_of(floor | ~grid.free, join / grid.resolution, least, 1 / alpha / grid.resolution)
@@ -176,14 +158,14 @@ class ValidRegionEstimate(_BuiltInStep):
 class CompressPly(_BuiltInStep):
     """Write compressed.splat, for web viewers."""
 
-    defaults: ClassVar = {"opacity_threshold": -5.0, "sort": True}
+    _parameters: ClassVar = {"opacity_threshold": (_Number, -5.0), "sort": (bool, True)}
 
     def process(self, capture: Capture) -> None:
         pass
 
     def save(self, capture: Capture) -> None:
         path, threshold = capture.folder / ASSET_FILES["compressed_ply"], self.settings["opacity_threshold"]
-        if not write_splat(capture.splats, path, threshold, bool(self.settings["sort"])):
+        if not write_splat(capture.splats, path, threshold, self.settings["sort"]):
             path.unlink()
             raise SettingError(f"no splat is as opaque as opacity_threshold, {threshold:g}")
 

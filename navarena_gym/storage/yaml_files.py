@@ -12,7 +12,7 @@ MOST_YAML_BYTES, MOST_YAML_DEPTH, MOST_YAML_VALUES = 1 << 20, 50, 100_000
 
 
 class Loader(yaml.SafeLoader):
-    """Reads 1e-4 as a number, which YAML 1.1 does not. Refuses runaway nesting."""
+    """Reads 1e-4 as a number, which YAML 1.1 does not. Refuses repeated keys and runaway nesting."""
 
     def __init__(self, stream: Any) -> None:
         super().__init__(stream)
@@ -29,17 +29,37 @@ class Loader(yaml.SafeLoader):
         if is_alias and id(node) not in self._sizes:
             raise yaml.YAMLError("an alias refers to the value that holds it")
         if not is_alias:
+            if isinstance(node, yaml.MappingNode):
+                self._refuse_repeated_keys(node)
             self._sizes[id(node)] = size = 1 + sum(self._sizes[id(child)] for child in _children(node))
             if size > MOST_YAML_VALUES:
                 raise yaml.YAMLError(f"it has more than {MOST_YAML_VALUES:,} values")
         return node
+
+    def _refuse_repeated_keys(self, mapping: yaml.MappingNode) -> None:
+        """PyYAML would keep only the last. A key may still override one that `<<` brings in."""
+        lines: dict[Any, int] = {}
+        for node, _ in mapping.value:
+            if isinstance(node, yaml.ScalarNode) and node.tag in self.yaml_constructors:
+                key, line = self.construct_object(node), node.start_mark.line + 1
+                if key in lines:
+                    raise yaml.YAMLError(f"the key {node.value!r} on line {line} repeats that on line {lines[key]}")
+                lines[key] = line
 
 
 Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), "-+0123456789")
 
 
 def read_yaml(path: Path) -> dict[Any, Any]:
-    """A file that holds a mapping."""
+    """Read a YAML file that holds a mapping.
+
+    Args:
+        path: The file.
+
+    Raises:
+        DataNotFoundError: There is no such file.
+        FileFormatError: It is not valid YAML, repeats a key, is past a limit, or holds something else.
+    """
     if not path.is_file():
         raise DataNotFoundError(f"There is no file at {path}")
     if path.stat().st_size > MOST_YAML_BYTES:

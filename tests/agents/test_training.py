@@ -146,7 +146,7 @@ def test_a_recipe_as_editors_save_it(encoding):
         ("", "mapping of settings"),
         ("env: [x", "expected"),
         ("env: x\nsteps: 5\nnum_env: 2", "Did you mean 'num_envs'"),
-        ("env: x\nsteps: 5\nppo: {lr: 1}", "Unknown PPO setting"),
+        ("env: x\nsteps: 5\nppo: {lr: 1}", "In ppo: Unknown key 'lr'"),
         ("env: x\nsteps: many", "whole number"),
     ],
 )

@@ -103,7 +103,7 @@ def test_navarenas_own_form_of_camera_file_is_read_upright(make_r2r):
 def test_bad_cameras_are_named(make_r2r):
     with pytest.raises(SettingError, match="Did you mean 'face'"):
         make_r2r(camera_config=camera_file({"face": ([0, 0, 1], [0, 0, 0, 1])}), camera_names=["fase"])
-    with pytest.raises(FileFormatError, match=r"camera 'face': .*all zeros"):
+    with pytest.raises(FileFormatError, match=r"cameras.face.extrinsic: rotation is all zeros"):
         make_r2r(camera_config=camera_file({"face": ([0, 0, 1], [0, 0, 0, 0])}))
     with pytest.raises(SettingError, match="only letters"):
         make_r2r(camera_config=camera_file({"../x": ([0, 0, 1], [0, 0, 0, 1])}))

@@ -15,6 +15,7 @@ from navarena_gym.forge.scene import scene_id_of
 from navarena_gym.scenes.labels import SceneObject, read_labels, write_labels
 from navarena_gym.scenes.maps.ros_map import read_ros_map
 from navarena_gym.scenes.splats.files import read_splats, write_ply, write_splat
+from navarena_gym.storage.locks import lock_output
 
 HOUSE = "house-7-0-0"
 STEP = """
@@ -195,6 +196,15 @@ def test_each_bad_capture_is_named_leaves_nothing_and_stops_no_other(navarena, c
     assert len(scenes()) == 2 and all((folder / "manifest.json").is_file() for folder in scenes())
 
 
+def test_a_scene_that_another_command_is_forging_is_left_alone(navarena, capture):
+    folder = Path("data/assets/captures", scene_id_of("captures", capture.stem))
+    (under_way := folder.with_name(f".{folder.name}.forging")).mkdir(parents=True)
+    (set_aside := folder.with_name(f".{folder.name}.replaced")).mkdir()
+    with lock_output(folder):
+        assert "another command is writing" in navarena("forge", capture, "--force", status=1)
+    assert under_way.exists() and set_aside.exists() and not folder.exists()
+
+
 def test_a_capture_in_other_units_is_scaled(navarena, room):
     write_ply(replace(room, positions=room.positions * 100, scales=room.scales * 100), Path("cm.ply"))
     navarena("forge", "cm.ply", "--param", "coordinate_normalize.scale=0.01", "--param", "coordinate_normalize.up=z")
@@ -225,7 +235,7 @@ def test_a_step_from_outside_the_package_runs(navarena, capture, room, refuse, t
     ("flags", "message"),
     [
         (["--param", "pcd_to_map.map.resoluton=0.1"], "Did you mean 'map.resolution'"),
-        (["--param", "pcd_to_map.map.resolution=0"], "map.resolution must be a number above 0"),
+        (["--param", "pcd_to_map.map.resolution=0"], "map.resolution must be greater than 0"),
         (["--param", "floor.up=z"], "Unknown step"),
         (["--source-dataset", "../outside"], "part of a file's name"),
     ],

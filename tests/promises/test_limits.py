@@ -12,8 +12,7 @@ import pytest
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.datasets.parquet import schema as parquet_schema
 from navarena_gym.generate import GeneratorConfig
-from navarena_gym.generate.job import Job, Writing
-from navarena_gym.scenes.houses.splat_scene import house_named
+from navarena_gym.generate.job import Job, WriteOptions
 from navarena_gym.storage import json_files
 from navarena_gym.storage.yaml_files import read_yaml
 
@@ -72,5 +71,5 @@ def test_pictures(make_r2r):
 
 def test_a_scenes_name_cannot_lead_the_generator_out_of_its_folder(tmp_path):
     with pytest.raises(SettingError, match="inside the dataset"):
-        Job(GeneratorConfig("../../elsewhere"), lambda name: house_named("house-0-0-0"), tmp_path / "data", Writing())
+        Job(GeneratorConfig("../../elsewhere"), None, None, tmp_path / "data", WriteOptions())
     assert not list(tmp_path.iterdir())

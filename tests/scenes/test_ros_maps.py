@@ -85,7 +85,7 @@ def test_a_map_as_people_save_it_is_the_same_map(pixels, form):
         ("map.pgm", "gone.pgm", DataNotFoundError, "gone.pgm, which does not exist"),
         ("map.pgm", "../map.pgm", FileFormatError, "outside the scene's folder"),
         ("map.pgm", "map.yaml", FileFormatError, "must be a PGM"),
-        ("image", "picture", FileFormatError, "needs `image`"),
+        ("image", "picture", FileFormatError, "image is missing"),
         ("0.05", "0", FileFormatError, "resolution"),
         ("-1.0, ", "", FileFormatError, "origin"),
         ("-1.0", ".nan", FileFormatError, "origin"),

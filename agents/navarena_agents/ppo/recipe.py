@@ -1,52 +1,51 @@
 """Training recipes: YAML files whose keys are the fields below."""
 
-import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from navarena_gym.core.errors import FileFormatError, SettingError
-from navarena_gym.core.settings import check_choice, check_count, check_number, describe_choices
-from navarena_gym.storage.yaml_files import read_yaml
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.settings import describe_choices
+from navarena_gym.storage.settings_files import (
+    Count,
+    Keys,
+    NonNegative,
+    Range,
+    Settings,
+    Text,
+    read_settings,
+    validate_fields,
+)
 
 FOLDER = Path(__file__).parents[1] / "recipes"
 _FOR_TASK = {"PointNav": "pointnav-depth", "ObjectNav": "objectnav-onboard"}
-_PPO_SETTINGS = (
-    *("learning_rate", "n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda"),
-    *("clip_range", "ent_coef", "vf_coef", "max_grad_norm", "target_kl"),
+_PPO_SETTINGS = Keys(
+    dict.fromkeys(("n_steps", "batch_size", "n_epochs"), Count)
+    | dict.fromkeys(("learning_rate", "gamma", "gae_lambda", "clip_range"), NonNegative)
+    | dict.fromkeys(("ent_coef", "vf_coef", "max_grad_norm", "target_kl"), NonNegative)
 )
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Settings):
     env: str
-    steps: int  # In all, imitation included.
+    steps: Count  # In all, imitation included.
     env_args: dict[str, Any] = field(default_factory=dict)
     wrappers: list[str] = field(default_factory=list)
-    num_envs: int = 64
-    imitation_steps: int = 0
+    num_envs: Count = 64
+    imitation_steps: Annotated[int, Range(ge=0)] = 0
     recurrent: bool = False
-    width: int = 256
-    success_bonus: float = 0.0  # On top of the environment's own.
-    training_max_steps: int | None = None  # A shorter budget, so that a lost agent wastes less.
-    ppo: dict[str, float] = field(default_factory=dict)
-    eval_split: str | None = None
-    eval_every: int = 250_000
-    eval_episodes: int = 100
-    seed: int = 0
+    width: Count = 256
+    success_bonus: NonNegative = 0.0  # On top of the environment's own.
+    training_max_steps: Count | None = None  # A shorter budget, so that a lost agent wastes less.
+    ppo: Annotated[dict[str, float], _PPO_SETTINGS] = field(default_factory=dict)
+    eval_split: Text | None = None
+    eval_every: Count = 250_000
+    eval_episodes: Count = 100
+    seed: Annotated[int, Range(ge=0, le=2**31)] = 0
 
     def __post_init__(self) -> None:
-        for name, kind in (("env", str), ("env_args", dict), ("wrappers", list), ("recurrent", bool), ("ppo", dict)):
-            if not isinstance(getattr(self, name), kind):
-                raise SettingError(f"{name} must be a {kind.__name__}, not {getattr(self, name)!r}")
-        for name in ("steps", "num_envs", "width", "eval_every", "eval_episodes"):
-            check_count(name, getattr(self, name))
-        check_count("imitation_steps", self.imitation_steps, least=0)
-        check_count("seed", self.seed, least=0, most=2**31)
-        check_number("success_bonus", self.success_bonus, above=-1e-9)
-        for name, value in self.ppo.items():
-            check_choice("PPO setting", name, _PPO_SETTINGS)
-            check_number(name, value, above=-1e-9)
+        validate_fields(self)
         if self.recurrent and self.imitation_steps:
             raise SettingError("A recurrent policy cannot start from imitation: pass --imitation-steps 0")
 
@@ -62,17 +61,4 @@ def load_recipe(name: str) -> Recipe:
     path = shipped.get(name) or Path(name).expanduser()
     if not path.is_file():
         raise SettingError(f"The recipe {name!r} is no file and no shipped recipe. {describe_choices(name, shipped)}")
-    content = read_yaml(path)
-    try:
-        if not {"env", "steps"} <= content.keys():
-            raise SettingError("a recipe is a mapping with at least env and steps")
-        for key in content:
-            check_choice("key", key, (known.name for known in dataclasses.fields(Recipe)))
-        return Recipe(**{key: _whole(value) for key, value in content.items() if value is not None})
-    except (SettingError, TypeError) as error:
-        raise FileFormatError(path, str(error)) from error
-
-
-def _whole(value: Any) -> Any:
-    """5e6 is a whole number of steps."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    return read_settings(path, Recipe)

@@ -4,17 +4,16 @@ import itertools
 import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Literal
 
 import numpy as np
 
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.core.protocols import Mount
 from navarena_gym.core.settings import check_choice
-from navarena_gym.datasets.fields import rotation, vector
-from navarena_gym.storage.file_errors import while_reading
-from navarena_gym.storage.yaml_files import read_yaml
+from navarena_gym.storage.settings_files import Count, Number, Positive, Range, Settings, Text, read_settings
 
 _ORDERS = {"xyzw": [0, 1, 2, 3], "wxyz": [1, 2, 3, 0]}
 # The robot's forward, left and up, in each convention's axes. An unturned camera looks forward in all of them.
@@ -26,20 +25,57 @@ _AXES = {
 _UPRIGHT = math.radians(60)
 
 
+@dataclass(frozen=True)
+class _Intrinsic(Settings):
+    fx: Positive
+    fy: Positive
+    cx: Number
+    cy: Number
+
+
+@dataclass(frozen=True)
+class _Extrinsic(Settings):
+    translation: Annotated[list[Number], Range(min_length=3, max_length=3)] = field(default_factory=lambda: [0, 0, 0])
+    rotation: Annotated[list[Number], Range(min_length=4, max_length=4)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.rotation and not any(self.rotation):
+            raise SettingError("rotation is all zeros, which is no rotation")
+
+
+@dataclass(frozen=True)
+class _Camera(Settings):
+    intrinsic: _Intrinsic
+    image_size: Annotated[list[Count], Range(min_length=2, max_length=2)]  # Width and height.
+    extrinsic: _Extrinsic = field(default_factory=_Extrinsic)
+
+
+@dataclass(frozen=True)
+class _CameraFile(Settings):
+    cameras: Annotated[dict[Text, _Camera], Range(min_length=1)]
+    axes: Literal["robot", "opengl", "opencv"] | None = None
+    quaternion_order: Literal["xyzw", "wxyz"] | None = None
+
+
 def read_camera_file(path: Path, names: Sequence[str] | None, usual_height: float) -> tuple[Mount, ...]:
-    content = read_yaml(path)
-    with while_reading(path, "the camera file"):
-        cameras = {str(name): camera for name, camera in content["cameras"].items()}
-        if not cameras:
-            raise ValueError("`cameras` is empty")
-        for key, choices in (("axes", _AXES), ("quaternion_order", _ORDERS)):
-            if key in content:
-                check_choice(key, content[key], choices)
+    """Read the cameras of a camera file.
+
+    Args:
+        path: The YAML file.
+        names: The cameras to keep, or None for all.
+        usual_height: The height in metres from which the cameras' own are measured, if none of them is above 0.
+
+    Raises:
+        FileFormatError: A key is unknown, repeated or missing, or a value is wrong.
+        SettingError: One of `names` is not in the file.
+    """
+    content = read_settings(path, _CameraFile)
+    cameras = content.cameras
     conventions = itertools.product(
-        [content["axes"]] if "axes" in content else ["robot", "opengl"],
-        [content["quaternion_order"]] if "quaternion_order" in content else _ORDERS,
+        [content.axes] if content.axes else ["robot", "opengl"],
+        [content.quaternion_order] if content.quaternion_order else _ORDERS,
     )
-    readings = {pair: [_mount(path, name, camera, *pair) for name, camera in cameras.items()] for pair in conventions}
+    readings = {pair: [_mount(name, camera, *pair) for name, camera in cameras.items()] for pair in conventions}
     mounts = _upright_reading(path, readings)
     if not any(mount.up > 0 for mount in mounts):  # Then they are placed about the usual camera, not on the floor.
         mounts = [mount._replace(up=mount.up + usual_height) for mount in mounts]
@@ -66,20 +102,14 @@ def _upright_reading(path: Path, readings: dict[tuple[str, str], list[Mount]]) -
     )
 
 
-def _mount(path: Path, name: str, camera: Any, axes: str, order: str) -> Mount:
-    with while_reading(path, f"camera {name!r}"):
-        (width, height), placing = camera["image_size"], camera.get("extrinsic", {})
-        lens = [float(camera["intrinsic"][key]) for key in ("fx", "fy", "cx", "cy")]
-        offset = _AXES[axes] @ vector("translation", placing.get("translation", [0, 0, 0]), 3)
-        turn = (
-            np.array(rotation("rotation", placing["rotation"]))[_ORDERS[order]]
-            if "rotation" in placing
-            else [0, 0, 0, 1]
-        )
-        x, y, z, w = np.array([*_AXES[axes] @ turn[:3], turn[3]]) / np.linalg.norm(turn)
+def _mount(name: str, camera: _Camera, axes: str, order: str) -> Mount:
+    (width, height), lens, rotation = camera.image_size, camera.intrinsic, camera.extrinsic.rotation
+    offset = _AXES[axes] @ np.array(camera.extrinsic.translation, float)
+    turn = np.array(rotation)[_ORDERS[order]] if rotation else np.array([0, 0, 0, 1])
+    x, y, z, w = np.array([*_AXES[axes] @ turn[:3], turn[3]]) / np.linalg.norm(turn)
     yaw = math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
     tilt = -math.asin(np.clip(2 * (w * y - z * x), -1, 1))
     roll = math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))
     if abs(tilt) > math.pi / 2 - 1e-4:  # Straight up or down, where yaw and roll are one turn.
         yaw, roll = 2 * math.atan2(z, w), 0.0
-    return Mount._make([name, height, width, *lens, *offset.tolist(), yaw, tilt, roll])
+    return Mount._make([name, height, width, lens.fx, lens.fy, lens.cx, lens.cy, *offset.tolist(), yaw, tilt, roll])

@@ -11,7 +11,7 @@ from navarena_gym.core.poses import yaw_of_z_up
 from navarena_gym.core.registry import Registered, Registry
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.core.settings import check_choice
-from navarena_gym.sampling.generator.config import LANGUAGES, GeneratorConfig
+from navarena_gym.sampling.generator.config import GeneratorConfig
 from navarena_gym.sampling.generator.phrases import PHRASES, object_name
 
 _STRAIGHT_ENOUGH = 0.4  # Metres that a path may stray from a leg.
@@ -23,7 +23,7 @@ class BaseInstructionGenerator(Registered, ABC):
     needs_object = False  # Whether episodes must end at a labelled object.
 
     def __init__(self, config: GeneratorConfig) -> None:
-        self.config, self.language = config, config.task_config.get("language", LANGUAGES[0])
+        self.config, self.language = config, config.task_config.get("language") or "en-US"
 
     @abstractmethod
     def generate(self, episode: Mapping[str, Any], path: np.ndarray, dice: PortableRandom) -> str:
@@ -33,7 +33,7 @@ class BaseInstructionGenerator(Registered, ABC):
 class _Phrased(BaseInstructionGenerator):
     def __init__(self, config: GeneratorConfig) -> None:
         super().__init__(config)
-        check_choice("language", self.language, LANGUAGES)
+        check_choice("language", self.language, PHRASES)
         self._phrases = PHRASES[self.language]
 
     def _say(self, phrase: str, dice: PortableRandom, **blanks: str) -> str:

@@ -4,7 +4,6 @@ import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,12 @@ from navarena_gym.core.poses import from_z_up, to_z_up
 from navarena_gym.core.protocols import NAVARENA_ROBOT, Body
 from navarena_gym.core.registry import Registered, Registry
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.core.settings import check_count, check_number
-from navarena_gym.sampling.generator.config import LIMIT_NAMES, GeneratorConfig, known_keys
+from navarena_gym.sampling.generator.config import EnvSettings, GeneratorConfig, Limits
 from navarena_gym.sampling.generator.smoothing import smoothed
 from navarena_gym.sampling.generator.timing import drive_along
 from navarena_gym.sampling.site import Site, site_of
 from navarena_gym.scenes.scene import Scene
+from navarena_gym.storage.settings_files import parse_settings
 
 Point = Sequence[float]
 _ON_THE_SURFACE = np.array([1e-3, 0.5, 1e-3])
@@ -97,7 +96,7 @@ class BaseSimEnv(Registered, ABC):
         """The columns of `trajectories.parquet`, or None if there is no way. `planner_config` overrides the limits."""
         if (corners := self.get_shortest_path(start, goal)) is None:
             return None
-        limits = replace(self.config.limits, **(planner_config or {}))
+        limits = parse_settings(Limits, {**vars(self.config.limits), **(planner_config or {})}, "planner_config")
         return drive_along(self._dense(np.asarray(corners, float)), start_theta, goal_theta, limits)
 
     def _dense(self, corners: np.ndarray) -> np.ndarray:
@@ -110,14 +109,8 @@ class NavMeshEnv(BaseSimEnv):
     def __init__(self, config: GeneratorConfig, find_scene: Callable[[str], Scene] | None = None) -> None:
         super().__init__(config)
         self.find_scene = find_scene
-        own = ROBOT | {"max_sampling_attempts": 100}
-        if type(self) is NavMeshEnv:
-            known_keys("env_config", config.env_config, [*own, *LIMIT_NAMES])
-        radius, height, attempts = (config.env_config.get(name, default) for name, default in own.items())
-        check_number("robot_radius", radius, below=1000)
-        check_number("robot_height", height, below=1000)
-        check_count("max_sampling_attempts", attempts)
-        self.body = Body(height, radius)
+        settings = parse_settings(EnvSettings, config.env_config, "env_config", other_keys=type(self) is not NavMeshEnv)
+        self.body = Body(settings.robot_height, settings.robot_radius)
 
     def load_scene(self, scene_path: str) -> None:
         if not self.find_scene:

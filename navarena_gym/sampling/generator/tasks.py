@@ -8,17 +8,14 @@ import numpy as np
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.core.settings import check_choice, check_count
+from navarena_gym.core.settings import check_choice
 from navarena_gym.sampling.generator.base import BaseGenerator, Record
-from navarena_gym.sampling.generator.config import GeneratorConfig, Routes, Sampling, known_keys
+from navarena_gym.sampling.generator.config import GeneratorConfig, PoseSettings, TaskSettings
 from navarena_gym.sampling.generator.instructions import BaseInstructionGenerator
 from navarena_gym.sampling.generator.sim_env import BaseSimEnv, Point, path_length
 from navarena_gym.sampling.generator.timing import pose_steps
+from navarena_gym.storage.settings_files import parse_settings
 
-_TASK_KEYS = (
-    *("start_constraints", "goal_constraints", "trajectory_constraints", "object_categories"),
-    *("instruction_type", "instruction_strategy", "language", "num_instructions_per_episode"),
-)
 _BESIDE = 1.0
 
 
@@ -28,10 +25,9 @@ class PointNavGenerator(BaseGenerator):
 
     def __init__(self, config: GeneratorConfig) -> None:
         super().__init__(config)
-        self.starts, self.ends = (config.section(f"{end}_constraints", Sampling) for end in ("start", "goal"))
-        self.routes = config.section("trajectory_constraints", Routes)
-        if self._is_built_in():
-            known_keys("task_config", config.task_config, list(_TASK_KEYS))
+        self._settings = parse_settings(TaskSettings, config.task_config, "task_config", not self._is_built_in())
+        self.starts, self.ends = self._settings.start_constraints, self._settings.goal_constraints
+        self.routes = self._settings.trajectory_constraints
 
     def sample_episode(self, env: BaseSimEnv) -> Record:
         return self.sample_route(env)[0]
@@ -43,7 +39,7 @@ class PointNavGenerator(BaseGenerator):
     def sample_route(self, env: BaseSimEnv) -> tuple[Record, np.ndarray]:
         """An episode, with the nearest goal first, and the corners of the way there."""
         shortest, longest = self.routes.min_geodesic_distance, self.routes.max_geodesic_distance
-        for _ in range(attempts := self.config.env_config.get("max_sampling_attempts", 100)):
+        for _ in range(attempts := int(self.config.env_config.get("max_sampling_attempts") or 100)):
             start, goals = self._pose(env, self.starts), self.sample_goals(env)
             paths = [(env.get_shortest_path(start["position"], goal["position"]), goal) for goal in goals]
             ways = sorted(
@@ -78,7 +74,7 @@ class PointNavGenerator(BaseGenerator):
             "trajectory": steps,
         }
 
-    def _pose(self, env: BaseSimEnv, sampling: Sampling) -> Record:
+    def _pose(self, env: BaseSimEnv, sampling: PoseSettings) -> Record:
         if sampling.sampler == "random":
             if (point := env.sample_navigable_point()) is None:
                 raise SettingError(f"No place to stand was found in {self.config.scene_path}")
@@ -87,7 +83,7 @@ class PointNavGenerator(BaseGenerator):
         turn = env.rng.integer(0, sampling.rotation_num - 1) / sampling.rotation_num
         return _posed(points[env.rng.integer(0, len(points) - 1)], math.remainder(math.tau * turn, math.tau))
 
-    def _grid(self, env: BaseSimEnv, sampling: Sampling) -> np.ndarray:
+    def _grid(self, env: BaseSimEnv, sampling: PoseSettings) -> np.ndarray:
         points = env.grid_points(sampling.grid_spacing)
         if not len(points):
             raise SettingError(f"The robot fits at no point of a {sampling.grid_spacing:g} m grid: lower grid_spacing")
@@ -115,8 +111,7 @@ class ObjectNavGenerator(PointNavGenerator):
         return [dict(goal) for goal in goals[env.rng.choice(sorted(goals))]]
 
     def object_goals(self, env: BaseSimEnv) -> dict[str, list[Record]]:
-        labels, wanted = env.get_objects(), self.config.task_config.get("object_categories")
-        wanted = wanted if not wanted or isinstance(wanted, (list, tuple)) else [wanted]
+        labels, wanted = env.get_objects(), self._settings.object_categories
         if labels != self._goals_for[0]:
             goals: dict[str, list[Record]] = {}
             for label in labels:
@@ -138,10 +133,8 @@ class ObjectNavGenerator(PointNavGenerator):
 class VLNGenerator(ObjectNavGenerator):
     def __init__(self, config: GeneratorConfig) -> None:
         settings = config.task_config
-        strategy = settings.get("instruction_type", settings.get("instruction_strategy", "path_based"))
-        self.narrator = BaseInstructionGenerator.init(strategy, config)
-        self._count = settings.get("num_instructions_per_episode", 1)
-        check_count("num_instructions_per_episode", self._count, most=100)
+        strategy = settings.get("instruction_type") or settings.get("instruction_strategy") or "path_based"
+        self.narrator = BaseInstructionGenerator.init(str(strategy), config)
         super().__init__(config)
 
     def sample_goals(self, env: BaseSimEnv) -> list[Record]:
@@ -149,7 +142,9 @@ class VLNGenerator(ObjectNavGenerator):
 
     def sample_episode(self, env: BaseSimEnv) -> Record:
         record, path = self.sample_route(env)
-        texts = [self.narrator.generate(record, path, env.rng) for _ in range(self._count)]
+        texts = [
+            self.narrator.generate(record, path, env.rng) for _ in range(self._settings.num_instructions_per_episode)
+        ]
         return record | {
             "instructions": [{"instruction_text": text, "language": self.narrator.language} for text in texts]
         }

@@ -1,68 +1,58 @@
 """ROS's map files: a picture, and a YAML file that says what its greys mean."""
 
-import contextlib
-import math
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Literal
 
 import numpy as np
 import yaml
 from PIL import Image, UnidentifiedImageError
 
-from navarena_gym.core.errors import FileFormatError, SettingError
-from navarena_gym.core.settings import check_choice, check_number
+from navarena_gym.core.errors import FileFormatError
 from navarena_gym.scenes.maps.occupancy import MOST_MAP_CELLS, OccupancyMap
 from navarena_gym.scenes.meshes.sources import find_side_file
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import atomic_write
-from navarena_gym.storage.yaml_files import read_yaml
+from navarena_gym.storage.settings_files import Number, Range, Settings, read_settings
 
 MAP_SUFFIXES = (".yaml", ".yml")
 _THRESHOLDS = {"occupied_thresh": 0.65, "free_thresh": 0.25}
 
 
+@dataclass(frozen=True)
+class _MapFile(Settings):
+    image: str
+    resolution: Annotated[float, Range(gt=0.001, lt=10)]
+    origin: Annotated[list[Number], Range(min_length=3, max_length=3)]  # x, y and yaw.
+    negate: bool = False
+    mode: Literal["trinary", "scale", "raw"] = "trinary"
+    free_thresh: Annotated[float, Range(gt=0, lt=1)] = _THRESHOLDS["free_thresh"]
+    occupied_thresh: Number = _THRESHOLDS["occupied_thresh"]  # Unused: an unknown cell is as closed as an occupied one.
+
+
+def _read_map_file(path: Path) -> _MapFile:
+    return read_settings(path, _MapFile, other_keys=True)  # Mapping tools add keys of their own, which ROS skips too.
+
+
 def map_picture(path: Path) -> Path:
     """ROS often saves the picture's whole path on the robot. Then it is looked for beside the map."""
-    name = read_yaml(path).get("image")
-    if not isinstance(name, str):
-        raise FileFormatError(path, "a ROS map needs `image`, the name of its picture")
-    name = name.replace("\\", "/")
+    name = _read_map_file(path).image.replace("\\", "/")
     return find_side_file(path, name.rpartition("/")[2] if name.startswith("/") or name[1:2] == ":" else name)
 
 
 def read_ros_map(path: Path, mask: Path | None = None) -> OccupancyMap:
     """Unknown cells are not free, nor are those where the mask is black."""
-    settings = {
-        "negate": 0,
-        "mode": "trinary",
-        **_THRESHOLDS,
-        **{key: _as_ros_reads(value) for key, value in read_yaml(path).items()},
-    }
-    picture = map_picture(path)
-    try:
-        check_number("resolution", settings.get("resolution"), above=0.001, below=10)
-        check_number("free_thresh", settings["free_thresh"], below=1)
-        check_choice("mode", settings["mode"], ("trinary", "scale", "raw"))
-        origin = settings.get("origin")
-        if not isinstance(origin, list) or len(origin) != 3:
-            raise SettingError(f"origin must be [x, y, yaw], not {origin!r}")
-        for value in origin:
-            check_number("each part of origin", value, above=-math.inf)
-        if settings["negate"] not in (0, 1):
-            raise SettingError(f"negate must be 0 or 1, not {settings['negate']!r}")
-    except SettingError as error:
-        raise FileFormatError(path, str(error)) from None
-    lightness, opaque = _read_picture(picture)
-    darkness = lightness if settings["negate"] else 1 - lightness
-    free = opaque & ((lightness * 255 / 100 if settings["mode"] == "raw" else darkness) < settings["free_thresh"])
+    settings = _read_map_file(path)
+    lightness, opaque = _read_picture(map_picture(path))
+    darkness = lightness if settings.negate else 1 - lightness
+    free = opaque & ((lightness * 255 / 100 if settings.mode == "raw" else darkness) < settings.free_thresh)
     if mask:
         valid = _read_picture(mask)[0] > 0
         if valid.shape != free.shape:
             raise FileFormatError(mask, f"it is {valid.shape[::-1]} pixels, and the map {free.shape[::-1]}")
         free &= valid
-    return OccupancyMap(
-        free[::-1], float(settings["resolution"]), (float(origin[0]), float(origin[1]), float(origin[2]))
-    )
+    x, y, yaw = settings.origin
+    return OccupancyMap(free[::-1], settings.resolution, (x, y, yaw))
 
 
 def write_ros_map(grid: OccupancyMap, path: Path, negate: bool = False) -> None:
@@ -75,15 +65,6 @@ def write_ros_map(grid: OccupancyMap, path: Path, negate: bool = False) -> None:
 def write_grid(cells: np.ndarray, path: Path) -> None:
     with atomic_write(path) as file:
         Image.fromarray(cells[::-1].astype(np.uint8) * 255).save(file, Image.registered_extensions()[path.suffix])
-
-
-def _as_ros_reads(value: Any) -> Any:
-    """To ROS, a number in quotes is still a number."""
-    if isinstance(value, list):
-        return list(map(_as_ros_reads, value))
-    with contextlib.suppress(ValueError):
-        return float(value) if isinstance(value, str) else value
-    return value
 
 
 def _read_picture(path: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,266 @@
+"""The one reader of settings: it checks a YAML file or a mapping against type annotations, with pydantic.
+
+Settings are described by a dataclass that extends `Settings` or, where the keys are known only at run time, by
+`Keys`. A key that is set to null counts as not given. Pydantic is imported on first use, since that takes a tenth of a
+second and most programs read no settings.
+"""
+
+import contextlib
+import dataclasses
+import difflib
+import functools
+import os
+import re
+import typing
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from navarena_gym.core.errors import FileFormatError, SettingError
+from navarena_gym.core.settings import describe_choices
+from navarena_gym.storage.yaml_files import read_yaml
+
+Parsed = TypeVar("Parsed")
+_MISSPELLING_SIMILARITY = 0.85
+# What a value must be, by the first word of the type of pydantic's error. Its own messages speak of Python's types.
+_EXPECTED = {
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a finite number",
+    "string": "text",
+    "list": "a list",
+    **dict.fromkeys(("dict", "mapping", "dataclass"), "a mapping of keys to values"),
+}
+
+
+class InvalidSettingError(SettingError):
+    """A key is unknown or missing, or its value is wrong. `key` is its dotted name, such as `ppo.gamma`."""
+
+    key = ""
+
+
+class Convert:
+    """In an `Annotated` type, passes the value through a function before its type is checked.
+
+    Args:
+        function: Returns the value to check. It may raise `ValueError`, with words that follow the key's name.
+    """
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return _preceded_by(self._function, handler(source))
+
+
+class Range:
+    """In an `Annotated` type, limits a number or the length of a list. True and false do not pass for numbers.
+
+    Args:
+        **limits: Any of `gt`, `ge`, `lt`, `le`, `min_length` and `max_length`, as in `pydantic.Field`.
+    """
+
+    def __init__(self, **limits: Any) -> None:
+        self._limits = limits
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        import pydantic
+
+        limits = pydantic.Field(**self._limits, allow_inf_nan=False if source is float else None)
+        return _preceded_by(
+            lambda value: str(value) if isinstance(value, bool) else value, handler(Annotated[source, limits])
+        )
+
+
+class Keys:
+    """Describes a mapping whose keys are all optional. Use it alone, or in `Annotated[dict[str, Any], Keys(...)]`.
+
+    Args:
+        types: The type annotation of each key's value.
+        without_effect: Keys of another program's format that are accepted with a warning, and dropped.
+    """
+
+    def __init__(self, types: Mapping[str, Any], without_effect: Collection[str] = ()) -> None:
+        self.types, self.without_effect = types, without_effect
+
+    def select(self, given: Any) -> Any:
+        """Return the keys of `given` that have a value and an effect, or raise `SettingError` for an unknown one."""
+        if not isinstance(given, Mapping):
+            return given
+        for key in given:
+            if key not in self.types and key not in self.without_effect:
+                raise _invalid(str(key), f"Unknown key {key!r}. {describe_choices(key, self.types)}")
+        present = {key: value for key, value in given.items() if value is not None}
+        if ignored := [key for key in present if key in self.without_effect]:
+            warnings.warn(f"These settings have no effect here: {', '.join(ignored)}", stacklevel=1)
+        return {key: value for key, value in present.items() if key in self.types}
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        fields = {
+            key: core_schema.typed_dict_field(handler.generate_schema(annotation), required=False)
+            for key, annotation in self.types.items()
+        }
+        return _preceded_by(self.select, core_schema.typed_dict_schema(fields))
+
+
+class Settings:
+    """The base of a dataclass whose fields are the keys of a settings file, or of a section of one.
+
+    A rule that spans several fields goes in `__post_init__`, and raises `SettingError`.
+    """
+
+    _without_effect: ClassVar[tuple[str, ...]] = ()  # As in `Keys`.
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        return _preceded_by(_keys_of(cls).select, handler(source))
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) in (int, float) or isinstance(value, os.PathLike) else value
+
+
+Text = Annotated[str, Convert(_as_text)]  # A name stays a name, even if YAML reads it as a number.
+Texts = Annotated[list[Text], Convert(lambda value: [value] if isinstance(value, str | int) else value)]
+Number = Annotated[float, Range()]
+Positive = Annotated[float, Range(gt=0)]
+NonNegative = Annotated[float, Range(ge=0)]
+Integer = Annotated[int, Range()]
+Count = Annotated[int, Range(ge=1)]
+
+
+@typing.overload
+def parse_settings(kind: Keys, given: Any, section: str = "", other_keys: bool = False) -> dict[str, Any]: ...
+@typing.overload
+def parse_settings(kind: type[Parsed], given: Any, section: str = "", other_keys: bool = False) -> Parsed: ...
+def parse_settings(kind: Any, given: Any, section: str = "", other_keys: bool = False) -> Any:
+    """Check a mapping of settings, and convert its values to their types.
+
+    Args:
+        kind: A dataclass that extends `Settings`, or `Keys`.
+        given: The mapping.
+        section: The mapping's own dotted name in its file, with which the keys in messages begin.
+        other_keys: Whether unknown keys at the top level belong to some other reader, and are skipped. One that is
+            nearly a known key still gets a warning.
+
+    Returns:
+        An instance of the dataclass, or for `Keys` a dictionary.
+
+    Raises:
+        InvalidSettingError: A key is unknown or missing, or a value is wrong.
+    """
+    import pydantic
+
+    if other_keys and isinstance(given, Mapping):
+        given = _without_other_keys(given, kind if isinstance(kind, Keys) else _keys_of(kind))
+    try:
+        return _validator(kind).validate_python(given)
+    except pydantic.ValidationError as error:
+        raise _explain(error.errors()[0], section) from None
+
+
+def read_settings(path: Path, kind: type[Parsed], other_keys: bool = False) -> Parsed:
+    """Read a YAML file of settings.
+
+    Args:
+        path: The file.
+        kind: A dataclass that extends `Settings`.
+        other_keys: As for `parse_settings`.
+
+    Raises:
+        DataNotFoundError: There is no such file.
+        FileFormatError: The file is not YAML, or a setting in it is wrong. The message names the file and the key.
+    """
+    with errors_in_file(path):
+        return parse_settings(kind, read_yaml(path), other_keys=other_keys)
+
+
+def validate_fields(settings: Any) -> None:
+    """Check and convert the fields of a `Settings` dataclass in place, for one that programs also make directly.
+
+    Args:
+        settings: The instance. Call this first in its `__post_init__`. A field that is None takes its default.
+    """
+    values = parse_settings(_keys_of(type(settings)), vars(settings))
+    for field in dataclasses.fields(settings):
+        default = field.default_factory() if callable(field.default_factory) else field.default
+        if field.name not in values and default is dataclasses.MISSING:
+            raise SettingError(f"{field.name} is missing")
+        object.__setattr__(settings, field.name, values.get(field.name, default))
+
+
+@contextlib.contextmanager
+def errors_in_file(path: Path | None, overridden: Collection[str] = ()) -> Iterator[None]:
+    """Name a file in any `SettingError` that the block raises, by making it a `FileFormatError`.
+
+    Args:
+        path: The file that the settings came from, or None if there was none.
+        overridden: The dotted names of keys whose values came from elsewhere, such as the command line.
+    """
+    try:
+        yield
+    except SettingError as error:
+        key = f"{getattr(error, 'key', '')}."
+        if path is None or any(key.startswith(f"{name}.") for name in overridden):
+            raise
+        raise FileFormatError(path, str(error)) from None
+
+
+def _preceded_by(function: Callable[[Any], Any], schema: Any) -> Any:
+    from pydantic_core import core_schema
+
+    return core_schema.no_info_before_validator_function(function, schema)
+
+
+@functools.lru_cache(maxsize=64)
+def _validator(kind: Any) -> Any:
+    import pydantic
+
+    return pydantic.TypeAdapter(Annotated[dict, kind] if isinstance(kind, Keys) else kind)
+
+
+@functools.cache
+def _keys_of(kind: Any) -> Keys:
+    annotations = typing.get_type_hints(kind, include_extras=True)
+    return Keys({field.name: annotations[field.name] for field in dataclasses.fields(kind)}, kind._without_effect)
+
+
+def _without_other_keys(given: Mapping[Any, Any], keys: Keys) -> dict[str, Any]:
+    known = [*keys.types, *keys.without_effect]
+    for key in given:
+        if key not in known and (near := difflib.get_close_matches(str(key), known, 1, _MISSPELLING_SIMILARITY)):
+            warnings.warn(f"The key {key!r} is not known here. Did you mean {near[0]!r}?", stacklevel=1)
+    return {key: value for key, value in given.items() if key in known}
+
+
+def _explain(problem: Any, section: str) -> InvalidSettingError:
+    """Put one of pydantic's errors in terms of the file."""
+    key = ".".join(str(part) for part in (section, *problem["loc"]) if part not in ("", "[key]"))
+    kind, value, context = problem["type"], problem["input"], problem.get("ctx", {})
+    subject = key or "the settings"
+    if isinstance(cause := context.get("error"), SettingError):
+        message = f"In {key}: {cause}" if key else str(cause)
+        key = ".".join(filter(None, (key, getattr(cause, "key", ""))))
+    elif kind == "missing":
+        message = f"{key} is missing"
+    elif kind == "literal_error":
+        choices = re.findall(r"'(.*?)'", context["expected"])
+        message = f"Unknown {key} {value!r}. {describe_choices(value, choices)}"
+    elif kind in ("too_short", "too_long"):
+        limit = f"at least {context['min_length']}" if kind == "too_short" else f"at most {context['max_length']}"
+        message = f"{subject} must have {limit} entries, not {value!r:.80}"
+    elif expected := _EXPECTED.get(kind.partition("_")[0]):
+        message = f"{subject} must be {expected}, not {value!r:.80}"
+    else:
+        message = f"{subject} {cause or problem['msg'].replace('Input should', 'must')}, not {value!r:.80}"
+    return _invalid(key, message)
+
+
+def _invalid(key: str, message: str) -> InvalidSettingError:
+    error = InvalidSettingError(message)
+    error.key = key
+    return error
