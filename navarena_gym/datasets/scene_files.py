@@ -44,7 +44,7 @@ class SceneFiles:
         if is_splat_file(path):
             raise SettingError(f"{path} holds splats, which have no floor to walk on until `navarena forge` finds it")
         made_for_habitat = not self.only_scene and (navmesh or path.with_suffix(".navmesh").is_file())
-        mesh_file = MeshFile(path, self.up_axis, self.scale)
+        mesh_file = MeshFile(path, self.up_axis, self.scale, "gltf" if self.only_scene else "habitat-0.1")
         return FileScene.from_file(mesh_file, navmesh, self.checked and not made_for_habitat)
 
     def _mesh_path(self, scene_id: str) -> Path:

@@ -10,10 +10,11 @@ from navarena_gym.core.protocols import LARGEST_PICTURE_SIDE
 from navarena_gym.kernels.simd import LANES
 from navarena_gym.rendering.camera import Camera, Frames
 
-_STAND_INS = [np.empty((0, 0, 0, 0), dtype) for dtype in (np.uint8, np.float32, np.int32)]
+_PLACEHOLDERS = [np.empty((0, 0, 0, 0), dtype) for dtype in (np.uint8, np.float32, np.int32)]
 
 
 def check_camera(camera: Camera) -> None:
+    """Raise ValueError if the size or the field of view of `camera` is out of range."""
     if not (1 <= camera.height <= LARGEST_PICTURE_SIDE and 1 <= camera.width <= LARGEST_PICTURE_SIDE):
         raise ValueError(
             f"a picture's sides must be 1 to {LARGEST_PICTURE_SIDE}, not {camera.height} by {camera.width}"
@@ -23,7 +24,7 @@ def check_camera(camera: Camera) -> None:
 
 
 def checked_views(scenes: ArrayLike, eyes: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Copies of each view's scene, as an integer, and of its eye."""
+    """Return copies of `scenes` as (N,) integers and of `eyes` as (N, 5) floats, or raise ValueError."""
     scenes, eyes = np.array(scenes, np.int64), np.array(eyes, np.float64, order="C")
     if scenes.ndim != 1 or eyes.shape != (len(scenes), 5):
         raise ValueError(f"scenes and eyes must have shapes (N,) and (N, 5), not {scenes.shape} and {eyes.shape}")
@@ -31,11 +32,13 @@ def checked_views(scenes: ArrayLike, eyes: ArrayLike) -> tuple[np.ndarray, np.nd
 
 
 def check_addresses(addresses: np.ndarray, of_what: str) -> None:
+    """Raise ValueError if one of the `addresses` is 0. `of_what` names what they should point to."""
     if np.count_nonzero(addresses) < len(addresses):
         raise ValueError(f"every view needs the address of {of_what}, not 0")
 
 
 def empty_frames(camera: Camera, views: int) -> Frames:
+    """Allocate the pictures that `camera` takes of a number of `views`."""
     size = views, camera.height, camera.width
     return Frames(
         np.empty((*size, 3), np.uint8) if camera.rgb else None,
@@ -44,13 +47,13 @@ def empty_frames(camera: Camera, views: int) -> Frames:
     )
 
 
-def with_stand_ins(frames: Frames) -> list[Any]:
-    """Empty arrays in place of the channels that are not recorded, so that one compiled kernel serves every camera."""
-    return [stand_in if pictures is None else pictures for pictures, stand_in in zip(frames, _STAND_INS)]
+def with_placeholders(frames: Frames) -> list[Any]:
+    """Return `frames` with empty arrays for absent channels, so that one compiled kernel serves every camera."""
+    return [placeholder if pictures is None else pictures for pictures, placeholder in zip(frames, _PLACEHOLDERS)]
 
 
 def poses_of(eyes: np.ndarray, camera: Camera) -> np.ndarray:
-    """(N, 12): each eye's place and its axes. One that is not finite is all NaN, and so sees nothing."""
+    """Return the position and axes of `camera` at each of `eyes`, as (N, 12). One that is not finite is all NaN."""
     poses = np.empty((len(eyes), 12), np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         poses[:, :3], poses[:, 3:] = eyes[:, :3], camera.axes(eyes).reshape(-1, 9)
@@ -59,7 +62,7 @@ def poses_of(eyes: np.ndarray, camera: Camera) -> np.ndarray:
 
 
 def cut_into_tiles(camera: Camera, tile_side: int) -> np.ndarray:
-    """(T, 4) left, top, width and height; none for a camera that records nothing."""
+    """Return the (T, 4) left, top, width and height of tiles that cover the picture, if `camera` records any."""
     check_camera(camera)
     rows = _cut(camera.height, tile_side) if camera.rgb or camera.depth or camera.semantic else []
     rectangles = [(left, top, width, height) for top, height in rows for left, width in _cut(camera.width, tile_side)]

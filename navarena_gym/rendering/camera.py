@@ -11,25 +11,38 @@ NEAR_PLANE = 0.01
 
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole, sampled at pixel centres, and the channels that it records."""
+    """A pinhole camera, sampled at pixel centres, and the channels that it records.
+
+    Args:
+        height: The number of rows.
+        width: The number of columns.
+        hfov: The horizontal field of view, in degrees.
+        rgb: Whether it records colour.
+        depth: Whether it records depth.
+        semantic: Whether it records semantic ids.
+        aspect: The ratio fy / fx of a calibrated camera's focal lengths.
+        shift: Where the view axis passes, in pixels right of and below the middle of the picture.
+        roll: Radians about the view axis. A positive roll lowers the camera's right side.
+    """
 
     height: int
     width: int
-    hfov: float  # Degrees.
+    hfov: float
     rgb: bool = False
     depth: bool = False
     semantic: bool = False
-    # Only a calibrated camera has these.
-    aspect: float = 1.0  # fy / fx
-    shift: tuple[float, float] = (0.0, 0.0)  # Of the view axis from the picture's middle: pixels right and down.
-    roll: float = 0.0  # Radians; positive lowers the camera's right side.
+    aspect: float = 1.0
+    shift: tuple[float, float] = (0.0, 0.0)
+    roll: float = 0.0
 
     @property
     def focal_length(self) -> float:
+        """The horizontal focal length, in pixels."""
         return self.width / 2 / math.tan(math.radians(self.hfov) / 2)
 
     @property
     def intrinsics(self) -> dict[str, float]:
+        """The pinhole parameters `fx`, `fy`, `cx` and `cy`, in pixels, with `width` and `height`."""
         return {
             "fx": self.focal_length,
             "fy": self.focal_length * self.aspect,
@@ -40,7 +53,14 @@ class Camera:
         }
 
     def axes(self, eyes: np.ndarray) -> np.ndarray:
-        """(N, 3, 3): for each eye (x, y, z, yaw, tilt), the world's directions of right, down and forward."""
+        """Return the camera's axes in the world's frame.
+
+        Args:
+            eyes: (N, 5) camera poses: x, y, z, yaw and tilt. The angles are radians, positive to the left and upward.
+
+        Returns:
+            (N, 3, 3) unit vectors that point right, down and forward.
+        """
         (sin_yaw, sin_tilt), (cos_yaw, cos_tilt) = np.sin(eyes[:, 3:].T), np.cos(eyes[:, 3:].T)
         right = np.array([cos_yaw, np.zeros(len(eyes)), -sin_yaw])
         down = np.array([-sin_yaw * sin_tilt, -cos_tilt, -cos_yaw * sin_tilt])
@@ -50,8 +70,14 @@ class Camera:
 
 
 class Frames(NamedTuple):
-    """One camera's pictures of N views; None for a channel that it does not record."""
+    """One camera's pictures of N views. A channel that the camera does not record is None.
 
-    rgb: np.ndarray | None  # (N, H, W, 3) uint8, black where nothing is hit
-    depth: np.ndarray | None  # (N, H, W, 1) float32 along the view axis, 0 where nothing is hit
-    semantic: np.ndarray | None  # (N, H, W, 1) int32, 0 where nothing is hit
+    Attributes:
+        rgb: (N, H, W, 3) `uint8` colours, black where nothing is hit.
+        depth: (N, H, W, 1) `float32` metres along the view axis, 0 where nothing is hit.
+        semantic: (N, H, W, 1) `int32` ids, 0 where nothing is hit.
+    """
+
+    rgb: np.ndarray | None
+    depth: np.ndarray | None
+    semantic: np.ndarray | None

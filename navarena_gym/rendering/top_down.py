@@ -26,7 +26,19 @@ def draw_top_down(
     size: int,
     reference: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The floor round the last position, with other storeys and islands paler."""
+    """Draw the floor around an agent and its path. Other storeys and islands are paler.
+
+    Args:
+        navmesh: The walkable floor.
+        positions: (N, 3) positions that the agent has had, with its present one last.
+        yaw: The agent's heading, in radians.
+        goals: (G, 3) positions to mark as goals.
+        size: The side of the picture, in pixels.
+        reference: (P, 3) points of a reference path to draw under the agent's.
+
+    Returns:
+        A (size, size, 3) `uint8` picture.
+    """
     side, (lower, upper) = size * _OVERSAMPLING, navmesh.bounds[:, ::2]
     pixels_a_metre = side * (1 - 2 * _MARGIN) / (upper - lower).max()
 

@@ -8,7 +8,7 @@ import pytest
 
 from gl.gl_stages import KINDS, assert_same, draw_on_gl, small_scene
 from navarena_gym.rendering.camera import Camera, Frames
-from navarena_gym.rendering.gl import painter, uploads
+from navarena_gym.rendering.gl import dispatcher, uploads
 from navarena_gym.rendering.gl.renderer import gl_renderer
 from navarena_gym.rendering.gl.target import Target
 from rendering.stages import full_camera, random_eyes
@@ -57,8 +57,8 @@ def test_a_batch_is_read_back_once_with_a_dispatch_for_each_scene_and_camera(ren
 def test_a_batch_too_large_for_the_target_is_split(renderer, monkeypatch):
     scenes = three_scenes()
     whole = renderer.draw_meshes(scenes, WHICH, EYES, CAMERAS)
-    monkeypatch.setattr(painter, "TARGET_BYTES", 3500)
-    monkeypatch.setattr(painter, "_BYTES_WORTH_A_THREAD", 100)
+    monkeypatch.setattr(dispatcher, "TARGET_BYTES", 3500)
+    monkeypatch.setattr(dispatcher, "_BYTES_WORTH_A_THREAD", 100)
     with spy_on(Target, "read") as read:
         assert_same(renderer.draw_meshes(scenes, WHICH, EYES, CAMERAS), whole)
     assert read.call_count == 3

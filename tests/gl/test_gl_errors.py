@@ -152,7 +152,7 @@ def test_one_scene_over_the_limit_names_the_setting(renderer, monkeypatch):
     ],
 )
 def test_the_drivers_limits_on_buffers_are_kept(renderer, monkeypatch, limit, side, complaint):
-    monkeypatch.setattr(renderer._painter.context, limit, 5000)
+    monkeypatch.setattr(renderer._dispatcher.context, limit, 5000)
     with pytest.raises(GpuError, match=complaint):
         draw(renderer, small_scene("meshes"), full_camera(side, side))
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from navarena_gym.scenes.meshes.mesh import Filters
 from rendering.ray_caster import cast, shade
 from rendering.stages import full_camera, painted, photograph, random_eyes, room, soup, texture_of, wall
 
@@ -71,3 +72,32 @@ def test_every_level_of_an_oblong_texture_keeps_a_plain_colour(shape):
     texture = texture_of(np.full((*shape, 3), (10, 130, 250)))
     for repetitions in 0.1, 1, 3, 10, 1000:
         assert (photograph(wall(2, texture, uv_range=(0, repetitions))).rgb == (10, 130, 250)).all()
+
+
+def filtered(pixels, side, *filters):
+    texture = replace(texture_of(pixels), filters=Filters(*filters))
+    return photograph(wall(2, texture), full_camera(side, side)).rgb
+
+
+def test_a_nearest_filter_magnifies_into_squares():
+    pixels = noise(5, 5)
+    np.testing.assert_array_equal(filtered(pixels, 20, "nearest"), pixels.repeat(4, axis=0).repeat(4, axis=1))
+    np.testing.assert_array_equal(filtered(pixels, 20, "linear", "nearest", None), filtered(pixels, 20))
+
+
+def test_without_mipmaps_the_full_picture_is_minified():
+    pixels = noise(60, 60)
+    np.testing.assert_array_equal(filtered(pixels, 20, "linear", "nearest", None), pixels[1::3, 1::3])
+    middles = pixels.reshape(15, 4, 15, 4, 3)[:, 1:3, :, 1:3].mean(axis=(1, 3))
+    np.testing.assert_allclose(filtered(pixels, 15, "nearest", "linear", None), middles, atol=1)
+
+
+@pytest.mark.parametrize(("side", "level"), [(50, 0), (40, 1), (26, 1), (20, 2)])
+def test_the_nearest_mipmap_level_is_used_alone(side, level):
+    pixels, level_side = noise(64, 64), 64 >> level
+    mipmap = pixels.reshape(level_side, 1 << level, level_side, 1 << level, 3).mean(axis=(1, 3))
+    places = (np.arange(side) + 0.5) * level_side / side
+    clear = np.flatnonzero(places % 1)  # A pixel's centre may fall exactly between two texels.
+    texels = places[clear].astype(int)
+    drawn = filtered(pixels, side, "linear", "nearest", "nearest")
+    np.testing.assert_allclose(drawn[clear][:, clear], mipmap[texels][:, texels], atol=1)

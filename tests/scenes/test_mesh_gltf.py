@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from navarena_gym.core.errors import FileFormatError
+from navarena_gym.scenes.meshes.glb_writer import write_glb
 from scenes.mesh_builders import PICTURE, TRIANGLE, Gltf, corners, data_uri, encode, load, normals
 
 REPEAT, CLAMP, MIRROR = 10497, 33071, 33648
@@ -251,3 +252,10 @@ def test_every_truncation_is_refused(tmp_path, name):
         path.write_bytes(content[:size])
         with pytest.raises(FileFormatError, match=r"truncated|not a glTF file"):
             load(path, colored=False)
+
+
+def test_filters_survive_writing(tmp_path):
+    path = Gltf().textured(sampler={"magFilter": 9728, "minFilter": 9985}).save(tmp_path / "a.glb")
+    write_glb(load(path), tmp_path / "b.glb")
+    for name in ("a.glb", "b.glb"):
+        assert load(tmp_path / name).textures[0].filters == ("nearest", "linear", "nearest")

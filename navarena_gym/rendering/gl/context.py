@@ -5,7 +5,7 @@ from ctypes import POINTER, byref, c_int, c_int64, c_ssize_t, c_uint, c_void_p
 from typing import Any
 
 from navarena_gym.core.errors import import_extra
-from navarena_gym.rendering.gl.devices import choose_device, is_software_renderer, require_leave_for_software
+from navarena_gym.rendering.gl.devices import choose_device, is_software_renderer, require_software_opt_in
 from navarena_gym.rendering.gl.egl import Egl
 from navarena_gym.rendering.gl.errors import GpuError
 
@@ -48,7 +48,7 @@ class Context:
             self.device_name: str = self.moderngl.info["GL_RENDERER"]
             self.is_software = device.is_software or is_software_renderer(self.device_name)
             if self.is_software:
-                require_leave_for_software(gpu_id)
+                require_software_opt_in(gpu_id)
         except BaseException:
             self.release()
             raise

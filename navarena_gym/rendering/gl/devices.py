@@ -17,7 +17,7 @@ def choose_device(devices: Sequence[Device], gpu_id: int) -> Device:
         hidden = "" if visible is None else f" CUDA_VISIBLE_DEVICES is {visible!r}, and gpu_id counts within it."
         raise GpuError(f"There is no device for gpu_id={gpu_id}. The devices are: {choices}.{hidden} {DRIVER_ADVICE}")
     if numbered[gpu_id].is_software:
-        require_leave_for_software(gpu_id)
+        require_software_opt_in(gpu_id)
     return numbered[gpu_id]
 
 
@@ -26,7 +26,7 @@ def is_software_renderer(gl_renderer_name: str) -> bool:
     return any(name in gl_renderer_name.lower() for name in _SOFTWARE_RENDERERS)
 
 
-def require_leave_for_software(gpu_id: int) -> None:
+def require_software_opt_in(gpu_id: int) -> None:
     if os.environ.get("NAVARENA_SOFTWARE_GL") != "1":
         raise GpuError(
             f"gpu_id={gpu_id} is a software OpenGL driver, not a GPU, and is far slower than the CPU renderer. "

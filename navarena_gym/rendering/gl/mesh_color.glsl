@@ -25,12 +25,15 @@ vec3 between_texel_and_next(uint texel, float across) {
     return mix(left, unpack_rgb(bytes_among(low, high, (place & 15u) + uint(TEXEL_BYTES))), across);
 }
 
-// `level` is a row of the table: width, height, first texel, whether the texture repeats.
-vec3 bilinear(uvec4 level, vec2 uv) {
+// `level` is a row of the table: width, height, first texel, flags.
+vec3 sample_level(uvec4 level, vec2 uv) {
     // Half a texel back to the centres, and one on for the border.
     vec2 position = uv * vec2(level.xy) + 0.5;
     uvec2 corner = min(uvec2(position), level.xy);
     vec2 within = position - vec2(corner);
+    if ((level.w & uint(NEAREST_TEXEL)) != 0u) {
+        within = floor(within + 0.5);
+    }
     uint row = (corner.x >> STRIP_BITS) * (level.y + 2u) + corner.y;
     uint texel = level.z + row * uint(STRIP_PITCH) + (corner.x & uint(STRIP_COLUMNS - 1));
     vec3 upper = between_texel_and_next(texel, within.x);
@@ -38,17 +41,22 @@ vec3 bilinear(uvec4 level, vec2 uv) {
 }
 
 // `u` and `v` each hold a value, its change per column and its change per row.
-vec3 trilinear(int texture_number, vec3 u, vec3 v) {
+vec3 sample_texture(int texture_number, vec3 u, vec3 v) {
     int levels = first_row(LEVELS) + texture_number * LEVELS_PER_TEXTURE;
     uvec4 finest = scene[levels];
     vec2 across = vec2(u.y, v.y) * vec2(finest.xy);
     vec2 down = vec2(u.z, v.z) * vec2(finest.xy);
     float squared_span = max(max(dot(across, across), dot(down, down)), 1.0);
-    float detail = min(0.5 * log2(squared_span), float(LEVELS_PER_TEXTURE - 2));
-    int finer = clamp(int(detail), 0, LEVELS_PER_TEXTURE - 2);
+    float detail = min(0.5 * log2(squared_span), float(LAST_LEVEL));
+    levels += detail >= 1.0 / 256.0 ? 1 : 0;  // The first row is for magnifying. The CPU rounds at the same place.
+    if ((finest.w & uint(NEAREST_LEVEL)) != 0u) {
+        detail = floor(detail + 0.5);
+    }
+    int finer = clamp(int(detail), 0, LAST_LEVEL);
     vec2 uv = vec2(u.x, v.x);
-    uv = clamp(finest.w != 0u ? fract(uv) : uv, 0.0, 1.0);
-    return mix(bilinear(scene[levels + finer], uv), bilinear(scene[levels + finer + 1], uv), detail - float(finer));
+    uv = clamp((finest.w & uint(REPEATS)) != 0u ? fract(uv) : uv, 0.0, 1.0);
+    vec3 coarser = sample_level(scene[levels + finer + 1], uv);
+    return mix(sample_level(scene[levels + finer], uv), coarser, detail - float(finer));
 }
 
 // A direction's product with the ray, and how that changes per column and per row.
@@ -80,7 +88,7 @@ vec3 color_of(Ray ray, int triangle) {
     if (texture_number > 0) {
         vec3 u = vec3(surface[2].y, 0, 0) + first * surface[3].x + second * surface[3].z;
         vec3 v = vec3(surface[2].z, 0, 0) + first * surface[3].y + second * surface[3].w;
-        color = trilinear(texture_number, u, v);
+        color = sample_texture(texture_number, u, v);
     }
     if (section_bytes(COLORS) > 0u) {
         uvec4 corners = scene[first_row(COLORS) + triangle];

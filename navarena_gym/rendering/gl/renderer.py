@@ -15,8 +15,8 @@ from navarena_gym.core.settings import check_count
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.rendering.batches import check_camera, checked_views
 from navarena_gym.rendering.camera import Camera, Frames
+from navarena_gym.rendering.gl.dispatcher import Dispatcher
 from navarena_gym.rendering.gl.errors import GpuError
-from navarena_gym.rendering.gl.painter import Painter
 from navarena_gym.rendering.gl.programs import MESHES, SPLATS, SceneKind
 from navarena_gym.rendering.gl.thread import GlThread
 
@@ -28,7 +28,14 @@ _process_with_driver: int | None = None
 
 
 def gl_renderer(gpu_id: int) -> "GlRenderer":
-    """The process's one renderer for a device, opened on first use."""
+    """Return this process's shared renderer for a device, and open it on first use.
+
+    Args:
+        gpu_id: The number of the GPU, from 0.
+
+    Raises:
+        GpuError: The device cannot be opened, or this process was forked after OpenGL was opened.
+    """
     check_count("gpu_id", gpu_id, least=0)
     _claim_driver()
     with _opening:
@@ -38,39 +45,80 @@ def gl_renderer(gpu_id: int) -> "GlRenderer":
 
 
 class GlRenderer:
-    """Any thread may draw; calls take turns. `gl_renderer` gives the one that environments share."""
+    """Draws on one GPU. Any thread may call it, and calls take turns.
+
+    `gl_renderer` returns the one that environments share.
+
+    Args:
+        gpu_id: The number of the GPU, from 0.
+
+    Attributes:
+        name: The renderer and its device, as results record them.
+        is_software: Whether the device is a software driver and not a GPU.
+        is_closed: Whether `close` has been called.
+
+    Raises:
+        GpuError: The device cannot be opened.
+    """
 
     def __init__(self, gpu_id: int) -> None:
         _claim_driver()
         self._thread, self._turn = GlThread(), threading.Lock()
         try:
-            self._painter = self._thread.run(lambda: Painter(gpu_id))
+            self._dispatcher = self._thread.run(lambda: Dispatcher(gpu_id))
         except BaseException:
             self._thread.stop()
             raise
-        self.name = f"gl: {self._painter.context.device_name}"
-        self.is_software = self._painter.context.is_software
+        self.name = f"gl: {self._dispatcher.context.device_name}"
+        self.is_software = self._dispatcher.context.is_software
         self.is_closed = False
         atexit.register(self.close)
 
     @property
     def uploaded_bytes(self) -> int:
-        return self._painter.uploads.nbytes
+        """How many bytes of scenes are on the device."""
+        return self._dispatcher.uploads.nbytes
 
     def draw_meshes(
         self, scenes: Sequence[PackedArrays], which: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]
     ) -> list[Frames]:
-        """Every camera's pictures from every eye, in fresh arrays.
+        """Draw N views of meshes with each of some cameras.
 
-        `scenes` are buffers from `prepare_mesh`, and `which` (N,) says in which of them each eye is.
-        `eyes` (N, 5) holds x, y, z, yaw and tilt, in radians: positive turns left and looks up.
+        Args:
+            scenes: Buffers from `prepare_mesh`. Each is uploaded when it is first drawn.
+            which: (N,) indices into `scenes`, one for each view.
+            eyes: (N, 5) camera poses: x, y, z, yaw and tilt. The angles are radians, positive to the left and upward.
+            cameras: The cameras. Each draws every view.
+
+        Returns:
+            The pictures of each camera, in new arrays.
+
+        Raises:
+            ValueError: The shapes do not match, an index is out of range, or a camera's size or field of view is out of
+                range.
+            GpuError: The renderer is closed, or the device failed.
         """
         return self._draw(MESHES, scenes, which, eyes, cameras)
 
     def draw_splats(
         self, scenes: Sequence[PackedArrays], which: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]
     ) -> list[Frames]:
-        """As `draw_meshes`, for buffers from `prepare_splats`."""
+        """Draw N views of splats with each of some cameras.
+
+        Args:
+            scenes: Buffers from `prepare_splats`. Each is uploaded when it is first drawn.
+            which: (N,) indices into `scenes`, one for each view.
+            eyes: (N, 5) camera poses: x, y, z, yaw and tilt. The angles are radians, positive to the left and upward.
+            cameras: The cameras. Each draws every view.
+
+        Returns:
+            The pictures of each camera, in new arrays.
+
+        Raises:
+            ValueError: The shapes do not match, an index is out of range, or a camera's size or field of view is out of
+                range.
+            GpuError: The renderer is closed, or the device failed.
+        """
         return self._draw(SPLATS, scenes, which, eyes, cameras)
 
     def close(self) -> None:
@@ -81,7 +129,7 @@ class GlRenderer:
             if not self.is_closed:
                 self.is_closed = True
                 atexit.unregister(self.close)
-                self._thread.run(self._painter.context.release)
+                self._thread.run(self._dispatcher.context.release)
                 self._thread.stop()
 
     def _draw(
@@ -101,7 +149,7 @@ class GlRenderer:
         with self._turn:
             if self.is_closed:
                 raise GpuError("This renderer has been closed. Get a new one from gl_renderer.")
-            return self._thread.run(lambda: self._painter.draw(kind, scenes, which, eyes, cameras))
+            return self._thread.run(lambda: self._dispatcher.draw(kind, scenes, which, eyes, cameras))
 
 
 def _claim_driver() -> None:

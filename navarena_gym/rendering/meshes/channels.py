@@ -11,7 +11,7 @@ from navarena_gym.rendering.meshes.tile import PITCH, Tile
 @subroutine
 def write_depth(tile: Tile, picture: Pointer, width: int) -> None:
     for row in range(tile.height):
-        source, target = advance(tile.nearness, row * PITCH), advance(picture, row * width)
+        source, target = advance(tile.inverse_depth, row * PITCH), advance(picture, row * width)
         for column in range(tile.width):
             target[column] = np.float32(1) / source[column] if source[column] > 0 else np.float32(0)
 
@@ -20,5 +20,5 @@ def write_depth(tile: Tile, picture: Pointer, width: int) -> None:
 def write_semantic(tile: Tile, scene: Scene, picture: Pointer, width: int) -> None:
     for row in range(tile.height):
         for column in range(tile.width):
-            labelled = scene.has_labels and tile.nearness[row * PITCH + column] > 0
+            labelled = scene.has_labels and tile.inverse_depth[row * PITCH + column] > 0
             picture[row * width + column] = scene.labels[tile.triangles[row * PITCH + column]] if labelled else 0

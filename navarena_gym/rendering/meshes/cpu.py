@@ -13,12 +13,18 @@ import numpy as np
 from navarena_gym.kernels.decorators import kernel
 from navarena_gym.kernels.memory import pointer_to, take_ticket
 from navarena_gym.kernels.threads import run_shares
-from navarena_gym.rendering.batches import check_addresses, checked_views, cut_into_tiles, empty_frames, with_stand_ins
+from navarena_gym.rendering.batches import (
+    check_addresses,
+    checked_views,
+    cut_into_tiles,
+    empty_frames,
+    with_placeholders,
+)
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.meshes.channels import write_depth, write_semantic
 from navarena_gym.rendering.meshes.layout import open_scene
 from navarena_gym.rendering.meshes.shading import write_rgb
-from navarena_gym.rendering.meshes.tile import PITCH, TILE_SIDE, Tile, aim
+from navarena_gym.rendering.meshes.tile import PITCH, TILE_SIDE, Tile, tile_projection
 from navarena_gym.rendering.meshes.visibility import find_nearest_triangles
 
 # Waking a thread costs about as much as drawing this many pixels of a simple scene.
@@ -33,10 +39,18 @@ class _Plan(NamedTuple):
 
 
 def draw(scenes: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> list[Frames]:
-    """Every camera's pictures from every eye, in fresh arrays.
+    """Draw N views of meshes with each of some cameras.
 
-    `scenes` (N,) holds the addresses of buffers from `prepare_mesh`, which the caller keeps alive.
-    `eyes` (N, 5) holds x, y, z, yaw and tilt, in radians: positive turns left and looks up.
+    Args:
+        scenes: (N,) addresses of buffers from `prepare_mesh`, one for each view. The caller keeps the buffers alive.
+        eyes: (N, 5) camera poses: x, y, z, yaw and tilt. The angles are radians, positive to the left and upward.
+        cameras: The cameras. Each draws every view.
+
+    Returns:
+        The pictures of each camera, in new arrays.
+
+    Raises:
+        ValueError: The shapes do not match, an address is 0, or a camera's size or field of view is out of range.
     """
     scenes, eyes = checked_views(scenes, eyes)
     check_addresses(scenes, "a prepared mesh")
@@ -45,13 +59,13 @@ def draw(scenes: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> lis
     for camera in cameras:
         plan = _plan_tiles(camera)
         frames.append(empty_frames(camera, views))
-        jobs.append((scenes, eyes, *plan, *with_stand_ins(frames[-1]), np.zeros(1, np.int64)))
+        jobs.append((scenes, eyes, *plan, *with_placeholders(frames[-1]), np.zeros(1, np.int64)))
         tiles, pixels = tiles + len(plan.tiles), pixels + camera.height * camera.width
-    run_shares(_work_through, min(views * tiles, views * pixels // _PIXELS_PER_THREAD), jobs)
+    run_shares(_run_jobs, min(views * tiles, views * pixels // _PIXELS_PER_THREAD), jobs)
     return frames
 
 
-def _work_through(share: int, shares: int, jobs: list[tuple[Any, ...]]) -> None:
+def _run_jobs(share: int, shares: int, jobs: list[tuple[Any, ...]]) -> None:
     for job in jobs:
         _draw_tiles(*job)
 
@@ -76,13 +90,13 @@ def _draw_tiles(
     tickets: np.ndarray,
 ) -> None:
     """Draw one camera's tiles until none is left. Every thread that helps is given the same `tickets`."""
-    nearness, triangles = np.empty(_TILE_WORDS, np.float32), np.empty(_TILE_WORDS, np.int32)
+    inverse_depth, triangles = np.empty(_TILE_WORDS, np.float32), np.empty(_TILE_WORDS, np.int32)
     ticket = take_ticket(pointer_to(tickets))
     while ticket < len(scenes) * len(tiles):
         view, number = ticket // len(tiles), ticket % len(tiles)
         left, top, width, height = tiles[number, 0], tiles[number, 1], tiles[number, 2], tiles[number, 3]
-        tile = Tile(width, height, pointer_to(nearness), pointer_to(triangles), len(rgb) + len(semantic) > 0)
-        projection = aim(pointer_to(eyes[view]), lens, centres[number, 0], centres[number, 1])
+        tile = Tile(width, height, pointer_to(inverse_depth), pointer_to(triangles), len(rgb) + len(semantic) > 0)
+        projection = tile_projection(pointer_to(eyes[view]), lens, centres[number, 0], centres[number, 1])
         scene = open_scene(scenes[view])
         find_nearest_triangles(tile, projection, scene)
         if len(rgb):

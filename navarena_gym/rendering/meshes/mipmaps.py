@@ -17,11 +17,14 @@ STRIP_BITS = 4
 STRIP_COLUMNS = 1 << STRIP_BITS
 STRIP_PITCH = STRIP_COLUMNS + 1
 TEXEL_BYTES = 3
-# Every texture has this many rows in the table of levels; the last level that it really has fills the rest.
-LEVELS_PER_TEXTURE = 18
-# A row of that table: width, height, first texel, whether the texture repeats.
+LAST_LEVEL = 16
+MAX_SIDE = 1 << LAST_LEVEL
+# Every texture has this many rows in the table of levels. The first is the full picture as it is magnified. Then come
+# the levels as they are minified, and one spare to blend with. The last level that a texture has fills the rest.
+LEVELS_PER_TEXTURE = LAST_LEVEL + 3
+# A row of that table: width, height, first texel, flags.
 LEVEL_WORDS = 4
-MAX_SIDE = 1 << (LEVELS_PER_TEXTURE - 2)
+REPEATS, NEAREST_TEXEL, NEAREST_LEVEL = 1, 2, 4
 
 _MAX_TEXELS = 1 << 32
 _SPARE_BYTES = 2  # Two texels are read as eight bytes.
@@ -30,13 +33,17 @@ _MOST_DECODED_BYTES = 1 << 26  # Bounds the memory that decoding takes on a mach
 
 
 def plan_levels(textures: Sequence[Texture]) -> tuple[np.ndarray, int]:
-    """The table of levels, and how many bytes their texels take."""
+    """Return the table of levels for some `textures`, and how many bytes their texels take."""
     table = np.empty((len(textures), LEVELS_PER_TEXTURE, LEVEL_WORDS), np.int64)
     texel_count = 0
     for levels, texture in zip(table, textures):
-        for level in range(int(max(texture.width, texture.height)).bit_length()):
+        filters = texture.filters
+        level_count = int(max(texture.width, texture.height)).bit_length() if filters.mipmap else 1
+        flags = REPEATS * bool(texture.repeats) | NEAREST_LEVEL * (filters.mipmap != "linear")
+        levels[0] = texture.width, texture.height, texel_count, flags | NEAREST_TEXEL * (filters.magnify == "nearest")
+        for level in range(level_count):
             width, height = max(int(texture.width) >> level, 1), max(int(texture.height) >> level, 1)
-            levels[level:] = width, height, texel_count, texture.repeats
+            levels[1 + level :] = width, height, texel_count, flags | NEAREST_TEXEL * (filters.minify == "nearest")
             texel_count += (width // STRIP_COLUMNS + 1) * (height + 2) * STRIP_PITCH
     if texel_count >= _MAX_TEXELS:
         raise SettingError(
@@ -56,12 +63,12 @@ def store_textures(textures: Sequence[Texture], table: np.ndarray, texels: np.nd
 def _store_waiting(share: int, shares: int, waiting: Iterator[tuple[Texture, np.ndarray]], texels: np.ndarray) -> None:
     for texture, levels in waiting:
         pixels = _decode(texture)
-        for width, height, first_texel, repeats in levels.tolist():
+        for width, height, first_texel, _ in levels[1:].tolist():
             if pixels.shape[:2] != (height, width):
                 pixels, larger = np.empty((height, width, TEXEL_BYTES), np.uint8), pixels
                 _shrink(_read_only(larger), pixels)
-            _store_level(_read_only(pixels), bool(repeats), texels[first_texel * TEXEL_BYTES :])
-            if width == height == 1:
+            _store_level(_read_only(pixels), bool(texture.repeats), texels[first_texel * TEXEL_BYTES :])
+            if width == height == 1 or not texture.filters.mipmap:
                 break
 
 

@@ -1,6 +1,7 @@
 """Turns a mesh into the one buffer that drawing reads. `layout.py` describes it."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import numpy as np
 
@@ -9,14 +10,24 @@ from navarena_gym.kernels.simd import LANES
 from navarena_gym.rendering.meshes import layout
 from navarena_gym.rendering.meshes.mipmaps import MAX_SIDE, plan_levels, store_textures
 from navarena_gym.rendering.meshes.tree import build_tree
-from navarena_gym.scenes.meshes.mesh import Mesh, Texture
+from navarena_gym.scenes.meshes.mesh import Filter, Mesh, Texture
 
 # Texture 0, for the triangles that have none.
 _WHITE = Texture(1, 1, lambda: np.full((1, 1, 3), 255, np.uint8))
 
 
 def prepare_mesh(mesh: Mesh) -> PackedArrays:
-    """Everything that drawing needs, in a buffer that works at any address. Raises ValueError for a malformed mesh."""
+    """Build the tree and the mipmaps that drawing a mesh needs.
+
+    Args:
+        mesh: The mesh. Its textures are decoded here, and triangles without area are dropped.
+
+    Returns:
+        One buffer that holds no pointers, so it can be stored and mapped at any address.
+
+    Raises:
+        ValueError: An array has the wrong shape or type, an index is out of range, or a vertex is not finite.
+    """
     _check_mesh(mesh)
     textured = mesh.uvs is not None and mesh.texture_ids is not None and len(mesh.textures) > 0
     textures = [_WHITE, *(mesh.textures if textured else ())]
@@ -93,6 +104,9 @@ def _check_mesh(mesh: Mesh) -> None:
     for texture in mesh.textures:
         if not (1 <= texture.width <= MAX_SIDE and 1 <= texture.height <= MAX_SIDE):
             raise ValueError(f"a texture's sides must be 1 to {MAX_SIDE}, not {texture.width} by {texture.height}")
+        filters = texture.filters
+        if not {filters.magnify, filters.minify, filters.mipmap or "linear"} <= set(get_args(Filter)):
+            raise ValueError(f"a texture's filters must be 'linear' or 'nearest', not {filters}")
 
 
 def _check_indices(name: str, indices: np.ndarray, least: int, most: int) -> None:

@@ -29,7 +29,7 @@ from navarena_gym.rendering.meshes.tile import PITCH, TILE_SIDE, Bounds, Project
 from navarena_gym.rendering.meshes.vectors import Vector, cross, dot, load_vector, store_vector, subtract
 
 # What filling needs, a row of eight lanes each. A plane takes three rows: per column, per row, constant.
-_FIRST_EDGE, _SECOND_EDGE, _THIRD_EDGE, _NEARNESS, _MOST_NEARNESS = (LANES * row for row in (0, 3, 6, 9, 12))
+_FIRST_EDGE, _SECOND_EDGE, _THIRD_EDGE, _INVERSE_DEPTH, _MAX_INVERSE_DEPTH = (LANES * row for row in (0, 3, 6, 9, 12))
 _PLANE_WORDS = 13 * LANES
 _FIRST_PIXEL, _COLUMNS, _ROWS = (LANES * row for row in range(3))
 _AREA_WORDS = 3 * LANES
@@ -118,9 +118,9 @@ def _store_planes(planes: Pointer, a: Vector, b: Vector, c: Vector) -> None:
     store_vector(planes, _THIRD_EDGE, _edge_plane(c, a, error))
     normal = cross(subtract(b, a), subtract(a, c))
     scale = 1 / dot(normal, a)
-    store_vector(planes, _NEARNESS, Vector(normal.x * scale, normal.y * scale, normal.z * scale))
+    store_vector(planes, _INVERSE_DEPTH, Vector(normal.x * scale, normal.y * scale, normal.z * scale))
     # The near plane, and a guard against the arbitrary depths of a triangle seen exactly edge on.
-    store(planes, _MOST_NEARNESS, 1 / maximum(0.99 * minimum(minimum(a.z, b.z), c.z), NEAR_PLANE))
+    store(planes, _MAX_INVERSE_DEPTH, 1 / maximum(0.99 * minimum(minimum(a.z, b.z), c.z), NEAR_PLANE))
 
 
 @inlined
@@ -146,17 +146,21 @@ def _magnitude(vector: Vector) -> Lanes:
 @inlined
 def _fill(tile: Tile, planes: Pointer, area: Pointer, triangle: int) -> None:
     """Draw one triangle, in upright strips of eight columns."""
-    columns, top, most_nearness = to_floats(lane_numbers()), as_index(area[_FIRST_PIXEL]), planes[_MOST_NEARNESS]
+    columns, top, max_inverse_depth = (
+        to_floats(lane_numbers()),
+        as_index(area[_FIRST_PIXEL]),
+        planes[_MAX_INVERSE_DEPTH],
+    )
     height, remaining = area[_ROWS] * PITCH, as_index(area[_COLUMNS])
     while True:
         first, second = _down_strip(planes, _FIRST_EDGE, columns), _down_strip(planes, _SECOND_EDGE, columns)
-        third, plane = _down_strip(planes, _THIRD_EDGE, columns), _down_strip(planes, _NEARNESS, columns)
-        limit = select(lane_numbers() < remaining, most_nearness, 0.0)
+        third, plane = _down_strip(planes, _THIRD_EDGE, columns), _down_strip(planes, _INVERSE_DEPTH, columns)
+        limit = select(lane_numbers() < remaining, max_inverse_depth, 0.0)
         row, pixel = splat(0.0), top
         while True:
-            nearness = _at_row(plane, row)
+            inverse_depth = _at_row(plane, row)
             signs = float_bits(_at_row(first, row)) | float_bits(_at_row(second, row)) | float_bits(_at_row(third, row))
-            _keep_nearer(tile, pixel, select(signs | float_bits(limit - nearness) < 0, 0, nearness), triangle)
+            _keep_nearer(tile, pixel, select(signs | float_bits(limit - inverse_depth) < 0, 0, inverse_depth), triangle)
             row, pixel = row + 1, pixel + PITCH
             if pixel >= top + height:
                 break
@@ -177,8 +181,8 @@ def _at_row(strip: tuple[Lanes, Lanes], row: Lanes) -> Lanes:
 
 
 @inlined
-def _keep_nearer(tile: Tile, pixel: int, nearness: Lanes, triangle: int) -> None:
-    drawn = load(tile.nearness, pixel)
-    overwrite(tile.nearness, pixel, maximum(nearness, drawn))
+def _keep_nearer(tile: Tile, pixel: int, inverse_depth: Lanes, triangle: int) -> None:
+    drawn = load(tile.inverse_depth, pixel)
+    overwrite(tile.inverse_depth, pixel, maximum(inverse_depth, drawn))
     if tile.keeps_triangles:
-        overwrite(tile.triangles, pixel, select(nearness > drawn, triangle, load(tile.triangles, pixel)))
+        overwrite(tile.triangles, pixel, select(inverse_depth > drawn, triangle, load(tile.triangles, pixel)))

@@ -1,4 +1,4 @@
-"""Trilinear texture filtering as OpenGL defines it, for a row of pixels.
+"""Texture filtering as OpenGL defines it, for a row of pixels.
 
 The work is split into short loops. One long loop would wait on each table and texel in turn,
 while short ones let the processor overlap the waits of several groups of pixels.
@@ -17,6 +17,7 @@ from navarena_gym.kernels.simd import (
     float_bits,
     floor,
     maximum,
+    minimum,
     multiply_add,
     select,
     splat,
@@ -26,8 +27,12 @@ from navarena_gym.kernels.simd import (
 )
 from navarena_gym.rendering.meshes.layout import Scene
 from navarena_gym.rendering.meshes.mipmaps import (
+    LAST_LEVEL,
     LEVEL_WORDS,
     LEVELS_PER_TEXTURE,
+    NEAREST_LEVEL,
+    NEAREST_TEXEL,
+    REPEATS,
     STRIP_BITS,
     STRIP_COLUMNS,
     STRIP_PITCH,
@@ -91,14 +96,16 @@ def sample_textures(scene: Scene, points: TexturePoints, width: int, colors: Poi
 def _choose_levels(scene: Scene, points: TexturePoints, column: int, lookups: _Lookups, count: int) -> int:
     """Add the lookups of eight pixels, and return the new count."""
     textures = advance(points.textures, column)
-    width, height, _, repeats = gather_fours(scene.levels, textures, LEVELS_PER_TEXTURE * LEVEL_WORDS)
+    width, height, _, flags = gather_fours(scene.levels, textures, LEVELS_PER_TEXTURE * LEVEL_WORDS)
     u, v = load_vector(points.u, 3 * column), load_vector(points.v, 3 * column)
     detail = to_integers(_level_of_detail(u, v, to_floats(width), to_floats(height)) * _WHOLE)
-    finer, coarser_share = load(textures, 0) * LEVELS_PER_TEXTURE + (detail >> 8), to_floats(detail & 255)
-    across, down = _wrap(u.x, repeats), _wrap(v.x, repeats)
+    finest = load(textures, 0) * LEVELS_PER_TEXTURE + minimum(detail, 1)  # The first row is for magnifying.
+    detail = select(flags & NEAREST_LEVEL != 0, (detail + _WHOLE // 2) & -_WHOLE, detail)
+    finer, coarser_share = finest + (detail >> 8), to_floats(detail & 255)
+    across, down = _wrap(u.x, flags & REPEATS), _wrap(v.x, flags & REPEATS)
     _store_lookups(lookups, count, column, finer, _WHOLE - coarser_share, across, down)
     _store_lookups(lookups, count + LANES, column, finer + 1, coarser_share, across, down)
-    return count + (2 * LANES if true_lanes(detail > 0) else LANES)
+    return count + (2 * LANES if true_lanes(detail & 255 != 0) else LANES)
 
 
 @inlined
@@ -120,7 +127,7 @@ def _level_of_detail(u: Vector, v: Vector, width: Lanes, height: Lanes) -> Lanes
     # A float's bits are its logarithm, but for a bow within each octave that a parabola takes out.
     octaves = multiply_add(to_floats(float_bits(maximum(across, down))), 2.0**-23, -127)
     within = octaves - floor(octaves)
-    return clamp(multiply_add(within * (1 - within), 0.3466, octaves) * 0.5, 0, LEVELS_PER_TEXTURE - 2)
+    return clamp(multiply_add(within * (1 - within), 0.3466, octaves) * 0.5, 0, LAST_LEVEL)
 
 
 @inlined
@@ -136,13 +143,16 @@ def _wrap(coordinate: Lanes, repeats: Lanes) -> Lanes:
 @inlined
 def _find_texels(scene: Scene, lookups: _Lookups, index: int) -> Lanes:
     """The top left of each lookup's four texels. `across` and `down` become the position between those four."""
-    width, height, first_texel, _ = gather_fours(scene.levels, advance(lookups.levels, index), LEVEL_WORDS)
+    width, height, first_texel, flags = gather_fours(scene.levels, advance(lookups.levels, index), LEVEL_WORDS)
     # Half a texel back to the centres, and one on for the border.
     x = multiply_add(load(lookups.across, index), to_floats(width), 0.5)
     y = multiply_add(load(lookups.down, index), to_floats(height), 0.5)
     column, row = to_integers(x), to_integers(y)
-    store(lookups.across, index, x - to_floats(column))
-    store(lookups.down, index, y - to_floats(row))
+    across, down, is_nearest = x - to_floats(column), y - to_floats(row), flags & NEAREST_TEXEL != 0
+    if true_lanes(is_nearest):  # All of the weight goes to one texel of the four.
+        across, down = select(is_nearest, floor(across + 0.5), across), select(is_nearest, floor(down + 0.5), down)
+    store(lookups.across, index, across)
+    store(lookups.down, index, down)
     return first_texel + ((column >> STRIP_BITS) * (height + 2) + row) * STRIP_PITCH + (column & (STRIP_COLUMNS - 1))
 
 

@@ -36,7 +36,9 @@ def write_rgb(tile: Tile, projection: Projection, scene: Scene, picture: Pointer
         if scene.has_surfaces:
             _shade_row(tile, projection, scene, row, colors)
         for column in range(0, tile.width, LANES):
-            overwrite(colors, column, select(load(tile.nearness, row * PITCH + column) > 0, load(colors, column), 0))
+            overwrite(
+                colors, column, select(load(tile.inverse_depth, row * PITCH + column) > 0, load(colors, column), 0)
+            )
         target = advance(picture, 3 * row * width)
         for column in range(tile.width):
             color = colors[column]

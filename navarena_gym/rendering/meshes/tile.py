@@ -26,7 +26,7 @@ class Tile(NamedTuple):
     width: int
     height: int
     # 1 / depth, which is linear across a triangle's picture. Zero where nothing is drawn.
-    nearness: Pointer
+    inverse_depth: Pointer
     # The nearest triangle's number; zero where nothing is drawn. Depth alone does not need it.
     triangles: Pointer
     keeps_triangles: bool
@@ -54,7 +54,9 @@ class Bounds(NamedTuple):
 
 
 @inlined
-def aim(eye: Pointer, lens: tuple[float, float, float], centre_column: float, centre_row: float) -> Projection:
+def tile_projection(
+    eye: Pointer, lens: tuple[float, float, float], centre_column: float, centre_row: float
+) -> Projection:
     """For an eye (x, y, z, yaw, tilt) and a lens (fx, fy, roll) whose axis passes through that point of the tile."""
     sin_yaw, cos_yaw, sin_tilt, cos_tilt = math.sin(eye[3]), math.cos(eye[3]), math.sin(eye[4]), math.cos(eye[4])
     right = Vector(cos_yaw, 0.0, -sin_yaw)
@@ -99,6 +101,6 @@ def pixel_span(low: Lanes, high: Lanes, size: int) -> tuple[Lanes, Lanes]:
 def clear(tile: Tile) -> None:
     for row in range(tile.height):
         for pixel in range(row * PITCH, row * PITCH + tile.width, LANES):
-            store(tile.nearness, pixel, splat(0.0))
+            store(tile.inverse_depth, pixel, splat(0.0))
             if tile.keeps_triangles:
                 store(tile.triangles, pixel, splat(0))

@@ -49,7 +49,7 @@ class _Stack(NamedTuple):
 
     links: Pointer
     rectangles: Pointer  # A byte each for the left, right, top and bottom pixel.
-    nearness: Pointer  # Of each box's nearest point.
+    inverse_depth: Pointer  # Of each box's nearest point.
 
 
 @subroutine
@@ -65,7 +65,7 @@ def find_nearest_triangles(tile: Tile, projection: Projection, scene: Scene) -> 
             for packet in range(first, first + count):
                 draw_packet(tile, projection, scene, packet)
         size -= 1
-        while size >= 0 and _is_hidden(tile, stack.rectangles[size], stack.nearness[size]):
+        while size >= 0 and _is_hidden(tile, stack.rectangles[size], stack.inverse_depth[size]):
             size -= 1
         if size < 0:
             return
@@ -86,7 +86,7 @@ def _push_children(tile: Tile, projection: Projection, scene: Scene, node: int, 
     top, bottom = _box_span(centres.y, depths, half_sizes, projection.to_y, to_z, tile.height)
     in_view = (links != NO_CHILD) & (depths[2] >= NEAR_PLANE) & (left <= right) & (top <= bottom)
 
-    rectangles, nearness = left | right << 8 | top << 16 | bottom << 24, 1 / depths[0]
+    rectangles, inverse_depth = left | right << 8 | top << 16 | bottom << 24, 1 / depths[0]
     keys = select(in_view, _distance_keys(subtract(world_centres, projection.eye), half_sizes), -1)
     waiting = true_lanes(in_view)
     pushed = count_lanes(waiting)
@@ -96,7 +96,7 @@ def _push_children(tile: Tile, projection: Projection, scene: Scene, node: int, 
         place = size + count_lanes(true_lanes(keys > lane(keys, child)))
         stack.links[place] = scene.links[start + NODE_LINKS + child]
         stack.rectangles[place] = lane(rectangles, child)
-        stack.nearness[place] = lane(nearness, child)
+        stack.inverse_depth[place] = lane(inverse_depth, child)
         _prefetch_child(scene, stack.links[place])
     return size + pushed
 
@@ -142,15 +142,15 @@ def _distance_keys(offsets: Vector, half_sizes: Vector) -> Lanes:
 
 
 @inlined
-def _is_hidden(tile: Tile, rectangle: int, nearness: float) -> bool:
-    """Whether every pixel of a rectangle already shows something nearer than `nearness`."""
+def _is_hidden(tile: Tile, rectangle: int, inverse_depth: float) -> bool:
+    """Whether every pixel of a rectangle already shows something nearer than `inverse_depth`."""
     left, right, top, bottom = rectangle & 255, rectangle >> 8 & 255, rectangle >> 16 & 255, rectangle >> 24
-    if tile.nearness[(top + bottom >> 1) * PITCH + (left + right >> 1)] <= nearness:
+    if tile.inverse_depth[(top + bottom >> 1) * PITCH + (left + right >> 1)] <= inverse_depth:
         return False
     for column in range(left, right + 1, LANES):
         farthest = splat(np.inf)
         for row in range(top, bottom + 1):
-            farthest = minimum(farthest, load(tile.nearness, row * PITCH + column))
-        if true_lanes((farthest <= nearness) & (lane_numbers() <= right - column)):
+            farthest = minimum(farthest, load(tile.inverse_depth, row * PITCH + column))
+        if true_lanes((farthest <= inverse_depth) & (lane_numbers() <= right - column)):
             return False
     return True

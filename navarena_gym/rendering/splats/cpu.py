@@ -20,7 +20,7 @@ from navarena_gym.rendering.batches import (
     cut_into_tiles,
     empty_frames,
     poses_of,
-    with_stand_ins,
+    with_placeholders,
 )
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.splats.canvas import LIGHT_WORDS, PATCH_COUNT, PATCH_ROWS, TILE_SIDE, Canvas, clear
@@ -32,10 +32,18 @@ from navarena_gym.rendering.splats.walk import BOX_WORDS, Queues, blend_cloud
 
 
 def draw(scenes: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> list[Frames]:
-    """Every camera's pictures from every eye, in fresh arrays.
+    """Draw N views of splats with each of some cameras.
 
-    `scenes` (N,) holds the addresses of buffers from `prepare_splats`, which the caller keeps alive.
-    `eyes` (N, 5) holds x, y, z, yaw and tilt, in radians: positive turns left and looks up.
+    Args:
+        scenes: (N,) addresses of buffers from `prepare_splats`, one for each view. The caller keeps the buffers alive.
+        eyes: (N, 5) camera poses: x, y, z, yaw and tilt. The angles are radians, positive to the left and upward.
+        cameras: The cameras. Each draws every view.
+
+    Returns:
+        The pictures of each camera, in new arrays.
+
+    Raises:
+        ValueError: The shapes do not match, an address is 0, or a camera's size or field of view is out of range.
     """
     scenes, eyes = checked_views(scenes, eyes)
     check_addresses(scenes, "prepared splats")
@@ -44,13 +52,15 @@ def draw(scenes: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> lis
     for camera in cameras:
         tiles, lenses = _plan_tiles(camera)
         frames.append(empty_frames(camera, views))
-        jobs.append((scenes, poses_of(eyes, camera), tiles, lenses, *with_stand_ins(frames[-1]), np.zeros(1, np.int64)))
+        jobs.append(
+            (scenes, poses_of(eyes, camera), tiles, lenses, *with_placeholders(frames[-1]), np.zeros(1, np.int64))
+        )
         tile_count += len(tiles)
-    run_shares(_work_through, views * tile_count, jobs)
+    run_shares(_run_jobs, views * tile_count, jobs)
     return frames
 
 
-def _work_through(share: int, shares: int, jobs: list[tuple[Any, ...]]) -> None:
+def _run_jobs(share: int, shares: int, jobs: list[tuple[Any, ...]]) -> None:
     for job in jobs:
         _draw_tiles(*job)
 

@@ -57,8 +57,8 @@ def _colors_seen(cloud: Cloud, numbers: Pointer, gaussians: Gaussians) -> Vector
     red, green, blue = gaussians.color
     if cloud.coefficients:
         offset = gaussians.offset
-        nearness = 1.0 / square_root(dot(offset, offset))
-        weights = _basis(offset.x * nearness, offset.y * nearness, offset.z * nearness)
+        inverse_distance = 1.0 / square_root(dot(offset, offset))
+        weights = _basis(offset.x * inverse_distance, offset.y * inverse_distance, offset.z * inverse_distance)
         for index in range(cloud.coefficients):
             terms = gather_fours(advance(cloud.harmonics, 3 * index), numbers, 3 * cloud.coefficients)
             red = multiply_add(weights[index], terms[0], red)

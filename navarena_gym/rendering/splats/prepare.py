@@ -14,7 +14,17 @@ _GREATEST_SCALE = 1e9  # Fills any picture, and can still be squared in float32 
 
 
 def prepare_splats(splats: Splats) -> PackedArrays:
-    """Everything that drawing needs, in a buffer that works at any address. Raises ValueError for malformed splats."""
+    """Build the tree that drawing splats needs.
+
+    Args:
+        splats: The splats, with Y up. Those too faint to change a pixel are dropped.
+
+    Returns:
+        One buffer that holds no pointers, so it can be stored and mapped at any address.
+
+    Raises:
+        ValueError: An array has the wrong shape or type, a value is not finite, or there are too many splats.
+    """
     splats.check_shapes()
     check_splat_count(len(splats))
     positions, scales, rotations, opacities, colors = (

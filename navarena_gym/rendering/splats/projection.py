@@ -111,9 +111,9 @@ def widened_covariance(x_spread: Vector, y_spread: Vector, added: float) -> tupl
 @inlined
 def project_gaussians(canvas: Canvas, view: View, gaussians: Gaussians) -> tuple[Ellipse, Patches, int]:
     """Also gives the lanes that touch the tile."""
-    nearness = 1.0 / gaussians.centre.z
-    x, x_spread = _project_axis(view.across, gaussians.centre.x, gaussians.x_spread, gaussians.z_spread, nearness)
-    y, y_spread = _project_axis(view.below, gaussians.centre.y, gaussians.y_spread, gaussians.z_spread, nearness)
+    inverse_depth = 1.0 / gaussians.centre.z
+    x, x_spread = _project_axis(view.across, gaussians.centre.x, gaussians.x_spread, gaussians.z_spread, inverse_depth)
+    y, y_spread = _project_axis(view.below, gaussians.centre.y, gaussians.y_spread, gaussians.z_spread, inverse_depth)
     xx, xy, yy, determinant = widened_covariance(x_spread, y_spread, LOW_PASS)
     squared_reach = 2.0 * log_ceiling(gaussians.opacity * (1 / LEAST_ALPHA))
     half_width, half_height = square_root(squared_reach * xx), square_root(squared_reach * yy)
@@ -122,11 +122,13 @@ def project_gaussians(canvas: Canvas, view: View, gaussians: Gaussians) -> tuple
 
 
 @inlined
-def _project_axis(lens: Lens, offset: Lanes, spread: Vector, z_spread: Vector, nearness: Lanes) -> tuple[Lanes, Vector]:
-    slope = offset * nearness
+def _project_axis(
+    lens: Lens, offset: Lanes, spread: Vector, z_spread: Vector, inverse_depth: Lanes
+) -> tuple[Lanes, Vector]:
+    slope = offset * inverse_depth
     limited = clamp(slope, lens.least_slope, lens.greatest_slope)
     pixel = slope * lens.focal_length + lens.centre
-    return pixel, spread_across_ray(spread, z_spread, limited, nearness * lens.focal_length)
+    return pixel, spread_across_ray(spread, z_spread, limited, inverse_depth * lens.focal_length)
 
 
 @inlined

@@ -26,11 +26,21 @@ Size = tuple[float, float, float]  # Width, depth and height.
 
 
 class Category(NamedTuple):
+    """One kind of furniture or of small object.
+
+    Attributes:
+        sizes: The widths, depths and heights that it comes in, in metres.
+        main: The choices for its main colour.
+        second: The choices for the colour of its lesser parts.
+        styles: How many designs it has.
+        clearance: The depth of floor that stays empty in front of it, in metres.
+    """
+
     sizes: tuple[Size, ...]
     main: Palette
     second: Palette = WOODS
     styles: int = 2
-    clearance: float = 0.0  # The depth of floor that stays empty in front of it.
+    clearance: float = 0.0
 
 
 class Look(NamedTuple):

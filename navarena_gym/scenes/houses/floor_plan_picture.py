@@ -23,7 +23,12 @@ _SUPERSAMPLING = 2
 
 
 def draw_floor_plan(house: House, pixels_per_metre: float = 50) -> Image.Image:
-    """The storeys side by side, with X to the right and Z down the page."""
+    """Draw a house's storeys side by side, with X to the right and Z down the page.
+
+    Args:
+        house: The house, from `build_house`.
+        pixels_per_metre: The scale of the picture.
+    """
     scale = pixels_per_metre * _SUPERSAMPLING
     storeys = sorted({room.storey for room in house.rooms})
     sheets = [_draw_storey(house, storey, scale, len(storeys) > 1) for storey in storeys]

@@ -9,7 +9,11 @@ from navarena_gym.scenes.houses.small_objects import Spot, find_spots, place_obj
 
 
 def build_house(seeds: HouseSeeds) -> House:
-    """The same seeds give the same house on every platform. `meshing` makes its triangles."""
+    """Lay out a house. `house_mesh` makes its triangles.
+
+    Args:
+        seeds: The seeds of its plan, furniture and small objects. They give the same house on every platform.
+    """
     house = build_plan(seeds)
     furniture: list[Item] = []
     spots: list[Spot] = []

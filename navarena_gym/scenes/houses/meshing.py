@@ -31,7 +31,12 @@ class _Piece(NamedTuple):
 
 
 def house_mesh(house: House, colored: bool) -> Mesh:
-    """Everything in the house. With colour, its floors and walls have more triangles, but the same shape."""
+    """Return the mesh of a house and of everything in it, with semantic ids.
+
+    Args:
+        house: The house, from `build_house`.
+        colored: Whether to add textures and lighting. Floors and walls then have more triangles, but the same shape.
+    """
     pieces = [*_fittings(house), *map(_item_piece, house.furniture + house.objects)]
     for index, room in enumerate(house.rooms):
         shell = Shell(house, index, lit=colored)
@@ -63,7 +68,11 @@ def obstacle_mesh(house: House) -> Mesh:
 
 
 def item_mesh(item: Item) -> Mesh:
-    """One item where it stands, in colour, under an even light."""
+    """Return the mesh of one item where it stands, in colour and under an even light.
+
+    Args:
+        item: A piece of a house's furniture, or one of its small objects.
+    """
     pieces = [_item_piece(item)]
     attributes = _attributes(pieces)
     return _colored(_assemble(pieces), pieces, attributes, even_light(attributes[:, NORMAL]))

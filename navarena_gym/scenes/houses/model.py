@@ -16,6 +16,14 @@ Rgb = tuple[int, int, int]
 
 
 class HouseSeeds(NamedTuple):
+    """The three seeds that decide a house.
+
+    Attributes:
+        plan: Decides the rooms, doors, windows and stairs.
+        furniture: Decides the furniture.
+        objects: Decides the small objects.
+    """
+
     plan: int
     furniture: int
     objects: int
@@ -74,18 +82,33 @@ _BARE = Finish(None, (255, 255, 255))
 
 @dataclass(frozen=True)
 class Room:
-    semantic_id: int  # Of its floor, walls and ceiling.
-    kind: str  # As one would say it: "living room".
+    """One room of a house.
+
+    Attributes:
+        semantic_id: The id of its floor, walls and ceiling.
+        kind: What one would call it, such as "living room".
+        storey: Its storey, from 0.
+        floor_height: The height of its floor.
+        area: Its extent to the middle of its walls, so that the rooms of a storey leave no gap.
+        floor: What covers the floor.
+        walls: What covers the walls.
+        wainscot: The tiles or panels on the lower part of the walls, if there are any.
+        wainscot_height: How high those reach.
+    """
+
+    semantic_id: int
+    kind: str
     storey: int
     floor_height: float
-    area: Rectangle  # To the middle of its walls, so that the rooms of a storey leave no gap.
+    area: Rectangle
     floor: Finish = _BARE
     walls: Finish = _BARE
-    wainscot: Finish | None = None  # Tiles or panels on the lower part of the walls.
+    wainscot: Finish | None = None
     wainscot_height: float = 0.0
 
     @property
     def interior(self) -> Rectangle:
+        """The floor between the inner faces of its walls."""
         return self.area.grown(-HALF_WALL)
 
 
@@ -124,29 +147,54 @@ class Opening:
 
 @dataclass(frozen=True)
 class Item:
-    """A piece of furniture or a small object."""
+    """A piece of furniture or a small object.
+
+    Attributes:
+        semantic_id: The id of its triangles.
+        category: What one would call it, such as "coffee table".
+        color: An everyday word for its main colour, if one fits.
+        room: An index into the house's rooms.
+        footprint: Its extent seen from above.
+        bottom: The height of its lowest point above the ground floor.
+        top: The height of its highest point.
+        turn: Which way it faces, in quarter turns to the left from +Z.
+        style: Which of its category's designs it has.
+        paints: Its main colour and that of its lesser parts.
+    """
 
     semantic_id: int
-    category: str  # As one would say it: "coffee table".
-    color: str | None  # An everyday word for its main colour, if one fits.
-    room: int  # An index into the house's rooms.
+    category: str
+    color: str | None
+    room: int
     footprint: Rectangle
-    bottom: float  # Heights above the ground floor.
+    bottom: float
     top: float
     turn: int = 0
-    style: int = 0  # Which of its category's designs it has.
-    paints: tuple[Rgb, Rgb] = ((255, 255, 255), (255, 255, 255))  # Its main colour and that of its lesser parts.
+    style: int = 0
+    paints: tuple[Rgb, Rgb] = ((255, 255, 255), (255, 255, 255))
 
 
 @dataclass(frozen=True)
 class House:
+    """A generated house, without its triangles.
+
+    Attributes:
+        seeds: The seeds that it was built from.
+        rooms: Its rooms, on all storeys.
+        stairs: Its flights of stairs.
+        furniture: Its furniture.
+        objects: Its small objects.
+        openings: Its doors, archways and windows.
+        joinery: The colour of its doors.
+    """
+
     seeds: HouseSeeds
     rooms: tuple[Room, ...]
     stairs: tuple[Stairs, ...]
     furniture: tuple[Item, ...]
     objects: tuple[Item, ...]
     openings: tuple[Opening, ...] = ()
-    joinery: Rgb = (245, 243, 238)  # The colour of its doors.
+    joinery: Rgb = (245, 243, 238)
 
     @property
     def semantic_labels(self) -> dict[int, str]:

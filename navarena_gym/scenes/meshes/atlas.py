@@ -22,7 +22,7 @@ def with_colors_in_textures(mesh: Mesh) -> Mesh:
     texture_ids = np.full(len(triangles), -1) if mesh.texture_ids is None or mesh.uvs is None else mesh.texture_ids
     texels = np.linalg.norm(corners[:, 1:] - corners[:, :1], axis=2) * _TEXELS_A_METRE * (texture_ids >= 0)[:, None]
     sizes = 2 ** np.log2((texels + 1).clip(_SMALLEST_CELL, _LARGEST_CELL)).round().astype(int)
-    painter = _Painter(mesh, triangles, texture_ids)
+    sampler = _CellSampler(mesh, triangles, texture_ids)
     uvs, page_ids = np.empty((len(triangles), 3, 2), np.float32), np.empty(len(triangles), np.int32)
     pages: list[Texture] = []
     for _, alike in group_rows(sizes @ (1, 2 * _LARGEST_CELL)):
@@ -31,7 +31,7 @@ def with_colors_in_textures(mesh: Mesh) -> Mesh:
         for first in range(0, len(alike), a_page):
             rows = alike[first : first + a_page]
             down = 1 << (-(-len(rows) // across) - 1).bit_length()
-            cells = np.resize(painter.cells(rows, width, height), (down, across, height, width, 3))
+            cells = np.resize(sampler.cells(rows, width, height), (down, across, height, width, 3))
             page = cells.swapaxes(1, 2).reshape(down * height, _PAGE_SIDE, 3)
             origins = np.column_stack(np.divmod(np.arange(len(rows)), across)[::-1]) * (width, height)
             left, top = _margin(width), _margin(height)
@@ -57,7 +57,7 @@ def _widest_corner_first(mesh: Mesh) -> np.ndarray:
     return np.take_along_axis(mesh.triangles, (opposite.argmax(axis=1)[:, None] + np.arange(3)) % 3, axis=1)
 
 
-class _Painter:
+class _CellSampler:
     def __init__(self, mesh: Mesh, triangles: np.ndarray, texture_ids: np.ndarray) -> None:
         self._mesh, self._triangles, self._texture_ids = mesh, triangles, texture_ids
         self._level = functools.cache(self._shrunk)

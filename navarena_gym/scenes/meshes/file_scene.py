@@ -12,9 +12,9 @@ from navarena_gym.kernels.source_digest import source_digest
 from navarena_gym.navmesh.baking.bake import bake_navmesh
 from navarena_gym.navmesh.baking.diagnosis import check_orientation, check_scale
 from navarena_gym.navmesh.navmesh import NavMesh
-from navarena_gym.scenes.meshes.glb_writer import is_our_own
 from navarena_gym.scenes.meshes.mesh import Mesh
 from navarena_gym.scenes.meshes.mesh_file import READER_MODULES, MeshFile
+from navarena_gym.scenes.meshes.sources import is_our_own
 from navarena_gym.scenes.scene import Scene, bake_settings
 from navarena_gym.storage.disk_cache import cached_arrays
 

@@ -13,18 +13,26 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.scenes.meshes.gltf_data import CLAMP, COMPONENT_TYPES, REPEAT, SEMANTIC_ATTRIBUTE, WIDTHS, Json
 from navarena_gym.scenes.meshes.mesh import Mesh, Texture
 from navarena_gym.scenes.meshes.parts import group_rows
+from navarena_gym.scenes.meshes.samplers import filter_codes
+from navarena_gym.scenes.meshes.sources import GENERATOR
 from navarena_gym.storage.files import atomic_write
 
 _VERTEX_DATA, _INDEX_DATA = 34962, 34963
-_LINEAR, _LINEAR_MIPMAPS = 9729, 9987
-_GENERATOR = "NavArena Gym"
 _UNLIT = "KHR_materials_unlit"
 # glTF allows no 32-bit integers in vertex attributes, and floats are exact only this far.
 _MAX_SEMANTIC_ID = 2**24
 
 
 def write_glb(mesh: Mesh, path: Path) -> None:
-    """`MeshFile(path).load(colored=True)` gives the same triangles back, grouped by texture."""
+    """Write a mesh atomically. `MeshFile(path).load(colored=True)` returns its triangles, grouped by texture.
+
+    Args:
+        mesh: The mesh, with Y up.
+        path: The `.glb` file to write.
+
+    Raises:
+        SettingError: The mesh has no triangles, has a semantic id above 2**24, or needs 4 GB or more.
+    """
     if not len(mesh.triangles):
         raise SettingError(f"Cannot write {path}: the mesh has no triangles")
     if mesh.semantic_ids is not None and np.abs(mesh.semantic_ids).max() > _MAX_SEMANTIC_ID:
@@ -45,11 +53,6 @@ def write_glb(mesh: Mesh, path: Path) -> None:
         file.write(builder.buffer)
 
 
-def is_our_own(path: Path) -> bool:
-    with path.open("rb") as file:
-        return f'"generator":"{_GENERATOR}"'.encode() in file.read(128)
-
-
 class _Builder:
     def __init__(self) -> None:
         self.buffer = bytearray()
@@ -57,7 +60,7 @@ class _Builder:
 
     def document(self) -> Json:
         return {
-            "asset": {"version": "2.0", "generator": _GENERATOR},
+            "asset": {"version": "2.0", "generator": GENERATOR},
             "extensionsUsed": [_UNLIT],
             "scene": 0,
             "scenes": [{"nodes": list(range(len(self._entries["nodes"])))}],
@@ -99,7 +102,7 @@ class _Builder:
             Image.fromarray(texture.pixels()).save(encoded, "PNG", compress_level=3)
             image = self._add("images", bufferView=self._add_view(encoded.getvalue()), mimeType="image/png")
             wrap = REPEAT if texture.repeats else CLAMP
-            sampler = self._add("samplers", magFilter=_LINEAR, minFilter=_LINEAR_MIPMAPS, wrapS=wrap, wrapT=wrap)
+            sampler = self._add("samplers", **filter_codes(texture.filters), wrapS=wrap, wrapT=wrap)
             surface["baseColorTexture"] = {"index": self._add("textures", source=image, sampler=sampler)}
         return self._add("materials", pbrMetallicRoughness=surface, extensions={_UNLIT: {}})
 

@@ -16,6 +16,7 @@ from navarena_gym.scenes.meshes.gltf_data import CLAMP, MIRROR, REPEAT, SEMANTIC
 from navarena_gym.scenes.meshes.gltf_nodes import mesh_placements
 from navarena_gym.scenes.meshes.mesh import Texture
 from navarena_gym.scenes.meshes.parts import Part, check_indices, check_size
+from navarena_gym.scenes.meshes.samplers import filters_of
 from navarena_gym.scenes.meshes.textures import mirrored, open_texture
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
@@ -26,10 +27,12 @@ _APPEARANCE_WORDS = ("material", "texture", "light", "technique")
 
 
 def side_file_names(path: Path) -> list[str]:
+    """Return the names of the other files that the file at `path` refers to."""
     return GltfData(path).side_file_names()
 
 
 def read_parts(path: Path, colored: bool) -> list[Part]:
+    """Read the triangles of the file at `path`, and with `colored` their colours and textures too."""
     data = GltfData(path)
     for extension in data.json.get("extensionsRequired", []):
         _check_extension(extension)
@@ -43,12 +46,12 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
         sum(_count_triangles(data, primitive) * len(transforms) for primitive, transforms in drawn),
         sum(data.count(primitive["attributes"]["POSITION"]) * len(transforms) for primitive, transforms in drawn),
     )
-    painter = _Painter(data)
+    materials = _MaterialReader(data)
     parts: list[Part] = []
     for primitive, transforms in drawn:
         part = _read_geometry(data, primitive)
         if len(part.triangles):
-            parts.extend(_place(painter.paint(part, primitive) if colored else part, transforms))
+            parts.extend(_place(materials.apply(part, primitive) if colored else part, transforms))
     return parts
 
 
@@ -136,14 +139,14 @@ def _place(part: Part, transforms: np.ndarray) -> Iterator[Part]:
             )
 
 
-class _Painter:
+class _MaterialReader:
     """Gives parts their colours, opening each image once however many materials use it."""
 
     def __init__(self, data: GltfData) -> None:
         self._data = data
         self._images: dict[tuple[int, bool, bool], Texture] = {}
 
-    def paint(self, part: Part, primitive: Json) -> Part:
+    def apply(self, part: Part, primitive: Json) -> Part:
         factor, texture_use = _base_color(_material(self._data, primitive))
         red, green, blue = map(float, factor[:3])
         colors = _attribute(self._data, primitive, "COLOR_0", 3, 4)
@@ -171,7 +174,7 @@ class _Painter:
         if repeats and clamped.any():
             half_texel = 0.5 / np.array([image.width, image.height])
             uvs = np.where(clamped, uvs.clip(half_texel, 1 - half_texel), uvs)
-        return replace(part, texture=replace(image, repeats=repeats), uvs=uvs)
+        return replace(part, texture=replace(image, repeats=repeats, filters=filters_of(sampler)), uvs=uvs)
 
     def _image(self, index: int, mirror_across: bool, mirror_down: bool) -> Texture:
         key = (index, mirror_across, mirror_down)

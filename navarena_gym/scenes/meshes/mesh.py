@@ -2,31 +2,70 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
+
+Filter = Literal["linear", "nearest"]
+
+
+class Filters(NamedTuple):
+    """How a texture is sampled, as OpenGL and glTF define it. The default is trilinear filtering.
+
+    Attributes:
+        magnify: The filter where a texel covers more than a pixel.
+        minify: The filter within one mipmap level, where a texel covers less than a pixel.
+        mipmap: Whether to blend the two closest levels or take the nearest. With None, only the full picture is used.
+    """
+
+    magnify: Filter = "linear"
+    minify: Filter = "linear"
+    mipmap: Filter | None = "linear"
+
+
+TRILINEAR = Filters()
 
 
 @dataclass(frozen=True)
 class Texture:
-    """A picture that is decoded only when `pixels` is called, so that a scan never has all of its own in memory."""
+    """A picture that is decoded only when `pixels` is called, so that a scan never has all of its own in memory.
+
+    Args:
+        height: The number of rows.
+        width: The number of columns.
+        pixels: Returns the picture as a (height, width, 3) `uint8` array, top row first.
+        repeats: Whether coordinates beyond 0..1 repeat the picture. Otherwise they take the colour of its edge.
+        filters: How the picture is sampled.
+    """
 
     height: int
     width: int
-    pixels: Callable[[], np.ndarray]  # (height, width, 3) uint8, top row first
-    repeats: bool = True  # Otherwise coordinates beyond 0..1 take the edge's colour.
+    pixels: Callable[[], np.ndarray]
+    repeats: bool = True
+    filters: Filters = TRILINEAR
 
 
 @dataclass(frozen=True)
 class Mesh:
-    """Metres, Y up. A triangle is seen from the side on which its corners run counter-clockwise.
+    """A triangle mesh in metres, with Y up.
 
-    Nothing is lit when drawn: a point's colour is its texel (white without a texture) times its vertex colour.
+    A triangle is seen from the side on which its corners run counter-clockwise. Nothing is lit when it is drawn: a
+    point's colour is its texel (white without a texture) times its vertex colour.
+
+    Args:
+        vertices: (V, 3) `float32` positions.
+        triangles: (T, 3) `int32` indices into `vertices`.
+        uvs: (V, 2) `float32` texture coordinates, where (0, 0) is a texture's top left corner.
+        colors: (V, 3) `uint8` vertex colours.
+        texture_ids: (T,) `int32` indices into `textures`, or -1 for a triangle that has none.
+        textures: The textures.
+        semantic_ids: (T,) `int32` labels, or 0 for a triangle that has none.
     """
 
-    vertices: np.ndarray  # (V, 3) float32
-    triangles: np.ndarray  # (T, 3) int32
-    uvs: np.ndarray | None = None  # (V, 2) float32; (0, 0) is a texture's top left corner
-    colors: np.ndarray | None = None  # (V, 3) uint8
-    texture_ids: np.ndarray | None = None  # (T,) int32 into `textures`; -1 for none
+    vertices: np.ndarray
+    triangles: np.ndarray
+    uvs: np.ndarray | None = None
+    colors: np.ndarray | None = None
+    texture_ids: np.ndarray | None = None
     textures: Sequence[Texture] = ()
-    semantic_ids: np.ndarray | None = None  # (T,) int32; 0 for unlabelled
+    semantic_ids: np.ndarray | None = None

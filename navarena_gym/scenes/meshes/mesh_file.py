@@ -10,9 +10,10 @@ import numpy as np
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 from navarena_gym.core.settings import check_choice, check_number
+from navarena_gym.scenes.meshes.habitat_materials import with_habitat_material
 from navarena_gym.scenes.meshes.mesh import Mesh
 from navarena_gym.scenes.meshes.parts import join_parts
-from navarena_gym.scenes.meshes.sources import find_side_file
+from navarena_gym.scenes.meshes.sources import find_side_file, is_our_own
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import file_digest
 
@@ -20,37 +21,67 @@ from navarena_gym.storage.files import file_digest
 _READERS = {".glb": "gltf", ".gltf": "gltf", ".obj": "obj", ".ply": "ply"}
 MESH_SUFFIXES = tuple(_READERS)
 READER_MODULES = tuple(f"navarena_gym.scenes.meshes.{name}" for name in _READERS.values())
+MATERIAL_RULES = ("gltf", "habitat-0.1", "habitat-0.3")
 
 
 @dataclass(frozen=True)
 class MeshFile:
-    """A glTF, OBJ or PLY file. Nothing is opened until `digest` or `load` is called."""
+    """A glTF, OBJ or PLY file. Nothing is opened until `digest` or `load` is called.
+
+    Args:
+        path: The file.
+        up_axis: `"y"` or `"z"`. With `"z"`, as Habitat assumes, the file's (x, y, z) is the world's (x, z, -y).
+        scale: Metres to one unit of the file.
+        materials: Whose rules turn materials into colours. `"gltf"` follows the glTF specification. `"habitat-0.3"`
+            follows habitat-sim 0.3.3, which culls back faces even of a `doubleSided` material and lights nothing.
+            `"habitat-0.1"` follows 0.1.7, which also ignores the base colour and vertex colours under a texture.
+            A file from `write_glb` looks the same under all three.
+
+    Raises:
+        SettingError: `up_axis` or `materials` is unknown, or `scale` is not a positive number.
+    """
 
     path: Path
-    up_axis: str = "z"  # With "z", as Habitat assumes, the file's (x, y, z) is the world's (x, z, -y).
-    scale: float = 1.0  # Metres to one unit of the file.
+    up_axis: str = "z"
+    scale: float = 1.0
+    materials: str = "gltf"
 
     def __post_init__(self) -> None:
         check_choice("up_axis", self.up_axis, ("y", "z"))
         check_number("scale", self.scale)
+        check_choice("materials", self.materials, MATERIAL_RULES)
         object.__setattr__(self, "path", Path(self.path))
 
     def digest(self) -> str:
-        """A key that changes with the file, the files it names, the axis and the scale, but not with its place."""
+        """Return a cache key that changes with the file, the files it names and the settings, but not with its path."""
         with while_reading(self.path):
             names = self._reader().side_file_names(self.path)
             contents = [file_digest(self.path), *map(self._side_file_digest, names)]
-        return hashlib.sha256(" ".join([*contents, self.up_axis, repr(float(self.scale))]).encode()).hexdigest()
+        settings = [self.up_axis, repr(float(self.scale)), self.materials]
+        return hashlib.sha256(" ".join(contents + settings).encode()).hexdigest()
 
     def check_header(self) -> None:
+        """Raise the errors of `load` that can be found without reading the geometry."""
         with while_reading(self.path):
             self._reader().side_file_names(self.path)
 
     def load(self, colored: bool) -> Mesh:
-        """The same triangles in the same order either way; without `colored`, no image is opened or required."""
+        """Read the mesh, in the world's frame.
+
+        Args:
+            colored: Whether to read colours and textures. Without them no image is opened or required, and the
+                triangles are the same and in the same order.
+
+        Raises:
+            DataNotFoundError: The file, or one that it names, is missing.
+            FileFormatError: The file is damaged, too large or of a kind that is not read.
+        """
         # What overflows is refused or clipped when the parts are joined, so NumPy need not warn of it.
         with while_reading(self.path), np.errstate(over="ignore", invalid="ignore"):
             parts = self._reader().read_parts(self.path.absolute(), colored)
+            # Our own exports keep their lighting in vertex colours, which Habitat 0.1.7's rules would drop.
+            if self.materials != "gltf" and not is_our_own(self.path):
+                parts = [with_habitat_material(part, self.materials == "habitat-0.3") for part in parts]
             return join_parts(parts, self.up_axis, self.scale, colored)
 
     def _reader(self) -> ModuleType:

@@ -25,6 +25,7 @@ _NO_MATERIAL = ("", "none", "(null)", "default")
 
 
 def side_file_names(path: Path) -> list[str]:
+    """Return the names of the other files that the file at `path` refers to."""
     libraries = library_names(path)
     images = []
     for library in libraries:
@@ -34,6 +35,7 @@ def side_file_names(path: Path) -> list[str]:
 
 
 def read_parts(path: Path, colored: bool) -> list[Part]:
+    """Read the triangles of the file at `path`, and with `colored` their colours and textures too."""
     content = _Content(path)
     vertices = np.asarray(content.positions).reshape(-1, 3)
     corner_vertices, corner_uvs = np.asarray(content.corner_vertices), np.asarray(content.corner_uvs)

@@ -31,12 +31,14 @@ class Part:
 
 
 def check_size(triangles: int = 0, vertices: int = 0) -> None:
+    """Raise ValueError if a mesh has more `triangles` or `vertices` than the limit."""
     for what, count, limit in (("triangles", triangles, MAX_TRIANGLES), ("vertices", vertices, MAX_VERTICES)):
         if count > limit:
             raise ValueError(f"{count:,} {what} are more than the limit of {limit:,}: simplify the model")
 
 
 def check_indices(indices: np.ndarray, count: int, what: str = "vertex") -> None:
+    """Raise ValueError unless all `indices` are from 0 to `count` - 1. `what` names the thing indexed."""
     if indices.size and not 0 <= indices.min() <= indices.max() < count:
         worst = indices.min() if indices.min() < 0 else indices.max()
         raise ValueError(f"{what} index {worst} is out of range: there are {count:,}")
@@ -50,6 +52,17 @@ def group_rows(keys: np.ndarray) -> list[tuple[int, np.ndarray]]:
 
 
 def join_parts(parts: Sequence[Part], up_axis: str, scale: float, colored: bool) -> Mesh:
+    """Join a file's parts into one mesh in the world's frame.
+
+    Args:
+        parts: What the file's reader returned.
+        up_axis: The file's up axis, `"y"` or `"z"`.
+        scale: Metres to one unit of the file.
+        colored: Whether to keep colours and textures. A part that has neither is then shaded by a fixed light.
+
+    Raises:
+        ValueError: There are no triangles or too many, or a vertex is not finite.
+    """
     parts = [part for part in parts if len(part.triangles)]
     if not parts:
         raise ValueError("it has no triangles (points and lines are not drawn)")

@@ -19,10 +19,12 @@ _UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
 
 
 def side_file_names(path: Path) -> list[str]:
+    """Return the names of the other files that the file at `path` refers to."""
     return PlyData(path).texture_names
 
 
 def read_parts(path: Path, colored: bool) -> list[Part]:
+    """Read the triangles of the file at `path`, and with `colored` their colours and textures too."""
     data = PlyData(path)
     vertex, face = _mesh_elements(data)
     data.read_body()

@@ -1,4 +1,4 @@
-"""Where a scene file's bytes are, which other files it may name, and who is blamed when they are bad."""
+"""Where a scene file's bytes are, which other files it may name, and whether we wrote it."""
 
 import posixpath
 import re
@@ -8,6 +8,8 @@ from pathlib import Path
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 
 _ROOT_DRIVE_OR_SCHEME = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*:")
+
+GENERATOR = "NavArena Gym"  # What `write_glb` names as the maker of its files.
 
 
 @dataclass(frozen=True)
@@ -59,3 +61,9 @@ def find_side_file(scene: Path, name: str) -> Path:
         if (folder / relative).is_file():
             return folder / relative
     raise DataNotFoundError(f"{scene} needs {scene.parent / relative}, which does not exist")
+
+
+def is_our_own(path: Path) -> bool:
+    """Return whether `write_glb` wrote the file at `path`."""
+    with path.open("rb") as file:
+        return f'"generator":"{GENERATOR}"'.encode() in file.read(128)

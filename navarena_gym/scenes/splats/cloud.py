@@ -18,25 +18,46 @@ Y_UP_TO_Z_UP = Z_UP_TO_Y_UP.T
 
 @dataclass(frozen=True)
 class Splats:
-    """Metres. A scene gives them with Y up; a file's are in the file's own frame. Every array is float32."""
+    """A cloud of 3D Gaussians, in metres. A scene gives them with Y up, and a file in its own frame.
 
-    positions: np.ndarray  # (N, 3)
-    scales: np.ndarray  # (N, 3) standard deviations along its own axes
-    rotations: np.ndarray  # (N, 4) unit quaternions, x, y, z, w
-    opacities: np.ndarray  # (N,) 0 to 1
-    colors: np.ndarray  # (N, 3) the part that is the same from every side; 0 to 1 is black to white
-    harmonics: np.ndarray | None = None  # (N, K, 3) K = 3, 8 or 15 coefficients of degrees 1 and up, for R, G and B
-    semantic_ids: np.ndarray | None = None  # (N,) int32; 0 for unlabelled
+    Args:
+        positions: (N, 3) `float32` centres.
+        scales: (N, 3) `float32` standard deviations along each splat's own axes.
+        rotations: (N, 4) `float32` unit quaternions, as x, y, z, w.
+        opacities: (N,) `float32` values from 0 to 1.
+        colors: (N, 3) `float32` colours from 0 to 1. They are the part that is the same from every side.
+        harmonics: (N, K, 3) `float32` spherical harmonics of degrees 1 and up, where K is 3, 8 or 15.
+        semantic_ids: (N,) `int32` labels, or 0 for a splat that has none.
+    """
+
+    positions: np.ndarray
+    scales: np.ndarray
+    rotations: np.ndarray
+    opacities: np.ndarray
+    colors: np.ndarray
+    harmonics: np.ndarray | None = None
+    semantic_ids: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def take(self, chosen: np.ndarray | slice | list[int]) -> "Splats":
-        """The splats at these indices, or where this mask is true."""
+        """Return some of the splats.
+
+        Args:
+            chosen: Their indices, a slice or a boolean mask.
+        """
         return replace(self, **{name: array[chosen] for name, array in self._arrays().items()})
 
     def transformed(self, rotation: ArrayLike, translation: ArrayLike = (0.0, 0.0, 0.0)) -> "Splats":
-        """Moved to `rotation @ position + translation`. A camera moved in the same way sees the same picture."""
+        """Return the splats moved to `rotation @ position + translation`.
+
+        Their harmonics turn too, so a camera that is moved in the same way sees the same picture.
+
+        Args:
+            rotation: A (3, 3) rotation matrix.
+            translation: The shift along x, y and z, in metres.
+        """
         matrix = check_rotation(rotation)
         return replace(
             self,
@@ -46,11 +67,11 @@ class Splats:
         )
 
     def to_y_up(self) -> "Splats":
-        """From the frame of NavArena's files to the world's."""
+        """Return the splats moved from the Z-up frame of NavArena's files to the world's."""
         return self.transformed(Z_UP_TO_Y_UP)
 
     def to_z_up(self) -> "Splats":
-        """From the world's frame to that of NavArena's files."""
+        """Return the splats moved from the world's frame to the Z-up frame of NavArena's files."""
         return self.transformed(Y_UP_TO_Z_UP)
 
     def check_shapes(self) -> None:

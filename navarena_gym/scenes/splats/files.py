@@ -32,7 +32,15 @@ _WRONG_BEGINNINGS = {
 
 
 def read_splats(path: str | PathLike[str]) -> Splats:
-    """A 3DGS .ply or a .splat. Raises DataNotFoundError or FileFormatError."""
+    """Read Gaussian splats, in the file's own frame.
+
+    Args:
+        path: A 3DGS `.ply` file or a `.splat` file.
+
+    Raises:
+        DataNotFoundError: There is no such file.
+        FileFormatError: The file is damaged or of another format.
+    """
     with while_reading(Path(path)):
         return _reader(Path(path)).read(Path(path))
 
@@ -55,16 +63,28 @@ def is_splat_file(path: str | PathLike[str]) -> bool:
 
 
 def write_ply(splats: Splats, path: str | PathLike[str]) -> None:
-    """The standard 3DGS layout, with labels in the extra property `semantic_id`."""
+    """Write splats atomically in the standard 3DGS layout, with labels in the extra property `semantic_id`.
+
+    Args:
+        splats: The splats, in the frame that the file should have.
+        path: The `.ply` file to write.
+    """
     splats.check_shapes()
     with atomic_write(Path(path)) as file:
         splat_ply.write(splats, file)
 
 
 def write_splat(splats: Splats, path: str | PathLike[str], least_opacity_logit: float = -5.0, sort: bool = True) -> int:
-    """32 bytes a splat, without harmonics or labels; returns how many were opaque enough to be written.
+    """Write splats atomically in the compact format: 32 bytes each, without harmonics or labels.
 
-    `sort` puts the largest volume times opacity first, so that a viewer can show a file while it loads.
+    Args:
+        splats: The splats, in the frame that the file should have.
+        path: The `.splat` file to write.
+        least_opacity_logit: Splats that are fainter than this are left out.
+        sort: Put the largest volume times opacity first, so that a viewer can show the file while it loads.
+
+    Returns:
+        How many splats were written.
     """
     splats.check_shapes()
     records = splat_compact.encode(splats, least_opacity_logit, sort)

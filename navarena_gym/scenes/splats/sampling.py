@@ -38,9 +38,13 @@ class _Rows(NamedTuple):
 
 
 def splats_from_mesh(mesh: Mesh, count: int, seed: int = 0) -> Splats:
-    """`count` opaque splats in the mesh's frame, or two for each face if that is more, since fewer would leave holes.
+    """Cover a mesh's surface with opaque splats, in the mesh's frame.
 
-    A face is a triangle, or two that make a rectangle. `seed` only decides which of equal rows get a spare splat.
+    Args:
+        mesh: The mesh, with its colours and labels.
+        count: How many splats to make. There are at least two for each face, since fewer would leave holes. A face is a
+            triangle, or two that make a rectangle.
+        seed: Decides only which of equal rows get a spare splat.
     """
     check_count("count", count, most=MAX_SPLATS)
     if not np.isfinite(mesh.vertices).all():

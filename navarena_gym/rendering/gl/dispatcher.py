@@ -23,7 +23,7 @@ _MOST_GROUPS = 65535  # Along one axis of a dispatch: the least that OpenGL allo
 _BYTES_WORTH_A_THREAD = 1 << 21
 
 
-class Painter:
+class Dispatcher:
     def __init__(self, gpu_id: int) -> None:
         self.context = Context(gpu_id)
         self.uploads, self.target = Uploads(self.context), Target(self.context)
