@@ -65,7 +65,7 @@ class Dataset(Sequence[Episode]):
             raise UnknownEpisodeError(f"There is no episode {str(episode_id)!r} in {where}")
         scenes = ", ".join(episode.scene_id for episode in found[:5])
         raise UnknownEpisodeError(
-            f"Episode {str(episode_id)!r} is in several scenes of {where}: pass a scene_id ({scenes})"
+            f"Episode {str(episode_id)!r} is in several scenes of {where}: pass a scene_id (such as {scenes})"
         )
 
     def __len__(self) -> int:
@@ -91,13 +91,14 @@ class Dataset(Sequence[Episode]):
         return self.episodes_in(scene_index)[index - (self._scene_ends[scene_index - 1] if scene_index else 0)]
 
     def _with_id(self, episode_id: str, scene: str | None) -> list[Episode]:
-        return [
+        found = (
             episode
             for index, scene_id in enumerate(self.scene_ids)
             if scene is None or names_scene(scene, scene_id)
             for episode in self.episodes_in(index)
             if episode.episode_id == episode_id
-        ]
+        )
+        return list(itertools.islice(found, 2))  # Two show that the id is ambiguous, and more would cost more files.
 
     @functools.cached_property
     def _scene_ends(self) -> Sequence[int]:

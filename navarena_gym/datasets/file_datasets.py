@@ -2,19 +2,19 @@
 
 import dataclasses
 import functools
-import json
-import re
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.datasets.dataset import Dataset, DatasetInfo, EpisodeList, SceneFinder, keep_scenes
-from navarena_gym.datasets.episode import Episode, relative_scene_id
+from navarena_gym.datasets.episode import Episode
+from navarena_gym.datasets.episode_cache import EPISODE_CACHE, CachedEpisodes
+from navarena_gym.datasets.habitat.content_folder import content_files, count_episodes
 from navarena_gym.datasets.habitat.fingerprints import recognised_release
-from navarena_gym.datasets.habitat.reader import EpisodeFile, ground_truth_file, read_episode_file
-from navarena_gym.storage.json_files import json_files, unpacked_blocks
-
-_SCENE_ID = re.compile(rb'"scene_id"\s*:\s*("(?:[^"\\]|\\.)*")')
+from navarena_gym.datasets.habitat.reader import EpisodeFile, ground_truth_file, read_episode_file, with_unique_ids
+from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.storage.files import file_digest
 
 
 def open_episode_files(
@@ -25,60 +25,156 @@ def open_episode_files(
     scenes: Sequence[str] | None = None,
     language: str | None = None,
 ) -> Dataset:
-    files = [read_episode_file(path) for path in paths]
-    episodes = _joined(files)
-    release = recognised_release(episodes)
-    if language:
-        episodes = [episode for episode in episodes if str(episode.language).partition("-")[0] == language]
-        if not episodes:
-            raise SettingError(f"{paths[0]} has no episodes in language {language!r}")
+    """Open a split that is stored in the format of habitat-lab and VLN-CE.
+
+    Args:
+        name: What to call the dataset in results.
+        split: What to call the split.
+        paths: The split's file, or for RxR-CE the file of each role. A `content/` folder beside it is read too.
+        find_scene: Turns a scene id into its scene.
+        scenes: The names of the scenes to keep, or None for all.
+        language: The language to keep, such as `hi`, or None for all.
+
+    Returns:
+        The episodes. A file is parsed when it is first needed, and is then shared by every dataset of the process.
+
+    Raises:
+        FileFormatError: A file is damaged, or there are no episodes.
+        SettingError: No episode is in `language`, or in one of `scenes`.
+    """
+    files = [_parsed(path) for path in paths]
     sources = (*paths, *filter(None, map(ground_truth_file, paths)))
-    info = DatasetInfo(name, split, files[0].generated, sources, files[0].vocabulary, files[0].categories, release)
-    if episodes:
-        return EpisodeList(info, episodes, find_scene, scenes)
-    content = paths[0].parent / "content"
-    by_scene = {scene_id: path for path in json_files(content).values() if (scene_id := _first_scene_id(path))}
-    if not by_scene:
-        raise FileFormatError(paths[0], f"it has no episodes, and there are none in {content}")
-    kept = {scene_id: by_scene[scene_id] for scene_id in keep_scenes(list(by_scene), scenes)}
-    return ContentFolder(dataclasses.replace(info, files=(*sources, *kept.values())), kept, find_scene)
+    info = DatasetInfo(name, split, files[0].generated, sources, files[0].vocabulary, files[0].categories)
+    episodes = EPISODE_CACHE.get(("split", *map(_version_of, sources)), lambda: _JoinedFiles(files))
+    if content := content_files(paths[0], files[0]):
+        folder = ContentFolder(info, episodes, content, find_scene, scenes)
+        if not language:
+            return folder
+        info, episodes = folder.info, _JoinedFiles([EpisodeFile(list(folder))])
+    if not episodes:
+        raise FileFormatError(paths[0], f"it has no episodes, and there are none in {files[0].content_folder}/")
+    return WholeSplit(dataclasses.replace(info, release=episodes.release), episodes, find_scene, scenes, language)
 
 
-def _joined(files: Sequence[EpisodeFile]) -> list[Episode]:
-    """Keys stay unique: a follower's episode that has the id of a guide's gets its role appended."""
-    joined: dict[tuple[str, str], Episode] = {}
-    for episode in (episode for file in files for episode in file.episodes):
-        if episode.key in joined:
-            episode = dataclasses.replace(episode, episode_id=f"{episode.episode_id}-follower")
-        joined[episode.key] = episode
-    return list(joined.values())
+class WholeSplit(EpisodeList):
+    """A split whose files have been read whole.
+
+    Args:
+        info: What is known about the split.
+        episodes: All of its episodes.
+        find_scene: Turns a scene id into its scene.
+        scenes: The names of the scenes to keep, or None for all.
+        language: The language to keep, or None for all.
+
+    Raises:
+        SettingError: No episode is in `language`, or in one of `scenes`.
+    """
+
+    def __init__(
+        self,
+        info: DatasetInfo,
+        episodes: CachedEpisodes,
+        find_scene: SceneFinder,
+        scenes: Sequence[str] | None,
+        language: str | None,
+    ) -> None:
+        self._cache_entry = episodes  # The cache shares it, however large, for as long as something refers to it.
+        kept = [episode for episode in episodes if not language or str(episode.language).partition("-")[0] == language]
+        if not kept:
+            raise SettingError(f"{info.files[0]} has no episodes in language {language!r}")
+        super().__init__(info, kept, find_scene, scenes)
 
 
 class ContentFolder(Dataset):
-    """One file a scene. Training splits hold millions of episodes, so only the last few files stay in memory."""
+    """A split with a `content/` folder. It may hold millions of episodes, so a file is parsed only when it is needed.
 
-    def __init__(self, info: DatasetInfo, files: dict[str, Path], find_scene: SceneFinder) -> None:
-        super().__init__(info, list(files), find_scene)
-        self._files = list(files.values())
+    There is usually one file a scene, but a scene may be spread over several, and a file may mix scenes.
+
+    Args:
+        info: What the split's own file says.
+        own_episodes: The episodes in that file, which are usually none.
+        paths: The files of the folder.
+        find_scene: Turns a scene id into its scene.
+        scenes: The names of the scenes to keep, or None for all.
+
+    Raises:
+        FileFormatError: A file is damaged, or there are no episodes.
+        SettingError: No episode is in one of `scenes`.
+    """
+
+    def __init__(
+        self,
+        info: DatasetInfo,
+        own_episodes: CachedEpisodes,
+        paths: Sequence[Path],
+        find_scene: SceneFinder,
+        scenes: Sequence[str] | None = None,
+    ) -> None:
+        self._own_episodes, self._own_version = own_episodes, tuple(map(_version_of, info.files))
+        self._counts: dict[str, int] = {}
+        self._paths: dict[str, list[Path]] = {}
+        for episode in own_episodes:
+            self._counts[episode.scene_id] = self._counts.get(episode.scene_id, 0) + 1
+        for path, counts in zip(paths, count_episodes(paths, _parsed)):
+            for scene_id, count in counts.items():
+                self._counts[scene_id] = self._counts.get(scene_id, 0) + count
+                self._paths.setdefault(scene_id, []).append(path)
+        if not self._counts:
+            raise FileFormatError(info.files[0], f"it has no episodes, and there are none in {paths[0].parent}")
+        scene_ids = keep_scenes(list(self._counts), scenes)
+        used = list(dict.fromkeys(path for scene_id in scene_ids for path in self._paths.get(scene_id, ())))
+        if used and not own_episodes:  # A file with no episodes need not describe them either.
+            first = _parsed(used[0])
+            vocabulary, categories = info.vocabulary or first.vocabulary, info.categories or first.categories
+            info = dataclasses.replace(info, generated=first.generated, vocabulary=vocabulary, categories=categories)
+        super().__init__(dataclasses.replace(info, files=(*info.files, *used)), scene_ids, find_scene)
+
+    def count_in(self, scene_index: int) -> int:
+        return self._counts[self.scene_ids[scene_index]]
 
     def episodes_in(self, scene_index: int) -> Sequence[Episode]:
-        path = self._files[scene_index]
-        return _read_recent(path, path.stat().st_mtime_ns).episodes
+        scene_id = self.scene_ids[scene_index]
+        paths = self._paths.get(scene_id, [])
+        key = ("scene", scene_id, self._own_version, *map(_version_of, paths))
+        episodes = EPISODE_CACHE.get(key, lambda: self._read_scene(scene_id, paths))
+        if len(episodes) != self._counts[scene_id]:
+            raise FileFormatError(
+                ", ".join(map(str, paths)),
+                f"there were {self._counts[scene_id]:,} episodes in {scene_id} when the split was opened, and there "
+                f"are {len(episodes):,} now. Make the environment again.",
+            )
+        return episodes
+
+    def _read_scene(self, scene_id: str, paths: Sequence[Path]) -> CachedEpisodes:
+        files = [_parsed(path) for path in paths]
+        parts = [self._own_episodes, *(file.episodes for file in files)]
+        own, *others = ([episode for episode in part if episode.scene_id == scene_id] for part in parts)
+        # Where files repeat an id, it stays with the split's own file or else the last one. Stored runs rely on that.
+        own, *last_first = with_unique_ids([own, *reversed(others)])
+        return CachedEpisodes(itertools.chain(own, *reversed(last_first)), files)
 
 
-@functools.lru_cache(maxsize=4)
-def _read_recent(path: Path, modified: int) -> EpisodeFile:
-    return read_episode_file(path)
+class _JoinedFiles(CachedEpisodes):
+    """The episodes of a split's files. A follower's episode that has the id of a guide's gets its role appended."""
+
+    def __init__(self, files: Sequence[EpisodeFile]) -> None:
+        joined: dict[tuple[str, str], Episode] = {}
+        for episode in (episode for file in files for episode in file.episodes):
+            if episode.key in joined:
+                episode = dataclasses.replace(episode, episode_id=f"{episode.episode_id}-follower")
+            joined[episode.key] = episode
+        super().__init__(joined.values(), files)
+
+    @functools.cached_property
+    def release(self) -> str | None:
+        return recognised_release(self)
 
 
-def _first_scene_id(path: Path) -> str | None:
-    """Which scene a file is for, usually without reading more than its start; None if it has no episodes."""
-    tail = b""
-    for block in unpacked_blocks(path):
-        if match := _SCENE_ID.search(tail + block):
-            try:
-                return relative_scene_id(json.loads(match[1]))
-            except ValueError:
-                break
-        tail = block[-4096:]
-    return next((episode.scene_id for episode in read_episode_file(path).episodes), None)
+def _parsed(path: Path) -> EpisodeFile:
+    versions = map(_version_of, filter(None, [path, ground_truth_file(path)]))
+    return EPISODE_CACHE.get(("file", *versions), lambda: read_episode_file(path))
+
+
+def _version_of(path: Path) -> tuple[Path, str]:
+    with while_reading(path):
+        return path, file_digest(path)

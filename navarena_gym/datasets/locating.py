@@ -10,6 +10,7 @@ from navarena_gym.storage.json_files import json_files
 
 PathArgument = str | os.PathLike[str]
 ASSETS = "assets"  # Where a data folder keeps forged scenes.
+BERT_ENDING = "_bertidx"  # Of the copies of R2R-CE's files, and of their release, whose tokens are BERT's.
 
 
 def user_path(path: PathArgument) -> Path:
@@ -71,7 +72,8 @@ def splits_in(release: Path) -> list[str]:
 def find_split_file(family: Family, release: Path, split: str, suffix: str = "") -> Path:
     """`{split}/{split}{suffix}.json.gz` of a release."""
     folder = child(release, split)
-    if path := json_files(folder).get(f"{split}{suffix}".lower()):
+    stem, files = f"{split}{suffix}".lower(), json_files(folder)
+    if path := files.get(stem) or files.get(stem + BERT_ENDING):
         return path
     raise DataNotFoundError(
         f"{family.name} has no split {split!r} here: looked for {folder / f'{split}{suffix}.json.gz'}. "

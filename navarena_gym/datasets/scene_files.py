@@ -1,5 +1,7 @@
 """Maps the scene ids of episode files to the files on disk."""
 
+import itertools
+import os
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -15,6 +17,11 @@ from navarena_gym.scenes.meshes.file_scene import FileScene
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.scenes.scene import Scene
 from navarena_gym.scenes.splats.files import is_splat_file
+
+# Habitat's downloader calls HM3D's folder by the first name, and the 2023 challenge's episodes use the second.
+_HM3D_FOLDERS = ("hm3d", "hm3d_v0.2")
+_HM3D_VAL_FOLDERS = ("val", "minival")  # The scenes of minival are in val too, and episodes use either name.
+_CHALLENGE_2019_FOLDER = "/habitat-challenge-data/"  # Where that challenge's containers had their scenes.
 
 
 @dataclass
@@ -49,19 +56,42 @@ class SceneFiles:
 
     def _mesh_path(self, scene_id: str) -> Path:
         as_path = PureWindowsPath(scene_id)  # This kind knows both sorts of separator and of root.
-        if as_path.anchor or ".." in as_path.parts or not as_path.name or "\0" in scene_id:
-            raise SettingError(
-                f"The scene_id {scene_id!r} does not name a file inside scene_datasets/. "
-                "Make it relative to that folder, or pass the file as `scene`."
-            )
-        paths = [child(folder, scene_id) for folder in self.folders]
-        return next((path for path in paths if path.exists() or path.with_suffix(".navmesh").is_file()), paths[0])
+        if as_path.name and ".." not in as_path.parts and "\0" not in scene_id:
+            paths = [child(folder, place) for place in _places_of(scene_id) for folder in self.folders]
+            for path in paths:
+                if path.exists() or path.with_suffix(".navmesh").is_file():
+                    return path
+            if not as_path.anchor or scene_id.startswith(_CHALLENGE_2019_FOLDER):
+                return paths[0]
+        raise SettingError(
+            f"The scene_id {scene_id!r} does not name a file inside scene_datasets/. "
+            "Make it relative to that folder, or pass the file as `scene`."
+        )
 
     def _chosen_navmesh(self, mesh_path: Path) -> Path | None:
         if self.navmesh_path is None or not self.navmesh_path.is_dir():
             return self.navmesh_path
         paths = [child(self.navmesh_path, f"{stem}.navmesh") for stem in (scene_name(mesh_path.name), mesh_path.stem)]
         return next(filter(Path.is_file, paths), paths[0])
+
+
+def _places_of(scene_id: str) -> list[str]:
+    """Return the relative paths at which a data folder may hold a scene, the likeliest first."""
+    as_path = PureWindowsPath(scene_id.removeprefix(_CHALLENGE_2019_FOLDER))
+    names = as_path.parts[1:] if as_path.anchor else as_path.parts
+    # An absolute path is from its author's machine, and only some ending of it is the same here.
+    endings = [names[start:] for start in range(len(names))] if as_path.anchor else [names]
+    places = []
+    for ending in endings:
+        if len(ending) > 2 and ending[0] in _HM3D_FOLDERS:
+            release, split, *rest = ending
+            splits = dict.fromkeys([split, *_HM3D_VAL_FOLDERS]) if split in _HM3D_VAL_FOLDERS else [split]
+            releases = dict.fromkeys([release, *_HM3D_FOLDERS])
+            places += ["/".join([*folders, *rest]) for folders in itertools.product(releases, splits)]
+        else:
+            places.append("/".join(ending))
+    # On Windows, an ending that starts like `C:` would be a path of its own.
+    return [place for place in places if os.name != "nt" or not PureWindowsPath(place).anchor]
 
 
 def usual_up_axis(scene: Path | None, navmesh_path: object = None) -> str:

@@ -16,7 +16,7 @@ import numpy as np
 from navarena_gym.core.cache_folder import cache_root
 from navarena_gym.core.settings import bytes_from_environment
 from navarena_gym.kernels.packed import ALIGNMENT, PackedArrays
-from navarena_gym.storage.files import atomic_write
+from navarena_gym.storage.files import atomic_write, remove_abandoned_writes
 
 _HEADER = struct.Struct("<8sQI")  # Magic and version, length, checksum.
 _MAGIC = b"NAVPACK1"
@@ -79,8 +79,9 @@ def _mark_checked_and_used(path: Path) -> None:
 
 def _make_room(folder: Path, needed: int) -> None:
     """Delete the entries used longest ago. A process that has one mapped keeps its pages."""
+    remove_abandoned_writes(folder)
     entries = []
-    for path in folder.glob("[!.]*"):
+    for path in folder.glob("*"):
         with contextlib.suppress(FileNotFoundError):
             entries.append((path.stat(), path))
     used = sum(status.st_size for status, _ in entries)
@@ -90,5 +91,6 @@ def _make_room(folder: Path, needed: int) -> None:
     for status, path in sorted(entries, key=lambda entry: entry[0].st_atime):
         if excess <= 0:
             break
-        path.unlink(missing_ok=True)
-        excess -= status.st_size
+        if not path.name.startswith("."):  # A hidden file is still being written. It counts, but it stays.
+            path.unlink(missing_ok=True)
+            excess -= status.st_size

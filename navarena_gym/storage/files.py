@@ -4,19 +4,41 @@ import contextlib
 import functools
 import hashlib
 import os
+import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+import filelock
+
+_PARTIAL_FILES = f".*.{'[0-9a-f]' * 32}.partial"
+# A writer holds no lock just after it creates its file, nor just before it renames it.
+_SECONDS_UNTIL_ABANDONED = 10
+_SECONDS_UNTIL_ABANDONED_WITHOUT_LOCKS = 24 * 60 * 60
+# File times are as coarse as two seconds, so a file that is newer than this can change again and keep its times.
+_SECONDS_UNTIL_SETTLED = 2
+
 
 @contextlib.contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is complete and on disk."""
+    """Open a file that takes the place of `path` only once it is complete and on disk.
+
+    Until then it is a hidden `.partial` file beside `path`. An error removes that file, and a kill leaves it for
+    `remove_abandoned_writes`.
+
+    Args:
+        path: The file to write or replace. Its folder is created if need be.
+
+    Yields:
+        The file, open for writing bytes.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
+            with contextlib.suppress(OSError):  # Not every file system has locks.
+                filelock.lock_descriptor(file.fileno(), blocking=False)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -25,14 +47,50 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def remove_abandoned_writes(folder: Path) -> None:
+    """Delete the `.partial` files that killed processes left. One that a live process is writing stays.
+
+    Args:
+        folder: Where to look. It need not exist, and its subfolders are not searched.
+    """
+    for partial in folder.glob(_PARTIAL_FILES):
+        with contextlib.suppress(OSError):  # It has been finished meanwhile, or is another user's.
+            if _is_abandoned(partial):
+                partial.unlink()
+
+
+def _is_abandoned(partial: Path) -> bool:
+    idle_seconds = time.time() - partial.stat().st_mtime
+    if idle_seconds < _SECONDS_UNTIL_ABANDONED:
+        return False
+    with partial.open("r+b") as file:
+        try:
+            return filelock.lock_descriptor(file.fileno(), blocking=False)
+        except OSError:
+            return idle_seconds > _SECONDS_UNTIL_ABANDONED_WITHOUT_LOCKS
+
+
 def file_digest(path: Path) -> str:
-    """The SHA-256 of a file, computed once for as long as the file is unchanged."""
+    """Hash a file. The result is remembered for as long as the file is unchanged.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The SHA-256 of its bytes, in hexadecimal.
+    """
     status = path.stat()
-    return _file_digest(path, status.st_size, status.st_mtime_ns)
+    if abs(time.time() - max(status.st_mtime, status.st_ctime)) < _SECONDS_UNTIL_SETTLED:
+        return _hash_file(path)
+    return _hash_settled_file(path, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 @functools.lru_cache(maxsize=4096)
-def _file_digest(path: Path, size: int, modified: int) -> str:
+def _hash_settled_file(path: Path, size_and_times: tuple[int, int, int]) -> str:
+    return _hash_file(path)
+
+
+def _hash_file(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:
         while block := file.read(1 << 20):

@@ -28,7 +28,7 @@ def json_files(folder: Path) -> dict[str, Path]:
     return {stem.lower(): path for path in paths if (stem := json_stem(path))}
 
 
-def unpacked_blocks(path: Path) -> Iterator[bytes]:
+def _unpacked_blocks(path: Path) -> Iterator[bytes]:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             total, least = 0, path.stat().st_size
@@ -45,11 +45,16 @@ def unpacked_blocks(path: Path) -> Iterator[bytes]:
         raise FileFormatError(path, f"it cannot be read ({error.strerror})") from error
 
 
-def read_json(path: Path) -> Any:
-    blocks = unpacked_blocks(path)
+def read_unpacked(path: Path) -> bytes:
+    blocks = _unpacked_blocks(path)
     data = b"".join(itertools.islice(blocks, _BLOCKS_KEPT_UNCHECKED))
     if sum(map(len, blocks)):  # A large file is measured to its end before it is kept.
-        data = b"".join(unpacked_blocks(path))
+        data = b"".join(_unpacked_blocks(path))
+    return data
+
+
+def read_json(path: Path) -> Any:
+    data = read_unpacked(path)
     try:
         return json.loads(data)
     except (ValueError, RecursionError) as error:

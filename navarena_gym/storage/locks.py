@@ -8,6 +8,7 @@ from pathlib import Path
 import filelock
 
 from navarena_gym.core.errors import NavArenaError
+from navarena_gym.storage.files import remove_abandoned_writes
 
 _LOCK_ENDING = ".navarena-lock"
 
@@ -23,8 +24,9 @@ def lock_output(path: str | os.PathLike[str], wait: bool = False) -> Iterator[No
     The operating system holds the lock, so it ends with this process however that ends, and child processes do not
     inherit it. It holds between machines on any file system that supports `flock`. It is not reentrant.
 
-    The output is neither created nor changed. The lock's own file is hidden beside it, and is removed afterwards. Only
-    a folder that is a mount point, or whose parent is read-only, has that file inside it.
+    The output is not created. The lock's own file is hidden beside it, and is removed afterwards. Only a folder that
+    is a mount point, or whose parent is read-only, has that file inside it. The `.partial` files that a killed writer
+    left in the folder are removed.
 
     Args:
         path: The output, which need not exist yet. Every spelling of it, and every link to it, shares one lock.
@@ -51,6 +53,7 @@ def lock_output(path: str | os.PathLike[str], wait: bool = False) -> Iterator[No
         raise NavArenaError(f"{path} cannot be written: {error.strerror} ({error.filename or lock_file})") from error
     owner = os.getpid()
     try:
+        remove_abandoned_writes(Path(path))
         yield
     finally:
         if os.getpid() == owner:  # A forked child may leave this block too.

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import worlds
+from navarena_gym.storage.locks import lock_output
 
 R2R = "R2R_VLNCE_v1-3_preprocessed"
 
@@ -40,6 +41,27 @@ def test_a_failed_download_gives_the_manual_steps_and_leaves_no_litter(navarena,
     assert "To get RxR_VLNCE_v0 by hand" in output
     assert [path.name for path in Path("new place/datasets").iterdir()] == [R2R]
     assert "by hand" in navarena("data", "fetch", "R2R_VLNCE_v1-3", "--mirror", mirror, status=1)
+
+
+def test_fetch_removes_what_a_killed_download_left(navarena, mirror):
+    worlds.write_json(Path(f"data/datasets/.download-{R2R}.x1y2/unpacked/val_unseen/val_unseen.json"), {})
+    navarena("data", "fetch", R2R, "--mirror", mirror)
+    assert [path.name for path in Path("data/datasets").iterdir()] == [R2R]
+
+
+@pytest.mark.parametrize(
+    ("output", "command"),
+    [
+        (f"out/datasets/{R2R}", ["fetch", R2R, "--data-root", "out"]),
+        ("out", ["export", "--env", "NavArena/PointNav-v0", "--split", "val_seen", "--output-dir", "out"]),
+        ("out/house-1-0-0", ["splats", "house-1-0-0", "--output-dir", "out"]),
+    ],
+    ids=["fetch", "export", "splats"],
+)
+def test_a_second_writer_is_refused(navarena, mirror, output, command):
+    with lock_output(output):
+        mirrored = ["--mirror", mirror] if "fetch" in command else []
+        assert "is in use" in navarena("data", *command, *mirrored, status=1)
 
 
 def test_fetch_without_gdown_gives_the_manual_steps(navarena, mirror, monkeypatch):

@@ -1,12 +1,10 @@
 import gzip
 import json
 
-import gymnasium
 import pytest
 
 import worlds
-from navarena_gym.core.errors import FileFormatError, UnknownEpisodeError
-from navarena_gym.datasets import file_datasets
+from navarena_gym.core.errors import FileFormatError
 from navarena_gym.datasets.habitat.reader import read_episode_file
 
 
@@ -63,28 +61,15 @@ def test_a_bad_file_is_named(tmp_path, data, problem):
         read_episode_file(tmp_path / "split.json.gz")
 
 
-@pytest.fixture
-def content_split(data_root):
-    folder = worlds.write_split(data_root, "train", [], release="pointnav/demo/v1").parent / "content"
-    for name in ("one", "two"):
-        episodes = [worlds.episode(number, scene=f"demo/{name}.glb") for number in range(3)]
-        worlds.write_json(folder / f"{name}.json.gz", {"episodes": episodes})
-    return {"data_root": data_root, "dataset": "demo/v1", "split": "train", "sensors": []}
+def test_objectnav_ids_that_repeat_become_places_in_the_file_as_in_habitat(tmp_path):
+    def ids_after_reading(*ids):
+        fields = {"instruction": None, "goals": [], "object_category": "bed"}
+        return [episode.episode_id for episode in read(tmp_path, *(worlds.episode(one) | fields for one in ids))]
+
+    assert ids_after_reading(5, 9, 5) == ["0", "1", "2"]
+    assert ids_after_reading(5, 9, 4) == ["5", "9", "4"]
 
 
-def test_a_content_folder_is_read_a_scene_at_a_time(content_split, monkeypatch):
-    read_files = []
-    monkeypatch.setattr(
-        file_datasets, "read_episode_file", lambda path: read_files.append(path.name) or read_episode_file(path)
-    )
-    env = gymnasium.make("NavArena/PointNav-v0", **content_split)
-    env.reset(options={"episode_id": 2, "scene_id": "one"})
-    assert read_files == ["train.json.gz", "one.json.gz"]
-    assert len(env.unwrapped.episodes) == 6
-
-
-def test_an_id_that_repeats_needs_its_scene(content_split):
-    env = gymnasium.make("NavArena/PointNav-v0", **content_split)
-    with pytest.raises(UnknownEpisodeError, match="pass a scene_id"):
-        env.reset(options={"episode_id": 0})
-    assert env.reset(options={"episode_id": 0, "scene_id": "demo/two.glb"})[1]["scene_id"] == "demo/two.glb"
+def test_other_ids_that_repeat_are_numbered(tmp_path):
+    episodes = read(tmp_path, *(worlds.episode(one) | {"instruction": None} for one in (5, 9, 5, "5-2", 5)))
+    assert [episode.episode_id for episode in episodes] == ["5", "9", "5-3", "5-2", "5-4"]

@@ -1,5 +1,6 @@
 """Downloads the episodes that VLN-CE publishes on Google Drive."""
 
+import shutil
 import tempfile
 import zipfile
 import zlib
@@ -31,7 +32,10 @@ def fetch_release(root: Path, release: str, mirror: str | None = None) -> None:
     except MissingExtraError as error:
         raise MissingExtraError(f"{error}. {by_hand}") from error
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".download-", dir=target.parent) as scratch:
+    scratch_prefix = f".download-{release}."
+    for abandoned in target.parent.glob(f"{scratch_prefix}*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=scratch_prefix, dir=target.parent) as scratch:
         archive, unpacked = Path(scratch, "release.zip"), Path(scratch, "unpacked")
         try:
             gdown.download(url, str(archive), use_cookies=False)

@@ -1,7 +1,11 @@
 """Reads the episode files of habitat-lab and VLN-CE, which share one layout."""
 
+import dataclasses
+import functools
 import operator
-from collections.abc import Mapping
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,20 +16,40 @@ from navarena_gym.core.errors import FileFormatError
 from navarena_gym.core.settings import check_count
 from navarena_gym.datasets import fields
 from navarena_gym.datasets.episode import EXTRAS, Episode, GroundTruth, relative_scene_id
+from navarena_gym.datasets.episode_cache import estimated_bytes
 from navarena_gym.datasets.habitat.goals import GoalTable
+from navarena_gym.datasets.locating import BERT_ENDING, child
+from navarena_gym.scenes.meshes.sources import inside
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.json_files import json_files, json_stem, read_json
 
 # Habitat refuses keys that it does not know, except in `info`. So each exported episode is marked there.
 EXPORT_KEY, EXPORT_VERSION = "navarena", 1
+_CONTENT_PATTERN = re.compile(r"\{data_path\}/(.+)/\{scene\}\.json(\.gz)?")
 
 
 @dataclass(frozen=True)
 class EpisodeFile:
+    """What one episode file holds.
+
+    Attributes:
+        episodes: The episodes in the file's order, each with a key of its own.
+        vocabulary: The words that `instruction_tokens` index.
+        categories: ObjectNav's id for each category.
+        generated: Whether `navarena data export` wrote any of the episodes.
+        content_folder: The folder beside the file that may hold more of the split.
+    """
+
     episodes: list[Episode]
-    vocabulary: tuple[str, ...] | None
-    categories: dict[str, int] | None
-    generated: bool
+    vocabulary: tuple[str, ...] | None = None
+    categories: dict[str, int] | None = None
+    generated: bool = False
+    content_folder: str = "content"
+
+    @functools.cached_property
+    def nbytes(self) -> int:
+        """Roughly the memory that the episodes take."""
+        return estimated_bytes(self.episodes)
 
 
 def read_episode_file(path: Path) -> EpisodeFile:
@@ -41,20 +65,71 @@ def read_episode_file(path: Path) -> EpisodeFile:
     with while_reading(path, "category_to_task_category_id"):
         ids = content.get("category_to_task_category_id") or {}
         categories = {category: operator.index(number) for category, number in ids.items()} or None
+    with while_reading(path, "content_scenes_path"):
+        pattern = _CONTENT_PATTERN.fullmatch(content.get("content_scenes_path") or "")
+        content_folder = inside(Path(), pattern[1]).as_posix() if pattern else EpisodeFile.content_folder
     truths, goals = _read_ground_truth(path), GoalTable(content)
-    episodes: dict[tuple[str, str], Episode] = {}
-    generated = False
+    episodes, keys, generated = [], set(), False
     for number, record in enumerate(content["episodes"], start=1):
         with while_reading(path, f"episode number {number}"):
-            episode = _episode(record, vocabulary, truths, goals)
+            episodes.append(episode := _episode(record, vocabulary, truths, goals))
             generated = generated or bool(_export_note(record))
-            if episodes.setdefault(episode.key, episode) is not episode:
+            # Ground truth and the leaderboards know such an episode by its id alone, so it cannot be given another.
+            if episode.key in keys and (episode.instruction or episode.ground_truth):
                 raise ValueError(f"the id {episode.episode_id!r} is used twice in {episode.scene_id}")
-    return EpisodeFile(list(episodes.values()), vocabulary, categories, generated)
+            keys.add(episode.key)
+    if len(keys) < len(episodes):
+        episodes = _without_repeated_ids(episodes)
+    return EpisodeFile(episodes, vocabulary, categories, generated, content_folder)
+
+
+def with_unique_ids(groups: Sequence[Sequence[Episode]]) -> list[list[Episode]]:
+    """Tell apart episodes that have the same key: the second episode `7` of a scene becomes `7-2`, and so on.
+
+    Args:
+        groups: Lists of episodes. The first episode to have a key, in this order, keeps it.
+
+    Returns:
+        The same lists, with no key used twice among them all.
+    """
+    taken = {episode.key for group in groups for episode in group}
+    uses: Counter[tuple[str, str]] = Counter()
+
+    def renamed(episode: Episode) -> Episode:
+        uses[episode.key] += 1
+        if uses[episode.key] == 1:
+            return episode
+        while (episode.scene_id, new_id := f"{episode.episode_id}-{uses[episode.key]}") in taken:
+            uses[episode.key] += 1
+        return dataclasses.replace(episode, episode_id=new_id)
+
+    return [list(map(renamed, group)) for group in groups]
 
 
 def ground_truth_file(path: Path) -> Path | None:
-    return json_files(path.parent).get(f"{json_stem(path)}_gt".lower())
+    """Find the file of walks that nDTW compares with.
+
+    Args:
+        path: An episode file.
+
+    Returns:
+        The `_gt` file beside it, or None. A `_bertidx` file shares the ground truth of the file that it was made from,
+        which may lie beside it or in the release of the same name without `_BERTidx`.
+    """
+    stem, folder = str(json_stem(path)).lower(), path.parent
+    places = [(folder, stem)]
+    if stem.endswith(BERT_ENDING):
+        release = folder.parent
+        plain_release = child(release.parent, release.name.lower().removesuffix(BERT_ENDING))
+        places += [(place, stem.removesuffix(BERT_ENDING)) for place in (folder, child(plain_release, folder.name))]
+    return next(filter(None, (json_files(place).get(f"{name}_gt") for place, name in places)), None)
+
+
+def _without_repeated_ids(episodes: list[Episode]) -> list[Episode]:
+    # habitat-lab numbers ObjectNav's episodes by their place in the file, and keeps the ids of every other task.
+    if all(episode.object_category and not episode.goal_view for episode in episodes):
+        return [dataclasses.replace(episode, episode_id=str(place)) for place, episode in enumerate(episodes)]
+    return with_unique_ids([episodes])[0]
 
 
 def _episode(
@@ -124,4 +199,5 @@ def _tokens(values: Any, vocabulary: tuple[str, ...] | None) -> np.ndarray | Non
     tokens = np.array(values, np.int32)
     if tokens.ndim != 1 or (tokens.size and not 0 <= tokens.min() <= tokens.max() < len(vocabulary)):
         raise ValueError(f"instruction_tokens must be a list of ids below {len(vocabulary)}, the vocabulary's size")
+    tokens.flags.writeable = False
     return tokens

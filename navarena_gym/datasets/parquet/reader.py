@@ -3,9 +3,10 @@
 import functools
 import itertools
 import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets import fields
 from navarena_gym.datasets.dataset import Dataset, DatasetInfo, SceneFinder, keep_scenes
 from navarena_gym.datasets.episode import Episode
+from navarena_gym.datasets.episode_cache import EPISODE_CACHE, CachedEpisodes
 from navarena_gym.datasets.locating import PathArgument, user_path
 from navarena_gym.datasets.parquet.episodes import episode_from, scene_path_of
 from navarena_gym.datasets.parquet.schema import (
@@ -28,6 +30,7 @@ from navarena_gym.datasets.parquet.schema import (
 from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
 from navarena_gym.scenes.houses.splat_scene import house_named
 from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.storage.files import file_digest
 from navarena_gym.storage.json_files import read_json
 
 DATASET_META, SCENE_META = "dataset_meta.json", "scene_meta.json"
@@ -99,23 +102,22 @@ class ParquetDataset(Dataset):
 
     def __init__(self, path: Path, task_type: str, split: str | None, find_scene: SceneFinder, scenes: Any) -> None:
         folders = task_folders(path, task_type)
-        summaries = {folder: _summary(folder) for folder in folders}
-        splits = sorted({name for summary in summaries.values() for name in summary["split"]})
+        summaries = {folder: _summary(folder, _digest_of(folder)) for folder in folders}
+        splits = sorted({name for summary in summaries.values() for _, name in summary.counts})
         self.split_names, split = [ALL_SPLITS, *splits], split or _default_split(splits)
         check_choice(f"split of {path}:", split, self.split_names)
         self._split = None if split == ALL_SPLITS else split
         self._folders: dict[str, list[Path]] = {}
         self._counts: dict[str, int] = {}
         for folder, summary in summaries.items():
-            rows = (
-                scene for scene, name in zip(summary["scene_path"], summary["split"]) if self._split in (None, name)
-            )
-            for scene, group in itertools.groupby(sorted(rows)):
-                self._folders.setdefault(scene, []).append(folder)
-                self._counts[scene] = self._counts.get(scene, 0) + len(list(group))
+            for (scene, name), count in sorted(summary.counts.items()):
+                if self._split in (None, name):
+                    self._counts[scene] = self._counts.get(scene, 0) + count
+                    if folder not in self._folders.setdefault(scene, []):
+                        self._folders[scene].append(folder)
         if not self._folders:
             raise FileFormatError(path, "it has no episodes")
-        categories = {name for summary in summaries.values() for name in summary["goal_object_category"] if name}
+        categories = {name for summary in summaries.values() for name in summary.categories}
         info = DatasetInfo(
             path.name if (path / DATASET_META).is_file() else "/".join(path.parts[-4:]),
             split,
@@ -132,7 +134,14 @@ class ParquetDataset(Dataset):
         scene = self.scene_ids[scene_index]
         if len(folders := self._folders[scene]) > 1:
             raise SettingError(f"{folders[0]} and {folders[1]} are both for {scene}: name one as dataset_path")
-        return _read_recent(folders[0], self._split, (folders[0] / EPISODES).stat().st_mtime_ns)[scene]
+        key = ("parquet", folders[0], self._split, _digest_of(folders[0]))
+
+        def read_scene() -> CachedEpisodes:
+            reader = ParquetDatasetReader(folders[0])
+            every = EPISODE_CACHE.get(key, lambda: CachedEpisodes(reader.episodes(self._split)))
+            return CachedEpisodes((episode for episode in every if episode.scene_id == scene), [every])
+
+        return EPISODE_CACHE.get((*key, scene), read_scene)
 
 
 def is_parquet_dataset(path: Path) -> bool:
@@ -169,17 +178,21 @@ def _category_ids(path: Path, present: set[str]) -> dict[str, int]:
     return {name: number for number, name in enumerate(dict.fromkeys([*GOAL_CATEGORIES, *listed, *sorted(present)]))}
 
 
-def _summary(folder: Path) -> dict[str, list[Any]]:
+class _Summary(NamedTuple):
+    counts: Counter[tuple[str, str]]  # Of episodes, by scene and split.
+    categories: set[str]
+
+
+def _digest_of(folder: Path) -> tuple[str, ...]:
+    """The table of episodes is replaced last, so its digest covers the trajectories too."""
+    with while_reading(folder / EPISODES):
+        return tuple(file_digest(folder / name) for name in (EPISODES, INFO) if (folder / name).is_file())
+
+
+@functools.lru_cache(maxsize=4096)
+def _summary(folder: Path, digest: tuple[str, ...]) -> _Summary:
     reader = ParquetDatasetReader(folder)
     columns = read_table(reader.folder / EPISODES, ["scene_path", "split", "goal_object_category"]).to_pydict()
     with while_reading(folder / EPISODES, "the table"):
-        scenes, splits = list(map(scene_path_of, columns["scene_path"])), list(map(str, columns["split"]))
-    return {"goal_object_category": [], **columns, "scene_path": scenes, "split": splits}
-
-
-@functools.lru_cache(maxsize=16)
-def _read_recent(folder: Path, split: str | None, modified: int) -> dict[str, list[Episode]]:
-    by_scene: dict[str, list[Episode]] = {}
-    for episode in ParquetDatasetReader(folder).episodes(split):
-        by_scene.setdefault(episode.scene_id, []).append(episode)
-    return by_scene
+        counts = Counter(zip(map(scene_path_of, columns["scene_path"]), map(str, columns["split"])))
+    return _Summary(counts, set(filter(None, columns.get("goal_object_category", ()))))

@@ -1,0 +1,83 @@
+"""Lists what a split's `content/` folder holds, without parsing its files."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from navarena_gym.datasets.episode import relative_scene_id
+from navarena_gym.datasets.habitat.reader import EpisodeFile
+from navarena_gym.datasets.locating import child
+from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.storage.disk_cache import cached_arrays
+from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.storage.files import file_digest
+from navarena_gym.storage.json_files import json_files, json_stem, read_unpacked
+
+_INDEX_VERSION = 1
+_SCENE_ID = re.compile(rb'"scene_id"\s*:\s*("[^"\\]*(?:\\.[^"\\]*)*")')
+_INNER_EPISODE = re.compile(rb':\s*\{\s*"(?:episode_id|scene_id)"')
+
+
+def content_files(path: Path, file: EpisodeFile) -> list[Path]:
+    """Find the files that hold the rest of a split's episodes.
+
+    Args:
+        path: The split's file.
+        file: What was read from it.
+
+    Returns:
+        The episode files of its `content/` folder, in Habitat's order. A file of episodes that only lies beside the
+        split's own, such as a chosen subset, has none.
+    """
+    splits_own = json_files(path.parent).get(path.parent.name.lower(), path)
+    folder = child(path.parent, file.content_folder)
+    if not folder.is_dir() or (file.episodes and json_stem(splits_own) != json_stem(path)):
+        return []
+    # Two scenes' names may differ only in case. Of a file's plain and gzipped forms, the gzipped one sorts last.
+    by_stem = {stem: inner for inner in sorted(folder.iterdir()) if (stem := json_stem(inner))}
+    return [inner for stem, inner in by_stem.items() if not stem.lower().endswith("_gt")]
+
+
+def count_episodes(paths: Sequence[Path], parse: Callable[[Path], EpisodeFile]) -> list[dict[str, int]]:
+    """Count the episodes that each file has in each scene. The counts are kept in the cache folder.
+
+    Args:
+        paths: Episode files.
+        parse: Reads a file whose episodes cannot be counted by searching its text.
+
+    Returns:
+        For each file, the number of episodes by scene id, with the scenes in the order of their first episodes.
+
+    Raises:
+        FileFormatError: A file cannot be unpacked or read.
+    """
+
+    def count() -> PackedArrays:
+        counts = [_search(path) or Counter(episode.scene_id for episode in parse(path).episodes) for path in paths]
+        return PackedArrays.of([np.frombuffer(json.dumps(counts).encode(), np.uint8)])
+
+    digests = []
+    for path in paths:
+        with while_reading(path):
+            digests.append(file_digest(path))
+    stored = cached_arrays("episode-counts", f"{_INDEX_VERSION} {digests}", count)
+    return json.loads(stored.section(0, np.uint8).tobytes())
+
+
+def _search(path: Path) -> dict[str, int] | None:
+    """Return nothing where the search may be wrong: in another encoding, or if more than episodes have these keys."""
+    text = read_unpacked(path)
+    written = Counter(_SCENE_ID.findall(text))
+    if not written.total() == text.count(b'"episode_id"') == text.count(b'"start_position"'):
+        return None
+    if _INNER_EPISODE.search(text):
+        return None
+    counts: Counter[str] = Counter()
+    with while_reading(path, "a scene_id"):
+        for scene_id, count in written.items():
+            counts[relative_scene_id(json.loads(scene_id))] += count
+    return counts
