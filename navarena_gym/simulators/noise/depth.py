@@ -9,13 +9,13 @@ import numpy as np
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.simulators.noise.fields import store_as_float
-from navarena_gym.simulators.noise.quantiles import draw, normal_quantiles
+from navarena_gym.simulators.noise.quantiles import draw_indices, normal_quantiles
 
 _MAX_DEPTH = 10.0  # Metres. The camera reads 0 from here on.
 _JITTER_SIGMA = 0.25  # Pixels.
-_DISPARITY_AT_ONE_METRE = 35.130  # Pixels.
 _DISPARITY_SIGMA = 0.027778  # Pixels.
 _STEPS_PER_PIXEL = 8  # Disparity is measured in eighths of a pixel.
+_STEPS_AT_ONE_METRE = np.float32(35.130 * _STEPS_PER_PIXEL)
 
 # The table divides a 640x480 picture into 80x80 cells. Each holds the ratios of true to measured depth at 1, 3, 5, 7
 # and 9 metres, or zeros where the camera sees nothing.
@@ -87,28 +87,29 @@ class RedwoodDepthNoise:
                 "RedwoodDepthNoise needs floating-point metres of shape (height, width) or (height, width, 1), "
                 f"not {metres.dtype} of shape {metres.shape}"
             )
-        height, width = shape = metres.shape[:2]
-        pixel_offsets, disparity_offsets = _noise_quantiles(self.multiplier)
-        rows = draw(pixel_offsets, shape, rng) + np.arange(height, dtype=np.int32)[:, None]
-        columns = draw(pixel_offsets, shape, rng) + np.arange(width, dtype=np.int32)
-        sources = rows.clip(0, height - 1, out=rows) * width + columns.clip(0, width - 1, out=columns)
+        from navarena_gym.simulators.noise.pixel_kernels import measure_depth
 
-        steps = self._disparity_steps(metres.reshape(shape)).take(sources)
-        steps += draw(disparity_offsets, shape, rng)
-        np.rint(steps, out=steps)
-        steps[steps < 1] = np.inf
-        return (np.float32(_DISPARITY_AT_ONE_METRE * _STEPS_PER_PIXEL) / steps).reshape(metres.shape)
+        shape = metres.shape[:2]
+        draws, noisy = draw_indices(3 * metres.size, rng).reshape(3, *shape), np.empty(shape, np.float32)
+        steps = self._disparity_steps(metres.reshape(shape))
+        measure_depth(steps, *_noise_quantiles(self.multiplier), draws, _STEPS_AT_ONE_METRE, noisy)
+        return noisy.reshape(metres.shape)
 
     def _disparity_steps(self, metres: np.ndarray) -> np.ndarray:
         """Return each pixel's disparity before any random noise. It is infinite where there is no reading."""
+        from navarena_gym.simulators.noise.pixel_kernels import look_up_ratios
+
         height, width = metres.shape
         coarse = metres[::2, ::2].astype(np.float32)
         coarse[~((coarse > 0) & (coarse < _MAX_DEPTH))] = 0
-        depth = coarse.repeat(2, axis=0).repeat(2, axis=1)[:height, :width]
+        depth = np.ascontiguousarray(coarse.repeat(2, axis=1).repeat(2, axis=0)[:height, :width])
         with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-            steps = np.float32(_DISPARITY_AT_ONE_METRE * _STEPS_PER_PIXEL) / depth
+            steps = _STEPS_AT_ONE_METRE / depth
             if self.table is not None:
-                ratios = _interpolate_ratios(_read_table(self.table), depth, self.legacy_layout)
+                ratios = np.empty_like(depth)
+                look_up_ratios(
+                    depth, _read_table(self.table), _first_entries(height, width, self.legacy_layout), ratios
+                )
                 steps *= ratios
                 steps[ratios < _SMALLEST_RATIO] = np.inf
         return steps
@@ -120,15 +121,6 @@ def _noise_quantiles(multiplier: float) -> tuple[np.ndarray, np.ndarray]:
     normal = multiplier * normal_quantiles()
     pixels = np.rint(_JITTER_SIGMA * normal).clip(-(1 << 30), 1 << 30)
     return pixels.astype(np.int32), (_DISPARITY_SIGMA * _STEPS_PER_PIXEL * normal).astype(np.float32)
-
-
-def _interpolate_ratios(table: np.ndarray, depth: np.ndarray, legacy_layout: bool) -> np.ndarray:
-    """Return the table's ratio for each pixel: linear between the five depths, and constant beyond them."""
-    position = ((depth - 1) / 2).clip(0, _RATIOS - 1)
-    nearer = np.minimum(np.floor(position), _RATIOS - 2)
-    entries = _first_entries(*depth.shape, legacy_layout) + nearer.astype(np.intp)
-    near_ratios, far_ratios = table.take(entries), table[1:].take(entries)
-    return near_ratios + (position - nearer) * (far_ratios - near_ratios)
 
 
 @functools.lru_cache(maxsize=8)

@@ -4,7 +4,6 @@ This is several times quicker than `Generator.standard_normal`. No probability i
 """
 
 import functools
-import math
 from statistics import NormalDist
 
 import numpy as np
@@ -19,14 +18,6 @@ def normal_quantiles() -> np.ndarray:
     return np.array([inverse_cdf((level + 0.5) / _LEVELS) for level in range(_LEVELS)])
 
 
-def draw(quantiles: np.ndarray, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-    """Draw an array of independent values.
-
-    Args:
-        quantiles: `normal_quantiles()`, or any function of it.
-        shape: The shape of the result.
-        rng: The source of random bits.
-    """
-    count = math.prod(shape)
-    words = rng.integers(0, 1 << 64, size=(count + 3) // 4, dtype=np.uint64)
-    return quantiles.take(words.view(np.uint16)[:count]).reshape(shape)
+def draw_indices(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return `count` independent indices into the quantiles, from the bits of `rng`."""
+    return rng.integers(0, 1 << 64, size=(count + 3) // 4, dtype=np.uint64).view(np.uint16)[:count]

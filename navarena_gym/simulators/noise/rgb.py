@@ -8,7 +8,7 @@ import numpy as np
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.simulators.noise.fields import store_as_float
-from navarena_gym.simulators.noise.quantiles import draw, normal_quantiles
+from navarena_gym.simulators.noise.quantiles import draw_indices, normal_quantiles
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,11 @@ class GaussianRgbNoise:
         """
         if rgb.dtype != np.uint8:
             raise SettingError(f"GaussianRgbNoise needs a picture of type uint8, not {rgb.dtype}")
-        noisy = draw(_level_offsets(self), rgb.shape, rng)
-        noisy += rgb
-        return noisy.clip(0, 255, out=noisy).astype(np.uint8)
+        from navarena_gym.simulators.noise.pixel_kernels import add_offsets
+
+        noisy = np.empty(rgb.shape, np.uint8)
+        add_offsets(rgb.flatten(), _level_offsets(self), draw_indices(rgb.size, rng), noisy.reshape(-1))
+        return noisy
 
 
 @functools.lru_cache(maxsize=16)
