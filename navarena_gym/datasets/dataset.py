@@ -22,17 +22,39 @@ SceneFinder = Callable[[str], Scene]
 
 @dataclass(frozen=True)
 class DatasetInfo:
+    """What is known about a split apart from its episodes.
+
+    Attributes:
+        name: The dataset's name, as results show it.
+        split: The split's name.
+        generated: Whether the episodes are in generated houses, and so are not a published benchmark's.
+        files: The files that the episodes and their ground truth come from.
+        vocabulary: The words that instruction tokens index.
+        categories: ObjectNav's id for each category.
+        release: The published release that the episodes were recognised as, by their content.
+    """
+
     name: str
     split: str
     generated: bool = False
     files: tuple[Path, ...] = ()
     vocabulary: tuple[str, ...] | None = None
-    categories: Mapping[str, int] | None = None  # ObjectNav's id for each.
-    release: str | None = None  # The published split that its episodes were recognised as.
+    categories: Mapping[str, int] | None = None
+    release: str | None = None
 
 
 class Dataset(Sequence[Episode]):
-    """A sequence of episodes that is loaded a scene at a time. `len`, indexing and slicing change nothing."""
+    """A sequence of episodes that is loaded a scene at a time. A subclass implements `episodes_in`.
+
+    Args:
+        info: What is known about the split.
+        scene_ids: Its scenes, in order.
+        find_scene: Turns a scene id into its scene.
+
+    Attributes:
+        endless: Whether the split has more scenes than can be gone through, so that they are drawn at random.
+        grouped_by_scene: Whether iterating gives all episodes of one scene before those of the next.
+    """
 
     endless = False
     grouped_by_scene = True
@@ -43,20 +65,47 @@ class Dataset(Sequence[Episode]):
         self._find_scene = find_scene
 
     @abstractmethod
-    def episodes_in(self, scene_index: int) -> Sequence[Episode]: ...
+    def episodes_in(self, scene_index: int) -> Sequence[Episode]:
+        """Return the episodes of one scene, which the caller must not change.
+
+        Args:
+            scene_index: The scene's place in `scene_ids`.
+        """
 
     def count_in(self, scene_index: int) -> int:
+        """Return how many episodes a scene has. A subclass overrides this if it can tell without loading them.
+
+        Args:
+            scene_index: The scene's place in `scene_ids`.
+        """
         return len(self.episodes_in(scene_index))
 
     def draw_scene(self, rng: np.random.Generator) -> int:
-        """The index of the next scene to visit in an endless split."""
+        """Return the index of the next scene to visit in an endless split.
+
+        Args:
+            rng: The generator to draw from.
+        """
         return int(rng.integers(len(self.scene_ids)))
 
     def scene(self, scene_id: str) -> Scene:
+        """Return a scene. Neither its mesh nor its navmesh is loaded yet.
+
+        Args:
+            scene_id: One of `scene_ids`.
+        """
         return self._find_scene(scene_id)
 
     def find(self, episode_id: object, scene_id: str | None = None) -> Episode:
-        """The one episode with this id, in this scene if one is named."""
+        """Return the one episode that has an id.
+
+        Args:
+            episode_id: The id, as text or a number.
+            scene_id: The id or name of its scene. It is needed only if several scenes use the episode's id.
+
+        Raises:
+            UnknownEpisodeError: No episode fits, or more than one does.
+        """
         found = self._with_id(str(episode_id), None if scene_id is None else str(scene_id))
         if len(found) == 1:
             return found[0]
@@ -106,7 +155,14 @@ class Dataset(Sequence[Episode]):
 
 
 class EpisodeList(Dataset):
-    """Episodes held in memory, in the order given."""
+    """Episodes that are held in memory, in the order given.
+
+    Args:
+        info: What is known about the split.
+        episodes: The episodes.
+        find_scene: Turns a scene id into its scene.
+        scenes: The names of the scenes to keep, or None for all.
+    """
 
     grouped_by_scene = False
 
@@ -145,7 +201,18 @@ class EpisodeList(Dataset):
 
 
 def keep_scenes(scene_ids: Sequence[str], wanted: Sequence[str] | None) -> Sequence[str]:
-    """Those of `scene_ids` that the `scenes` argument names."""
+    """Apply an environment's `scenes` argument.
+
+    Args:
+        scene_ids: The scenes of a split.
+        wanted: The ids or names of the scenes to keep, or None for all.
+
+    Returns:
+        The wanted ones of `scene_ids`, in their own order.
+
+    Raises:
+        SettingError: A name fits no scene.
+    """
     if wanted is None:
         return scene_ids
     for name in wanted:

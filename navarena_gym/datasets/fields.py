@@ -11,19 +11,46 @@ from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
 
 
 def text(name: str, value: Any) -> str:
+    """Return a value that must be a string.
+
+    Args:
+        name: What to call the value in an error.
+        value: What the file holds.
+
+    Raises:
+        TypeError: It is no string.
+    """
     if not isinstance(value, str):
         raise TypeError(f"{name} must be text, not {value!r:.60}")
     return value
 
 
 def identifier(name: str, value: Any) -> str:
-    """7, 7.0 and "7" are one id."""
+    """Return an id as text, so that `7`, `7.0` and `"7"` are one id.
+
+    Args:
+        name: What to call the value in an error.
+        value: What the file holds.
+
+    Raises:
+        TypeError: It is neither a whole number nor a string.
+    """
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
         return str(int(value))
     return text(name, value)
 
 
 def vector(name: str, values: Any, length: int) -> tuple[float, ...]:
+    """Return a list of finite numbers as a tuple of floats.
+
+    Args:
+        name: What to call the value in an error.
+        values: What the file holds.
+        length: How many numbers there must be.
+
+    Raises:
+        ValueError: It is no such list, or lies farther from the origin than a navmesh can.
+    """
     with contextlib.suppress(TypeError, ValueError):
         numbers = tuple(map(float, values))
         if isinstance(values, list) and len(numbers) == length and math.hypot(*numbers) < FARTHEST_COORDINATE:
@@ -32,6 +59,15 @@ def vector(name: str, values: Any, length: int) -> tuple[float, ...]:
 
 
 def rotation(name: str, values: Any) -> tuple[float, ...]:
+    """Return a quaternion as a tuple of four floats, without normalising it.
+
+    Args:
+        name: What to call the value in an error.
+        values: What the file holds.
+
+    Raises:
+        ValueError: It is not four finite numbers, or they are all zero.
+    """
     quaternion = vector(name, values, 4)
     if not any(quaternion):
         raise ValueError(f"{name} is all zeros, which is no rotation; facing -Z is [0, 0, 0, 1]")
@@ -39,6 +75,16 @@ def rotation(name: str, values: Any) -> tuple[float, ...]:
 
 
 def points(name: str, rows: Any, dtype: type = np.float32) -> np.ndarray:
+    """Return a list of positions as a read-only array of shape (N, 3).
+
+    Args:
+        name: What to call one position in an error.
+        rows: What the file holds. It may be empty.
+        dtype: The array's type.
+
+    Raises:
+        ValueError: A position is not three finite numbers.
+    """
     array: np.ndarray = np.array([vector(name, row, 3) for row in rows], dtype) if rows else NO_POINTS
     array.flags.writeable = False
     return array

@@ -14,12 +14,23 @@ BERT_ENDING = "_bertidx"  # Of the copies of R2R-CE's files, and of their releas
 
 
 def user_path(path: PathArgument) -> Path:
-    """Absolute, so that it survives a change of directory. Links stay as the user made them."""
+    """Return a path as an absolute one, so that it survives a change of directory. Links are not resolved.
+
+    Args:
+        path: As the user gave it. It may start with `~`.
+    """
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
 
 
 def data_roots(data_root: PathArgument | None) -> list[Path]:
-    """The folders that may hold `datasets/` and `scene_datasets/`, in the order to try them."""
+    """Return the folders that may hold `datasets/` and `scene_datasets/`, in the order to try them.
+
+    Args:
+        data_root: The data folder or the checkout above it, or None for the usual places.
+
+    Raises:
+        DataNotFoundError: `data_root` is not a folder.
+    """
     if data_root is not None:
         root = user_path(data_root)
         if not root.is_dir():
@@ -41,7 +52,12 @@ def _below_checkout(folder: Path) -> Path:
 
 
 def child(folder: Path, relative: str) -> Path:
-    """`folder / relative`, matching each name in another case if that is the only way it exists."""
+    """Return `folder / relative`, matching each name in another case if that is the only way it exists.
+
+    Args:
+        folder: Where to start.
+        relative: A path below it, which need not exist.
+    """
     for name in Path(relative).parts:
         siblings = folder.iterdir() if not (folder / name).exists() and folder.is_dir() else ()
         folder = next((path for path in siblings if path.name.lower() == name.lower()), folder / name)
@@ -49,7 +65,19 @@ def child(folder: Path, relative: str) -> Path:
 
 
 def find_release(family: Family, dataset: str | None, data_root: PathArgument | None) -> tuple[Path, Path]:
-    """The data folder and the release's own folder."""
+    """Find a release of a benchmark.
+
+    Args:
+        family: The benchmark.
+        dataset: The release's name, such as `hm3d/v2`, or None for the first of the family's usual ones.
+        data_root: The data folder, or None for the usual places.
+
+    Returns:
+        The data folder that has the release, and the release's own folder.
+
+    Raises:
+        DataNotFoundError: It is in none of them. The message says where it was looked for, and how to get it.
+    """
     roots = data_roots(data_root)
     names = [dataset] if dataset else family.usual_releases
     relatives = [Path("datasets", parent, name).as_posix() for name in names for parent in family.parents]
@@ -66,11 +94,26 @@ def find_release(family: Family, dataset: str | None, data_root: PathArgument | 
 
 
 def splits_in(release: Path) -> list[str]:
+    """Return the names of a release's splits, in alphabetical order.
+
+    Args:
+        release: The release's folder.
+    """
     return sorted(folder.name for folder in release.iterdir() if json_files(folder))
 
 
 def find_split_file(family: Family, release: Path, split: str, suffix: str = "") -> Path:
-    """`{split}/{split}{suffix}.json.gz` of a release."""
+    """Return the file `{split}/{split}{suffix}.json.gz` of a release, or its plain or `_bertidx` form.
+
+    Args:
+        family: The benchmark, for the error's advice.
+        release: The release's folder.
+        split: The split's name on disk.
+        suffix: The ending of an RxR-CE role, such as `_guide`.
+
+    Raises:
+        DataNotFoundError: There is no such file. The message lists the splits that there are.
+    """
     folder = child(release, split)
     stem, files = f"{split}{suffix}".lower(), json_files(folder)
     if path := files.get(stem) or files.get(stem + BERT_ENDING):

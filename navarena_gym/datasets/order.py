@@ -12,7 +12,14 @@ _MOST_EPISODES_A_VISIT = 1000
 
 
 class EpisodeOrder:
-    """A shuffle grouped by scene. Each pass has every episode once; an endless split draws its scenes at random."""
+    """An endless iterator over a split, shuffled but grouped by scene, since changing scenes is slow.
+
+    Each pass has every episode once. An endless split has no passes, and its scenes are drawn at random.
+
+    Args:
+        dataset: The split.
+        rng: The generator that decides the order.
+    """
 
     def __init__(self, dataset: Dataset, rng: np.random.Generator) -> None:
         self._dataset, self._rng = dataset, rng

@@ -26,7 +26,16 @@ _CHALLENGE_2019_FOLDER = "/habitat-challenge-data/"  # Where that challenge's co
 
 @dataclass
 class SceneFiles:
-    """Looks for each scene in `folders`, in turn; or takes `only_scene` whatever the id."""
+    """A callable that turns a scene id into its scene on disk. A scene that is missing is reported only when used.
+
+    Attributes:
+        folders: Where to look for each scene, in turn. No id can lead out of them.
+        up_axis: Which axis of the meshes points up, `y` or `z`.
+        scale: Metres to one unit of the meshes.
+        navmesh_path: A navmesh file for every scene, or a folder with one for each, in place of those beside them.
+        only_scene: The scene to use whatever the id.
+        checked: Whether to refuse a mesh that seems to lie on its side or not to be in metres.
+    """
 
     folders: list[Path]
     up_axis: str = "z"
@@ -95,24 +104,53 @@ def _places_of(scene_id: str) -> list[str]:
 
 
 def usual_up_axis(scene: Path | None, navmesh_path: object = None) -> str:
-    """A mesh in a data folder, or one that comes with a navmesh, was made for Habitat, which takes it to be Z-up."""
+    """Return the up axis of a mesh when the user names none. It is `z` if the mesh was made for Habitat, else `y`.
+
+    Args:
+        scene: The user's own mesh, or None for those of a data folder, which are made for Habitat.
+        navmesh_path: The navmesh that the user named. A mesh that comes with one is taken to be made for Habitat.
+    """
     return "z" if not scene or navmesh_path or scene.with_suffix(".navmesh").is_file() else "y"
 
 
 def missing_scene_files(dataset: Dataset, body: Body, pictures: bool) -> dict[str, Path]:
-    """For each scene that cannot be used, the file that it lacks."""
+    """Find the scenes of a split that cannot be used.
+
+    Args:
+        dataset: The split.
+        body: The agent's body. A navmesh for another body can only be baked from the mesh.
+        pictures: Whether pictures will be drawn, which needs the mesh.
+
+    Returns:
+        For the id of each such scene, the file that it lacks.
+    """
     scene_ids = () if dataset.endless else dataset.scene_ids
     return {scene_id: path for scene_id in scene_ids if (path := dataset.scene(scene_id).missing_file(body, pictures))}
 
 
 def how_to_get_scene(scene_id: str) -> str:
+    """Return a sentence that tells the user where a missing scene comes from.
+
+    Args:
+        scene_id: The scene.
+    """
     if not PurePosixPath(scene_id).suffix:
         return "A forged scene belongs in assets/ of the data folder. Pass any other as `scene`."
     return MATTERPORT_STEPS if scene_id.startswith("mp3d/") else HABITAT_STEPS
 
 
 def require_scenes(dataset: Dataset, body: Body, pictures: bool) -> None:
-    """Fail now rather than hours into a run."""
+    """Check that every scene of a split is there, so that a run fails now rather than hours later.
+
+    Args:
+        dataset: The split.
+        body: The agent's body.
+        pictures: Whether pictures will be drawn, in which case the header of each mesh is checked too.
+
+    Raises:
+        DataNotFoundError: Scenes are missing. The message says where they were looked for, and how to get them.
+        FileFormatError: A mesh is damaged.
+    """
     missing = missing_scene_files(dataset, body, pictures)
     if not missing:
         for scene_id in dataset.scene_ids if pictures else ():

@@ -26,7 +26,16 @@ _ALWAYS_CHECKED_BYTES = 1 << 22
 
 
 def cached_arrays(kind: str, key: str, build: Callable[[], PackedArrays]) -> PackedArrays:
-    """The entry for `key`, built first if it is absent or damaged. The key must cover all that `build` depends on."""
+    """Return arrays from the cache folder, building and storing them first if they are absent or damaged.
+
+    Args:
+        kind: A word that starts the file's name, such as `navmesh`.
+        key: Text that covers all that the result of `build` depends on.
+        build: Does the slow work.
+
+    Returns:
+        The arrays, mapped read-only from their file, or in memory if they could not be stored.
+    """
     path = _entry_path(kind, key, ".bin")
     if stored := _open_entry(path):
         return stored
@@ -41,7 +50,17 @@ def cached_arrays(kind: str, key: str, build: Callable[[], PackedArrays]) -> Pac
 
 
 def cached_file(kind: str, key: str, suffix: str, write: Callable[[Path], None]) -> Path:
-    """An entry for another program to read. `write` must be atomic."""
+    """Return a file in the cache folder for another program to read, writing it first if it is absent or was changed.
+
+    Args:
+        kind: A word that starts the file's name.
+        key: Text that covers all that the file's content depends on.
+        suffix: The end of the file's name, such as `.glb`.
+        write: Writes the file at the path that it is given, with `atomic_write`.
+
+    Returns:
+        The file's path.
+    """
     path = _entry_path(kind, key, suffix)
     if not path.is_file() or path.stat().st_mtime != _CHECKED_TIME:
         _make_room(path.parent, 0)

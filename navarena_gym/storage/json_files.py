@@ -17,13 +17,27 @@ _ENDINGS = (".json.gz", ".json")
 
 
 def json_stem(path: Path) -> str | None:
-    """The name without `.json.gz` or `.json`; None for any other file, and for the litter that macOS leaves."""
+    """Return a file's name without `.json.gz` or `.json`.
+
+    Args:
+        path: Any file.
+
+    Returns:
+        The stem, or None for a file of another kind and for the `._` files that macOS leaves.
+    """
     ending = next((ending for ending in _ENDINGS if path.name.lower().endswith(ending)), None)
     return path.name[: -len(ending)] if ending and not path.name.startswith("._") else None
 
 
 def json_files(folder: Path) -> dict[str, Path]:
-    """The folder's episode files by lower-case stem. Where both forms exist, the gzipped one."""
+    """List the JSON files of a folder.
+
+    Args:
+        folder: The folder, which need not exist.
+
+    Returns:
+        Each file by its stem in lower case. Where a file is there both plain and gzipped, the gzipped one.
+    """
     paths = sorted(folder.iterdir()) if folder.is_dir() else []
     return {stem.lower(): path for path in paths if (stem := json_stem(path))}
 
@@ -46,6 +60,14 @@ def _unpacked_blocks(path: Path) -> Iterator[bytes]:
 
 
 def read_unpacked(path: Path) -> bytes:
+    """Return a file's bytes, unzipped if its name ends in `.gz`.
+
+    Args:
+        path: The file.
+
+    Raises:
+        FileFormatError: It cannot be read, is damaged, or unpacks to more than `MOST_UNPACKED_BYTES`.
+    """
     blocks = _unpacked_blocks(path)
     data = b"".join(itertools.islice(blocks, _BLOCKS_KEPT_UNCHECKED))
     if sum(map(len, blocks)):  # A large file is measured to its end before it is kept.
@@ -54,6 +76,14 @@ def read_unpacked(path: Path) -> bytes:
 
 
 def read_json(path: Path) -> Any:
+    """Return the content of a JSON file.
+
+    Args:
+        path: A file in UTF-8 or UTF-16, gzipped if its name ends in `.gz`.
+
+    Raises:
+        FileFormatError: It cannot be read, is too large, or is not JSON.
+    """
     data = read_unpacked(path)
     try:
         return json.loads(data)
@@ -62,12 +92,24 @@ def read_json(path: Path) -> Any:
 
 
 def write_json(path: Path, content: Any) -> None:
+    """Write an indented JSON file atomically, in UTF-8.
+
+    Args:
+        path: The file to write or replace.
+        content: What to write. It may not hold NaN or infinity.
+    """
     with atomic_write(path) as file:
         file.write(json.dumps(content, ensure_ascii=False, allow_nan=False, indent=2).encode(errors="backslashreplace"))
         file.write(b"\n")
 
 
 def write_gzipped_json(path: Path, content: Any) -> None:
-    # With no name or time in its header, equal content gives equal bytes.
+    """Write a gzipped JSON file atomically. Equal content gives equal bytes.
+
+    Args:
+        path: The file to write or replace.
+        content: What to write. It may not hold NaN or infinity.
+    """
+    # The header gets no name and no time.
     with atomic_write(path) as file, gzip.GzipFile("", "wb", fileobj=file, mtime=0) as zipped:
         zipped.write(json.dumps(content, ensure_ascii=False, allow_nan=False).encode())

@@ -11,7 +11,11 @@ _FINGERPRINTS = {10819: "a2470ae463c04ac8", 778: "b15fb87437924bb5", 1839: "a090
 
 
 def fingerprint(episodes: Sequence[Episode]) -> str:
-    """Of where each episode starts, which way it faces and what it is told."""
+    """Return a hash of each episode's key, start pose and instruction.
+
+    Args:
+        episodes: A whole split, in any order.
+    """
     lines = (
         "{} {} {:.3f} {:.3f} {:.3f} {:.3f} {}".format(
             *episode.key, *episode.start_position, episode.start_yaw, episode.instruction
@@ -22,5 +26,10 @@ def fingerprint(episodes: Sequence[Episode]) -> str:
 
 
 def recognised_release(episodes: Sequence[Episode]) -> str | None:
+    """Return the name of the published release that some episodes are a split of, or None.
+
+    Args:
+        episodes: A whole split, in any order.
+    """
     known = _FINGERPRINTS.get(len(episodes))
     return KNOWN_RELEASES if known and known == fingerprint(episodes) else None

@@ -13,21 +13,47 @@ from navarena_gym.datasets.episode import GoalObject, GoalView, scene_name
 
 
 def category_key(scene_id: str, category: str) -> str:
+    """Return the key of an ObjectNav goal in a file's `goals_by_category`.
+
+    Args:
+        scene_id: The episode's scene.
+        category: The category to find.
+    """
     return f"{PurePosixPath(scene_id).name}_{category}"
 
 
 def instance_key(scene_id: str, object_id: str) -> str:
+    """Return the key of an InstanceImageNav goal in a file's `goals`.
+
+    Args:
+        scene_id: The episode's scene.
+        object_id: The object to find.
+    """
     return f"{scene_name(scene_id)}_{object_id}"
 
 
 class GoalTable:
+    """The goals of one episode file. Each is parsed once, and shared by the episodes that refer to it.
+
+    Args:
+        content: The file's JSON.
+    """
+
     def __init__(self, content: Mapping[str, Any]) -> None:
         self._by_category = content.get("goals_by_category") or {}
         self._by_instance = content.get("goals") or {}
         self._parsed: dict[str, dict[str, Any]] = {}
 
     def fields_for(self, record: Mapping[str, Any], scene_id: str) -> dict[str, Any]:
-        """The fields of an `Episode` that say where it ends."""
+        """Return the arguments of `Episode` that say where it ends.
+
+        Args:
+            record: The episode's JSON.
+            scene_id: Its scene.
+
+        Raises:
+            ValueError: Its goal is not in the file, or has no view points.
+        """
         own_goals = record.get("goals") or ()
         category = record.get("object_category") or (own_goals and own_goals[0].get("object_category"))
         if not category:

@@ -53,7 +53,17 @@ class EpisodeFile:
 
 
 def read_episode_file(path: Path) -> EpisodeFile:
-    """The episodes of a file, with their ground truth if a `_gt` file lies beside it."""
+    """Parse one episode file, and its ground truth if it has any. Nothing is cached.
+
+    Args:
+        path: A `.json` or `.json.gz` file.
+
+    Returns:
+        Its episodes and what it says about them. Ids that repeat within a scene are made unique.
+
+    Raises:
+        FileFormatError: The file is damaged, or episodes with instructions share an id. The message names the episode.
+    """
     content = read_json(path)
     if isinstance(content, list):
         content = {"episodes": content}

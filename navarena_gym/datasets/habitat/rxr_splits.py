@@ -10,7 +10,14 @@ _SUFFIXES = ("en", "hi", "te", "all")
 
 
 def stored_split_and_language(split: str) -> tuple[str, str | None]:
-    """`val_seen_hi` is the Hindi part of `val_seen`. With `_all` or no suffix, the language is None."""
+    """Take the language off a split's name.
+
+    Args:
+        split: A name such as `val_seen_hi`, which is the Hindi part of `val_seen`.
+
+    Returns:
+        The split's name on disk, and the language. That is None if the name ends in `_all` or in no language.
+    """
     stored, _, suffix = split.rpartition("_")
     if not stored or suffix not in _SUFFIXES:
         return split, None
@@ -18,11 +25,23 @@ def stored_split_and_language(split: str) -> tuple[str, str | None]:
 
 
 def with_languages(stored_splits: Sequence[str]) -> list[str]:
+    """Return the name of every split that can be made from some splits on disk.
+
+    Args:
+        stored_splits: Names without a language, such as `val_seen`.
+    """
     return [f"{split}_{suffix}" for split in stored_splits for suffix in _SUFFIXES]
 
 
 def role_endings(roles: Sequence[str] | None) -> list[str]:
-    """The ends of the names of the roles' files."""
+    """Return how the names of the roles' files end, the guide's first.
+
+    Args:
+        roles: Some of `ROLES`, or None for the guide alone.
+
+    Raises:
+        SettingError: `roles` is not a list of known roles.
+    """
     if roles is None:
         return ["_guide"]
     if not isinstance(roles, list | tuple) or not roles:

@@ -16,7 +16,14 @@ _FACING_AHEAD = [0, 0, 0, 1]
 
 
 def write_episode_file(path: Path, episodes: Sequence[Episode], info: DatasetInfo, protocol: Protocol) -> None:
-    """Also writes the `_gt` file, if the episodes have ground truth."""
+    """Write a split in Habitat's format, with a `_gt` file beside it if the episodes have ground truth.
+
+    Args:
+        path: The `.json.gz` file to write.
+        episodes: Generated episodes. Each is marked as such in its `info`.
+        info: Supplies the vocabulary and the categories' ids.
+        protocol: Supplies the goals' radius and the size of goal pictures.
+    """
     records = [_record(episode, protocol.success_distance) for episode in episodes]
     content: dict[str, Any] = {"episodes": records}
     for episode, record in zip(episodes, records):

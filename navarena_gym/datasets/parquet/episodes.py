@@ -19,16 +19,34 @@ _POINTS_BETWEEN_WAYPOINTS = 8
 
 
 def scene_path_of(stored: Any) -> str:
+    """Return the scene id for a stored `scene_path`: the path below `assets/`, with forward slashes.
+
+    Args:
+        stored: What the table holds.
+    """
     return fields.text("scene_path", stored).replace("\\", "/").removeprefix("assets/").rstrip("/")
 
 
 def episode_from(record: Mapping[str, Any], path: np.ndarray | None, folder: Path | None) -> Episode:
-    """`path` is the reference trajectory's positions, and `folder` is where goal pictures are."""
+    """Return one of NavArena's dictionaries as an episode, with Y up.
+
+    Args:
+        record: The dictionary.
+        path: The positions of its reference trajectory with Z up, of shape (N, 3), if it has one.
+        folder: The task folder, which holds goal pictures, or None to leave them out.
+    """
     episode_id = fields.identifier("episode_id", record["episode_id"])
     return Episode(episode_id, scene_path_of(record["scene_path"]), **episode_fields(record, path, folder))
 
 
 def episode_fields(record: Mapping[str, Any], path: np.ndarray | None, folder: Path | None = None) -> dict[str, Any]:
+    """Return the arguments of `Episode` other than its two ids, with Y up.
+
+    Args:
+        record: One of NavArena's dictionaries.
+        path: The positions of its reference trajectory with Z up, of shape (N, 3), if it has one.
+        folder: The task folder, which holds goal pictures, or None to leave them out.
+    """
     start, goals = record["start_state"], record["goals"]
     points = from_z_up(fields.points("a goal's position", [goal["position"] for goal in goals], float)).astype(
         np.float32

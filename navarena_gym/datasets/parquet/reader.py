@@ -40,7 +40,19 @@ _HELD_OUT_FIRST = ("val_unseen", "val", "val_seen", "test")
 
 
 class ParquetDatasetReader:
-    """Gives episodes as NavArena's dictionaries, with Z up."""
+    """Reads one task folder of NavArena's Parquet layout.
+
+    Args:
+        task_dir: The folder that holds `meta/episodes.parquet`.
+
+    Attributes:
+        folder: That folder, as an absolute path.
+        info: The content of its `meta/info.json`, which is empty if there is no such file.
+
+    Raises:
+        DataNotFoundError: It is no task folder.
+        FileFormatError: It was written in a later format.
+    """
 
     def __init__(self, task_dir: PathArgument) -> None:
         self.folder = user_path(task_dir)
@@ -54,11 +66,23 @@ class ParquetDatasetReader:
             raise FileFormatError(self.folder / INFO, f"its format {version!r} needs a later NavArena Gym")
 
     def read_episodes(self, split: str | None = None) -> list[dict[str, Any]]:
+        """Return the episodes as NavArena's dictionaries, with Z up and without their trajectories.
+
+        Args:
+            split: The split to read, or None for all.
+        """
         with while_reading(self._file, "an episode"):
             return [as_record(row) for row in self._rows(split)]
 
     def read_trajectory(self, episode_id: str) -> list[dict[str, Any]]:
-        """A row for each step."""
+        """Return an episode's reference trajectory, as a dictionary of column values for each step.
+
+        Args:
+            episode_id: The episode.
+
+        Raises:
+            SettingError: The folder has no such episode.
+        """
         chunks = {row["episode_id"]: row["chunk_index"] for row in self._rows(None)}
         if episode_id not in chunks:
             raise SettingError(f"There is no episode {episode_id!r} in {self.folder}")
@@ -66,6 +90,14 @@ class ParquetDatasetReader:
         return table.filter(table["episode_id"].to_numpy() == episode_id).sort_by("step").to_pylist()
 
     def episodes(self, split: str | None) -> list[Episode]:
+        """Return the episodes as an environment runs them: with Y up, and with their trajectories as ground truth.
+
+        Args:
+            split: The split to read, or None for all.
+
+        Raises:
+            FileFormatError: An episode is malformed, or an id is used twice.
+        """
         rows, episodes = self._rows(split), []
         for chunk, group in itertools.groupby(rows, lambda row: row.get("chunk_index")):
             paths = {} if chunk is None else self._paths(chunk)
@@ -98,7 +130,18 @@ class ParquetDatasetReader:
 
 
 class ParquetDataset(Dataset):
-    """A scene's episodes are read when they are needed."""
+    """A split in NavArena's Parquet layout. A scene's episodes are read when they are needed.
+
+    Args:
+        path: A task folder, or a scene's or dataset's folder above some.
+        task_type: The name of the task's folders, such as `pointnav`.
+        split: A split, `all`, or None to choose a held-out one if there is any.
+        find_scene: Turns a scene id into its scene.
+        scenes: The names of the scenes to keep, or None for all.
+
+    Attributes:
+        split_names: What `split` may be.
+    """
 
     def __init__(self, path: Path, task_type: str, split: str | None, find_scene: SceneFinder, scenes: Any) -> None:
         folders = task_folders(path, task_type)
@@ -145,11 +188,24 @@ class ParquetDataset(Dataset):
 
 
 def is_parquet_dataset(path: Path) -> bool:
+    """Return whether a path is a task's, scene's or dataset's folder in NavArena's Parquet layout.
+
+    Args:
+        path: Any path.
+    """
     return any((path / name).is_file() for name in (EPISODES, DATASET_META, SCENE_META))
 
 
 def task_folders(path: Path, task_type: str) -> list[Path]:
-    """`path` itself if it is one; otherwise those of this task below it."""
+    """Return `path` itself if it is a task folder, and otherwise those of one task below it.
+
+    Args:
+        path: A folder in NavArena's Parquet layout.
+        task_type: The name of the task's folders.
+
+    Raises:
+        DataNotFoundError: There are none. The message lists the tasks that there are.
+    """
     if (path / EPISODES).is_file():
         return [path]
     found = []

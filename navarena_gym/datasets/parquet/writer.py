@@ -28,13 +28,24 @@ from navarena_gym.storage.json_files import read_json, write_json
 
 
 class ParquetDatasetWriter:
+    """Adds episodes to one task folder. One that has episodes keeps its chunk size, and other writers' columns.
+
+    Args:
+        dataset: The dataset's folder.
+        scene_path: The scene's path below it, which is also its path below `assets/`.
+        task_type: The name of the task's folder.
+        chunk_size: How many episodes a chunk holds, if the folder is new.
+
+    Attributes:
+        folder: The task folder.
+    """
+
     def __init__(self, dataset: Path, scene_path: str, task_type: str, chunk_size: int) -> None:
-        """A folder that has episodes keeps its own chunk size, and any columns and keys of other writers."""
         self._arrow = arrow()
         self._dataset, self._scene_path, self._task_type = dataset, scene_path, task_type
         self.folder = dataset / scene_path / task_type
         self._info: dict[str, Any] = {"chunk_size": chunk_size, "created_date": _now(), "generation_runs": []}
-        self._table = self._tabulated(dict.fromkeys(EPISODE_COLUMNS, ()), EPISODE_COLUMNS)
+        self._table = self._make_table(dict.fromkeys(EPISODE_COLUMNS, ()), EPISODE_COLUMNS)
         if (self.folder / EPISODES).exists():
             self._info |= ParquetDatasetReader(self.folder).info
             self._table = read_table(self.folder / EPISODES)
@@ -46,11 +57,20 @@ class ParquetDatasetWriter:
         self._steps: list[Mapping[str, Any]] = []
 
     def episode_ids(self, split: str) -> list[str]:
+        """Return the ids of the episodes that are on disk.
+
+        Args:
+            split: The split to list.
+        """
         columns = self._table.select(["episode_id", "split"]).to_pydict().values()
         return [episode_id for episode_id, its_split in zip(*columns) if its_split == split]
 
     def add(self, record: Mapping[str, Any]) -> None:
-        """Its `gt_path.trajectory`, if it has one, maps column names to arrays."""
+        """Add an episode. It reaches the disk with the next `flush`, or once its chunk is full.
+
+        Args:
+            record: One of NavArena's dictionaries. Its `gt_path.trajectory`, if any, maps column names to arrays.
+        """
         if self._in_chunk >= self._info["chunk_size"]:
             self.flush()
             self._chunk, self._in_chunk = self._chunk + 1, 0
@@ -61,43 +81,59 @@ class ParquetDatasetWriter:
             self._steps.append({**steps, "episode_id": [record["episode_id"]] * count, "step": np.arange(count)})
 
     def flush(self) -> None:
+        """Write the episodes that have been added since the last call."""
         if not self._rows:
             return
         chunk, pyarrow = chunk_folder(self.folder, self._chunk), self._arrow
-        tables = [self._tabulated(steps, TRAJECTORY_COLUMNS) for steps in self._joined_steps()]
+        tables = [self._make_table(steps, TRAJECTORY_COLUMNS) for steps in self._joined_steps()]
         if (chunk / "trajectories.parquet").exists():  # Less the steps of episodes that a kill cut off.
             old = read_table(chunk / "trajectories.parquet")
             tables.insert(
                 0, old.filter(pyarrow.compute.is_in(old["episode_id"], self._table["episode_id"].combine_chunks()))
             )
         columns = {name: [row.get(name) for row in self._rows] for name in EPISODE_COLUMNS}
-        table = self._joined([self._table, self._tabulated(columns, EPISODE_COLUMNS)])
-        self._write(self._joined(tables), chunk / "trajectories.parquet")
+        table = self._concatenated([self._table, self._make_table(columns, EPISODE_COLUMNS)])
+        self._write(self._concatenated(tables), chunk / "trajectories.parquet")
         self._write(table.filter(table["chunk_index"].to_numpy() == self._chunk), chunk / "episodes.parquet")
         self._write_info(table)
         self._write(table, self.folder / EPISODES)
         self._table, self._rows, self._steps = table, [], []
 
     def scene_description(self) -> dict[str, Any]:
+        """Return the content of the scene's `scene_meta.json`, which is empty if there is no such file yet."""
         path = self.folder.parent / SCENE_META
         with while_reading(path, "the file"):
             return dict(read_json(path)) if path.exists() else {}
 
     def runs(self, split: str) -> list[dict[str, Any]]:
-        """Those that this writer noted. Another's may have any form."""
+        """Return what `note_run` stored. Other programs' entries may have any form, and are left out.
+
+        Args:
+            split: The split whose runs to list.
+        """
         runs = (run for run in self._info["generation_runs"] if isinstance(run, dict) and "first_index" in run)
         return [run for run in runs if run.get("split") == split]
 
     def describe_scene(self, scene: Mapping[str, Any], categories: Sequence[str]) -> None:
-        """Enters the scene, its objects' categories and the task in the dataset's lists."""
+        """Enter the scene and the task in `scene_meta.json` and `dataset_meta.json`.
+
+        Args:
+            scene: The values to store about the scene.
+            categories: The categories of its objects, to add to the dataset's list.
+        """
         scene_id, path = self._scene_path.rpartition("/")[2], self._scene_path
         own = {"scene_id": scene_id, "scene_path": path, **scene}
-        _amend(self.folder.parent / SCENE_META, own, task_types=[self._task_type])
+        _update_json(self.folder.parent / SCENE_META, own, task_types=[self._task_type])
         own = {"dataset_name": self._dataset.name, "format_version": FORMAT_VERSION}
         members = {"scene_ids": [scene_id], "scene_paths": [path], "task_types": [self._task_type]}
-        _amend(self._dataset / DATASET_META, own, **members, **{CATEGORIES: categories})
+        _update_json(self._dataset / DATASET_META, own, **members, **{CATEGORIES: categories})
 
     def note_run(self, run: Mapping[str, Any]) -> None:
+        """Add a dated entry to the `generation_runs` of `meta/info.json`.
+
+        Args:
+            run: What to store, which includes `split` and `first_index`.
+        """
         self._info["generation_runs"].append({"date": _now(), **run})
         self._write_info(self._table)
 
@@ -106,9 +142,12 @@ class ParquetDatasetWriter:
         alike: dict[tuple[str, ...], list[Mapping[str, Any]]] = {}
         for steps in self._steps or [{"step": np.arange(0)}]:
             alike.setdefault(tuple(steps), []).append(steps)
-        return [{name: _chained([one[name] for one in group]) for name in names} for names, group in alike.items()]
+        return [
+            {name: _concatenated_column([one[name] for one in group]) for name in names}
+            for names, group in alike.items()
+        ]
 
-    def _tabulated(self, columns: Mapping[str, Any], types: Mapping[str, str]) -> Any:
+    def _make_table(self, columns: Mapping[str, Any], types: Mapping[str, str]) -> Any:
         pyarrow, count = self._arrow, len(next(iter(columns.values())))
         return pyarrow.table(
             {
@@ -117,7 +156,7 @@ class ParquetDatasetWriter:
             }
         )
 
-    def _joined(self, tables: list[Any]) -> Any:
+    def _concatenated(self, tables: list[Any]) -> Any:
         return self._arrow.concat_tables(tables, promote_options="permissive")
 
     def _write(self, table: Any, path: Path) -> None:
@@ -138,11 +177,11 @@ class ParquetDatasetWriter:
         write_json(self.folder / INFO, self._info)
 
 
-def _chained(parts: list[Any]) -> Any:
+def _concatenated_column(parts: list[Any]) -> Any:
     return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else [value for part in parts for value in part]
 
 
-def _amend(path: Path, values: Mapping[str, Any], **members: Sequence[str]) -> None:
+def _update_json(path: Path, values: Mapping[str, Any], **members: Sequence[str]) -> None:
     with while_reading(path, "the file"):
         content = {
             "created_date": _now(),
