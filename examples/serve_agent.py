@@ -8,7 +8,7 @@ import argparse
 import json
 import shlex
 
-from navarena_gym.benchmark.entrant import AgentSettings, Entrant
+from navarena_gym.benchmark.agents.spec import AgentSettings, LoadedAgent
 from navarena_gym.server import serve_agent
 
 parser = argparse.ArgumentParser()
@@ -19,7 +19,7 @@ parser.add_argument("--port", type=int, default=8000)
 options = parser.parse_args()
 
 # The protocol has no way to ask for cameras or a track, so the evaluation must be told.
-agent = Entrant(AgentSettings(None, options.agent_class, ckpt_path=options.ckpt_path, track=options.track))
+agent = LoadedAgent(AgentSettings(None, options.agent_class, ckpt_path=options.ckpt_path, track=options.track))
 command = ["navarena", "eval", "--env", agent.env_id or "NavArena/R2R-CE-v0", "--track", agent.track]
 for name, value in {"sensors": agent.sensors, **agent.env_args}.items():
     if value is not None:

@@ -1,13 +1,7 @@
 """Running an agent over a split and recording the result."""
 
-from navarena_gym.benchmark.agents.agent import (
-    Agent,
-    AgentConfig,
-    AgentNeeds,
-    EnvironmentBrief,
-    EpisodeBrief,
-    FullEpisodeBrief,
-)
+from navarena_gym.benchmark.agents.agent import Agent, AgentConfig, AgentNeeds
+from navarena_gym.benchmark.agents.briefs import EnvironmentBrief, EpisodeBrief, FullEpisodeBrief
 from navarena_gym.benchmark.running.evaluation import evaluate
 
 __all__ = ["Agent", "AgentConfig", "AgentNeeds", "EnvironmentBrief", "EpisodeBrief", "FullEpisodeBrief", "evaluate"]

@@ -1,104 +1,83 @@
-"""Reset, act, step, record."""
+"""The agent loop: reset, act, step, record."""
 
-import itertools
-import time
-import traceback
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, Protocol
 
-from navarena_gym.benchmark.agents.agent import Jottings, brief_for
-from navarena_gym.benchmark.agents.driver import Player, as_actions
+import gymnasium
+
+from navarena_gym.benchmark.agents.briefs import EpisodeHooks, episode_brief, episode_seed
+from navarena_gym.benchmark.agents.driver import AgentDriver, AgentError, describe_failure
 from navarena_gym.benchmark.results.records import Record, episode_record
-from navarena_gym.core.errors import InvalidActionError, NavArenaError
-from navarena_gym.core.seeds import stable_seed
+from navarena_gym.core.errors import InvalidActionError
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.envs.env import NavEnv, Observation
-from navarena_gym.envs.setup import shared_action_space
+from navarena_gym.envs.env import Observation
 
-Watcher = Callable[[Observation, Any], None]  # Is shown each action, with the observation before it.
-_Play = Generator[Observation, Any, Record]  # Yields what the agent is to see, and is sent its answer.
+# These fail one episode. Any other error is in the data or the settings, and stops the run.
+AGENT_FAULTS = (AgentError, InvalidActionError)
 
 
-class _AgentFailure(Exception):
-    pass
+class Policy(Protocol):
+    """Anything that chooses one action for each observation."""
+
+    def act(self, observation: Any) -> Any:
+        """Return the action to take after `observation`."""
+
+
+def play_episode(env: gymnasium.Env[Any, Any], policy: Policy, observation: Any) -> dict[str, Any]:
+    """Act and step until the episode ends.
+
+    Args:
+        env: An environment that has just been reset.
+        policy: What chooses the actions.
+        observation: The observation that the reset gave.
+
+    Returns:
+        The `info` of the last step.
+    """
+    while True:
+        action = policy.act(observation)
+        observation, _, terminated, truncated, info = env.step(action)
+        if terminated or truncated:
+            return info
 
 
 class EpisodeRunner:
-    """An agent's error fails the episode, which is scored as far as it went. An error in the data is raised."""
+    """Runs episodes one after another, and gives a record of each.
 
-    def __init__(self, envs: Sequence[NavEnv], agent: Any, track: str, seed: int) -> None:
-        """There is an environment for each slot of the agent's batch."""
-        self._envs, self._player, self._track, self._seed = envs, Player(agent), track, seed
-        self.seconds = {"simulator": 0.0, "policy": 0.0}
+    Args:
+        env: A `NavEnv`, or a wrapper around one.
+        driver: The agent.
+        track: `onboard` or `full`, which decides what the agent is told.
+        seed: The run's seed.
+    """
 
-    def run(self, episode: Episode, watch: Watcher | None = None) -> Record:
-        return next(self.run_all([episode], watch))
+    def __init__(self, env: gymnasium.Env[Any, Any], driver: AgentDriver, track: str, seed: int) -> None:
+        self.env, self.driver = env, driver
+        self._unwrapped: Any = env.unwrapped
+        self._track, self._seed = track, seed
 
-    def run_all(self, episodes: Iterable[Episode], watch: Watcher | None = None) -> Iterator[Record]:
-        """Records come as their episodes end. A slot that falls free takes the next episode."""
-        waiting, free = iter(episodes), list(range(len(self._envs)))
-        plays: dict[int, _Play] = {}
-        answers: dict[int, Any] = {}
-        while True:
-            for episode in itertools.islice(waiting, len(free)):
-                slot = free.pop(0)
-                plays[slot], answers[slot] = self._play(slot, episode, watch), None
-            if not plays:
-                return
-            observations = {}
-            for slot, answer in sorted(answers.items()):
-                try:
-                    observations[slot] = plays[slot].send(answer)
-                except StopIteration as end:
-                    del plays[slot]
-                    free.append(slot)
-                    yield end.value
-            answers = self._answers(observations) if observations else {}
-
-    def _answers(self, observations: dict[int, Observation]) -> dict[int, Any]:
+    def run(self, episode: Episode) -> Record:
+        """Play `episode` and return its record. If the agent fails, the episode is scored as far as it went."""
         try:
-            return self._ask(self._player.answers, observations)
-        except _AgentFailure as failure:
-            return dict.fromkeys(observations, failure)
+            observation = self.reset(episode)
+            info = play_episode(self.env, self.driver, observation)
+            self.driver.end(info["metrics"])
+        except AGENT_FAULTS as error:
+            return self.record(error)
+        return self.record()
 
-    def _play(self, slot: int, episode: Episode, watch: Watcher | None) -> _Play:
-        env, jottings, seed = self._envs[slot], Jottings(), stable_seed(self._seed, *episode.key)
-        observation, _ = self._timed("simulator", env.reset, options={"episode": episode})
-        brief = brief_for(env, self._track, seed, jottings)
-        try:
-            self._ask(self._player.begin, slot, brief)
-            while True:
-                answer = yield observation
-                if isinstance(answer, _AgentFailure):
-                    raise answer
-                for done, action in enumerate(as_actions(answer, bool(env.action_space.shape))):
-                    if done and jottings.on_frame:
-                        self._ask(jottings.on_frame, observation)
-                    before = observation
-                    try:
-                        observation, _, terminated, truncated, info = self._timed("simulator", env.step, action)
-                    except InvalidActionError as error:
-                        raise _AgentFailure from error
-                    if watch:
-                        watch(before, shared_action_space(env.protocol, env.protocol.actions).checked_one(action)[0])
-                    if terminated or truncated:
-                        if jottings.on_end:
-                            self._ask(jottings.on_end, info["metrics"])
-                        return episode_record(env, notes=jottings.notes)
-        except _AgentFailure as failure:
-            return episode_record(env, "".join(traceback.format_exception(failure.__cause__)), jottings.notes)
+    def run_all(self, episodes: Iterable[Episode]) -> Iterator[Record]:
+        """Yield the record of each of `episodes` as it ends."""
+        return map(self.run, episodes)
 
-    def _ask(self, method: Any, *arguments: Any) -> Any:
-        try:
-            return self._timed("policy", method, *arguments)
-        except NavArenaError:
-            raise  # A bad setting or missing data would fail every episode alike.
-        except Exception as error:
-            raise _AgentFailure from error
+    def reset(self, episode: Episode) -> Observation:
+        """Reset the environment and the agent for `episode`, and return the first observation."""
+        seed, self._hooks = episode_seed(self._seed, episode), EpisodeHooks()
+        observation, _ = self.env.reset(seed=seed, options={"episode": episode})
+        self.driver.reset(episode_brief(self._unwrapped, self._track, seed, self._hooks), self._hooks)
+        return observation
 
-    def _timed(self, account: str, function: Any, *arguments: Any, **keywords: Any) -> Any:
-        start = time.perf_counter()
-        try:
-            return function(*arguments, **keywords)
-        finally:
-            self.seconds[account] += time.perf_counter() - start
+    def record(self, error: Exception | None = None) -> Record:
+        """Return the record of the present episode, which failed if there is an `error`."""
+        failure = describe_failure(error) if error else None
+        return episode_record(self._unwrapped, failure, self._hooks.notes, self._hooks.pulled)

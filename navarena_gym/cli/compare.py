@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import click
 
 from navarena_gym.benchmark.results.comparison import paired_differences
-from navarena_gym.benchmark.results.run_folder import RunFolder, differing_settings
+from navarena_gym.benchmark.results.run_folder import RunFolder
+from navarena_gym.benchmark.results.settings import differing_settings
 from navarena_gym.cli.display import new_table, show
 
 

@@ -8,12 +8,19 @@ from rich.table import Table
 
 
 def show(*things: Any) -> None:
+    """Print `things`, which are text or tables."""
     console = Console(markup=False, emoji=False, highlight=False)
     for thing in things:
         console.print(thing, soft_wrap=isinstance(thing, str))
 
 
 def new_table(*headings: str, numbers_from: int | None = None) -> Table:
+    """Return an empty table.
+
+    Args:
+        *headings: The heading of each column.
+        numbers_from: The first of the columns that hold numbers, and so are aligned to the right.
+    """
     table = Table(*headings, box=box.SIMPLE_HEAD)
     for index, column in enumerate(table.columns):
         column.overflow = "fold"
@@ -22,6 +29,7 @@ def new_table(*headings: str, numbers_from: int | None = None) -> Table:
 
 
 def progress_bar() -> progress.Progress:
+    """Return a progress bar that draws on the standard error stream."""
     return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),

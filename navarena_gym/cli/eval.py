@@ -9,15 +9,16 @@ import click
 
 from navarena_gym.benchmark.agents.agent import TRACKS
 from navarena_gym.benchmark.running.evaluation import split_settings
-from navarena_gym.benchmark.running.run import Run
 from navarena_gym.cli.config_file import CUSTOM_EVALUATION
 from navarena_gym.cli.display import show
 from navarena_gym.cli.options import (
     agent_options,
+    agent_timeout_option,
     environment_options,
     episode_options,
     metric_options,
     output_dir_option,
+    resume_options,
 )
 from navarena_gym.cli.results import exit_if_any_failed, groups_table, metrics_table, run_and_report
 from navarena_gym.compat import EvalCfg, Evaluator
@@ -56,22 +57,23 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> 
 @click.option(
     "--shard", default="0/1", metavar="I/N", callback=_parse_shard, help="Run one of N parts, for `navarena merge`."
 )
-@click.option("--resume", is_flag=True, help="Go on with the folder's run.")
-@click.option("--retry-failed", is_flag=True, help="With --resume: run its failed episodes again.")
+@agent_timeout_option
+@resume_options
 @output_dir_option
 def command(output_dir: Path, **options: Any) -> None:
     """Score an agent on a split."""
     if config := click.get_current_context().meta.get(CUSTOM_EVALUATION):
         _run_custom_evaluator(config, output_dir, options)
         return
-    settings, execution = split_settings(options)
+    # Only a process of its own can be got rid of when the agent is stuck in native code.
+    settings, execution = split_settings(options | {"isolate": options["agent_timeout"] is not None})
     folder = Path(settings.ckpt_path or "").expanduser()
     checkpoints = _checkpoints_in(folder) if settings.ckpt_path and folder.is_dir() else []
     if not checkpoints:  # A folder without zips may be one model, as with Hugging Face's.
-        exit_if_any_failed(run_and_report(Run(settings), execution, output_dir), output_dir)
+        exit_if_any_failed(run_and_report(settings, execution, output_dir), output_dir)
         return
     results = {
-        path: run_and_report(Run(dataclasses.replace(settings, ckpt_path=str(path))), execution, output_dir / path.stem)
+        path: run_and_report(dataclasses.replace(settings, ckpt_path=str(path)), execution, output_dir / path.stem)
         for path in checkpoints
     }
     show(groups_table("checkpoint", {path.name: one for path, one in results.items()}))

@@ -3,7 +3,7 @@
 import click
 
 from navarena_gym.benchmark.results.leaderboard import export_submission
-from navarena_gym.benchmark.results.run_folder import RunFolder
+from navarena_gym.benchmark.results.run_folder import RUN_FILES, RunFolder
 from navarena_gym.cli.display import show
 from navarena_gym.datasets.locating import user_path
 
@@ -15,7 +15,7 @@ from navarena_gym.datasets.locating import user_path
 def command(run: str, output: str, force: bool) -> None:
     """Check a run, and write its R2R-CE or RxR-CE leaderboard file."""
     folder, path = RunFolder(run), user_path(output)
-    if path in (folder.path / "results.json", folder.path / "episodes.jsonl"):
+    if path.resolve() in [(folder.path / name).resolve() for name in RUN_FILES]:
         raise click.UsageError(f"{output} is one of the run's own files.")
     problems = export_submission(folder, path, force)
     show(*(f"Warning: {problem}" for problem in problems), f"Wrote {output}")

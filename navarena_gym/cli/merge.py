@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from navarena_gym.benchmark.agents.guards import exit_is_an_error
 from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.benchmark.results.scoring import merge_shards
 from navarena_gym.cli.options import imports_option, output_dir_option
@@ -17,6 +18,7 @@ from navarena_gym.cli.results import exit_if_any_failed, show_results
 @output_dir_option
 def command(shards: Sequence[str], output_dir: Path) -> None:
     """Join the folders of `navarena eval --shard` into one run."""
-    results = merge_shards(list(map(RunFolder, shards)), RunFolder(output_dir))
+    with exit_is_an_error():
+        results = merge_shards(list(map(RunFolder, shards)), RunFolder(output_dir))
     show_results(results)
     exit_if_any_failed(results, output_dir)

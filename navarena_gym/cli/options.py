@@ -9,6 +9,7 @@ from typing import Any
 import click
 import yaml
 
+from navarena_gym.benchmark.agents.guards import exit_is_an_error
 from navarena_gym.cli.config_file import MAPPINGS, read_config
 from navarena_gym.core.registry import import_users_code
 from navarena_gym.datasets.locating import child, data_roots, user_path
@@ -28,7 +29,16 @@ _TEXT_ARGUMENTS = (*_SOURCE_OPTIONS, "scene", "scenes", "navmesh_path")
 
 
 def parse_assignments(context: click.Context, option: click.Parameter, assignments: Sequence[str]) -> dict[str, Any]:
-    """K=V pairs. V is a number, true or false, or a [list] where it reads as one, and otherwise the text as typed."""
+    """Read K=V pairs. V is a number, true or false, or a [list] where it reads as one, and otherwise the text as typed.
+
+    Args:
+        context: Click's context, which holds the same mapping of a config file.
+        option: The option that was given.
+        assignments: Its values.
+
+    Returns:
+        The file's settings, with those of the flags over them.
+    """
     settings = dict(context.meta.get(MAPPINGS, {}).get(option.name, {}))
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
@@ -48,6 +58,11 @@ def _parse_value(text: str, loader: Any) -> Any:
     return text
 
 
+def _import_sources(context: click.Context, option: click.Parameter, sources: Sequence[str]) -> list[str]:
+    with exit_is_an_error():
+        return [source for source in sources if import_users_code(source)]
+
+
 env_arg_option = click.option(
     "--env-arg",
     "env_args",
@@ -61,18 +76,20 @@ imports_option = functools.partial(
     "--import",
     "imports",
     multiple=True,
-    callback=lambda context, option, sources: [source for source in sources if import_users_code(source)],
-    help="A module or .py file that registers extensions.",
+    callback=_import_sources,
+    help="A module or .py file that registers tasks or other extensions.",
 )
 packs_option = click.option("--pack", "packs", multiple=True, help="A metric pack: a module or .py file.")
 
 
 def metric_options(command: Command) -> Command:
-    return packs_option(click.option("--metric", "metrics", multiple=True, help="One more metric, by name.")(command))
+    """Add `--pack` and `--metric` to `command`."""
+    text = "One more metric: a name, or file.py:function for a function of a trajectory."
+    return packs_option(click.option("--metric", "metrics", multiple=True, help=text)(command))
 
 
 def environment_options(command: Command) -> Command:
-    """Adds the options that choose an environment. The command receives them as `env` and `env_args`."""
+    """Add the options that choose an environment to `command`, which receives them as `env` and `env_args`."""
 
     @functools.wraps(command)
     def gathered(env_args: dict[str, Any], **options: Any) -> Any:
@@ -99,6 +116,7 @@ def environment_options(command: Command) -> Command:
 
 
 def agent_options(command: Command) -> Command:
+    """Add the options that configure an agent to `command`, with `--import` and `--seed`."""
     options = [
         click.option(
             "--agent-arg",
@@ -116,7 +134,30 @@ def agent_options(command: Command) -> Command:
     return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
+def resume_options(command: Command) -> Command:
+    """Add to `command` the options that go on with a stored run."""
+    options = [
+        click.option("--resume", is_flag=True, help="Go on with the folder's run."),
+        click.option("--retry-failed", is_flag=True, help="With --resume: run its failed episodes again."),
+        click.option(
+            "--allow-changed-code",
+            is_flag=True,
+            help="With --resume: go on although the agent's code has changed. The results will say so.",
+        ),
+    ]
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+agent_timeout_option = click.option(
+    "--agent-timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="Fail an episode in which one call to the agent takes longer.  [default: no limit]",
+)
+
+
 def episode_options(command: Command) -> Command:
+    """Add the options that choose a part of a split to `command`."""
     first = click.option("--num-episodes", type=click.IntRange(min=1), help="Run only the split's first episodes.")
     return first(click.option("--episode-id", "episode_ids", multiple=True, help="Run only these episodes.")(command))
 
@@ -125,7 +166,7 @@ data_root_option = click.option("--data-root", help="The data folder.  [default:
 
 
 def output_root(data_root: str | None) -> Path:
-    """The data folder to write into: the one that is named, else the first that an environment would find."""
+    """Return the data folder to write into: `data_root`, or else the first that an environment would find."""
     if data_root and not user_path(data_root).exists():
         return user_path(data_root)
     roots = data_roots(data_root)

@@ -7,6 +7,8 @@ import click
 from navarena_gym.benchmark.replay import BaseReplayer, ReplayLoader
 from navarena_gym.cli.display import show
 from navarena_gym.cli.options import env_arg_option, imports_option
+from navarena_gym.datasets.locating import user_path
+from navarena_gym.storage.locks import lock_output
 
 
 @click.command("replay")
@@ -28,5 +30,6 @@ def command(
     **options: Any,
 ) -> None:
     """Draw a video of a recorded episode."""
-    BaseReplayer.init(replayer, ReplayLoader(run, episode_id, scene_id), **options).replay(output)
+    with lock_output(user_path(output)):
+        BaseReplayer.init(replayer, ReplayLoader(run, episode_id, scene_id), **options).replay(output)
     show(f"Wrote {output}")

@@ -8,29 +8,37 @@ import click
 from rich.table import Table
 
 from navarena_gym.benchmark.results.run_folder import RunFolder
-from navarena_gym.benchmark.results.summary import count_in_all_tiers, headline, remarks
-from navarena_gym.benchmark.running.demonstrations import FrameWriter
-from navarena_gym.benchmark.running.evaluation import Execution, carry_out
-from navarena_gym.benchmark.running.run import Run
+from navarena_gym.benchmark.results.summary import count_in_all_tiers, headline, leading_metrics, remarks
+from navarena_gym.benchmark.running.evaluation import Execution, prepare_run, run_evaluation
+from navarena_gym.benchmark.running.run import RunSettings
 from navarena_gym.cli.display import new_table, progress_bar, show
 
 _HEADLINE_METRICS = ("success", "spl")
 
 
 def run_and_report(
-    run: Run, execution: Execution, output_dir: Path, frames: FrameWriter | None = None
+    settings: RunSettings, execution: Execution, output_dir: Path, image_format: str | None = None
 ) -> dict[str, Any]:
+    """Run with a progress bar, show the results, and return them.
+
+    Args:
+        settings: What to run.
+        execution: How to run it.
+        output_dir: Where to write.
+        image_format: The format in which to store RGB frames, or None to store no frames.
+    """
+    folder = RunFolder(output_dir)
+    run = prepare_run(settings, execution, folder, image_format)
     with progress_bar() as bar:
         task = bar.add_task(run.env.episodes.info.split, total=run.episode_count)
-        results = carry_out(
-            run, execution, RunFolder(output_dir), lambda done: bar.update(task, completed=done), frames
-        )
+        results = run_evaluation(run, execution, folder, lambda done: bar.update(task, completed=done))
     show_results(results)
-    show(f"Wrote {'frames/, ' if frames else ''}results.json, episodes.jsonl and report.html to {output_dir}")
+    show(f"Wrote {'frames/, ' if image_format else ''}results.json, episodes.jsonl and report.html to {output_dir}")
     return results
 
 
 def exit_if_any_failed(results: Mapping[str, Any], output_dir: Path) -> None:
+    """End the command with status 1 if `results`, which are in `output_dir`, have a failed episode."""
     if count := count_in_all_tiers(results, "failed_episodes"):
         first = next(record for record in RunFolder(output_dir).records() if record["error"])
         raise click.ClickException(
@@ -40,6 +48,7 @@ def exit_if_any_failed(results: Mapping[str, Any], output_dir: Path) -> None:
 
 
 def show_results(results: Mapping[str, Any]) -> None:
+    """Print the headline, tables and remarks of `results`."""
     show(headline(results))
     if results["metrics"]:
         show(metrics_table(results))
@@ -50,8 +59,11 @@ def show_results(results: Mapping[str, Any]) -> None:
 
 
 def metrics_table(results: Mapping[str, Any]) -> Table:
+    """Return a table of each metric's mean and interval in `results`."""
     table = new_table("metric", "mean", "95% interval", numbers_from=1)
     for name, estimate in results["metrics"].items():
+        if estimate["episodes"] < results["episodes"]:
+            name += f" (in {estimate['episodes']:,} episodes)"
         table.add_row(name, f"{estimate['mean']:.3f}", "{:.3f} to {:.3f}".format(*estimate["ci95"]))
     for name, value in results["run_metrics"].items():
         table.add_row(name, "not finite" if value is None else f"{value:.3f}", "")
@@ -59,9 +71,17 @@ def metrics_table(results: Mapping[str, Any]) -> Table:
 
 
 def groups_table(heading: str, groups: Mapping[str, Any]) -> Table:
-    table = new_table(heading, "episodes", *_HEADLINE_METRICS, numbers_from=1)
+    """Return a table with a row of the leading metrics for each group of episodes.
+
+    Args:
+        heading: What the groups are, such as tiers.
+        groups: The counts and means of each, by name.
+    """
+    present = dict.fromkeys(metric for group in groups.values() for metric in group["metrics"])
+    columns = leading_metrics(present, _HEADLINE_METRICS)
+    table = new_table(heading, "episodes", *columns, numbers_from=1)
     for name, group in groups.items():
-        estimates = (group["metrics"].get(metric) for metric in _HEADLINE_METRICS)
+        estimates = (group["metrics"].get(metric) for metric in columns)
         cells = ("{:.3f} ({:.2f} to {:.2f})".format(one["mean"], *one["ci95"]) if one else "" for one in estimates)
         table.add_row(name, f"{group['episodes']:,}", *cells)
     return table

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from navarena_gym.benchmark.agents.guards import exit_is_an_error
 from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.benchmark.results.scoring import score_again
 from navarena_gym.cli.options import imports_option, metric_options
@@ -21,5 +22,5 @@ from navarena_gym.cli.results import show_results
 )
 def command(run: str, packs: Sequence[str], metrics: Sequence[str], output_dir: Path | None) -> None:
     """Compute a run's metrics again from its trajectories."""
-    with tempfile.TemporaryDirectory() as scratch:
-        show_results(score_again(RunFolder(run), RunFolder(output_dir or scratch), packs, metrics))
+    with tempfile.TemporaryDirectory() as scratch, exit_is_an_error():
+        show_results(score_again(RunFolder(run), RunFolder(output_dir or Path(scratch, "run")), packs, metrics))

@@ -9,7 +9,7 @@ import click
 import gymnasium
 
 from navarena_gym.benchmark.agents.agent import TRACKS
-from navarena_gym.benchmark.agents.spec import AgentSettings, Entrant
+from navarena_gym.benchmark.agents.spec import AgentSettings, LoadedAgent
 from navarena_gym.cli.display import show
 from navarena_gym.cli.options import agent_options, environment_options
 from navarena_gym.core.errors import import_extra
@@ -49,8 +49,8 @@ def command(host: str, port: int, token: str | None, **options: Any) -> None:
 def _open_session(settings: AgentSettings) -> Session:
     env_id, arguments, agents = settings.env or _USUAL_ENV, dict(settings.env_args), {}
     if settings.agent_class:
-        entrant = agents[str(settings.agent_class)] = Entrant(settings)
-        env_id, arguments = entrant.env_id or env_id, {"sensors": entrant.sensors, **entrant.env_args}
+        loaded = agents[str(settings.agent_class)] = LoadedAgent(settings)
+        env_id, arguments = loaded.env_id or env_id, {"sensors": loaded.sensors, **loaded.env_args}
     if env_id in TASK_IDS:
         return NavigationSession(env_id, arguments, Autopilot(agents, settings.seed))
     check_choice("environment", env_id, (name for name in gymnasium.registry if name.startswith("NavArena/")))

@@ -7,7 +7,7 @@ import numpy as np
 
 from navarena_gym import benchmark
 from navarena_gym.compat.configs import AgentCfg
-from navarena_gym.compat.shapes import native_action, old_observation
+from navarena_gym.compat.shapes import native_action, navarena_observation
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import AGENTS, Registered
 
@@ -55,7 +55,7 @@ class _Adapter(benchmark.Agent):
         self._agent.reset(dict(vars(episode)))
 
     def act(self, observation: dict[str, np.ndarray]) -> Any:
-        return native_action(self._agent.act(old_observation(observation, self._pose())))
+        return native_action(self._agent.act(navarena_observation(observation, self._pose())))
 
     def close(self) -> None:
         self._agent.close()

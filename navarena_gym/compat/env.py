@@ -9,12 +9,11 @@ import numpy as np
 from gymnasium import spaces
 
 from navarena_gym.compat.configs import NATIVE, EnvCfg, TaskCfg, native_arguments, task_id
-from navarena_gym.compat.shapes import RELATIVE_KEYS, native_action, old_observation
+from navarena_gym.compat.shapes import RELATIVE_KEYS, native_action, navarena_observation, with_five_values
 from navarena_gym.core.registry import ENVS, Class, Registered
 from navarena_gym.envs.making import make_unwrapped
 from navarena_gym.envs.registration import register_plugin_environment
 
-Old = dict[str, Any]
 _UNBOUNDED = float(np.finfo(np.float32).max) / 4
 
 
@@ -37,15 +36,15 @@ class Env(Registered, ABC):
         )
 
     @abstractmethod
-    def reset(self, episode: Old | None = None) -> Old: ...
+    def reset(self, episode: dict[str, Any] | None = None) -> dict[str, Any]: ...
 
     @abstractmethod
-    def step(self, action: Any) -> tuple[Old, float, bool, Old]: ...
+    def step(self, action: Any) -> tuple[dict[str, Any], float, bool, dict[str, Any]]: ...
 
-    def get_info(self) -> Old:
+    def get_info(self) -> dict[str, Any]:
         return {}
 
-    def list_episodes(self) -> Iterable[Old] | None:
+    def list_episodes(self) -> Iterable[dict[str, Any]] | None:
         """For an environment that has episodes of its own."""
         return None
 
@@ -61,25 +60,25 @@ class NativeEnv(Env):
         self._env = make_unwrapped(
             task_id(env_config, task_config), **{"actions": "relative", **native_arguments(env_config, task_config)}
         )
-        self._info: Old = {}
+        self._info: dict[str, Any] = {}
 
-    def list_episodes(self) -> Iterator[Old]:
+    def list_episodes(self) -> Iterator[dict[str, Any]]:
         for episode in self._env.episodes:
             yield {
                 name: getattr(episode, name) for name in ("episode_id", "scene_id", "instruction", "object_category")
             }
 
-    def reset(self, episode: Old | None = None) -> Old:
+    def reset(self, episode: dict[str, Any] | None = None) -> dict[str, Any]:
         options = episode and {"episode_id": episode["episode_id"], "scene_id": episode.get("scene_id")}
         observation, self._info = self._env.reset(options=options)
-        return old_observation(observation, self._env.pose)
+        return navarena_observation(observation, self._env.pose)
 
-    def step(self, action: Any) -> tuple[Old, float, bool, Old]:
+    def step(self, action: Any) -> tuple[dict[str, Any], float, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, self._info = self._env.step(native_action(action))
         self._info["truncated"] = truncated
-        return old_observation(observation, self._env.pose), reward, terminated or truncated, self.get_info()
+        return navarena_observation(observation, self._env.pose), reward, terminated or truncated, self.get_info()
 
-    def get_info(self) -> Old:
+    def get_info(self) -> dict[str, Any]:
         trajectory = self._env.trajectory
         return self._info | {
             "success": self._info.get("is_success", False),
@@ -103,15 +102,14 @@ class PluginEnv(gymnasium.Env[Any, Any]):
         self.observation_space = _space_of(_as_arrays(self.inner.reset()))
         self.action_space = spaces.Box(-1, 1, (len(RELATIVE_KEYS),))
 
-    def reset(self, *, seed: int | None = None, options: Old | None = None) -> tuple[Any, Old]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         return _as_arrays(self.inner.reset((options or {}).get("episode"))), dict(self.inner.get_info())
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, Old]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         move = action if isinstance(action, Mapping) else dict(zip(RELATIVE_KEYS, map(float, action), strict=True))
-        observation, reward, done, info = self.inner.step(move)
-        truncated = bool(done and (info.get("truncated") or info.get("TimeLimit.truncated")))
-        return _as_arrays(observation), float(reward), bool(done) and not truncated, truncated, dict(info)
+        observation, reward, terminated, truncated, info = with_five_values(self.inner.step(move))
+        return _as_arrays(observation), reward, terminated, truncated, info
 
     def close(self) -> None:
         self.inner.close()

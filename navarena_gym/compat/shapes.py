@@ -11,25 +11,35 @@ _CAMERA = "camera"
 RELATIVE_KEYS = ("x", "y", "yaw")
 
 
-def old_observation(observation: Mapping[str, np.ndarray], pose: Mapping[str, np.ndarray] | None) -> dict[str, Any]:
+def navarena_observation(
+    observation: Mapping[str, np.ndarray], pose: Mapping[str, np.ndarray] | None
+) -> dict[str, Any]:
     """Without a `pose`, it is the one since the start, if the task has odometry."""
-    old: dict[str, Any] = {}
+    converted: dict[str, Any] = {}
     for key, value in observation.items():
         channel, _, camera = key.partition("_")
         if channel in ("rgb", "depth"):
-            old.setdefault(channel, {})[camera or _CAMERA] = value
+            converted.setdefault(channel, {})[camera or _CAMERA] = value
         else:
-            old[key] = value
+            converted[key] = value
     if pose:
-        old |= {"position": pose["position"], "rotation": pose["orientation"]}
+        converted |= {"position": pose["position"], "rotation": pose["orientation"]}
     elif "gps" in observation:
         forward, right = observation["gps"].tolist()
-        old |= {
+        converted |= {
             "position": np.array([right, 0, -forward]),
             "rotation": np.array(rotation_of(observation["compass"].item())),
         }
-    return old
+    return converted
 
 
 def native_action(action: Any) -> Any:
     return [action.get(key) for key in RELATIVE_KEYS] if isinstance(action, Mapping) else action
+
+
+def with_five_values(step: tuple[Any, Any, Any, Any]) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    """Return the four values of `step` as Gymnasium's five. `done` is `terminated`, unless `info` says `truncated`."""
+    observation, reward, done, info = step
+    info = dict(info or {})
+    truncated = bool(done and (info.get("truncated") or info.get("TimeLimit.truncated")))
+    return observation, float(reward or 0), bool(done) and not truncated, truncated, info

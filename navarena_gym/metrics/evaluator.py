@@ -9,11 +9,14 @@ import numpy as np
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice, check_number
-from navarena_gym.metrics.packs import GLOBAL_REGISTRY, MetricDefinition, MetricRegistry
+from navarena_gym.metrics.packs import (
+    GLOBAL_REGISTRY,
+    GROUND_TRUTH_NAMES,
+    PREDICTION_NAMES,
+    MetricDefinition,
+    MetricRegistry,
+)
 from navarena_gym.metrics.results import EvaluationResult, MetricResult
-
-_PREDICTION_NAMES = ("prediction", "pred", "predictions", "traj", "trajectory", "ego_traj")
-_GROUND_TRUTH_NAMES = ("ground_truth", "gt", "ref", "reference")
 
 
 class Evaluator:
@@ -32,8 +35,8 @@ class Evaluator:
         **named_inputs: Any,
     ) -> EvaluationResult:
         """With `all`, metrics whose inputs are absent are skipped. One that is named or that raises gives NaN."""
-        inputs = dict.fromkeys(_PREDICTION_NAMES, _path("prediction", prediction))
-        inputs |= dict.fromkeys(_GROUND_TRUTH_NAMES, _path("ground_truth", ground_truth))
+        inputs = dict.fromkeys(PREDICTION_NAMES, _path("prediction", prediction))
+        inputs |= dict.fromkeys(GROUND_TRUTH_NAMES, _path("ground_truth", ground_truth))
         inputs = {name: value for name, value in [*inputs.items(), *named_inputs.items()] if value is not None}
         limits = {self._registry.get(name).name: limit for name, limit in (thresholds or {}).items()}
         for name, limit in limits.items():
@@ -55,7 +58,7 @@ class Evaluator:
         for name in wanted:
             check_choice("category", name, map(str.lower, self._registry.categories()))
         candidates = [one for one in self._registry.list_metrics() if one.category.lower() in wanted]
-        skipped = [one.name for one in candidates if _unfit(one, inputs)]
+        skipped = [one.name for one in candidates if one.why_unfit(inputs)]
         if len(skipped) == len(candidates):
             raise SettingError(f"No metric can be computed from the inputs given: {', '.join(inputs) or 'none'}")
         return [one for one in candidates if one.name not in skipped], skipped
@@ -77,40 +80,15 @@ def _path(name: str, points: Any) -> np.ndarray | None:
     return path
 
 
-def _unfit(definition: MetricDefinition, inputs: dict[str, Any]) -> str | None:
-    if missing := [name for name in definition.required_inputs if name not in inputs]:
-        return f"it needs {', '.join(missing)}"
-    return "the inputs do not suit it" if definition.compatibility and not definition.compatibility(inputs) else None
-
-
 def _compute(definition: MetricDefinition, inputs: dict[str, Any], extras: Mapping[str, Any]) -> MetricResult:
     try:
-        if reason := _unfit(definition, inputs):
+        if reason := definition.why_unfit(inputs):
             return MetricResult(definition.name, math.nan, metadata={"error": reason})
-        arguments = {name: inputs[name] for name in definition.required_inputs}
-        arguments |= {name: inputs.get(name, default) for name, default in definition.default_kwargs.items()}
-        # Each metric gets copies, so that one which works in place cannot change the next one's inputs.
-        arguments = {
-            name: value.copy() if isinstance(value, np.ndarray) else value for name, value in arguments.items()
-        }
-        answer = definition.fn(**arguments | dict(extras))
-        if hasattr(answer, "value"):
-            unit, metadata = getattr(answer, "unit", ""), dict(getattr(answer, "metadata", {}))
-            return MetricResult(definition.name, float(answer.value), unit, metadata=metadata)
-        return MetricResult(definition.name, _reduced(answer))
+        return definition.compute(inputs, extras)
     except Exception as error:
         return MetricResult(
             definition.name, math.nan, metadata={"error": str(error), "error_type": type(error).__name__}
         )
-
-
-def _reduced(answer: Any) -> float:
-    if not np.ndim(answer):
-        return float(answer)
-    values = np.asarray(answer, float)
-    if values.ndim >= 2 and values.shape[-1] in (2, 3):
-        values = np.linalg.norm(values, axis=-1)
-    return float(values[np.isfinite(values)].mean()) if np.isfinite(values).any() else math.nan
 
 
 def _judged(result: MetricResult, definition: MetricDefinition, threshold: float | None) -> MetricResult:

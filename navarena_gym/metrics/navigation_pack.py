@@ -15,7 +15,7 @@ _ANDERSON = "Anderson et al., On Evaluation of Embodied Navigation Agents, 2018"
 _ILHARCO = "Ilharco et al., General Evaluation for Instruction Conditioned Navigation using Dynamic Time Warping, 2019"
 
 
-def _of_an_episode(name: str, description: str, reference: str, *aliases: str, unit: str = "") -> dict[str, Any]:
+def _navigation_entry(name: str, description: str, reference: str, *aliases: str, unit: str = "") -> dict[str, Any]:
     def score(
         trajectory: ArrayLike, distances: ArrayLike, stopped: bool, success_distance: float, **more: Any
     ) -> float:
@@ -26,17 +26,19 @@ def _of_an_episode(name: str, description: str, reference: str, *aliases: str, u
             headings=unused,
             tilts=unused,
             distances=np.asarray(distances, float),
-            actions=np.array([last_action]),
+            actions=np.array([last_action] if stopped or len(positions) > 1 else [], int),
             collisions=unused,
             goals=positions[-1:] + np.inf if goal is None else np.asarray(goal, float)[None],
             success_distance=success_distance,
             reference_locations=more.get("ground_truth"),
+            success_on_arrival=bool(more.get("success_on_arrival")),
         )
         return navigation_metrics(episode)[name]
 
     score.__name__ = name
     inputs = ("trajectory", "distances", "stopped", "success_distance", *["ground_truth"] * (name == "sdtw"))
-    details = {"default_kwargs": {"goal": None}, "aliases": aliases, "unit": unit, "higher_is_better": not unit}
+    optional = {"goal": None, "success_on_arrival": False}
+    details = {"default_kwargs": optional, "aliases": aliases, "unit": unit, "higher_is_better": not unit}
     return _entry(name, score, description, reference, inputs) | details
 
 
@@ -61,13 +63,13 @@ def blocked_step_rate(collisions: ArrayLike) -> float:
 
 _PATHS = ("trajectory", "ground_truth")
 METRIC_PACK = [
-    _of_an_episode("success", "Whether the agent stopped within the success distance", _ANDERSON, "sr"),
-    _of_an_episode("spl", "Success, weighted by the shortest path's share of the path walked", _ANDERSON),
-    _of_an_episode("soft_spl", "SPL with progress toward the goal in place of success", "habitat-lab"),
-    _of_an_episode("distance_to_goal", "The geodesic distance left at the end", _ANDERSON, "ne", unit="m"),
-    _of_an_episode("oracle_success", "Whether the agent ever came within the success distance", "VLN-CE", "osr"),
-    _of_an_episode("oracle_navigation_error", "The least geodesic distance on the way", "VLN-CE", unit="m"),
-    _of_an_episode("sdtw", "Success times nDTW", _ILHARCO),
+    _navigation_entry("success", "Whether the agent stopped within the success distance", _ANDERSON, "sr"),
+    _navigation_entry("spl", "Success, weighted by the shortest path's share of the path walked", _ANDERSON),
+    _navigation_entry("soft_spl", "SPL with progress toward the goal in place of success", "habitat-lab"),
+    _navigation_entry("distance_to_goal", "The geodesic distance left at the end", _ANDERSON, "ne", unit="m"),
+    _navigation_entry("oracle_success", "Whether the agent ever came within the success distance", "VLN-CE", "osr"),
+    _navigation_entry("oracle_navigation_error", "The least geodesic distance on the way", "VLN-CE", unit="m"),
+    _navigation_entry("sdtw", "Success times nDTW", _ILHARCO),
     _entry("ndtw", ndtw, "How closely the path follows the reference, by FastDTW", _ILHARCO, _PATHS),
     _entry("ndtw_exact", ndtw_exact, "How closely the path follows the reference, by exact DTW", _ILHARCO, _PATHS),
     _entry("blocked_step_rate", blocked_step_rate, "The share of steps that collided", "", ("collisions",))

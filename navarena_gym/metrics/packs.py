@@ -2,15 +2,23 @@
 
 import dataclasses
 import inspect
+import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import import_users_code
 from navarena_gym.core.settings import describe_choices
 from navarena_gym.metrics.navigation_pack import METRIC_PACK
+from navarena_gym.metrics.results import MetricResult
+
+# A pack may ask for the two paths under any of these names.
+PREDICTION_NAMES = ("prediction", "pred", "predictions", "traj", "trajectory", "ego_traj")
+GROUND_TRUTH_NAMES = ("ground_truth", "gt", "ref", "reference")
 
 _HIGHER_ENDINGS = ("_score", "_rate", "_accuracy", "_diversity", "_smoothness", "success_rate", "feasibility")
 _RATES_OF_HARM = (
@@ -43,11 +51,48 @@ class MetricDefinition:
     higher_is_better: bool = False
     compatibility: Callable[[Mapping[str, Any]], bool] | None = None
 
+    def why_unfit(self, inputs: Mapping[str, Any]) -> str | None:
+        """Return why the metric cannot be computed from `inputs`, or None if it can."""
+        if missing := [name for name in self.required_inputs if name not in inputs]:
+            return f"it needs {', '.join(missing)}"
+        return "the inputs do not suit it" if self.compatibility and not self.compatibility(inputs) else None
+
+    def compute(self, inputs: Mapping[str, Any], extras: Mapping[str, Any] | None = None) -> MetricResult:
+        """Call `fn`, and reduce whatever it returns to one number.
+
+        Args:
+            inputs: All that is known, by name. The function gets those that it has asked for.
+            extras: More keywords for it.
+
+        Raises:
+            SettingError: If the inputs do not suit the metric.
+        """
+        if reason := self.why_unfit(inputs):
+            raise SettingError(reason)
+        arguments = {name: inputs[name] for name in self.required_inputs}
+        arguments |= {name: inputs.get(name, default) for name, default in self.default_kwargs.items()}
+        # Each metric gets copies, so that one which works in place cannot change the next one's inputs.
+        copies = {name: value.copy() if isinstance(value, np.ndarray) else value for name, value in arguments.items()}
+        answer = self.fn(**copies | dict(extras or {}))
+        if hasattr(answer, "value"):
+            unit, metadata = getattr(answer, "unit", ""), dict(getattr(answer, "metadata", {}))
+            return MetricResult(self.name, float(answer.value), unit, metadata=metadata)
+        return MetricResult(self.name, _reduced(answer))
+
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {
             "fn": getattr(self.fn, "__name__", repr(self.fn)),
             "compatibility": bool(self.compatibility),
         }
+
+
+def _reduced(answer: Any) -> float:
+    if not np.ndim(answer):
+        return float(answer)
+    values = np.asarray(answer, float)
+    if values.ndim >= 2 and values.shape[-1] in (2, 3):
+        values = np.linalg.norm(values, axis=-1)
+    return float(values[np.isfinite(values)].mean()) if np.isfinite(values).any() else math.nan
 
 
 def normalized(name: str) -> str:

@@ -10,8 +10,10 @@ from PIL import Image
 
 import worlds
 from navarena_gym.benchmark.results.comparison import paired_differences
+from navarena_gym.benchmark.results.leaderboard import has_too_long_a_step
 from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.rendering import top_down
+from navarena_gym.storage.json_files import read_json
 
 PACK = """
 def north(trajectory, headings, goal):
@@ -59,19 +61,62 @@ def test_the_r2r_leaderboard_file(navarena, command, outcome):
         assert steps[0] == {"position": [1.5, 0, 4.5], "heading": 0, "stop": False}
         assert [step["stop"] for step in steps] == [False] * len(record["actions"]) + [True]
 
-    navarena(*command, "--num-episodes", 2, "--env-arg", "step_size=0.4", "--output-dir", "unfit")
+    navarena(*command, "--num-episodes", 2, "--env-arg", "step_size=0.8", "--output-dir", "unfit")
     refusal = navarena("export", "unfit", "--output", "unfit.json", status=1)
-    assert "only 2 episodes" in refusal and "more than 0.25 m" in refusal and not Path("unfit.json").exists()
+    assert "only 2 episodes" in refusal and "0.75 m or more" in refusal and not Path("unfit.json").exists()
 
 
-def test_the_rxr_leaderboard_file(navarena, command, data_root):
+def test_every_official_walk_is_within_the_step_limit(reference):
+    walks = read_json(reference / "data/datasets/R2R_VLNCE_v1-3_preprocessed/val_unseen/val_unseen_gt.json.gz")
+    assert len(walks) == 1839 and not any(has_too_long_a_step(walk["locations"]) for walk in walks.values())
+
+
+def test_the_step_limit_is_strict_and_counts_height():
+    assert not has_too_long_a_step([(0, 0, 0), (0.749, 0, 0)])
+    assert has_too_long_a_step([(0, 0, 0), (0.75, 0, 0)]) and has_too_long_a_step([(0, 0, 0), (0.25, 0.72, 0)])
+
+
+def test_a_run_that_slides_along_walls_is_exported(navarena, reference, outcome):
+    source = ("--env", "NavArena/R2R-CE-v0", "--data-root", reference / "data", "--split", "scan")
+    navarena("eval", *source, "--agent-class", "Random", "--output-dir", "out")
+    steps = [np.diff(record["positions"], axis=0)[:, ::2] for record in outcome("out")[1]]
+    assert np.linalg.norm(np.vstack(steps), axis=1).max() > 0.251
+    assert "Warning" not in navarena("export", "out", "--output", "predictions.json")
+
+
+@pytest.fixture
+def rxr_command(command, data_root):
     episodes = [
         worlds.episode(n, goal=None, instruction={"instruction_text": "जाओ", "instruction_id": str(n)}) for n in (10, 9)
     ]
     worlds.write_json(
         data_root / "datasets/RxR_VLNCE_v0/test_challenge/test_challenge_guide.json.gz", {"episodes": episodes}
     )
-    navarena(*command, "--env", "NavArena/RxR-CE-v0", "--split", "test_challenge", "--output-dir", "out")
+    return [*command, "--env", "NavArena/RxR-CE-v0", "--split", "test_challenge", "--output-dir", "out"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        (["--protocol", "navid"], "the navid protocol"),
+        (["--env-arg", "allow_sliding=true", "--env-arg", "turn_angle=15"], "turn_angle, allow_sliding"),
+        (["--agent-class", "peeking.py:Peeking", "--env-arg", "rgb_size=[8,8]"], "RGB-D camera: panorama"),
+    ],
+)
+def test_rxr_is_exported_only_under_the_challenges_rules(navarena, rxr_command, flags, reason):
+    Path("peeking.py").write_text(
+        "from navarena_gym.benchmark import Agent\n"
+        "class Peeking(Agent):\n"
+        "    sensors, act = (), lambda *_: 0\n"
+        "    def reset(self, episode): episode.observe_panorama(1)\n"
+    )
+    navarena(*rxr_command, *flags)
+    assert reason in navarena("export", "out", "--output", "paths.jsonl", status=1)
+    assert not Path("paths.jsonl").exists()
+
+
+def test_the_rxr_leaderboard_file(navarena, rxr_command):
+    navarena(*rxr_command, "--env-arg", "normalize_depth=false")
     navarena("export", "out", "--output", "paths.jsonl")
     lines = list(map(json.loads, Path("paths.jsonl").read_text().splitlines()))
     assert [line["instruction_id"] for line in lines] == [9, 10]

@@ -61,6 +61,7 @@ def test_three_workers_give_what_one_does(navarena, command, outcome, uninterrup
 @pytest.mark.parametrize("workers", ["1", "2"])
 def test_a_kill_and_a_resume_give_the_uninterrupted_result(navarena, command, outcome, uninterrupted, workers):
     process, stuck = start_until_it_hangs([*command, "--workers", workers, "--output-dir", "out"], 1)
+    assert "in use" in navarena(*command, "--resume", "--output-dir", "out", status=1)
     process.kill()
     process.wait()
     wait_until(lambda: not is_running(stuck))

@@ -182,3 +182,34 @@ def test_import_registers_a_files_extensions(navarena, command):
     )
     navarena(*command, "--output-dir", "out")
     assert "7.000" in navarena("score", "out", "--import", "more.py", "--metric", "seven")
+
+
+@Env.register("plank")
+class Plank(Treadmill):
+    def reset(self, episode=None):
+        if episode["episode_id"] == "2":
+            raise OSError("The plank is missing")
+        return super().reset()
+
+    def get_info(self):
+        return {"success": self.at[0] >= 0.5, "distance_to_goal": 1 - self.at[0]}
+
+
+@Agent.register("quitter")
+class Quitter(Plodder):
+    def reset(self, episode=None):
+        self.steps_left = 1 if episode["episode_id"] == "1" else 100
+
+    def act(self, observation):
+        return super().act(observation) if self.steps_left else sys.exit(self.config.model_settings["api_key"])
+
+
+def test_a_failed_episode_is_no_success_and_keeps_its_distance():
+    agent = AgentCfg("quitter", model_settings={"api_key": "hush-hush"})
+    config = EvalCfg(env=EnvCfg("plank"), agent=agent, eval_settings={"num_episodes": 3, "metrics": ["total"]})
+    results = Evaluator.init(config).eval()
+    success, distance = results["metrics"]["success"], results["metrics"]["distance_to_goal"]
+    # Episode 0 arrives, episode 1 fails half way, and episode 2 never begins.
+    assert (results["failed_episodes"], success["mean"], results["run_metrics"]) == (2, 1 / 3, {"total": 1})
+    assert (distance["mean"], distance["episodes"]) == (0.25, 2)
+    assert not any("hush" in path.read_text() for path in Path("eval_results").iterdir())

@@ -61,3 +61,56 @@ def test_every_kind_of_picture_is_written(navarena):
     assert sizes == {"semantic": (32, 24), "panorama": (384, 24), "panorama_depth": (192, 16), "imagegoal": (32, 24)}
     run = json.loads(Path("out/results.json").read_text())["run"]
     assert (run["protocol"], run["protocol_overrides"]) == ("official", ["rgb_size", "depth_size", "max_steps"])
+
+
+AGENTS = """
+import pathlib
+import numpy as np
+class Clean:
+    def __init__(self, config): self.action = np.zeros(1, int)
+    def reset(self, episode):
+        self.episode, self.plan = episode, [0, 2, 1, 1] + [3] * 4 * pathlib.Path(f"fail-{episode.episode_id}").exists()
+    def act(self, observation):
+        if self.plan[-1] == 0 and pathlib.Path(f"fail-{self.episode.episode_id}").exists():
+            raise {"2": ValueError, "4": KeyboardInterrupt}[self.episode.episode_id]
+        return self.plan.pop()
+class Messy(Clean):
+    def act(self, observation):
+        observation["depth"] *= 10
+        observation["instruction"][:] = 0
+        observation["rgb"] = observation["rgb"][..., ::-1]
+        self.action[:] = super().act(observation)
+        return self.action
+"""
+
+
+def frames(folder):
+    def content(path):
+        return (
+            {key: rows.tolist() for key, rows in np.load(path).items()} if path.suffix == ".npz" else path.read_bytes()
+        )
+
+    return {path.relative_to(folder): content(path) for path in Path(folder, "frames").rglob("*.*")}
+
+
+def test_what_an_agent_does_to_its_observation_is_not_stored(collect):
+    Path("agents.py").write_text(AGENTS)
+    for name in ("Clean", "Messy"):
+        collect("--agent-class", f"agents.py:{name}", "--num-episodes", 1, "--output-dir", name)
+    assert frames("Clean") == frames("Messy") and len(frames("Clean")) == 9
+
+
+def test_an_interrupted_collection_resumes_to_the_same_frames(collect):
+    Path("agents.py").write_text(AGENTS)
+    agent = ("--agent-class", "agents.py:Clean")
+    collect(*agent, "--output-dir", "whole")
+    for number in (2, 4):
+        Path(f"fail-{number}").touch()
+    collect(*agent, status=1)
+    assert [record["status"] for record in records()] == ["ok", "failed"]
+    for number in (2, 4):
+        Path(f"fail-{number}").unlink()
+    assert "image_format" in collect(*agent, "--resume", "--image-format", "jpg", status=1)
+    collect(*agent, "--resume", "--retry-failed")
+    assert frames("out") == frames("whole")
+    assert Path("out/episodes.jsonl").read_text() == Path("whole/episodes.jsonl").read_text()

@@ -138,7 +138,7 @@ class ThreadWorker:
     deaths = ()
 
     def __init__(self):
-        self.player, self.thread = workers._Player(), ThreadPoolExecutor(1)
+        self.player, self.thread = workers.WorkerSession(), ThreadPoolExecutor(1)
 
     def call(self, method, *arguments):
         return self.thread.submit(getattr(self.player, method), *arguments)

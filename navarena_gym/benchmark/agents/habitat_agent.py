@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.benchmark.agents.agent import Agent, AgentConfig, EpisodeBrief
+from navarena_gym.benchmark.agents.agent import Agent, AgentConfig
+from navarena_gym.benchmark.agents.briefs import EpisodeBrief
 from navarena_gym.core.protocols import Action
 from navarena_gym.simulators.habitat.hosts import HabitatError, start_host
 

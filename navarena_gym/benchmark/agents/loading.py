@@ -1,8 +1,11 @@
-"""Makes an agent from what the user typed."""
+"""Makes an agent from the name that the user typed."""
 
+import importlib.util
 import inspect
+from pathlib import Path
 from typing import Any
 
+from navarena_gym.benchmark.agents.agent import AgentConfig
 from navarena_gym.benchmark.agents.habitat_agent import HABITAT_MODULES, HabitatAgent, is_habitat_agent
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import AGENTS, import_users_code
@@ -11,17 +14,49 @@ from navarena_gym.core.settings import check_choice
 _IN_HABITAT = "habitat@"  # For a file that fails here on some other import than Habitat's.
 
 
-def make_agent(name: str | type, config: Any) -> Any:
-    """`name` is a class, a registered name, `module:Class` or `file.py:Class`."""
-    if isinstance(name, str) and name.startswith(_IN_HABITAT):
-        return HabitatAgent(name.removeprefix(_IN_HABITAT), config)
+def find_agent_class(name: str | type) -> Any:
+    """Return an agent's class, or None if it can be imported only under Habitat's Python.
+
+    Args:
+        name: A class, a registered name, `module:Class` or `file.py:Class`.
+    """
+    if not isinstance(name, str):
+        return name
+    if name.startswith(_IN_HABITAT):
+        return None
     try:
-        agent_class = _find_class(name) if isinstance(name, str) else name
+        return _import_class(name)
     except (ModuleNotFoundError, SettingError) as error:
-        missing = getattr(error, "name", None) or getattr(error.__cause__, "name", None)
-        if missing not in HABITAT_MODULES:
+        if (getattr(error, "name", None) or getattr(error.__cause__, "name", None)) not in HABITAT_MODULES:
             raise
-        return HabitatAgent(str(name), config)
+        return None
+
+
+def find_agent_file(name: str) -> Path | None:
+    """Return the file that `name`, which is `module:Class` or `file.py:Class`, is in, without running it."""
+    source = name.removeprefix(_IN_HABITAT).rpartition(":")[0]
+    if source.endswith(".py"):
+        return Path(source).expanduser()
+    package, *inner = source.split(".")
+    if not (spec := importlib.util.find_spec(package)):
+        return None
+    files = [Path(folder, *inner).with_suffix(".py") for folder in spec.submodule_search_locations or () if inner]
+    return next((file for file in [*files, Path(spec.origin or "")] if file.is_file()), None)
+
+
+def make_agent(name: str | type, agent_class: Any, config: AgentConfig) -> Any:
+    """Make an agent, behind an adapter if it has Habitat's or NavArena's shape.
+
+    Args:
+        name: What the user called it.
+        agent_class: What `find_agent_class` gave for that name.
+        config: Its settings.
+
+    Raises:
+        SettingError: If the class has not the constructor or the methods of an agent.
+    """
+    if agent_class is None:
+        return HabitatAgent(str(name).removeprefix(_IN_HABITAT), config)
     if is_habitat_agent(agent_class):
         return HabitatAgent(f"{agent_class.__module__}:{agent_class.__name__}", config)
     if hasattr(agent_class, "adapted"):  # An agent of another shape brings its own adapter.
@@ -37,7 +72,7 @@ def make_agent(name: str | type, config: Any) -> Any:
     return agent_class(config)
 
 
-def _find_class(name: str) -> Any:
+def _import_class(name: str) -> Any:
     source, _, class_name = name.rpartition(":")
     if not source:
         return AGENTS.get(name)

@@ -1,20 +1,37 @@
-"""An agent, loaded, with the environment and the track that it and the user have asked for."""
+"""Loads an agent, and settles which environment and track it runs on."""
 
+import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from navarena_gym.benchmark.agents.agent import TRACKS, AgentConfig, AgentNeeds, EnvironmentBrief
-from navarena_gym.benchmark.agents.loading import make_agent
+from navarena_gym.benchmark.agents.agent import TRACKS, AgentConfig, AgentNeeds
+from navarena_gym.benchmark.agents.briefs import EnvironmentBrief
+from navarena_gym.benchmark.agents.guards import exit_is_an_error
+from navarena_gym.benchmark.agents.loading import find_agent_class, find_agent_file, make_agent
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import import_users_code
 from navarena_gym.core.settings import check_choice
-from navarena_gym.envs.env import NavEnv
 from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS
 
 
 @dataclass(frozen=True)
 class AgentSettings:
+    """Which agent the user asked for, and in which environment.
+
+    Args:
+        env: An environment's id, or None for the one that the agent names.
+        agent_class: A class, a registered name, `module:Class` or `file.py:Class`.
+        env_args: Arguments of the environment.
+        agent_args: Settings for the agent's config.
+        ckpt_path: A checkpoint's file, folder or name.
+        trust_checkpoint: Whether the checkpoint may be unpickled, which runs any code in it.
+        track: `onboard` or `full`, or None for the one that the agent needs.
+        seed: With an episode's key, it decides that episode's randomness.
+        batch_size: How many episodes a batch agent plays at once.
+        imports: Modules or `.py` files to import first, which register tasks and other extensions.
+    """
+
     env: str | None
     agent_class: str | type
     env_args: Mapping[str, Any] = field(default_factory=dict)
@@ -27,40 +44,71 @@ class AgentSettings:
     imports: Sequence[str] = ()
 
 
-class Entrant:
+class LoadedAgent:
+    """An agent, with the environment and the track that it and the user have asked for.
+
+    Args:
+        settings: What the user asked for, which takes precedence over the agent's `needs`.
+
+    Attributes:
+        agent: The agent itself.
+        source: Its class, or its file if it runs under Habitat's Python, or None if neither is at hand.
+        needs: What the agent asked for.
+        env_id: The environment's id, or None if neither named one.
+        env_args: The environment's arguments.
+        track: The track that it runs on.
+        sensors: The pictures that it wants, or None for those of the protocol.
+
+    Raises:
+        SettingError: If there is no such agent, or it needs the full track and the user asked for another.
+    """
+
+    @exit_is_an_error()
     def __init__(self, settings: AgentSettings) -> None:
         check_choice("track", settings.track or "onboard", TRACKS)
         for source in settings.imports:
             import_users_code(source)
-        config = AgentConfig(settings.agent_args, track=settings.track or "onboard", ckpt_path=settings.ckpt_path)
-        config["trust_checkpoint"] = settings.trust_checkpoint
+        agent_class = find_agent_class(settings.agent_class)
+        self.source = agent_class or find_agent_file(str(settings.agent_class))
+
+        # The class may declare its track, and the constructor may then change it.
+        track = settings.track or getattr(getattr(agent_class, "needs", None), "track", "onboard")
+        config = AgentConfig(
+            settings.agent_args, track=track, ckpt_path=settings.ckpt_path, trust_checkpoint=settings.trust_checkpoint
+        )
         if settings.batch_size:
             config.setdefault("batch_size", settings.batch_size)
-        self.agent = make_agent(settings.agent_class, config)
+        self.agent = make_agent(settings.agent_class, agent_class, config)
         self.needs = needs = getattr(self.agent, "needs", AgentNeeds())
-        self.track, self.env_id = settings.track or needs.track, settings.env or needs.env
+        self.track = config["track"] = settings.track or needs.track
+        check_choice("track", self.track, TRACKS)
         if needs.track == "full" and self.track != "full":
             raise SettingError(f"{settings.agent_class} needs the full track here: pass --track full")
+
+        self.env_id = settings.env or needs.env
         self.env_args = _merged(needs.env_args, settings.env_args)
         self.sensors: Sequence[str] | None = getattr(self.agent, "sensors", None)
         self._prepared_for: EnvironmentBrief | None = None
 
+    @exit_is_an_error()
     def prepare(self, environment: EnvironmentBrief) -> list[str]:
+        """Show the agent its `environment`, and return its warnings."""
         return (self.agent.prepare(environment) if hasattr(self.agent, "prepare") else None) or []
 
     def prepare_once(self, environment: EnvironmentBrief) -> None:
-        """For an agent that outlives its environments: again only when the environment is of another kind."""
+        """Show the agent its `environment`, unless that is like the last one that it was shown."""
         if environment != self._prepared_for:
             self.prepare(environment)
             self._prepared_for = environment
 
     def close(self) -> None:
+        """Let the agent release what it holds."""
         if hasattr(self.agent, "close"):
-            self.agent.close()
+            with contextlib.suppress(SystemExit):  # The agent is done, but the run may not be.
+                self.agent.close()
 
 
-def brief_of(env: NavEnv) -> EnvironmentBrief:
-    return EnvironmentBrief(env.observation_space, env.action_space, env.protocol, env.episodes.info)
+Entrant = LoadedAgent  # Its name in release 0.1.0.
 
 
 def _merged(agents: Mapping[str, Any], users: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from navarena_gym.benchmark.replay.base import BaseReplayer
 from navarena_gym.benchmark.results.records import trajectory_of
+from navarena_gym.benchmark.results.settings import protocol_of
 from navarena_gym.core.errors import DataNotFoundError, import_extra
 from navarena_gym.core.protocols import Action
 from navarena_gym.core.settings import check_choice
@@ -44,7 +45,7 @@ class VideoReplayer(BaseReplayer):
         env = make_unwrapped(
             run["env"],
             **arguments
-            | {"protocol": None, **run["settings"], "sensors": [], "simulator": "native"}
+            | {"protocol": protocol_of(run["protocol"], run["settings"]), "sensors": [], "simulator": "native"}
             | self.options.get("env_args", {}),
         )
         protocol, trajectory = env.protocol, trajectory_of(record, run)

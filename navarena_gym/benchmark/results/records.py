@@ -2,12 +2,13 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from navarena_gym.envs.env import NavEnv
+from navarena_gym.metrics.metric import finite_scores
 from navarena_gym.metrics.navigation import navigation_metrics
 from navarena_gym.metrics.trajectory import Trajectory
 
@@ -17,9 +18,20 @@ Record = dict[str, Any]
 Key = tuple[str, str]
 
 
-def episode_record(env: NavEnv, error: str | None = None, notes: Sequence[Any] = ()) -> Record:
+def episode_record(
+    env: NavEnv, error: str | None = None, notes: Sequence[Any] = (), pulled: Iterable[str] = ()
+) -> Record:
+    """Return the record of an environment's present episode, as far as it has gone.
+
+    Args:
+        env: The environment.
+        error: Why the episode failed, if it did.
+        notes: The agent's notes.
+        pulled: The kinds of picture that the agent pulled, beyond the view ahead.
+    """
     episode, trajectory = env.episode, env.trajectory
     reference = trajectory.reference_locations
+    scores, usual = finite_scores(env.evaluate()), navigation_metrics(trajectory)
     return {
         "format_version": FORMAT_VERSION,
         "episode_id": episode.episode_id,
@@ -28,13 +40,19 @@ def episode_record(env: NavEnv, error: str | None = None, notes: Sequence[Any] =
         "tier": episode.tier,
         "status": "failed" if error else "ok",
         "error": error,
-        "metrics": navigation_metrics(trajectory),
+        "metrics": scores.values,
+        "metric_errors": scores.errors,
+        # What the task added, replaced or left out, which scoring the trajectory again must leave alone.
+        "task_metrics": [name for name in scores.values | usual if scores.values.get(name) != usual.get(name)],
+        "warnings": list(getattr(env, "warnings", ())),
+        "teleported": bool(getattr(trajectory, "teleported", False)),
         "unreachable": trajectory.unreachable,
         "zero_length": trajectory.zero_length,
         "instruction": episode.instruction,
         "object_category": episode.object_category,
         "extras": {name: value for name, value in episode.extras.items() if isinstance(value, str | int)},
         "notes": as_plain_json(notes),
+        "pulled": sorted(pulled),
         "navmesh": {"source": env.navmesh.name, "sha256": env.navmesh.digest},
         "actions": trajectory.actions.tolist(),
         "positions": trajectory.positions.tolist(),
@@ -48,10 +66,12 @@ def episode_record(env: NavEnv, error: str | None = None, notes: Sequence[Any] =
 
 
 def key_of(record: Record) -> Key:
+    """Return the scene's id and the episode's id of `record`, which together are unique."""
     return record["scene_id"], record["episode_id"]
 
 
 def trajectory_of(record: Record, run: Mapping[str, Any]) -> Trajectory:
+    """Rebuild the trajectory that `record` stores, with the success rule of the description `run`."""
     reference = record["reference_locations"]
     return Trajectory(
         positions=np.array(record["positions"], np.float32),
@@ -70,13 +90,21 @@ def trajectory_of(record: Record, run: Mapping[str, Any]) -> Trajectory:
 
 
 def to_json(content: Any, indent: int | None = None) -> str:
-    """Strict JSON in which Hindi stays readable. Half a surrogate pair, which UTF-8 cannot hold, stays escaped."""
+    """Return strict JSON in which Hindi stays readable. Half a surrogate pair, which UTF-8 cannot hold, stays escaped.
+
+    Args:
+        content: What to write. Anything that JSON has no type for is written as its `str`.
+        indent: The spaces for each level, or None for one line.
+
+    Raises:
+        ValueError: If a number is NaN or infinite.
+    """
     text = json.dumps(content, ensure_ascii=False, allow_nan=False, default=str, indent=indent)
     return text.encode(errors="backslashreplace").decode()
 
 
 def as_plain_json(value: Any) -> Any:
-    """Whatever a user's code gave, as values that `to_json` takes. NaN and infinity become None."""
+    """Return `value`, whatever a user's code gave, in a form that `to_json` takes. NaN and infinity become None."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
         return {str(key): as_plain_json(inner) for key, inner in value.items()}

@@ -1,11 +1,11 @@
-"""`report.html`: one file with no script and nothing to fetch. Every value passes through `escape`."""
+"""`report.html`: one file with no script and nothing to fetch. Every value passes through `_escape`."""
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from navarena_gym.benchmark.results.records import Record, to_json
-from navarena_gym.benchmark.results.summary import headline, remarks
+from navarena_gym.benchmark.results.summary import headline, leading_metrics, remarks
 
 _MOST_ROWS = 5000
 _CHARTED = ("success", "spl", "ndtw")
@@ -30,16 +30,22 @@ _PAGE = """<!doctype html>
 """
 
 
-def escape(value: object) -> str:
+def _escape(value: object) -> str:
     return html.escape(str(value))
 
 
 def render_report(results: Mapping[str, Any], rows: Sequence[Record]) -> str:
+    """Return the page for a run.
+
+    Args:
+        results: The content of `results.json`.
+        rows: The `rows` of the run's `Summary`.
+    """
     run, metrics = results["run"], results["metrics"]
-    charted = [name for name in _CHARTED if name in metrics]
+    charted = leading_metrics(metrics, _CHARTED)
     parts = [
-        f"<p>{escape(headline(results))}</p>",
-        *(f'<p class="remark">{escape(line)}</p>' for line in remarks(results)),
+        f"<p>{_escape(headline(results))}</p>",
+        *(f'<p class="remark">{_escape(line)}</p>' for line in remarks(results)),
     ]
     if metrics:
         scores = (
@@ -53,7 +59,7 @@ def render_report(results: Mapping[str, Any], rows: Sequence[Record]) -> str:
         if groups and charted:
             parts += [f"<h2>{heading}</h2>", *(_chart(name, groups) for name in charted)]
     shown = "" if len(rows) <= _MOST_ROWS else f" (the first {_MOST_ROWS:,})"
-    columns = [name for name in (*_CHARTED, "distance_to_goal", "steps_taken") if name in metrics]
+    columns = leading_metrics(metrics, (*_CHARTED, "distance_to_goal", "steps_taken"))
     episodes = (_episode_cells(row, columns) for row in rows[:_MOST_ROWS])
     parts += [f"<h2>Episodes{shown}</h2>", _table(["episode", "scene", "tier", "status", *columns, "goal"], episodes)]
     settings = (
@@ -62,12 +68,13 @@ def render_report(results: Mapping[str, Any], rows: Sequence[Record]) -> str:
         if name != "navmeshes"
     )
     parts += ["<h2>Settings</h2>", _table(["setting", "value"], settings)]
-    return _PAGE.format(title=escape(f"{run['agent']} on {run['env']}"), body="\n".join(parts))
+    return _PAGE.format(title=_escape(f"{run['agent']} on {run['env']}"), body="\n".join(parts))
 
 
 def _episode_cells(row: Record, columns: Sequence[str]) -> list[Any]:
     status = f"failed: {row['error'].strip().splitlines()[-1]}" if row["error"] else row["status"]
-    values = (f"{row['metrics'][name]:.3g}" if name in row["metrics"] else "" for name in columns)
+    status = "\n".join([status, *["teleported"] * row["teleported"], *row["warnings"]])
+    values = (_number(row["metrics"][name]) if name in row["metrics"] else "" for name in columns)
     return [
         row["episode_id"],
         row["scene_id"],
@@ -78,26 +85,36 @@ def _episode_cells(row: Record, columns: Sequence[str]) -> list[Any]:
     ]
 
 
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
 def _table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     def line(tag: str, cells: Sequence[Any]) -> str:
-        return "<tr>" + "".join(f'<{tag} dir="auto">{escape(cell)}</{tag}>' for cell in cells) + "</tr>\n"
+        return "<tr>" + "".join(f'<{tag} dir="auto">{_escape(cell)}</{tag}>' for cell in cells) + "</tr>\n"
 
     return f'<div class="wide"><table>\n{line("th", headings)}{"".join(line("td", row) for row in rows)}</table></div>'
 
 
 def _chart(metric: str, groups: Mapping[str, Any]) -> str:
-    """A bar for each group's mean, and a line for its interval, on a scale from 0 to 1."""
+    """A bar for each group's mean, and a line for its interval, on a scale that reaches at least from 0 to 1."""
     left, width, pitch = 120, 190, 22
-    shapes = [f'<text x="{left}" y="14" font-weight="bold">{escape(metric)}</text>']
+    shapes = [f'<text x="{left}" y="14" font-weight="bold">{_escape(metric)}</text>']
     estimates = {name: group["metrics"][metric] for name, group in groups.items() if metric in group["metrics"]}
+    ends = [0, 1, *(end for estimate in estimates.values() for end in estimate["ci95"])]
+
+    def x_of(value: float) -> float:
+        return left + width * (value - min(ends)) / (max(ends) - min(ends))
+
     for place, (name, estimate) in enumerate(estimates.items(), start=1):
-        y, (low, high) = pitch * place, (left + width * end for end in estimate["ci95"])
+        y, (low, high) = pitch * place, map(x_of, estimate["ci95"])
+        start, end = sorted([x_of(0), x_of(estimate["mean"])])
         shapes.append(
-            f'<text x="{left - 6}" y="{y + 12}" text-anchor="end">{escape(name)}</text>'
+            f'<text x="{left - 6}" y="{y + 12}" text-anchor="end">{_escape(name)}</text>'
             f'<rect x="{left}" y="{y}" width="{width}" height="16" fill="#eef1f6"/>'
-            f'<rect x="{left}" y="{y}" width="{width * estimate["mean"]:.1f}" height="16" fill="#7aa7e8"/>'
+            f'<rect x="{start:.1f}" y="{y}" width="{end - start:.1f}" height="16" fill="#7aa7e8"/>'
             f'<path d="M{low:.1f} {y + 8}H{high:.1f}" stroke="#1d2430" stroke-width="1.5"/>'
-            f'<text x="{left + width + 6}" y="{y + 12}">{estimate["mean"]:.2f}</text>'
+            f'<text x="{left + width + 6}" y="{y + 12}">{_number(estimate["mean"])}</text>'
         )
     height = pitch * (len(estimates) + 1)
-    return f'<svg viewBox="0 0 350 {height}" role="img" aria-label="{escape(metric)}">{"".join(shapes)}</svg>'
+    return f'<svg viewBox="0 0 365 {height}" role="img" aria-label="{_escape(metric)}">{"".join(shapes)}</svg>'

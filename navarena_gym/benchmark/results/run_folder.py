@@ -1,99 +1,97 @@
 """The files of a run. Whenever it is killed, they hold every episode that had ended, and `--resume` can go on."""
 
+import contextlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from navarena_gym.benchmark.results.records import FORMAT_VERSION, Key, Record, key_of, to_json
+from navarena_gym.benchmark.results.settings import upgraded_run
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.datasets.locating import PathArgument, user_path
 from navarena_gym.storage.files import atomic_write
 from navarena_gym.storage.json_files import read_json
+from navarena_gym.storage.locks import lock_output
 
-# These may differ between the parts of one run: on another machine, or after an upgrade.
-_INCIDENTAL = ("versions", "dataset_files", "navmeshes", "release", "episodes_sha256")
-# Runs that are older than a setting were made with this value of it.
-_LATER_SETTINGS = {"success_on_arrival": False, "cameras": []}
+RUN_FILES = ("episodes.jsonl", "results.json", "report.html", "unfinished.jsonl", "frames")
 _RECORD_KEYS = {"episode_id", "scene_id", "status", "metrics", "positions", "actions"}
 
 
-def differing_settings(
-    first: Mapping[str, Any], second: Mapping[str, Any], ignored: Iterable[str] = ()
-) -> dict[str, Any]:
-    """Both values of each setting that differs. Nested ones are named with dots."""
-    differences: dict[str, Any] = {}
-    for name in dict.fromkeys([*first, *second]).keys() - set(ignored):
-        one, other = first.get(name), second.get(name)
-        if isinstance(one, dict) and isinstance(other, dict):
-            differences |= {f"{name}.{inner}": pair for inner, pair in differing_settings(one, other).items()}
-        elif one != other:
-            differences[name] = one, other
-    return dict(sorted(differences.items()))
-
-
-def require_same_run(first: Mapping[str, Any], second: Mapping[str, Any], refusal: str, *ignored: str) -> None:
-    if differences := differing_settings(first, second, (*_INCIDENTAL, *ignored)):
-        lines = "".join(f"\n  {name}: {one!r}, not {other!r}" for name, (one, other) in differences.items())
-        raise SettingError(f"{refusal}{lines}")
-
-
 class RunFolder:
+    """The folder that a run is written to. Hold its `lock` while calling any method that writes.
+
+    Args:
+        path: The folder, which need not exist yet.
+    """
+
     def __init__(self, path: PathArgument) -> None:
         self.path = user_path(path)
         self._records, self._results = self.path / "episodes.jsonl", self.path / "results.json"
+        self._report = self.path / "report.html"
         # Only while the run is unfinished: its settings on the first line, then what each episode took.
         self._journal = self.path / "unfinished.jsonl"
 
+    def lock(self) -> contextlib.AbstractContextManager[Any]:
+        """Return a context in which no other command writes here. Entering it is refused if one does already."""
+        return lock_output(self.path)
+
     def results(self) -> dict[str, Any]:
+        """Return the content of `results.json`, or raise `DataNotFoundError` if the run has not ended."""
         if self._journal.exists() or not self._results.exists():
             state = "an unfinished run: go on with --resume" if self._journal.exists() else "no results.json"
             raise DataNotFoundError(f"{self.path} holds {state}")
-        return _versioned(self._results, read_json(self._results), {"run", "metrics"})
+        return self._upgraded(_versioned(self._results, read_json(self._results), {"run", "metrics"}))
+
+    def stored_run(self) -> dict[str, Any] | None:
+        """Return the description of the run that is here, finished or not, or None if there is none."""
+        if not self._has_a_run():
+            return None
+        if not self._journal.exists():
+            return self.results()["run"]
+        heading = next(_lines(self._journal, torn_end_allowed=True), None)
+        return self._upgraded(_versioned(self._journal, heading, {"run"}))["run"]
 
     def records(self) -> Iterator[Record]:
+        """Yield the record of each episode that has ended."""
         for record in _lines(self._records, torn_end_allowed=self._journal.exists()):
             yield _versioned(self._records, record, _RECORD_KEYS)
 
-    def require_empty(self) -> None:
+    def require_empty(self, advice: str = "Pass --resume to go on with it, or choose another output folder.") -> None:
+        """Raise a `SettingError` that ends with `advice` if there is a run here."""
         if self._has_a_run():
-            raise SettingError(
-                f"{self.path} already holds a run. Pass --resume to go on with it, or choose another output folder."
-            )
+            raise SettingError(f"{self.path} already holds a run. {advice}")
 
-    def begin(self, description: dict[str, Any], resume: bool, retry_failed: bool) -> set[Key]:
-        """Returns the keys of the episodes that need not be run."""
-        if not resume:
-            self.require_empty()
+    def begin(self, description: dict[str, Any], kept: Collection[Key]) -> None:
+        """Mark the run as unfinished, and remove the results and the report of its earlier state.
+
+        Args:
+            description: The run's settings.
+            kept: The keys of the stored episodes to keep.
+        """
         seconds: dict[str, float] = {}
         if self._has_a_run():
-            earlier = self._earlier()
-            require_same_run(
-                earlier["run"], json.loads(to_json(description)), f"The run in {self.path} has other settings:"
-            )
-            seconds = self.seconds() if self._journal.exists() else earlier["seconds"]
+            seconds = self.seconds() if self._journal.exists() else self.results()["seconds"]
         with atomic_write(self._journal) as file:
             file.write(_as_line({"format_version": FORMAT_VERSION, "run": description}) + _as_line(seconds))
-        kept = set()
-        with atomic_write(self._records) as file:
-            for record in self.records():
-                if not (retry_failed and record["status"] == "failed"):
-                    kept.add(key_of(record))
-                    file.write(_as_line(record))
+        self._report.unlink(missing_ok=True)
+        self.write_records(record for record in self.records() if key_of(record) in kept)
         self._results.unlink(missing_ok=True)
-        return kept
 
-    def add(self, record: Record, seconds: Mapping[str, float]) -> None:
+    def add(self, record: Record, seconds: Mapping[str, float] | None = None) -> None:
+        """Append an episode's `record`, and the `seconds` that it took if the run was begun with `begin`."""
         for path, content in ((self._records, record), (self._journal, seconds)):
-            with path.open("ab") as file:
-                file.write(_as_line(content))
+            if content is not None:
+                with path.open("ab") as file:
+                    file.write(_as_line(content))
 
     def seconds(self) -> dict[str, float]:
+        """Return the time that the unfinished run has spent in the `simulator`, in the `policy` and in `total`."""
         _, *entries = _lines(self._journal, torn_end_allowed=True)
         return {name: sum(entry.get(name, 0) for entry in entries) for name in ("simulator", "policy", "total")}
 
     def sort_records(self, order: Iterable[Key]) -> None:
-        """So that the file is the same whichever worker finished first."""
+        """Put the records in `order`, so that the file is the same whichever worker finished first."""
         with self._records.open("rb") as source:
             starts, position = {}, 0
             for line in source:
@@ -104,22 +102,28 @@ class RunFolder:
                 file.write(source.readline())
 
     def write_records(self, records: Iterable[Record]) -> None:
+        """Replace all the stored records with `records`."""
         with atomic_write(self._records) as file:
             file.writelines(map(_as_line, records))
 
-    def finish(self, results: dict[str, Any], report: str) -> None:
-        for path, text in ((self.path / "report.html", report), (self._results, to_json(results, indent=2) + "\n")):
-            with atomic_write(path) as file:
-                file.write(text.encode(errors="backslashreplace"))
+    def finish(self, results: dict[str, Any], report: str | None = None) -> None:
+        """Write `results` and the page `report`, if there is one, and mark the run as finished."""
+        for path, text in ((self._report, report), (self._results, to_json(results, indent=2) + "\n")):
+            if text:
+                with atomic_write(path) as file:
+                    file.write(text.encode(errors="backslashreplace"))
         self._journal.unlink(missing_ok=True)
 
     def _has_a_run(self) -> bool:
         return any(path.exists() and path.stat().st_size for path in (self._records, self._results))
 
-    def _earlier(self) -> dict[str, Any]:
-        if self._journal.exists():
-            return _versioned(self._journal, next(_lines(self._journal, torn_end_allowed=True), None), {"run"})
-        return self.results()
+    def _upgraded(self, content: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(run := content["run"], dict) or "settings" not in run:
+            raise FileFormatError(self.path, "not written by navarena eval: its run has no settings")
+        if "image_format" not in run:  # Release 0.1.0 did not say whether, or how, frames were stored.
+            stored_as = "jpg" if any(self.path.glob("frames/000000/*/*.jpg")) else "png"
+            run["image_format"] = stored_as if (self.path / "frames/000000").is_dir() else None
+        return content | {"run": upgraded_run(run)}
 
 
 def _as_line(content: Any) -> bytes:
@@ -143,6 +147,4 @@ def _versioned(path: Path, content: Any, keys: set[str]) -> dict[str, Any]:
         raise FileFormatError(path, f"not written by navarena eval: it needs format_version, {', '.join(sorted(keys))}")
     if content["format_version"] != FORMAT_VERSION:
         raise FileFormatError(path, f"its format {content['format_version']!r} needs a later NavArena Gym")
-    if isinstance(content.get("run"), dict) and "settings" in content["run"]:
-        content["run"]["settings"] = _LATER_SETTINGS | content["run"]["settings"]
     return content

@@ -1,100 +1,189 @@
 """From records to results: extra metrics, the summary and the report; scoring a run again; merging shards."""
 
 import hashlib
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from navarena_gym.benchmark.results.hashes import code_digest
 from navarena_gym.benchmark.results.records import FORMAT_VERSION, Record, key_of, to_json, trajectory_of
 from navarena_gym.benchmark.results.report import render_report
-from navarena_gym.benchmark.results.run_folder import RunFolder, require_same_run
+from navarena_gym.benchmark.results.run_folder import RunFolder
+from navarena_gym.benchmark.results.settings import NO_HASH_WARNING, keeps_hashes, qualified_name, require_same_run
 from navarena_gym.benchmark.results.summary import Summary
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.registry import METRICS
+from navarena_gym.core.registry import METRICS, import_users_code
 from navarena_gym.core.settings import check_choice
-from navarena_gym.metrics.evaluator import Evaluator
-from navarena_gym.metrics.inputs import pack_inputs
+from navarena_gym.metrics.adapters import PackMetric, RunMetrics
+from navarena_gym.metrics.metric import Metric, compute_metrics, import_metric
 from navarena_gym.metrics.navigation import ALWAYS_RECORDED, navigation_metrics
 from navarena_gym.metrics.packs import create_default_registry, load_pack, normalized
 
+_CHOOSE_ANOTHER = "Choose another output folder."
+
 
 class Scorer:
-    """Every metric of `packs`, and those of `names`: of a pack, or a registered `Metric` over the whole run."""
+    """Adds the metrics that the user asked for to each record.
 
-    def __init__(self, packs: Sequence[str], names: Sequence[str]) -> None:
+    Args:
+        packs: Modules or `.py` files with a `METRIC_PACK`. All their metrics are computed.
+        metrics: Each is a function of a trajectory, `module:function` or `file.py:function` for one, or the name of
+            a pack's metric or of a registered `compat.Metric`.
+
+    Attributes:
+        run_metric_names: Those of `metrics` that give one value for the whole run.
+        digest: A hash of the users' code behind the others.
+    """
+
+    def __init__(self, packs: Sequence[str], metrics: Sequence[str | Metric]) -> None:
         registry = create_default_registry()
-        chosen = [definition.name for pack in packs for definition in load_pack(pack, registry)]
-        if clashes := set(chosen) & set(ALWAYS_RECORDED):
-            raise SettingError(f"A pack's metric may not have the name of a built-in one: {', '.join(sorted(clashes))}")
-        self.over_the_run = [name for name in names if name in METRICS.names()]
-        for name in (normalized(name) for name in names if name not in self.over_the_run):
-            check_choice("metric", name, [*registry.known_names(), *ALWAYS_RECORDED, *METRICS.names()])
-            chosen += [] if name in ALWAYS_RECORDED else [registry.get(name).name]
-        self._names = [name for name in dict.fromkeys(chosen) if name not in ALWAYS_RECORDED]
-        self._evaluator = Evaluator(registry)
+        self._definitions = {one.name: one for pack in packs for one in load_pack(pack, registry)}
+        _require_new_names(self._definitions, ALWAYS_RECORDED)
+        self._functions: dict[str, Metric] = {}
+        self.run_metric_names: list[str] = []
+        for metric in metrics:
+            if not isinstance(metric, str):
+                name = qualified_name(metric)  # Two lambdas have one name.
+                self._functions[f"{name} #{len(self._functions)}" if name in self._functions else name] = metric
+            elif metric in METRICS.names():
+                self.run_metric_names.append(metric)
+            elif ":" in metric:
+                self._functions[metric] = import_metric(metric)
+            elif (name := normalized(metric)) not in ALWAYS_RECORDED:
+                check_choice("metric", name, [*registry.known_names(), *ALWAYS_RECORDED, *METRICS.names()])
+                if (definition := registry.get(name)).name not in ALWAYS_RECORDED:
+                    self._definitions[definition.name] = definition
+        self.digest = code_digest([*map(import_users_code, packs), *self._functions.values()])
 
-    def with_pack_metrics(self, record: Record, run: Mapping[str, Any]) -> Record:
-        """A metric that fails or is not finite is left out of that episode, with the reason."""
-        if not self._names:
+    def score(self, record: Record, run: Mapping[str, Any]) -> Record:
+        """Return a record with the extra metrics. One that fails or is not finite is left out, with the reason.
+
+        Args:
+            record: An episode's record.
+            run: The description of the run that it belongs to.
+        """
+        time_step = run["settings"]["time_step"]
+        metrics = {name: PackMetric(one, time_step) for name, one in self._definitions.items()} | self._functions
+        if not metrics:
             return record
-        inputs = pack_inputs(trajectory_of(record, run), run["settings"]["time_step"])
-        values, errors = dict(record["metrics"]), {}
-        for result in self._evaluator.evaluate(metrics=self._names, **inputs).results:
-            values.pop(result.name, None)
-            if math.isfinite(result.value):
-                values[result.name] = result.value
-            else:
-                errors[result.name] = result.metadata.get("error", f"it gave {result.value}")
-        return record | {"metrics": values, "metric_errors": errors}
+        values, errors = compute_metrics(metrics, trajectory_of(record, run))
+        _require_new_names([*values, *errors], [*ALWAYS_RECORDED, *record.get("task_metrics", ())])
+        kept = {name: value for name, value in record["metrics"].items() if name not in errors}
+        earlier_errors = record.get("metric_errors", {})
+        kept_errors = {name: why for name, why in earlier_errors.items() if name not in values and name not in metrics}
+        return record | {"metrics": kept | values, "metric_errors": kept_errors | errors}
 
 
-def finish_run(folder: RunFolder, run: dict[str, Any], seconds: Mapping[str, float], scorer: Scorer) -> dict[str, Any]:
-    summary, navmeshes = Summary(), {}
-    accumulators = {name: METRICS.get(name)() for name in scorer.over_the_run}
+def _require_new_names(names: Iterable[str], taken: Iterable[str]) -> None:
+    if clashes := sorted(set(names) & set(taken)):
+        raise SettingError(f"A metric may not have the name of a built-in one or of the task's: {', '.join(clashes)}")
+
+
+def finish_run(
+    folder: RunFolder,
+    run: dict[str, Any],
+    seconds: Mapping[str, float],
+    run_metric_names: Sequence[str],
+    earlier_run_metrics: Mapping[str, float | None] | None = None,
+) -> dict[str, Any]:
+    """Summarise a folder's records, and write its results and report.
+
+    Args:
+        folder: The folder, with all its records.
+        run: The run's description.
+        seconds: The time that the run took.
+        run_metric_names: The registered `compat.Metric`s to compute over the records.
+        earlier_run_metrics: Values of others, which were computed before over the same records.
+
+    Returns:
+        The content of `results.json`.
+    """
+    summary, run_metrics, navmeshes = Summary(), RunMetrics(run_metric_names), {}
     for record in folder.records():
         summary.add(record)
+        run_metrics.update(record | record["metrics"])
         navmeshes[record["scene_id"]] = record["navmesh"]
-        for accumulator in accumulators.values():
-            accumulator.update(record | record["metrics"])
-    totals = {name: float(accumulator.compute()) for name, accumulator in accumulators.items()}
     keys = sorted(map(key_of, summary.rows))
+    # Only episodes with instructions have releases that can be recognised.
+    has_instructions = any(row["instruction"] for row in summary.rows)
     results = {
         "format_version": FORMAT_VERSION,
         "run": {**run, "episodes_sha256": hashlib.sha256(to_json(keys).encode()).hexdigest(), "navmeshes": navmeshes},
         **summary.as_json(),
-        "run_metrics": {name: value if math.isfinite(value) else None for name, value in totals.items()},
+        "unknown_release": has_instructions and not run["generated"] and run.get("release", "") is None,
+        "run_metrics": {**(earlier_run_metrics or {}), **run_metrics.compute()},
         "seconds": seconds,
     }
     folder.finish(results, render_report(results, summary.rows))
     return results
 
 
-def score_again(source: RunFolder, target: RunFolder, packs: Sequence[str], names: Sequence[str]) -> dict[str, Any]:
-    """Needs no scene or episode file. Values from packs that are not named again are kept."""
-    earlier, scorer = source.results(), Scorer(packs, names)
-    target.require_empty()
+def score_again(
+    source: RunFolder, target: RunFolder, packs: Sequence[str], metrics: Sequence[str | Metric]
+) -> dict[str, Any]:
+    """Compute a run's metrics again from its trajectories, with no scene or episode file.
+
+    The task's own metrics, and those of packs that are not named again, keep their stored values.
+
+    Args:
+        source: The finished run.
+        target: An empty folder for the newly scored run.
+        packs: Metric packs to add.
+        metrics: Other metrics to add, as for `Scorer`.
+
+    Returns:
+        The content of the new `results.json`.
+    """
+    earlier, scorer = source.results(), Scorer(packs, metrics)
     run = earlier["run"]
-    rescored = (
-        record | {"metrics": record["metrics"] | navigation_metrics(trajectory_of(record, run))}
-        for record in source.records()
-    )
-    target.write_records(scorer.with_pack_metrics(record, run) for record in rescored)
-    asked = {"packs": packs, "extra_metrics": names}
-    run |= {key: list(dict.fromkeys([*run[key], *added])) for key, added in asked.items()}
-    return finish_run(target, run, earlier["seconds"], scorer)
+    with target.lock():
+        target.require_empty(_CHOOSE_ANOTHER)
+        target.write_records(scorer.score(_with_navigation_metrics(record, run), run) for record in source.records())
+        asked = {"packs": packs, "extra_metrics": list(map(qualified_name, metrics))}
+        run |= {key: list(dict.fromkeys([*run[key], *added])) for key, added in asked.items()}
+        if scorer.digest:
+            run["metrics_sha256"] = scorer.digest
+        return finish_run(target, run, earlier["seconds"], scorer.run_metric_names, earlier.get("run_metrics"))
+
+
+def _with_navigation_metrics(record: Record, run: Mapping[str, Any]) -> Record:
+    computed, tasks_own = navigation_metrics(trajectory_of(record, run)), record.get("task_metrics", ())
+    return record | {"metrics": record["metrics"] | {key: computed[key] for key in computed if key not in tasks_own}}
 
 
 def merge_shards(sources: Sequence[RunFolder], target: RunFolder) -> dict[str, Any]:
-    shards = sorted(((source.results(), source) for source in sources), key=lambda shard: shard[0]["run"]["shard"])
-    run = shards[0][0]["run"]
-    for results, source in shards:
-        require_same_run(results["run"], run, f"{source.path} is a shard of another run:", "shard")
-    count, given = run["shard"][1], [results["run"]["shard"] for results, _ in shards]
+    """Join the shards of one run.
+
+    Args:
+        sources: The finished shards, in any order.
+        target: An empty folder for the whole run.
+
+    Returns:
+        The content of its `results.json`.
+
+    Raises:
+        SettingError: If a shard is missing, repeated or of another run.
+    """
+    results = {source: source.results() for source in sources}
+    shards = sorted(sources, key=lambda source: results[source]["run"]["shard"])
+    runs = [results[shard]["run"] for shard in shards]
+    run = max(runs, key=keeps_hashes)
+    for shard, other in zip(shards, runs):
+        require_same_run(other, run, f"{shard.path} is a shard of another run:", "shard")
+    count, given = run["shard"][1], [one["shard"] for one in runs]
     if given != [[index, count] for index in range(count)]:
         names = ", ".join("{}/{}".format(*shard) for shard in given)
         raise SettingError(f"Each of the {count} shards is needed exactly once, but these are {names}")
-    target.require_empty()
-    scorer = Scorer(run["packs"], run["extra_metrics"])
-    target.write_records(record for _, source in shards for record in source.records())
-    seconds = {name: sum(results["seconds"][name] for results, _ in shards) for name in shards[0][0]["seconds"]}
-    return finish_run(target, run | {"shard": [0, 1]}, seconds, scorer)
+
+    warnings = [warning for one in runs for warning in one["warnings"]]
+    if not all(map(keeps_hashes, runs)):
+        warnings.append(NO_HASH_WARNING)
+    first = results[shards[0]]
+    seconds = {name: sum(one["seconds"][name] for one in results.values()) for name in first["seconds"]}
+    run_metric_names = list(first.get("run_metrics", ()))
+    for name in run_metric_names:
+        METRICS.get(name)  # One that is not registered is refused before anything is written.
+    with target.lock():
+        target.require_empty(_CHOOSE_ANOTHER)
+        target.write_records(record for shard in shards for record in shard.records())
+        whole = run | {"shard": [0, 1], "warnings": list(dict.fromkeys(warnings))}
+        return finish_run(target, whole, seconds, run_metric_names)

@@ -2,7 +2,8 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from navarena_gym.benchmark.results.records import Record
@@ -15,50 +16,55 @@ _Z = statistics.NormalDist().inv_cdf(0.975)
 _RATES = ("success", "oracle_success")
 _FRACTIONS = ("spl", "soft_spl", "ndtw", "sdtw", "ndtw_exact")
 _KEPT = (
-    "episode_id",
-    "scene_id",
-    "tier",
-    "status",
-    "error",
-    "metrics",
-    "unreachable",
-    "zero_length",
-    "instruction",
-    "object_category",
+    *("episode_id", "scene_id", "tier", "status", "error", "metrics"),
+    *("unreachable", "zero_length", "instruction", "object_category"),
 )
 _COUNTS = {
     "failed_episodes": "failed; they are scored as far as they went",
     "unreachable_episodes": "have an unreachable goal; they score 0, with straight-line distances",
     "zero_length_episodes": "start at their goal",
+    "teleported_episodes": "had the agent teleported, so their scores are not those of walking",
 }
+_MOST_WARNINGS_SHOWN = 5
 
 
 class Summary:
-    """Keeps no trajectories, so that a long run does not pile up in memory."""
+    """Gathers records into means. It keeps no trajectories, so that a long run does not pile up in memory.
+
+    Attributes:
+        rows: Each record that was added, without its trajectory.
+    """
 
     def __init__(self) -> None:
         self.rows: list[Record] = []
         self._metric_errors: dict[str, str] = {}
 
     def add(self, record: Record) -> None:
-        self.rows.append({key: record[key] for key in _KEPT} | {"activity": record["extras"].get("activity")})
+        """Count `record` in."""
+        row = {key: record[key] for key in _KEPT} | {"activity": record["extras"].get("activity")}
+        # Records of release 0.1.0 lack these two.
+        self.rows.append(row | {"warnings": record.get("warnings", []), "teleported": record.get("teleported", False)})
         self._metric_errors = record.get("metric_errors", {}) | self._metric_errors
 
     def as_json(self) -> dict[str, Any]:
+        """Return the counts and the means, as `results.json` has them."""
         counted = counted_rows(self.rows)
         return {
             **_summarize(counted),
             "tiers": _grouped(self.rows, "tier"),
             "activities": dict(sorted(_grouped(counted, "activity").items())),
             "metric_errors": self._metric_errors,
+            "episode_warnings": dict(Counter(line for row in self.rows for line in row["warnings"]).most_common()),
         }
 
 
 def counted_rows(rows: Sequence[Record]) -> Sequence[Record]:
+    """Return those of `rows` that count toward the headline means: all but the tier that is reported apart."""
     return [row for row in rows if row["tier"] != REPORTED_APART] or rows
 
 
 def headline(results: Mapping[str, Any]) -> str:
+    """Return one line that says which agent, data, protocol and track `results` are for."""
     run = results["run"]
     protocol, count = f"{run['protocol']} protocol", f"{results['episodes']:,} episodes"
     if run["protocol_overrides"]:
@@ -74,16 +80,20 @@ def headline(results: Mapping[str, Any]) -> str:
 
 
 def remarks(results: Mapping[str, Any]) -> list[str]:
-    """Whatever a reader of the scores should know."""
+    """Return whatever a reader of the scores in `results` should know, as sentences."""
     lines = [f"Warning: {warning}" for warning in results["run"]["warnings"]]
-    run = results["run"]
-    if "-CE-" in run["env"] and not run["generated"] and run.get("release", "") is None:
+    if results.get("unknown_release"):
         lines.append(f"These episodes are not a release that is known here ({KNOWN_RELEASES}): cite their hash.")
     lines += [
         f"{count:,} episodes {meaning}."
         for key, meaning in _COUNTS.items()
         if (count := count_in_all_tiers(results, key))
     ]
+    warnings = list(results.get("episode_warnings", {}).items())
+    lines += [f"Warning, in {count:,} episodes: {line}" for line, count in warnings[:_MOST_WARNINGS_SHOWN]]
+    if len(warnings) > _MOST_WARNINGS_SHOWN:
+        count = count_in_all_tiers(results, "warned_episodes")
+        lines.append(f"In all, {count:,} episodes have a warning; episodes.jsonl has each one.")
     lines += [
         f"The metric {name} has no value in some episodes: {error}" for name, error in results["metric_errors"].items()
     ]
@@ -92,8 +102,14 @@ def remarks(results: Mapping[str, Any]) -> list[str]:
     return lines
 
 
+def leading_metrics(metrics: Collection[str], usual: Sequence[str]) -> list[str]:
+    """Return the metrics for a table that has no room for all: the `usual` ones of `metrics`, and any not built in."""
+    return [*(name for name in usual if name in metrics), *(name for name in metrics if name not in ALWAYS_RECORDED)]
+
+
 def count_in_all_tiers(results: Mapping[str, Any], key: str) -> int:
-    return results[key] + _reported_apart(results).get(key, 0)
+    """Return the count `key` of `results`, such as `failed_episodes`, with the tier that is reported apart."""
+    return results.get(key, 0) + _reported_apart(results).get(key, 0)
 
 
 def _reported_apart(results: Mapping[str, Any]) -> dict[str, Any]:
@@ -112,6 +128,8 @@ def _summarize(rows: Sequence[Record]) -> dict[str, Any]:
         "failed_episodes": sum(row["status"] == "failed" for row in rows),
         "unreachable_episodes": sum(row["unreachable"] for row in rows),
         "zero_length_episodes": sum(row["zero_length"] for row in rows),
+        "teleported_episodes": sum(row["teleported"] for row in rows),
+        "warned_episodes": sum(bool(row["warnings"]) for row in rows),
         "metrics": {
             name: estimate(name, [row["metrics"][name] for row in rows if name in row["metrics"]]) for name in names
         },
@@ -119,12 +137,19 @@ def _summarize(rows: Sequence[Record]) -> dict[str, Any]:
 
 
 def normal_interval(values: Sequence[float]) -> tuple[float, float]:
-    """The mean, and how far its 95% interval reaches to each side."""
+    """Return the mean of `values`, and how far its 95% interval reaches to each side."""
     return statistics.fmean(values), _Z * statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else 0.0
 
 
 def estimate(name: str, values: Sequence[float]) -> dict[str, Any]:
-    """Wilson's interval for rates, which stays honest at 0 and 1; the normal approximation for the rest."""
+    """Return a metric's `mean`, its 95% interval `ci95` and the number of `episodes`.
+
+    Rates get Wilson's interval, which stays honest at 0 and 1. The rest get the normal approximation.
+
+    Args:
+        name: The metric's name, which tells whether it is a rate and what bounds it has.
+        values: Its value in each episode.
+    """
     count, mean = len(values), statistics.fmean(values)
     if name in _RATES and 0 <= mean <= 1:
         shrink = 1 + _Z**2 / count

@@ -7,25 +7,23 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from navarena_gym.benchmark.results.records import Key, Record, to_json
+from navarena_gym.benchmark.agents.guards import exit_is_an_error
+from navarena_gym.benchmark.results.records import Key, Record, key_of, to_json
 from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.benchmark.results.scoring import finish_run
-from navarena_gym.benchmark.running.demonstrations import FrameWriter
-from navarena_gym.benchmark.running.run import Run, RunSettings
-from navarena_gym.benchmark.running.workers import (
-    Finished,
-    ProcessWorker,
-    RayWorker,
-    connect_to_ray,
-    run_on_workers,
-    take_seconds,
-)
+from navarena_gym.benchmark.results.secrets import find_secrets, mask_secrets
+from navarena_gym.benchmark.results.settings import masked_run, protocol_of
+from navarena_gym.benchmark.running.demonstrations import FrameRecorder
+from navarena_gym.benchmark.running.resuming import resumed_description
+from navarena_gym.benchmark.running.run import Finished, Run, RunSettings
+from navarena_gym.benchmark.running.workers import ProcessWorker, RayWorker, connect_to_ray, run_on_workers
 from navarena_gym.core.errors import NavArenaError, SettingError
 from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.locating import PathArgument
 
 MOST_FAILURES_IN_A_ROW = 5  # For each slot of a batch, since one error fails them all.
+_RECORD_KEYS_WITH_AGENTS_TEXT = ("error", "notes")
 
 
 class RunStoppedError(NavArenaError, RuntimeError):
@@ -34,25 +32,62 @@ class RunStoppedError(NavArenaError, RuntimeError):
 
 @dataclass(frozen=True)
 class Execution:
-    """How a run is carried out. None of this changes a record."""
+    """How a run is carried out. None of this changes a record.
+
+    Args:
+        workers: How many processes play episodes, each with its own copy of the agent.
+        devices: CUDA devices to deal out to those processes.
+        ray_address: A Ray cluster to run them on.
+        ray_gpus: The GPUs for each of Ray's workers.
+        isolate: Whether even a single worker is a process of its own, which can be killed if it is stuck.
+        resume: Whether to go on with the run that the folder holds.
+        retry_failed: With `resume`, whether to run its failed episodes again.
+        allow_changed_code: With `resume`, whether to go on although the agent's or an extension's code has changed.
+    """
 
     workers: int | None = None
     devices: Sequence[str] = ()
     ray_address: str | None = None
     ray_gpus: float = 0.0
+    isolate: bool = False
     resume: bool = False
     retry_failed: bool = False
+    allow_changed_code: bool = False
 
     def __post_init__(self) -> None:
         if self.workers is not None:
             check_count("workers", self.workers)
-        if self.retry_failed and not self.resume:
-            raise SettingError("--retry-failed goes with --resume")
+        for flag, given in (("--retry-failed", self.retry_failed), ("--allow-changed-code", self.allow_changed_code)):
+            if given and not self.resume:
+                raise SettingError(f"{flag} goes with --resume")
         if self.devices and self.ray_address:
             raise SettingError("Ray assigns the devices: pass --ray-gpus in place of --devices")
 
 
+def evaluate(env: str | None, agent_class: str | type, output_dir: PathArgument, **settings: Any) -> dict[str, Any]:
+    """Score an agent on a split, as `navarena eval` does.
+
+    Args:
+        env: An environment's id, or None for the one that the agent or its checkpoint names.
+        agent_class: A class, a registered name, `module:Class` or `file.py:Class`.
+        output_dir: The folder for `results.json`, `episodes.jsonl` and `report.html`.
+        **settings: The command's flags as keywords, such as `env_args`, `agent_args`, `ckpt_path`, `num_episodes`,
+            `workers` and `resume`. They are the fields of `RunSettings` and of `Execution`.
+
+    Returns:
+        The content of `results.json`.
+
+    Raises:
+        NavArenaError: If a setting or the data is at fault, the folder is in use or holds another run, or too many
+            episodes fail in a row.
+    """
+    run_settings, execution = split_settings({"env": env, "agent_class": agent_class, **settings})
+    folder = RunFolder(output_dir)
+    return run_evaluation(prepare_run(run_settings, execution, folder), execution, folder)
+
+
 def split_settings(settings: dict[str, Any]) -> tuple[RunSettings, Execution]:
+    """Sort the keywords `settings` into what to run and how to run it, and refuse any that is neither."""
     how = {field.name for field in fields(Execution)}
     for name in settings:
         check_choice("setting", name, [*how, *(field.name for field in fields(RunSettings))])
@@ -62,69 +97,104 @@ def split_settings(settings: dict[str, Any]) -> tuple[RunSettings, Execution]:
     )
 
 
-def evaluate(env: str | None, agent_class: str | type, output_dir: PathArgument, **settings: Any) -> dict[str, Any]:
-    """What `navarena eval` does. Returns the content of `results.json`; `docs/evaluation.md` has the settings."""
-    what, how = split_settings({"env": env, "agent_class": agent_class, **settings})
-    return carry_out(Run(what), how, RunFolder(output_dir))
+def prepare_run(settings: RunSettings, execution: Execution, folder: RunFolder, image_format: str | None = None) -> Run:
+    """Load the agent and the environment. A run that is resumed gets the protocol that it was begun with.
+
+    Args:
+        settings: What to run.
+        execution: How to run it.
+        folder: Where the run is to be written. It is only read here.
+        image_format: The format in which to store RGB frames, or None to store no frames.
+    """
+    stored = folder.stored_run() if execution.resume else None
+    return Run(settings, protocol_of(stored["protocol"], stored["settings"]) if stored else None, image_format)
 
 
-def carry_out(
-    run: Run,
-    execution: Execution,
-    folder: RunFolder,
-    on_progress: Callable[[int], None] = lambda done: None,
-    frames: FrameWriter | None = None,
+@exit_is_an_error()
+def run_evaluation(
+    run: Run, execution: Execution, folder: RunFolder, on_progress: Callable[[int], None] = lambda done: None
 ) -> dict[str, Any]:
-    description, scorer = run.describe(), run.scorer
-    try:
-        to_json(description)
-    except ValueError as error:
-        raise SettingError(f"A setting is infinite or NaN, which results.json cannot hold: {run.settings}") from error
-    done = folder.begin(description, execution.resume, execution.retry_failed)
-    order: list[Key] = []
-    clock = {"simulator": 0.0}
-    finished = _execute(run, execution, _remaining(run, done, order, clock), frames)
-    count, failures, since = len(done), 0, time.perf_counter()
+    """Play the episodes that a folder does not hold yet, and write its results.
+
+    Args:
+        run: The agent, environment and episodes. It is released at the end.
+        execution: How to run them.
+        folder: Where to write. It is locked meanwhile.
+        on_progress: Is called with the number of finished episodes, after each.
+
+    Returns:
+        The content of `results.json`.
+    """
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(run.release)
+        description = _storable(run.describe())
+        secrets = find_secrets(description)
+        cleanup.enter_context(folder.lock())
+        description, done = _begin(folder, masked_run(description), execution)
+
+        order: dict[Key, int] = {}
+        finished = _execute(run, execution, folder, _remaining(run, done, order), order)
         cleanup.callback(finished.close)
+        count, failures, since = len(done), 0, time.perf_counter()
         for record, seconds in finished:
             since, before = time.perf_counter(), since
-            seconds["simulator"] = seconds.get("simulator", 0) + take_seconds(clock)["simulator"]
-            folder.add(scorer.with_pack_metrics(record, description), {**seconds, "total": since - before})
+            record |= {key: mask_secrets(record[key], secrets, by_name=False) for key in _RECORD_KEYS_WITH_AGENTS_TEXT}
+            folder.add(run.scorer.score(record, description), {**seconds, "total": since - before})
             count, failures = count + 1, failures + 1 if record["error"] else 0
             on_progress(count)
             if failures >= MOST_FAILURES_IN_A_ROW * run.batch_size and count < run.episode_count:
                 raise RunStoppedError(_why_stopped(record, failures))
-    folder.sort_records(order)
-    return finish_run(folder, description, folder.seconds(), scorer)
+        folder.sort_records(order)
+        return finish_run(folder, description, folder.seconds(), run.scorer.run_metric_names)
 
 
-def _remaining(run: Run, done: set[Key], order: list[Key], clock: dict[str, float]) -> Iterator[Episode]:
-    """Notes every key in `order`. Reading or sampling episodes counts as the simulator's time."""
-    start = time.perf_counter()
-    for episode in run.episodes():
-        order.append(episode.key)
+def _storable(description: dict[str, Any]) -> dict[str, Any]:
+    for name, value in description.items():
+        try:
+            to_json(value)
+        except ValueError as error:
+            problem = f"A value in {name} is infinite or NaN, which results.json cannot hold: {mask_secrets(value)}"
+            raise SettingError(problem) from error
+    return description
+
+
+def _begin(folder: RunFolder, description: dict[str, Any], execution: Execution) -> tuple[dict[str, Any], set[Key]]:
+    """Mark the folder as unfinished. Return the run's description and the episodes that need not be played."""
+    if not execution.resume:
+        folder.require_empty()
+    done: set[Key] = set()
+    if stored := folder.stored_run():
+        done = {key_of(one) for one in folder.records() if not (execution.retry_failed and one["status"] == "failed")}
+        description = resumed_description(stored, description, folder.path, len(done), execution.allow_changed_code)
+    folder.begin(description, done)
+    return description, done
+
+
+def _remaining(run: Run, done: set[Key], order: dict[Key, int]) -> Iterator[Episode]:
+    """Yield the episodes that are not `done`, and note the place of every episode in `order`."""
+    for place, episode in enumerate(run.episodes()):
+        order[episode.key] = place
         if episode.key not in done:
-            clock["simulator"] += time.perf_counter() - start
             yield episode
-            start = time.perf_counter()
 
 
 def _execute(
-    run: Run, execution: Execution, episodes: Iterator[Episode], frames: FrameWriter | None
+    run: Run, execution: Execution, folder: RunFolder, episodes: Iterator[Episode], order: dict[Key, int]
 ) -> Generator[Finished, None, None]:
     count = execution.workers or len(execution.devices) or 1
-    if execution.ray_address or execution.devices or count > 1:
+    if run.image_format:
+        recorder = FrameRecorder(run.env, folder.path, run.image_format, order)
+        for record, seconds in run.play(episodes, recorder):
+            yield Finished(record | recorder.finish_episode(), seconds)
+    elif execution.ray_address or execution.devices or execution.isolate or count > 1:
         run.release()  # Each worker loads the agent for itself, and may need the memory.
         new_worker: Any = ProcessWorker
         if execution.ray_address:
             room = connect_to_ray(execution.ray_address, execution.ray_gpus)
             new_worker, count = functools.partial(RayWorker, execution.ray_gpus), execution.workers or room
         yield from run_on_workers(run, episodes, new_worker, min(count, run.episode_count) or 1, execution.devices)
-        return
-    for record in run.runner.run_all(episodes, frames.add_step if frames else None):
-        yield record | (frames.finish_episode() if frames else {}), take_seconds(run.runner.seconds)
+    else:
+        yield from run.play(episodes)
 
 
 def _why_stopped(record: Record, failures: int) -> str:

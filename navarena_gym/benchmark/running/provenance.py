@@ -1,10 +1,9 @@
-"""The `run` part of `results.json`: everything that could make two scores differ."""
+"""The environment's share of the `run` in `results.json`: everything that could make two scores differ."""
 
 import dataclasses
 import hashlib
 import platform
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import navarena_gym
@@ -15,6 +14,7 @@ from navarena_gym.tasks.catalogue import TASKS
 
 
 def describe_environment(env: NavEnv) -> dict[str, Any]:
+    """Return the id, episodes, protocol and backend of `env`, and the versions of the software."""
     info = env.episodes.info
     digests = "".join(map(file_digest, info.files))
     return {
@@ -43,8 +43,3 @@ def _overrides(env: NavEnv) -> list[str]:
     named = task and task.protocols.get(env.protocol.name, task.official)
     changed = (name for name in PROTOCOL_SETTINGS if named and getattr(named, name) != getattr(env.protocol, name))
     return [name for name in changed if name != "sensors"]
-
-
-def describe_checkpoint(ckpt_path: str | None, found: Path | None) -> dict[str, Any]:
-    file = found or Path(ckpt_path or "").expanduser()
-    return {"ckpt_path": ckpt_path, "ckpt_sha256": file_digest(file) if file.is_file() else None}

@@ -2,74 +2,121 @@
 
 import itertools
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from navarena_gym.benchmark.agents.spec import AgentSettings, Entrant, brief_of
+import gymnasium
+
+from navarena_gym.benchmark.agents.briefs import environment_brief
+from navarena_gym.benchmark.agents.driver import AgentDriver
+from navarena_gym.benchmark.agents.guards import TimeLimit, exit_is_an_error
+from navarena_gym.benchmark.agents.spec import AgentSettings, LoadedAgent
+from navarena_gym.benchmark.batching import run_in_batches
 from navarena_gym.benchmark.loop import EpisodeRunner
+from navarena_gym.benchmark.results.hashes import checkpoint_digest, code_digest
+from navarena_gym.benchmark.results.records import Record
 from navarena_gym.benchmark.results.scoring import Scorer
-from navarena_gym.benchmark.running.provenance import describe_checkpoint, describe_environment
+from navarena_gym.benchmark.results.settings import describe_setting, qualified_name
+from navarena_gym.benchmark.running.provenance import describe_environment
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.registry import import_users_code
-from navarena_gym.core.settings import check_count
+from navarena_gym.core.settings import check_count, check_number
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.locating import user_path
 from navarena_gym.envs.episode_source import PATH_ARGUMENTS
 from navarena_gym.envs.making import make_unwrapped
+from navarena_gym.metrics.metric import Metric
 
 _ENDLESS_EPISODES_A_SCENE = 10
-_USUAL_BATCH = 8
+_DEFAULT_BATCH_SIZE = 8
+_LONGEST_TIMEOUT = 1e7  # Seconds. The system's timers overflow not far above this.
 
 
 @dataclass(frozen=True)
 class RunSettings(AgentSettings):
+    """What to run: the `AgentSettings`, and which episodes and metrics.
+
+    Args:
+        num_episodes: Run only this many, from the start of the split.
+        episode_ids: Run only these. Each is an id, or a (scene_id, episode_id) key.
+        shard: Which part of the episodes to run, counted from 0, and of how many parts.
+        packs: Metric packs, as modules or `.py` files.
+        metrics: More metrics, as functions of a trajectory or by name.
+        agent_timeout: The seconds that one call to the agent may take before its episode fails.
+    """
+
     num_episodes: int | None = None
-    episode_ids: Sequence[Any] = ()  # Each an id, or a (scene_id, episode_id) key.
+    episode_ids: Sequence[Any] = ()
     shard: tuple[int, int] = (0, 1)
     packs: Sequence[str] = ()
-    metrics: Sequence[str] = ()
+    metrics: Sequence[str | Metric] = ()
+    agent_timeout: float | None = None
+
+
+class Finished(NamedTuple):
+    """An episode that has ended.
+
+    Args:
+        record: Its record.
+        seconds: The time spent in the `simulator` and in the `policy` since the episode before it ended.
+    """
+
+    record: Record
+    seconds: dict[str, float]
 
 
 class Run:
-    """An agent and an environment, made and checked before anything is written."""
+    """An agent and an environment, made and checked before anything is written.
 
-    def __init__(self, settings: RunSettings, every_sensor: bool = False) -> None:
-        """With `every_sensor`, RGB and depth are drawn even if the agent needs none."""
-        for source in settings.imports:
-            import_users_code(source)
+    Args:
+        settings: What to run.
+        stored_protocol: The protocol that an earlier part of this run had. It takes the place of a named one, whose
+            values a later release may have corrected.
+        image_format: For `navarena collect`, the format of RGB frames. RGB and depth are then drawn even if the agent
+            needs neither, and episodes are played one at a time.
+        in_worker: Whether this process may be ended to get rid of a stuck agent.
+
+    Attributes:
+        env: The environment, or that of the first slot of a batch.
+        runner: Plays single episodes in it.
+        episode_count: How many episodes this shard has.
+    """
+
+    @exit_is_an_error()
+    def __init__(
+        self,
+        settings: RunSettings,
+        stored_protocol: Protocol | None = None,
+        image_format: str | None = None,
+        in_worker: bool = False,
+    ) -> None:
+        self.settings, self.stored_protocol, self.image_format = settings, stored_protocol, image_format
+        self._imported = [import_users_code(source) for source in settings.imports]
+        self._time_limit = None
+        if settings.agent_timeout is not None:
+            check_number("agent_timeout", settings.agent_timeout, below=_LONGEST_TIMEOUT)
+            self._time_limit = TimeLimit(settings.agent_timeout, exit_if_stuck=in_worker)
         self.scorer = Scorer(settings.packs, settings.metrics)  # Before the agent, which may take minutes to load.
-        self.settings, entrant = settings, Entrant(settings)
-        if not entrant.env_id:
-            raise SettingError(f"Pass --env: {settings.agent_class} does not say which environment it is for")
-        self._needs, self._track, self._env_args = entrant.needs, entrant.track, entrant.env_args
-        agent, sensors = entrant.agent, entrant.sensors
-        if every_sensor and sensors is not None:
-            sensors = list(dict.fromkeys([*Protocol.sensors, *sensors]))
-        self.batch_size = 1
-        if hasattr(agent, "act_batch") and not every_sensor:
-            self.batch_size = settings.batch_size or getattr(agent, "batch_size", _USUAL_BATCH)
-            check_count("the batch size", self.batch_size)
-        arguments = {"sensors": sensors, **self._env_args}
-        self._envs = [make_unwrapped(entrant.env_id, **arguments) for _ in range(self.batch_size)]
-        self.env = env = self._envs[0]
-        self._warnings = entrant.prepare(brief_of(env))
-        self.runner = EpisodeRunner(self._envs, agent, self._track, settings.seed)
-        self._entrant: Entrant | None = entrant
-        self._chosen = list(dict.fromkeys(map(self._find, settings.episode_ids)))
-        if settings.num_episodes is not None:
-            check_count("the number of episodes", settings.num_episodes)
-        elif env.episodes.endless and not self._chosen:
-            raise SettingError(f"Split {env.episodes.info.split!r} has no end: pass --num-episodes")
-        available = len(self._chosen or env.episodes)
-        self._total = min(settings.num_episodes or available, available)
-        index, count = settings.shard
-        self._share = range(self._total * index // count, self._total * (index + 1) // count)
-        self.episode_count = len(self._share)
+
+        loaded = LoadedAgent(settings)
+        self._loaded: LoadedAgent | None = loaded
+        self._agent_source, self._ckpt_file = loaded.source, loaded.needs.ckpt_file
+        self._track, self._env_args = loaded.track, loaded.env_args
+        self._make_environments(loaded)
+        self._warnings = loaded.prepare(environment_brief(self.env))
+        self._runners = [self._runner_for(env, slot) for slot, env in enumerate(self._envs)]
+        self._choose_episodes()
+
+    @property
+    def runner(self) -> EpisodeRunner:
+        return self._runners[0]
 
     def episodes(self) -> Iterator[Episode]:
-        """This shard's part of the split's first episodes, those of one scene together."""
+        """Yield this shard's part of the split's first episodes, with those of one scene together."""
         split, share = self.env.episodes, self._share
         if split.endless and not self._chosen:  # Its first thousand would all be in eight houses.
             places = (divmod(number, _ENDLESS_EPISODES_A_SCENE) for number in share)
@@ -79,24 +126,47 @@ class Run:
             first = sorted(first, key=lambda episode: episode.scene_id)
         return itertools.islice(first, share.start, share.stop)
 
+    def play(self, episodes: Iterable[Episode], wrapped: gymnasium.Env[Any, Any] | None = None) -> Iterator[Finished]:
+        """Play episodes in this process, and yield each as it ends.
+
+        Args:
+            episodes: The episodes to play.
+            wrapped: A wrapper around `env` to step in its place, one episode at a time.
+        """
+        runners = self._runners if wrapped is None else [self._runner_for(wrapped, 0)]
+        records = run_in_batches(runners, episodes) if len(runners) > 1 else runners[0].run_all(episodes)
+        while True:
+            start, policy_before = time.perf_counter(), sum(runner.driver.seconds for runner in runners)
+            if (record := next(records, None)) is None:
+                return
+            policy = sum(runner.driver.seconds for runner in runners) - policy_before
+            yield Finished(record, {"simulator": time.perf_counter() - start - policy, "policy": policy})
+
     def describe(self) -> dict[str, Any]:
+        """Return the `run` of `results.json`, as plain values and with its secrets still in it."""
         settings, split = self.settings, self.env.episodes
-        agent = settings.agent_class
         paths = {
             name: str(user_path(os.path.expandvars(path) if name == "camera_config" else path))
             for name in PATH_ARGUMENTS
             if (path := self._env_args.get(name))
         }
-        return {
+        checkpoint = self._ckpt_file or (settings.ckpt_path and Path(settings.ckpt_path).expanduser())
+        description = {
             **describe_environment(self.env),
             "env_args": self._env_args | paths,
-            "agent": agent if isinstance(agent, str) else f"{agent.__module__}:{agent.__qualname__}",
+            "agent": qualified_name(settings.agent_class),
             "agent_args": settings.agent_args,
-            **describe_checkpoint(settings.ckpt_path and os.fspath(settings.ckpt_path), self._needs.ckpt_file),
+            "agent_sha256": code_digest([self._agent_source]),
+            "imports": settings.imports,
+            "extensions_sha256": code_digest(self._imported),
+            "metrics_sha256": self.scorer.digest,
+            "ckpt_path": settings.ckpt_path,
+            "ckpt_sha256": checkpoint_digest(Path(checkpoint)) if checkpoint else None,
             "track": self._track,
             "seed": settings.seed,
             "packs": settings.packs,
-            "extra_metrics": settings.metrics,
+            "extra_metrics": list(map(qualified_name, settings.metrics)),
+            "image_format": self.image_format,
             "warnings": self._warnings,
             "episode_ids": [episode.episode_id for episode in self._chosen] or None,
             "split_episodes": None if split.endless else len(split),
@@ -104,15 +174,49 @@ class Run:
             "partial": self._total < len(split) or self._env_args.get("scenes") is not None,
             "shard": settings.shard,
         }
+        return describe_setting(description)
 
     def release(self) -> None:
-        """Let go of the agent and the scenes. The episodes can still be listed, and `env` reset."""
-        if self._entrant:
-            self._entrant.close()
-            self._entrant = None
-            del self.runner
+        """Let go of the agent and the scenes. The episodes can still be listed, and `env` can still be reset."""
+        loaded, self._loaded, self._runners = self._loaded, None, []
+        if loaded:
+            loaded.close()
         for env in self._envs:
             env.close()
+
+    def _make_environments(self, loaded: LoadedAgent) -> None:
+        if not loaded.env_id:
+            raise SettingError(f"Pass --env: {self.settings.agent_class} does not say which environment it is for")
+        sensors = loaded.sensors
+        if self.image_format and sensors is not None:
+            sensors = list(dict.fromkeys([*Protocol.sensors, *sensors]))
+        arguments: dict[str, Any] = {"sensors": sensors, **loaded.env_args}
+        if self.stored_protocol and not isinstance(arguments.get("protocol"), Protocol):
+            arguments["protocol"] = self.stored_protocol
+        self.batch_size = 1
+        if hasattr(loaded.agent, "act_batch") and not self.image_format:
+            self.batch_size = self.settings.batch_size or getattr(loaded.agent, "batch_size", _DEFAULT_BATCH_SIZE)
+            check_count("the batch size", self.batch_size)
+        self._envs = [make_unwrapped(loaded.env_id, **arguments) for _ in range(self.batch_size)]
+        self.env = self._envs[0]
+
+    def _runner_for(self, env: gymnasium.Env[Any, Any], slot: int) -> EpisodeRunner:
+        assert self._loaded
+        driver = AgentDriver(self._loaded.agent, self._time_limit, slot)
+        return EpisodeRunner(env, driver, self._track, self.settings.seed)
+
+    def _choose_episodes(self) -> None:
+        settings, split = self.settings, self.env.episodes
+        self._chosen = list(dict.fromkeys(map(self._find, settings.episode_ids)))
+        if settings.num_episodes is not None:
+            check_count("the number of episodes", settings.num_episodes)
+        elif split.endless and not self._chosen:
+            raise SettingError(f"Split {split.info.split!r} has no end: pass --num-episodes")
+        available = len(self._chosen or split)
+        self._total = min(settings.num_episodes or available, available)
+        index, count = settings.shard
+        self._share = range(self._total * index // count, self._total * (index + 1) // count)
+        self.episode_count = len(self._share)
 
     def _find(self, wanted: Any) -> Episode:
         scene_id, episode_id = wanted if isinstance(wanted, tuple | list) else (None, wanted)

@@ -4,16 +4,15 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from navarena_gym.benchmark.agents.agent import Jottings, brief_for
-from navarena_gym.benchmark.agents.driver import Stepper
-from navarena_gym.benchmark.agents.spec import AgentSettings, Entrant, brief_of
+from navarena_gym.benchmark.agents.briefs import EpisodeHooks, environment_brief, episode_brief, episode_seed
+from navarena_gym.benchmark.agents.driver import AgentDriver
+from navarena_gym.benchmark.agents.spec import AgentSettings, LoadedAgent
 from navarena_gym.core.errors import NavArenaError
 from navarena_gym.core.registry import AGENTS
-from navarena_gym.core.seeds import stable_seed
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.env import NavEnv
 
-_USUAL_AGENTS = {"Oracle": "full", "Random": "onboard"}
+_BUILT_IN_AGENTS = {"Oracle": "full", "Random": "onboard"}
 
 
 class BusyError(NavArenaError, RuntimeError):
@@ -21,10 +20,10 @@ class BusyError(NavArenaError, RuntimeError):
 
 
 class Autopilot:
-    def __init__(self, own: dict[str, Entrant], seed: int) -> None:
+    def __init__(self, own: dict[str, LoadedAgent], seed: int) -> None:
         """A request can name only these and the usual agents, so it can never make the server import anything."""
-        self._entrants, self.seed = dict(own), seed
-        self.names = list(dict.fromkeys([*own, *(name for name in _USUAL_AGENTS if name in AGENTS.names())]))
+        self._agents, self.seed = dict(own), seed
+        self.names = list(dict.fromkeys([*own, *(name for name in _BUILT_IN_AGENTS if name in AGENTS.names())]))
         self.stop()
 
     @property
@@ -33,19 +32,20 @@ class Autopilot:
 
     def start(self, name: str, env: NavEnv) -> None:
         check_choice("agent", name, self.names)
-        if name not in self._entrants:
-            self._entrants[name] = Entrant(AgentSettings(None, name, track=_USUAL_AGENTS[name]))
-        entrant, jottings = self._entrants[name], Jottings()
-        entrant.prepare_once(brief_of(env))
-        brief = brief_for(env, entrant.track, stable_seed(self.seed, *env.episode.key), jottings)
-        self._stepper, self.state = Stepper(entrant.agent, brief, jottings), "running"
+        if name not in self._agents:
+            self._agents[name] = LoadedAgent(AgentSettings(None, name, track=_BUILT_IN_AGENTS[name]))
+        loaded, hooks = self._agents[name], EpisodeHooks()
+        loaded.prepare_once(environment_brief(env))
+        self._driver = AgentDriver(loaded.agent)
+        self._driver.reset(episode_brief(env, loaded.track, episode_seed(self.seed, env.episode), hooks), hooks)
+        self.state = "running"
 
     def step(self, env: NavEnv) -> tuple[float, bool, bool, dict[str, Any]]:
         with self._stopping_on_error():
-            reward, terminated, truncated, info = env.advance(self._stepper.next_action(env.observe()))
+            reward, terminated, truncated, info = env.advance(self._driver.act(env.observe()))
             if terminated or truncated:
                 self.stop()
-                self._stepper.end(info["metrics"])
+                self._driver.end(info["metrics"])
         return reward, terminated, truncated, info
 
     def pause(self) -> None:

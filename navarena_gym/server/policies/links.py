@@ -25,7 +25,7 @@ class LinkSettings:
     retry_wait: float
     image_format: str
 
-    def patiently(self, attempt: Callable[[], Result]) -> Result:
+    def with_retries(self, attempt: Callable[[], Result]) -> Result:
         for failures in range(self.retries):
             with contextlib.suppress(ConnectionError):
                 return attempt()
@@ -49,12 +49,12 @@ class WebSocketLink:
     def connect(self) -> None:
         if self.connection and self.connection.state.name != "OPEN":  # The server went away between episodes.
             self.close()
-        self.connection = self.connection or self._settings.patiently(self._open)
+        self.connection = self.connection or self._settings.with_retries(self._open)
 
-    def tell(self, kind: str, payload: dict[str, Any]) -> None:
+    def send(self, kind: str, payload: dict[str, Any]) -> None:
         self._exchange(kind, payload, None)
 
-    def ask(self, kind: str, payload: dict[str, Any], reply_kind: str) -> dict[str, Any]:
+    def request(self, kind: str, payload: dict[str, Any], reply_kind: str) -> dict[str, Any]:
         return self._exchange(kind, payload, reply_kind)
 
     def close(self) -> None:
@@ -92,11 +92,14 @@ class WebSocketLink:
             problem = f"did not answer in {timeout:g} s"
         except self._failures as error:
             problem = f"was lost: {error}"
+        except BaseException:  # After the run's time limit, the reply that comes late would answer the next request.
+            self.close()
+            raise
         self.close()  # Other replies may be on their way, and a new connection is the one sure way past them.
         raise ConnectionError(f"The policy server at {url} {problem}")
 
 
-def ask_over_http(settings: LinkSettings, request: dict[str, Any]) -> dict[str, Any]:
+def request_over_http(settings: LinkSettings, request: dict[str, Any]) -> dict[str, Any]:
     """The older form has no episodes, so a request can be sent again."""
 
     def as_json(value: np.ndarray) -> Any:
@@ -111,7 +114,7 @@ def ask_over_http(settings: LinkSettings, request: dict[str, Any]) -> dict[str, 
         return status, reply
 
     body = json.dumps(request, default=as_json).encode()
-    status, reply = settings.patiently(attempt)
+    status, reply = settings.with_retries(attempt)
     with contextlib.suppress(WireError), decoding():
         if status == 200 and isinstance(content := json.loads(reply), dict):
             return dict(content["action"]) if isinstance(content.get("action"), Mapping) else content

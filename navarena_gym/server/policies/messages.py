@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.benchmark.agents.agent import EnvironmentBrief, EpisodeBrief, FullEpisodeBrief
+from navarena_gym.benchmark.agents.briefs import EnvironmentBrief, EpisodeBrief, FullEpisodeBrief
 from navarena_gym.core.poses import from_z_up, to_z_up, yaw_of, z_up_rotation_of
 from navarena_gym.envs.env import Observation
 from navarena_gym.server.arrays import describe_space
@@ -61,7 +61,9 @@ def observation_message(observation: Observation, episode: EpisodeBrief, camera:
     goals = {"instruction": episode.instruction, "goal_category": episode.object_category}
     goals["goal_image"] = message["sensors"].pop("imagegoal", None)
     return (
-        message | _whereabouts(observation, episode) | {key: value for key, value in goals.items() if value is not None}
+        message
+        | _pose_and_goal(observation, episode)
+        | {key: value for key, value in goals.items() if value is not None}
     )
 
 
@@ -79,7 +81,7 @@ def observation_from(message: dict[str, Any], keys: list[str]) -> Observation:
     return observation
 
 
-def _whereabouts(observation: Observation, episode: EpisodeBrief) -> dict[str, Any]:
+def _pose_and_goal(observation: Observation, episode: EpisodeBrief) -> dict[str, Any]:
     """In the world on the full track. Otherwise from the start, which faces +X, and only as far as sensors tell."""
     goal = None
     if isinstance(episode, FullEpisodeBrief):

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.benchmark.agents.agent import Agent, AgentConfig, AgentNeeds, EnvironmentBrief, EpisodeBrief
+from navarena_gym.benchmark.agents.agent import Agent, AgentConfig, AgentNeeds
+from navarena_gym.benchmark.agents.briefs import EnvironmentBrief, EpisodeBrief
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice, check_count, check_number
 from navarena_gym.envs.env import Observation
 from navarena_gym.server.policies.actions import ActionReader
-from navarena_gym.server.policies.links import LinkSettings, WebSocketLink, ask_over_http
+from navarena_gym.server.policies.links import LinkSettings, WebSocketLink, request_over_http
 from navarena_gym.server.policies.messages import EXTENSION, extension_message, observation_message, task_message
 from navarena_gym.server.policies.wire import IMAGE_FORMATS
 from navarena_gym.server.posting import split_url
@@ -66,11 +67,11 @@ class RemoteAgent(Agent):
     def reset(self, episode: EpisodeBrief) -> None:
         self._episode = episode
         self._link.connect()
-        self._link.tell("episode_start", self._opening(episode))
-        episode.on_end(lambda metrics: self._tell_if_there("episode_end", _result(metrics)))
+        self._link.send("episode_start", self._start_message(episode))
+        episode.on_end(lambda metrics: self._send_if_connected("episode_end", _result(metrics)))
 
     def act(self, observation: Observation) -> list[Any]:
-        answer = self._link.ask("observation", self._message(observation, self._episode), "action")
+        answer = self._link.request("observation", self._message(observation, self._episode), "action")
         return self._actions(answer, self._episode)
 
     def close(self) -> None:
@@ -81,7 +82,7 @@ class RemoteAgent(Agent):
     def _link(self) -> WebSocketLink:
         return WebSocketLink(self._link_settings)
 
-    def _opening(self, episode: EpisodeBrief) -> dict[str, Any]:
+    def _start_message(self, episode: EpisodeBrief) -> dict[str, Any]:
         return {"task": self._task(episode) | {EXTENSION: extension_message(episode, self._environment)}}
 
     def _task(self, episode: EpisodeBrief) -> dict[str, Any]:
@@ -100,9 +101,9 @@ class RemoteAgent(Agent):
             episode.note(note)
         return actions
 
-    def _tell_if_there(self, kind: str, payload: dict[str, Any]) -> None:
+    def _send_if_connected(self, kind: str, payload: dict[str, Any]) -> None:
         with contextlib.suppress(ConnectionError):  # The episode is over, and its score stands.
-            self._link.tell(kind, payload)
+            self._link.send(kind, payload)
 
 
 @dataclass
@@ -119,9 +120,9 @@ class _BatchAgent(RemoteAgent):
     def reset_slot(self, slot: int, episode: EpisodeBrief) -> None:
         self._link.connect()
         self._slots[slot] = _Slot(episode, self._link.connection)
-        self._link.tell("batch_episode_start", {"episodes": {str(slot): self._opening(episode)}})
+        self._link.send("batch_episode_start", {"episodes": {str(slot): self._start_message(episode)}})
         episode.on_end(
-            lambda metrics: self._tell_if_there("batch_episode_end", {"episodes": {str(slot): _result(metrics)}})
+            lambda metrics: self._send_if_connected("batch_episode_end", {"episodes": {str(slot): _result(metrics)}})
         )
 
     def act_batch(self, observations: dict[str, np.ndarray], slots: Sequence[int]) -> list[Any]:
@@ -131,7 +132,7 @@ class _BatchAgent(RemoteAgent):
             str(slot): self._message({key: rows[row] for key, rows in observations.items()}, self._slots[slot].episode)
             for row, slot in enumerate(slots)
         }
-        answers = self._link.ask("batch_observation", {"observations": messages}, "batch_action")["actions"]
+        answers = self._link.request("batch_observation", {"observations": messages}, "batch_action")["actions"]
         return [self._actions(answers[str(slot)], self._slots[slot].episode) for slot in slots]
 
 
@@ -148,7 +149,7 @@ class _HttpAgent(RemoteAgent):
         message = observation_message(observation, self._episode, self._settings["camera"] or "camera")
         message.pop("depth", None)
         request = {"goal": message.pop("goal", {}), "observation": message, "task": self._task(self._episode)}
-        answer = ask_over_http(self._link_settings, request | {"step": self._step})
+        answer = request_over_http(self._link_settings, request | {"step": self._step})
         self._step += 1
         return self._actions(answer, self._episode)
 

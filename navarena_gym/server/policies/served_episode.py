@@ -2,12 +2,13 @@
 
 from typing import Any, NoReturn
 
-from navarena_gym.benchmark.agents.agent import EnvironmentBrief, EpisodeBrief, FullEpisodeBrief, Jottings
-from navarena_gym.benchmark.agents.driver import Stepper
-from navarena_gym.benchmark.agents.spec import Entrant
+from navarena_gym.benchmark.agents.briefs import EnvironmentBrief, EpisodeBrief, EpisodeHooks, FullEpisodeBrief
+from navarena_gym.benchmark.agents.driver import AgentDriver
+from navarena_gym.benchmark.agents.spec import LoadedAgent
 from navarena_gym.benchmark.results.records import as_plain_json
+from navarena_gym.benchmark.results.settings import protocol_of
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.protocols import Action, Protocol
+from navarena_gym.core.protocols import Action
 from navarena_gym.datasets.dataset import DatasetInfo
 from navarena_gym.datasets.episode import GroundTruth
 from navarena_gym.envs.setup import make_action_space
@@ -17,36 +18,37 @@ from navarena_gym.server.policies.messages import EXTENSION, EXTENSION_VERSION, 
 
 
 class ServedEpisode:
-    def __init__(self, entrant: Entrant, task: dict[str, Any]) -> None:
-        self.entrant, self._task, self._rest = entrant, task, task.get(EXTENSION, {})
-        if self._rest.get("version") != EXTENSION_VERSION:
+    def __init__(self, loaded: LoadedAgent, task: dict[str, Any]) -> None:
+        self.loaded, self._task, self._extension = loaded, task, task.get(EXTENSION, {})
+        if self._extension.get("version") != EXTENSION_VERSION:
             raise SettingError(f"This server needs version {EXTENSION_VERSION} of the task's {EXTENSION!r} key")
-        if entrant.track == "full" and "full" not in self._rest:
+        if loaded.track == "full" and "full" not in self._extension:
             raise SettingError("This agent needs to know the way: pass --track full")
-        settings, dataset = dict(task["protocol"]), self._rest["dataset"]
-        self._protocol = Protocol(settings.pop("name")).override(settings)
-        self._space = space_from(self._rest["observation_space"])
+        settings, dataset = dict(task["protocol"]), self._extension["dataset"]
+        self._protocol = protocol_of(settings.pop("name"), settings)
+        self._space = space_from(self._extension["observation_space"])
         info = DatasetInfo(**dataset | {"files": (), "vocabulary": tuple(dataset["vocabulary"] or ()) or None})
-        entrant.prepare_once(
+        loaded.prepare_once(
             EnvironmentBrief(self._space, make_action_space(self._protocol).space, self._protocol, info)
         )
-        self._jottings = Jottings()
-        self._stepper: Stepper | None = None
+        self._hooks = EpisodeHooks()
+        self._driver: AgentDriver | None = None
 
     def answer(self, message: dict[str, Any]) -> dict[str, Any]:
         self._message, self._observation = message, observation_from(message, list(self._space))
-        # The agent is reset only now, since it may look around as it is.
-        self._stepper = self._stepper or Stepper(self.entrant.agent, self._brief(), self._jottings)
-        action, notes = self._stepper.next_action(self._observation), self._jottings.notes.copy()
-        self._jottings.notes.clear()
+        if not self._driver:  # The agent is reset only now, because its `reset` may already observe.
+            self._driver = AgentDriver(self.loaded.agent)
+            self._driver.reset(self._brief(), self._hooks)
+        action, notes = self._driver.act(self._observation), self._hooks.notes.copy()
+        self._hooks.notes.clear()
         return {"notes": notes, "action": action.name.lower() if isinstance(action, Action) else as_plain_json(action)}
 
     def end(self, result: dict[str, Any]) -> None:
-        if self._stepper and "metrics" in result:
-            self._stepper.end(result["metrics"])
+        if self._driver and "metrics" in result:
+            self._driver.end(result["metrics"])
 
     def _brief(self) -> EpisodeBrief:
-        task, jottings = self._task, self._jottings
+        task, hooks = self._task, self._hooks
         onboard = EpisodeBrief(
             **{name: task[name] for name in ("episode_id", "scene_id", "seed", "instruction", "language")},
             object_category=task["goal_category"],
@@ -56,13 +58,13 @@ class ServedEpisode:
             observe_egocentric=_cannot_pull,
             observe_panorama=_cannot_pull,
             observe_semantic=self._semantic,
-            note=lambda content: jottings.notes.append(as_plain_json(content)),
-            watch=lambda callback: setattr(jottings, "on_frame", callback),
-            on_end=lambda callback: setattr(jottings, "on_end", callback),
+            note=lambda content: hooks.notes.append(as_plain_json(content)),
+            watch=hooks.set_on_frame,
+            on_end=hooks.set_on_end,
         )
-        if self.entrant.track != "full":
+        if self.loaded.track != "full":
             return onboard
-        full, truth = self._rest["full"], self._rest["full"]["ground_truth"]
+        full, truth = self._extension["full"], self._extension["full"]["ground_truth"]
         return FullEpisodeBrief(
             **vars(onboard),
             goals=full["goals"],
@@ -75,9 +77,9 @@ class ServedEpisode:
         )
 
     def _semantic(self) -> dict[str, Any]:
-        if "labels" not in self._rest:
+        if "labels" not in self._extension:
             _cannot_pull()
-        return {"semantic": self._observation["semantic"], "labels": dict(self._rest["labels"])}
+        return {"semantic": self._observation["semantic"], "labels": dict(self._extension["labels"])}
 
 
 def _cannot_pull(*arguments: Any, **options: Any) -> NoReturn:

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from navarena_gym.benchmark.agents.spec import AgentSettings, Entrant
+from navarena_gym.benchmark.agents.spec import AgentSettings, LoadedAgent
 from navarena_gym.core.errors import import_extra
 from navarena_gym.server.arrays import MOST_MESSAGE_BYTES, WireError
 from navarena_gym.server.policies.served_episode import ServedEpisode
@@ -21,28 +21,28 @@ def serve_agent(agent_class: str | type, host: str = "127.0.0.1", port: int = 80
     The protocol has no credentials, so serve only on a network that you trust. Browsers are refused.
     """
     server = import_extra("websockets.sync.server", "remote", "Serving an agent")
-    load = functools.partial(Entrant, AgentSettings(None, agent_class, **settings))
-    handler = functools.partial(_converse, _Agents(load))
+    load = functools.partial(LoadedAgent, AgentSettings(None, agent_class, **settings))
+    handler = functools.partial(_handle_connection, _AgentPool(load))
     return server.serve(
         handler, host, port, origins=[None], compression=None, ping_interval=None, max_size=MOST_MESSAGE_BYTES
     )
 
 
-class _Agents:
+class _AgentPool:
     """Each episode under way has a copy of the agent to itself. Copies are kept for later ones."""
 
-    def __init__(self, load: Callable[[], Entrant]) -> None:
+    def __init__(self, load: Callable[[], LoadedAgent]) -> None:
         self._load, self.idle = load, [load()]
 
-    def take(self) -> Entrant:
+    def take(self) -> LoadedAgent:
         try:
             return self.idle.pop()
         except IndexError:
             return self._load()
 
 
-class _Conversation:
-    def __init__(self, agents: _Agents) -> None:
+class _Connection:
+    def __init__(self, agents: _AgentPool) -> None:
         self._agents = agents
         self._episodes: dict[str, ServedEpisode] = {}
 
@@ -66,19 +66,19 @@ class _Conversation:
     def end(self, slot: str, result: dict[str, Any]) -> None:
         if episode := self._episodes.pop(slot, None):
             episode.end(result)
-            self._agents.idle.append(episode.entrant)
+            self._agents.idle.append(episode.loaded)
 
     def close(self) -> None:
         for slot in list(self._episodes):
             self.end(slot, {})
 
 
-def _converse(agents: _Agents, connection: Any) -> None:
+def _handle_connection(agents: _AgentPool, connection: Any) -> None:
     closed = import_extra("websockets", "remote", "Serving an agent").ConnectionClosed
-    with contextlib.closing(_Conversation(agents)) as conversation, contextlib.suppress(WireError, closed):
+    with contextlib.closing(_Connection(agents)) as state, contextlib.suppress(WireError, closed):
         for message in map(unpack, connection):
             try:
-                reply = conversation.reply(message.type, message.payload)
+                reply = state.reply(message.type, message.payload)
             except Exception:
                 reply = "error", {"error": traceback.format_exc(), "fatal": True}
             if reply:

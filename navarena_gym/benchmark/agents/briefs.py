@@ -1,0 +1,201 @@
+"""What an agent is told about its environment and about each episode."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from navarena_gym.benchmark.results.records import as_plain_json
+from navarena_gym.core.protocols import Protocol
+from navarena_gym.core.seeds import stable_seed
+from navarena_gym.datasets.dataset import DatasetInfo
+from navarena_gym.datasets.episode import Episode, GroundTruth
+from navarena_gym.envs.env import NavEnv
+from navarena_gym.navmesh.navmesh import NavMesh
+
+FrameCallback = Callable[[dict[str, np.ndarray]], None]
+EndCallback = Callable[[dict[str, float]], None]
+
+
+@dataclass
+class EpisodeHooks:
+    """What an agent has asked for during one episode, through its brief.
+
+    Args:
+        notes: Its notes for the record.
+        pulled: The kinds of picture that it has pulled, beyond the view ahead.
+        on_frame: What to call with each observation between the actions of a list.
+        on_end: What to call with the final metrics.
+    """
+
+    notes: list[Any] = field(default_factory=list)
+    pulled: set[str] = field(default_factory=set)
+    on_frame: FrameCallback | None = None
+    on_end: EndCallback | None = None
+
+    def set_on_frame(self, callback: FrameCallback) -> None:
+        """Have `callback` called with each observation between the actions of a list."""
+        self.on_frame = callback
+
+    def set_on_end(self, callback: EndCallback) -> None:
+        """Have `callback` called with the metrics once the episode has ended."""
+        self.on_end = callback
+
+
+@dataclass(frozen=True)
+class EnvironmentBrief:
+    """What an agent knows of its environment before any episode.
+
+    Args:
+        observation_space: A `Dict` of `Box` spaces.
+        action_space: The space of one action.
+        protocol: The body, cameras, actions and success rule.
+        dataset: The name, split, vocabulary and categories of the episodes.
+    """
+
+    observation_space: Any
+    action_space: spaces.Space[Any]
+    protocol: Protocol
+    dataset: DatasetInfo
+
+
+@dataclass(frozen=True)
+class EpisodeBrief:
+    """All that an agent on the `onboard` track knows of an episode.
+
+    Args:
+        episode_id: The episode's id, which is unique within its scene.
+        scene_id: The scene's id.
+        seed: A seed that depends only on the run's seed and on which episode this is.
+        instruction: The text to follow, if the task has one.
+        language: The language of that text.
+        object_category: The kind of object to find, if the task has one.
+        protocol: The body, cameras, actions and success rule.
+        intrinsics: `fx`, `fy`, `cx`, `cy`, `width` and `height` of the RGB camera.
+        depth_intrinsics: The same for the depth camera.
+        observe_egocentric: The environment's method of that name, without the pose on the `onboard` track.
+        observe_panorama: The environment's method of that name.
+        observe_semantic: The environment's method of that name.
+        note: Adds a value to the episode's record.
+        watch: Takes a function to call with each observation between the actions of a list.
+        on_end: Takes a function to call with the metrics once the episode has ended.
+    """
+
+    episode_id: str
+    scene_id: str
+    seed: int
+    instruction: str | None
+    language: str | None
+    object_category: str | None
+    protocol: Protocol
+    intrinsics: dict[str, float]
+    depth_intrinsics: dict[str, float]
+    observe_egocentric: Callable[..., dict[str, Any]] = field(repr=False)
+    observe_panorama: Callable[..., Any] = field(repr=False)
+    observe_semantic: Callable[[], dict[str, Any]] = field(repr=False)
+    note: Callable[[Any], None] = field(repr=False)
+    watch: Callable[[FrameCallback], None] = field(repr=False)
+    on_end: Callable[[EndCallback], None] = field(repr=False, kw_only=True, default=lambda callback: None)
+
+    @property
+    def step_size(self) -> float:
+        """The length of a step forward, in metres."""
+        return self.protocol.step_size
+
+    @property
+    def turn_angle(self) -> float:
+        """The angle of a turn, in degrees."""
+        return self.protocol.turn_angle
+
+
+@dataclass(frozen=True)
+class FullEpisodeBrief(EpisodeBrief):
+    """What an agent on the `full` track knows, on top of an `EpisodeBrief`.
+
+    Args:
+        goals: The goal positions, a row for each.
+        reference_path: The path that the instruction describes, if there is one.
+        ground_truth: The stored walk and its actions, if the split has them.
+        navmesh: The floor of the scene.
+        pose: Returns the body's present `position` and `orientation`.
+        observe_top_down_map: The environment's method of that name.
+        observe_privileged: The environment's method of that name.
+    """
+
+    goals: np.ndarray
+    reference_path: np.ndarray | None
+    ground_truth: GroundTruth | None
+    navmesh: NavMesh
+    pose: Callable[[], dict[str, np.ndarray]] = field(repr=False)
+    observe_top_down_map: Callable[..., np.ndarray] = field(repr=False)
+    observe_privileged: Callable[[], dict[str, Any]] = field(repr=False)
+
+
+def episode_seed(run_seed: int, episode: Episode) -> int:
+    """Return the seed of `episode` in a run with `run_seed`, which is the same on any worker and in any order."""
+    return stable_seed(run_seed, *episode.key)
+
+
+def environment_brief(env: NavEnv) -> EnvironmentBrief:
+    """Return what an agent is told of `env` before any episode."""
+    return EnvironmentBrief(env.observation_space, env.action_space, env.protocol, env.episodes.info)
+
+
+def episode_brief(env: NavEnv, track: str, seed: int, hooks: EpisodeHooks) -> EpisodeBrief:
+    """Return what an agent is told of the episode that has just begun.
+
+    Args:
+        env: The environment.
+        track: `onboard`, or `full` for a `FullEpisodeBrief`.
+        seed: The episode's seed.
+        hooks: Where to keep the agent's notes and callbacks.
+    """
+
+    # These are plain functions, because a bound method would hand over the environment as `__self__`.
+    def observe_egocentric(**options: Any) -> dict[str, Any]:
+        view = env.observe_egocentric(**options)
+        return {key: value for key, value in view.items() if key != "pose" or track == "full"}
+
+    def observe_panorama(*arguments: Any, **options: Any) -> Any:
+        hooks.pulled.add("panorama")
+        return env.observe_panorama(*arguments, **options)
+
+    def observe_semantic() -> dict[str, Any]:
+        hooks.pulled.add("semantic")
+        return env.observe_semantic()
+
+    def note(content: Any) -> None:
+        hooks.notes.append({"step": len(env.trajectory.actions), "note": as_plain_json(content)})
+
+    episode = env.episode
+    onboard = EpisodeBrief(
+        episode_id=episode.episode_id,
+        scene_id=episode.scene_id,
+        seed=seed,
+        instruction=episode.instruction,
+        language=episode.language,
+        object_category=episode.object_category,
+        protocol=env.protocol,
+        intrinsics=env.intrinsics("rgb"),
+        depth_intrinsics=env.intrinsics("depth"),
+        observe_egocentric=observe_egocentric,
+        observe_panorama=observe_panorama,
+        observe_semantic=observe_semantic,
+        note=note,
+        watch=hooks.set_on_frame,
+        on_end=hooks.set_on_end,
+    )
+    if track != "full":
+        return onboard
+    return FullEpisodeBrief(
+        **vars(onboard),
+        goals=episode.goals,
+        reference_path=episode.reference_path,
+        ground_truth=episode.ground_truth,
+        navmesh=env.navmesh,
+        pose=lambda: env.pose,
+        observe_top_down_map=env.observe_top_down_map,
+        observe_privileged=env.observe_privileged,
+    )
