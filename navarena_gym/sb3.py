@@ -2,47 +2,103 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import gymnasium
 import numpy as np
 
 from navarena_gym.core.errors import SettingError, import_extra
 from navarena_gym.core.settings import check_choice
+from navarena_gym.datasets.locating import PathArgument, user_path
 from navarena_gym.envs.env import Observation
 from navarena_gym.envs.registration import TASK_IDS
 from navarena_gym.envs.setup import resolve_setup
 from navarena_gym.envs.streams import EpisodeStreams
 
-if TYPE_CHECKING:
-    from stable_baselines3.common.vec_env import VecEnv
-else:
-    VecEnv = import_extra("stable_baselines3", "ppo", "navarena_gym.sb3").common.vec_env.VecEnv
+import_extra("stable_baselines3", "ppo", "navarena_gym.sb3")
+
+from stable_baselines3.common.monitor import ResultsWriter  # noqa: E402
+from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
 
 __all__ = ["make_vec_env"]
 
 
 def make_vec_env(
-    env_id: str, n_envs: int = 1, seed: int | None = None, env_kwargs: Mapping[str, Any] | None = None, **arguments: Any
+    env_id: str,
+    n_envs: int = 1,
+    seed: int | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    *,
+    start_index: int = 0,
+    monitor_dir: PathArgument | None = None,
+    monitor_kwargs: Mapping[str, Any] | None = None,
+    **arguments: Any,
 ) -> VecEnv:
-    """Stands in for Stable-Baselines3's function of this name, and gives the transitions that it would.
+    """Make the native vector environment, in place of Stable-Baselines3's function of this name.
 
-    The environment's arguments go in `env_kwargs` or as keywords.
+    It gives the transitions that that function would. For `wrapper_class` or `vec_env_cls`, use that function itself.
+
+    Args:
+        env_id: Any id that runs a task.
+        n_envs: The number of environments.
+        seed: Environment i takes `seed + i` at the first reset.
+        env_kwargs: The environment's arguments, and Gymnasium's `max_episode_steps`.
+        start_index: The number of the first environment, in the names of the monitor's files.
+        monitor_dir: A folder in which to write each environment's episodes to `{number}.monitor.csv`.
+        monitor_kwargs: `Monitor`'s `info_keywords`, which may also name metrics, and `override_existing`.
+        **arguments: More of the environment's arguments.
+
+    Raises:
+        NavArenaError: The id or an argument is not known, or the data is missing.
     """
     check_choice("environment", env_id, TASK_IDS)
-    arguments = {**gymnasium.spec(env_id).kwargs, **(env_kwargs or {}), **arguments}
-    env = _NavVecEnv(EpisodeStreams(resolve_setup(arguments.pop("task"), arguments), n_envs))
+    arguments = {**TASK_IDS[env_id], **(env_kwargs or {}), **arguments}
+    for name in arguments.keys() & {"wrapper_class", "wrapper_kwargs", "vec_env_cls", "vec_env_kwargs"}:
+        if arguments.pop(name):
+            raise SettingError(f"{name} needs separate environments: use Stable-Baselines3's own make_vec_env")
+    task, max_episode_steps = arguments.pop("task"), arguments.pop("max_episode_steps", None)
+    streams = EpisodeStreams(resolve_setup(task, arguments, max_episode_steps), n_envs)
+    env = _NavVecEnv(streams, _Monitor(env_id, range(start_index, start_index + n_envs), monitor_dir, monitor_kwargs))
     if seed is not None:
         env.seed(seed)
     return env
 
 
+class _Monitor:
+    """Keeps each environment's return and length, and reports its episodes as a `Monitor` would."""
+
+    def __init__(
+        self, env_id: str, numbers: range, folder: PathArgument | None, options: Mapping[str, Any] | None
+    ) -> None:
+        options = options or {}
+        for name in options:
+            check_choice("key of monitor_kwargs", name, ("info_keywords", "override_existing", "allow_early_resets"))
+        self.returns, self.lengths = np.zeros(len(numbers)), np.zeros(len(numbers), int)
+        self._started, self._keywords = time.time(), tuple(options.get("info_keywords", ()))
+        self._writers = []
+        if folder is not None:
+            header, override = {"t_start": self._started, "env_id": env_id}, options.get("override_existing", True)
+            paths = (str(user_path(folder) / str(number)) for number in numbers)
+            self._writers = [ResultsWriter(path, header, self._keywords, override) for path in paths]
+
+    def report(self, slot: int, info: dict[str, Any]) -> dict[str, Any]:
+        seconds, values = round(time.time() - self._started, 6), info | info.get("metrics", {})
+        statistics = {"r": round(self.returns.item(slot), 6), "l": self.lengths.item(slot), "t": seconds}
+        for keyword in self._keywords:
+            check_choice("key in info_keywords", keyword, values)
+            statistics[keyword] = values[keyword]
+        if self._writers:
+            self._writers[slot].write_row(statistics)
+        return statistics
+
+    def close(self) -> None:
+        for writer in self._writers:
+            writer.close()
+
+
 class _NavVecEnv(VecEnv):
-    def __init__(self, streams: EpisodeStreams) -> None:
-        self._streams, count = streams, len(streams.every_slot)
-        super().__init__(count, streams.observation_space, streams.actions.space)
-        self._returns, self._lengths = np.zeros(count), np.zeros(count, int)
-        self._started = time.time()
+    def __init__(self, streams: EpisodeStreams, monitor: _Monitor) -> None:
+        self._streams, self._monitor = streams, monitor
+        super().__init__(len(streams.every_slot), streams.observation_space, streams.actions.space)
 
     def reset(self) -> Observation:
         slots = list(range(self.num_envs))
@@ -60,17 +116,18 @@ class _NavVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[Observation, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        streams, outcomes = self._streams, self._streams.batch.outcomes
+        streams, progress = self._streams, self._streams.batch.history.progress
         streams.step(self._actions)
-        self._returns += outcomes["reward"]
-        self._lengths += 1
-        observations, rewards, dones = streams.observe(), outcomes["reward"].astype(np.float32), ~outcomes["live"]
-        infos = _rows({**streams.info_columns(), "TimeLimit.truncated": outcomes["truncated"]})
+        self._monitor.returns += progress["reward"]
+        self._monitor.lengths += 1
+        observations, rewards, dones = streams.observe(), progress["reward"].astype(np.float32), ~progress["live"]
+        infos = _rows(
+            {**streams.info_columns(), "TimeLimit.truncated": progress["truncated"] & ~progress["terminated"]}
+        )
         if len(ended := np.flatnonzero(dones)):
-            seconds = round(time.time() - self._started, 6)
             for slot in ended.tolist():
-                statistics = {"r": round(self._returns.item(slot), 6), "l": self._lengths.item(slot), "t": seconds}
-                infos[slot].update(streams.batch.closing_info(slot), episode=statistics)
+                infos[slot].update(streams.batch.closing_info(slot))
+                infos[slot]["episode"] = self._monitor.report(slot, infos[slot])
             for slot, final in zip(ended.tolist(), streams.restart(ended, observations)):
                 infos[slot]["terminal_observation"] = final
             self._open_episodes(ended.tolist())
@@ -78,6 +135,7 @@ class _NavVecEnv(VecEnv):
 
     def close(self) -> None:
         self._streams.batch.close()
+        self._monitor.close()
 
     def get_images(self) -> Sequence[np.ndarray | None]:
         return self.env_method("render")
@@ -96,7 +154,7 @@ class _NavVecEnv(VecEnv):
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def _open_episodes(self, slots: list[int]) -> None:
-        self._returns[slots] = self._lengths[slots] = 0
+        self._monitor.returns[slots] = self._monitor.lengths[slots] = 0
         rows = _rows({key: column[slots] for key, column in self._streams.info_columns().items()})
         for slot, row in zip(slots, rows):
             self.reset_infos[slot] = row | self._streams.batch.opening_info(slot)

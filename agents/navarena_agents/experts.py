@@ -6,7 +6,7 @@ from navarena_gym import Action
 from navarena_gym.benchmark import Agent, AgentConfig, EpisodeBrief, FullEpisodeBrief
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import yaw_of
-from navarena_gym.sampling.oracle import oracle_actions, walk_to
+from navarena_gym.sampling.oracle import walk_to
 
 _WAYPOINT_RADIUS = 0.5
 
@@ -29,27 +29,31 @@ class _Expert(Agent):
 
 
 class OracleAgent(_Expert):
-    """Follows the shortest path."""
+    """Follows the shortest path to the task's present goal, and stops there."""
 
     def act(self, observation: dict[str, np.ndarray]) -> list[Action]:
-        episode, pose = self._episode, self._episode.pose()
-        position, yaw, actions = pose["position"], yaw_of(pose["orientation"].tolist()), []
-        for waypoint in self._waypoints():
-            walk = walk_to(episode.navmesh, episode.protocol, position, yaw, waypoint, _WAYPOINT_RADIUS)
-            position, yaw = walk.positions[-1], walk.final_yaw
-            actions += walk.actions
-        return actions + oracle_actions(episode.navmesh, episode.protocol, position, yaw, episode.goals)
-
-    def _waypoints(self) -> list[np.ndarray]:
-        return []
+        return [self._episode.observe_privileged()["oracle_action"]]
 
 
 class ReferencePathAgent(OracleAgent):
     """Goes the way that the instruction describes, which is often not the shortest. It skips what it cannot reach."""
 
-    def _waypoints(self) -> list[np.ndarray]:
+    def reset(self, episode: EpisodeBrief) -> None:
+        super().reset(episode)
         path = self._episode.reference_path
-        return [] if path is None else list(path)
+        self._waypoints = [] if path is None else list(path)
+
+    def act(self, observation: dict[str, np.ndarray]) -> list[Action]:
+        episode, pose = self._episode, self._episode.pose()
+        position, yaw = pose["position"], yaw_of(pose["orientation"].tolist())
+        while self._waypoints:
+            walk = walk_to(episode.navmesh, episode.protocol, position, yaw, self._waypoints[0], _WAYPOINT_RADIUS)
+            if walk.actions and episode.protocol.motion_noise:
+                return walk.actions[:1]  # The step will not end where it was planned to.
+            del self._waypoints[0]
+            if walk.actions:
+                return walk.actions
+        return super().act(observation)
 
 
 class StoredActionsAgent(_Expert):

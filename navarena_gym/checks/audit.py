@@ -1,24 +1,20 @@
 """What a data folder holds, what it lacks, and which of its episodes cannot be solved."""
 
-import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from navarena_gym.core.errors import NavArenaError
-from navarena_gym.core.protocols import Body
+from navarena_gym.core.protocols import Body, Protocol
 from navarena_gym.datasets.dataset import Dataset
-from navarena_gym.datasets.episode import Episode
-from navarena_gym.datasets.file_datasets import open_episode_files
 from navarena_gym.datasets.locating import child
-from navarena_gym.datasets.scene_files import SceneFiles
-from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.envs.registration import TASK_NAMES, find_task
+from navarena_gym.envs.setup import resolve_setup
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.storage.json_files import json_files
-from navarena_gym.tasks.catalogue import TASKS
+from navarena_gym.tasks.reachability import episode_problems
 from navarena_gym.tasks.task import Task
 
 
@@ -49,32 +45,41 @@ def split_files(root: Path) -> Iterator[Path]:
                 yield path
 
 
-def audit_split(root: Path, path: Path) -> SplitReport:
+def audit_split(root: Path, path: Path, env_args: Mapping[str, Any]) -> SplitReport:
+    """Check one split under the protocol that an environment would give it.
+
+    Args:
+        root: The data folder.
+        path: The split's episode file.
+        env_args: Arguments of the environment, of which those that change the protocol or the navmesh count.
+    """
     report = SplitReport(path.relative_to(child(root, "datasets")).as_posix())
+    setup = resolve_setup(task_for(report.name).name, {**env_args, "dataset_path": path, "data_root": root})
     try:
-        dataset = open_episode_files(report.name, path.parent.name, [path], SceneFiles([root / "scene_datasets"]))
+        dataset = setup.source.open(setup.task, setup.protocol.navmesh_body)
     except NavArenaError as error:
         report.errors.append(str(error))
         return report
     report.scenes = len(dataset.scene_ids)
     for index in range(report.scenes):
         try:
-            _audit_scene(dataset, index, task_for(report.name).official.body, report)
+            _audit_scene(dataset, index, setup.protocol, report)
         except NavArenaError as error:
             report.errors.append(str(error))
     return report
 
 
-def task_for(name: str) -> Task:
-    """The task that a file below `datasets/` is for, going by its folders."""
-    folders = set(name.lower().split("/")[:2])
-    for task in TASKS.values():
-        if folders & {known.lower() for known in (task.name, task.family.parents[0], *task.family.usual_releases)}:
+def task_for(name: str) -> type[Task]:
+    """Return the task that a file is for, going by the folders in `name`, its path below `datasets/`."""
+    folders = name.lower().split("/")[:2]
+    for task in map(find_task, TASK_NAMES):
+        known = filter(None, (task.name, task.family.parents[0], *task.family.usual_releases))
+        if any(f"{folder}_".startswith(f"{prefix.lower()}_") for prefix in known for folder in folders):
             return task
-    return TASKS["PointNav"]
+    return find_task("PointNav")
 
 
-def _audit_scene(dataset: Dataset, index: int, body: Body, report: SplitReport) -> None:
+def _audit_scene(dataset: Dataset, index: int, protocol: Protocol, report: SplitReport) -> None:
     scene_id, episodes = dataset.scene_ids[index], dataset.episodes_in(index)
     report.episodes += len(episodes)
     scene = dataset.scene(scene_id)
@@ -85,18 +90,8 @@ def _audit_scene(dataset: Dataset, index: int, body: Body, report: SplitReport) 
         report.missing_meshes.append(scene_id)
     else:
         scene.check_mesh_header()
-    if not scene.missing_file(body, pictures=False):
-        navmesh = navmesh_of(scene, body)
+    if not scene.missing_file(protocol.navmesh_body, pictures=False):
+        navmesh = navmesh_of(scene, protocol.navmesh_body)
         for episode in episodes:
-            if reason := why_unsolvable(navmesh, episode):
-                report.unsolvable.append(f"episode {episode.episode_id} in {scene_id}: {reason}")
-
-
-def why_unsolvable(navmesh: NavMesh, episode: Episode) -> str | None:
-    if navmesh.island(episode.start_position) < 0:
-        return "its start is nowhere near the navmesh"
-    if not len(episode.goals) or math.isfinite(navmesh.geodesic_distance(episode.start_position, episode.goals)):
-        return None
-    if np.all(navmesh.island(episode.goals) < 0):
-        return "its goal is nowhere near the navmesh"
-    return "its start and goal are on islands of the navmesh that are not joined"
+            if problems := episode_problems(navmesh, episode, protocol.success_distance):
+                report.unsolvable.append(f"episode {episode.episode_id} in {scene_id}: {' '.join(problems)}")

@@ -63,10 +63,10 @@ def compare_with_habitat(
     """Replays about `count` episodes of the file, spread over those of its scenes that are present."""
     everything = open_episode_files(report.name, "", [path], SceneFiles([root / "scene_datasets"])).scene_ids
     scenes = [scene for scene in everything if scene not in report.missing_scenes][:count]
-    arguments = {"dataset_path": path, "data_root": root, "scenes": scenes, "sensors": [], **env_args}
+    arguments: dict[str, Any] = {"dataset_path": path, "data_root": root, "scenes": scenes, "sensors": [], **env_args}
     with contextlib.ExitStack() as stack:
         ours, theirs = (
-            stack.enter_context(NavEnv(task_for(report.name).name, **arguments | {"simulator": simulator}))
+            stack.enter_context(NavEnv(task_for(report.name).name, **{**arguments, "simulator": simulator}))
             for simulator in ("native", "habitat")
         )
         assert isinstance(ours, NavEnv) and isinstance(theirs, NavEnv)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import gymnasium
 
 from navarena_gym.checks.audit import SplitReport, audit_split, split_files
 from navarena_gym.checks.parity import compare_with_habitat
@@ -21,12 +20,11 @@ from navarena_gym.datasets.releases import MATTERPORT_STEPS, VLN_CE_STEPS
 from navarena_gym.datasets.scene_files import how_to_get_scene
 from navarena_gym.envs.episode_source import EpisodeSource
 from navarena_gym.envs.making import environment_ids
+from navarena_gym.envs.registration import TASK_NAMES, find_task, task_of
 from navarena_gym.generate.export import export_split
 from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
 from navarena_gym.storage.locks import lock_output
-from navarena_gym.tasks.catalogue import TASKS
-from navarena_gym.tasks.splits import built_in_splits
 
 _USUAL_DOWNLOADS = ("R2R_VLNCE_v1-3_preprocessed", "RxR_VLNCE_v0")
 _MOST_LISTED = 10
@@ -73,9 +71,9 @@ def fetch(releases: Sequence[str], data_root: str | None, mirror: str | None) ->
 def export(env: str, split: str, num_houses: int | None, atlas: bool, output_dir: Path) -> None:
     """Write a built-in split as .glb, .navmesh and Habitat episode files."""
     check_choice("environment", env, environment_ids())
-    task = TASKS[gymnasium.spec(env).kwargs["task"]]
-    check_choice(f"built-in split of {task.name}:", split, built_in_splits(task))
-    dataset = EpisodeSource(split=split, num_houses=num_houses).open(task, task.official.body)
+    task = task_of(env)
+    check_choice(f"built-in split of {task.name}:", split, task.splits.names)
+    dataset = EpisodeSource(split=split, num_houses=num_houses).open(task, task.protocols[0].navmesh_body)
     with lock_output(output_dir), progress_bar() as bar:
         houses = bar.add_task("houses", total=len(dataset.scene_ids))
         arguments = export_split(task, dataset, output_dir, lambda: bar.advance(houses), atlas)
@@ -122,7 +120,7 @@ def check(
         check_choice("split", split, dict.fromkeys(path.parent.name for path in paths))
     with progress_bar() as bar:
         chosen = [path for path in paths if not splits or path.parent.name in splits]
-        reports = [audit_split(root, path) for path in bar.track(chosen, description="splits")]
+        reports = [audit_split(root, path, env_args) for path in bar.track(chosen, description="splits")]
 
     table = new_table("file", "episodes", "scenes", "missing", "without mesh", "unsolvable", "errors", numbers_from=1)
     for report in reports:
@@ -130,7 +128,7 @@ def check(
         table.add_row(report.name, *(f"{count:,}" for count in (report.episodes, report.scenes, *map(len, problems))))
     show(f"Data folder: {root}", table)
     _show_problems(reports, None if list_all else _MOST_LISTED)
-    if absent := [task.name for task in TASKS.values() if _lacks_release(root, task.family.usual_releases)]:
+    if absent := [name for name in TASK_NAMES if _lacks_release(root, find_task(name).family.usual_releases)]:
         show(f"There are no {' or '.join(absent)} episodes: `navarena data fetch` downloads them.")
     agree = not against or _compare(root, dict(zip(chosen, reports)), num_episodes, env_args)
     if not (agree and all(report.is_sound for report in reports)):

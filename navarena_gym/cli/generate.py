@@ -14,14 +14,13 @@ from navarena_gym.cli.options import data_root_option, imports_option, output_ro
 from navarena_gym.core.errors import SettingError
 from navarena_gym.datasets.locating import user_path
 from navarena_gym.datasets.scene_files import SceneFiles
-from navarena_gym.envs.registration import SPLAT_IDS
+from navarena_gym.envs.registration import SPLAT_IDS, task_of
 from navarena_gym.generate import BaseGenerator, BaseSimEnv, GeneratorConfig
 from navarena_gym.generate.job import Job, WriteOptions
 from navarena_gym.generate.outputs import write_habitat_split
 from navarena_gym.generate.scene_names import NamedScene, name_scene
 from navarena_gym.sampling.generator.sim_env import NavMeshEnv
 from navarena_gym.storage.settings_files import errors_in_file, read_settings
-from navarena_gym.tasks.catalogue import TASKS
 
 _SETTINGS = [field.name for field in dataclasses.fields(GeneratorConfig)]
 _SECTIONS = ("env_config", "task_config")
@@ -104,12 +103,12 @@ def _settings(path: Path | None, options: Mapping[str, Any]) -> GeneratorConfig:
 
 
 def _evaluation_flags(job: Job, env: NavMeshEnv, scene: NamedScene, options: Mapping[str, Any]) -> list[str]:
-    ids = {TASKS[arguments["task"]].task_type: env_id for env_id, arguments in SPLAT_IDS.items()}
+    ids = {task_of(env_id).family.task_type: env_id for env_id in SPLAT_IDS}
     if job.config.task_type not in ids:
         return []
-    official = TASKS[SPLAT_IDS[ids[job.config.task_type]]["task"]].official
+    official = task_of(ids[job.config.task_type]).protocols[0]
     arguments = {"scene": scene.outside, "up_axis": options["up_axis"], "scale": options["scale"]}
-    if env.body != official.body:
+    if env.body != official.navmesh_body:
         arguments |= {"body_height": env.body.height, "body_radius": env.body.radius}
     flags = ["--env", ids[job.config.task_type], "--dataset-path", str(job.folder), "--split", job.config.split]
     return flags + [part for name, value in arguments.items() if value for part in ("--env-arg", f"{name}={value}")]

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import ENVS
 from navarena_gym.core.settings import check_choice
-from navarena_gym.envs.setup import ARGUMENTS
+from navarena_gym.envs.arguments import ARGUMENTS
 from navarena_gym.storage.settings_files import (
     Convert,
     Count,

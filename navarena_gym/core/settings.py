@@ -6,6 +6,7 @@ import math
 import numbers
 import os
 from collections.abc import Iterable
+from typing import Any
 
 from navarena_gym.core.errors import SettingError
 
@@ -52,3 +53,12 @@ def check_count(name: str, value: object, *, least: int = 1, most: float = math.
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
         limit = f"from {least} to {most:,}" if most < math.inf else f"of at least {least}"
         raise SettingError(f"{name} must be a whole number {limit}, not {value!r}")
+
+
+def as_vector(name: str, value: Any, length: int) -> tuple[float, ...]:
+    """Return `value` as `length` finite floats, or raise an error that calls it `name`."""
+    with contextlib.suppress(TypeError, ValueError):
+        vector = tuple(map(float, value))
+        if len(vector) == length and all(map(math.isfinite, vector)):
+            return vector
+    raise SettingError(f"{name} must be {length} finite numbers, not {value!r:.80}")

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import yaw_of
@@ -89,6 +90,18 @@ class Episode:
     def extras(self) -> dict[str, Any]:
         """Always the keys of `EXTRAS`, None where unknown, and any others that the dataset has."""
         return {**dict.fromkeys(EXTRAS), **(self.details or {})}
+
+
+def as_goals(points: ArrayLike) -> np.ndarray:
+    """Return one point or several as a (G, 3) array of float32.
+
+    Raises:
+        SettingError: They are of another shape, or not finite.
+    """
+    goals = np.asarray(points, np.float32)
+    if goals.size and (goals.ndim not in (1, 2) or goals.shape[-1] != 3 or not np.isfinite(goals).all()):
+        raise SettingError(f"Goals must be finite points of shape (3,) or (G, 3), not {points!r:.80}")
+    return goals.reshape(-1, 3)
 
 
 def relative_scene_id(scene_id: str) -> str:

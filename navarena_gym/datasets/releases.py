@@ -1,6 +1,9 @@
 """The published datasets: where each lies in a data folder, and how to get it."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 MATTERPORT_STEPS = (
     "Matterport3D scenes need a signed form: see https://niessner.github.io/Matterport/, run the script that they send "
@@ -14,27 +17,45 @@ HABITAT_STEPS = (
 
 @dataclass(frozen=True)
 class Family:
-    """The releases of one benchmark."""
+    """The published releases of one benchmark.
+
+    Args:
+        name: What messages call the benchmark.
+        parents: The folders of `datasets/` that hold its releases.
+        usual_releases: Tried in turn when no `dataset` is named. Without any, the task runs in generated houses.
+        usual_split: The split of a release to run when none is named.
+        how_to_get: What to tell a user who lacks the data.
+        multilingual: Whether splits take a language suffix, and have a file for each role.
+        required_field: The field of `Episode` without which a file is for another task.
+        task_type: The folder of a Parquet dataset that holds its episodes.
+        release_protocols: The name of the protocol that a release was made for, by the end of its folder's path.
+    """
 
     name: str
-    parents: tuple[str, ...]  # Folders of `datasets/` that hold its releases.
-    usual_releases: tuple[str, ...] = ()  # Tried in turn when none is named.
+    parents: tuple[str, ...] = ("",)
+    usual_releases: tuple[str, ...] = ()
     usual_split: str = "val"
     how_to_get: str = HABITAT_STEPS
-    multilingual: bool = False  # Splits take a language suffix, and have a file for each role.
+    multilingual: bool = False
+    required_field: str | None = None
+    task_type: str = "pointnav"
+    release_protocols: Mapping[str, str] = field(default_factory=dict, hash=False)
 
+    def named(self, name: str) -> "Family":
+        """Return a copy under another name."""
+        return replace(self, name=name)
 
-R2R_CE = Family(
-    "R2R-CE",
-    parents=("",),
-    usual_releases=("R2R_VLNCE_v1-3_preprocessed", "R2R_VLNCE_v1-3", "R2R_VLNCE_v1-2_preprocessed", "R2R_VLNCE_v1-2"),
-    usual_split="val_unseen",
-    how_to_get=VLN_CE_STEPS,
-)
-RXR_CE = Family("RxR-CE", ("",), ("RxR_VLNCE_v0",), "val_unseen", VLN_CE_STEPS, multilingual=True)
-POINTNAV = Family("PointNav", parents=("pointnav", ""))
-OBJECTNAV = Family("ObjectNav", parents=("objectnav", ""))
-INSTANCE_IMAGENAV = Family("InstanceImageNav", parents=("instance_imagenav", ""))
-# Habitat's ImageNav benchmarks run on PointNav's episodes.
-IMAGENAV = Family("ImageNav", parents=("imagenav", "pointnav", "instance_imagenav", ""))
-VLN = Family("VLN", parents=("vln", ""), usual_split="val_unseen", how_to_get=VLN_CE_STEPS)
+    def protocol_of(self, path: Path) -> str | None:
+        """Return the name of the protocol that a release was made for, if it is a known one.
+
+        Args:
+            path: The release's folder, or a split's file or a `content/` file inside it. `hm3d/v2` is also known as
+                the archive unpacks it, `objectnav_hm3d_v2`, and through a link.
+        """
+        for spelling in (path, path.resolve()):
+            for folder in [spelling] if path.is_dir() else spelling.parents[:3]:
+                words = re.sub("[_-]", "/", folder.as_posix().lower())
+                for release, protocol in self.release_protocols.items():
+                    if words.endswith(f"/{release}"):
+                        return protocol
+        return None

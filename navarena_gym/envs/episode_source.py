@@ -26,15 +26,17 @@ from navarena_gym.datasets.parquet.reader import ParquetDataset, is_parquet_data
 from navarena_gym.datasets.releases import Family
 from navarena_gym.datasets.scene_files import SceneFiles, usual_up_axis
 from navarena_gym.storage.json_files import json_stem
-from navarena_gym.tasks.splits import DEMO, OWN_SCENE_EPISODES, built_in_splits, open_built_in, open_own_scene
+from navarena_gym.tasks.splits import DEMO, OWN_SCENE_EPISODES
 from navarena_gym.tasks.task import Task
 
 _SOURCE_PATHS = ("data_root", "dataset_path", "scene", "navmesh_path")
-PATH_ARGUMENTS = (*_SOURCE_PATHS, "camera_config")
+PATH_ARGUMENTS = (*_SOURCE_PATHS, "camera_config", "redwood_table")
 
 
 @dataclass(frozen=True)
 class EpisodeSource:
+    """The arguments of `SourceArguments`, which describes them."""
+
     dataset: str | None = None
     split: str | None = None
     data_root: PathArgument | None = None
@@ -64,7 +66,15 @@ class EpisodeSource:
         data_root = None if stored_split_and_language(str(split))[0] == DEMO else self.data_root
         return dataclasses.replace(self, split=split, scenes=None, num_houses=None, data_root=data_root)
 
-    def open(self, task: Task, body: Body) -> Dataset:
+    def published_protocol(self, family: Family) -> str | None:
+        """Return the name of the protocol that these episodes were published for, if `family` knows their release."""
+        if not family.release_protocols or not (self.dataset or self.dataset_path):
+            return None
+        path = self.dataset_path or find_release(family, self.dataset, self.data_root)[1]
+        return family.protocol_of(user_path(path))
+
+    def open(self, task: type[Task], body: Body) -> Dataset:
+        """Return the episodes for `task`. `body` is that of the protocol in force."""
         on_disk = self.dataset or self.dataset_path or self.scene
         if on_disk or self.split != "train" or task.family.usual_releases:
             self._refuse("it limits the built-in train split", "num_houses")
@@ -75,21 +85,25 @@ class EpisodeSource:
         if self.scene and not self.dataset:
             self._refuse("episodes are sampled in `scene`", "data_root", "scenes")
             file_name = user_path(self.scene).name
-            return open_own_scene(task, self.split or "val", file_name, self._scene_files([]), body)
+            recipe = task.splits.recipe(task.family.name, task.sample_episode, body)
+            return task.splits.open_in_own_scene(recipe, self.split or "val", file_name, self._scene_files([]))
         if self.dataset or (task.family.usual_releases and not self._wants_demo(task.family)):
             return self._open_release(task)
         advice = "generated houses need no files. To run published episodes, name their `dataset`"
         if task.family.usual_releases:
             advice = f"split {DEMO!r} is made of generated houses, which need no files"
         self._refuse(advice, "data_root", "navmesh_path", "up_axis", "scale", "roles")
-        if not self.split:
-            return open_built_in(task, DEMO if task.family.usual_releases else "val_unseen", self.scenes, None)
-        split, language = self._stored_split(task.family)
+        # Like a published split, a built-in one is the same for every body. Other cells would put the floor at
+        # another height, though, and so the goals out of reach.
+        recipe = task.splits.recipe(
+            task.family.name, task.sample_episode, task.protocols[0].navmesh_body if body.has_default_bake else body
+        )
+        split, language = self._stored_split(task.family) if self.split else (task.splits.default, None)
         if language not in (None, "en"):
             raise SettingError(f"Split {self.split!r} would be empty: generated instructions are all in English")
-        return open_built_in(task, split, self.scenes, self.num_houses)
+        return task.splits.open(recipe, split, self.scenes, self.num_houses)
 
-    def split_names(self, task: Task, dataset: Dataset) -> list[str]:
+    def split_names(self, task: type[Task], dataset: Dataset) -> list[str]:
         """The splits that `for_split` can change to."""
         current = dataset.info
         if isinstance(dataset, ParquetDataset):
@@ -97,7 +111,7 @@ class EpisodeSource:
         if self.dataset_path:
             return [current.split]
         if not current.files:
-            return list(OWN_SCENE_EPISODES if self.scene else built_in_splits(task))
+            return list(OWN_SCENE_EPISODES if self.scene else task.splits.names)
         stored = sorted(splits_in(current.files[0].parents[1]), key=lambda split: (not split.startswith("val"), split))
         stored.sort(key=lambda split: split != task.family.usual_split)
         names = with_languages(stored) if task.family.multilingual else stored
@@ -122,7 +136,7 @@ class EpisodeSource:
             return True
         return False
 
-    def _open_release(self, task: Task) -> Dataset:
+    def _open_release(self, task: type[Task]) -> Dataset:
         family = task.family
         root, release = find_release(family, self.dataset, self.data_root)
         if is_parquet_dataset(release):
@@ -135,7 +149,7 @@ class EpisodeSource:
             name, split, paths, self._scene_files([root / "scene_datasets"]), self.scenes, language
         )
 
-    def _open_file(self, dataset_path: PathArgument, task: Task) -> Dataset:
+    def _open_file(self, dataset_path: PathArgument, task: type[Task]) -> Dataset:
         self._refuse("dataset_path takes its place", "dataset")
         path = user_path(dataset_path)
         if not (path.is_file() or is_parquet_dataset(path)):
@@ -150,9 +164,9 @@ class EpisodeSource:
         scene_files = self._scene_files([*folders, path.parent])
         return open_episode_files(path.name, json_stem(path) or path.stem, [path], scene_files, self.scenes)
 
-    def _open_parquet(self, path: Path, task: Task, roots: list[Path]) -> Dataset:
+    def _open_parquet(self, path: Path, task: type[Task], roots: list[Path]) -> Dataset:
         scene_files = self._scene_files([root / ASSETS for root in roots])
-        return ParquetDataset(path, task.task_type, self.split, scene_files, self.scenes)
+        return ParquetDataset(path, task.family.task_type, self.split, scene_files, self.scenes)
 
     def _scene_files(self, folders: list[Path]) -> SceneFiles:
         scene = user_path(self.scene) if self.scene else None

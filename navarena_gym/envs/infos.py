@@ -41,3 +41,10 @@ def gather(infos: dict[int, Info], count: int) -> Info:
         batch[f"_{key}"] = mask = np.zeros(count, bool)
         mask[slots] = True
     return batch
+
+
+def fill_rows(columns: dict[str, np.ndarray], rows: dict[int, Info]) -> None:
+    """Write the values of some slots, given in `rows`, into `columns` that already have their keys."""
+    for slot, row in rows.items():
+        for key, value in row.items():
+            columns[key][slot] = value

@@ -1,5 +1,6 @@
 """The observations that are pulled from an environment. None of them changes anything."""
 
+import math
 from typing import Any
 
 import gymnasium
@@ -12,28 +13,40 @@ from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import NO_POINTS, Episode
 from navarena_gym.envs.batch import EpisodeBatch
-from navarena_gym.envs.sensors.cameras import AHEAD, CameraRig, Pictures
+from navarena_gym.envs.sensors.cameras import AHEAD, Pictures
+from navarena_gym.envs.sensors.frame_cache import FrameCache
 from navarena_gym.envs.sensors.panorama import REPRESENTATIONS, composite, direction_of, panorama_turns
-from navarena_gym.envs.sensors.viewer import Viewer
-from navarena_gym.metrics.navigation import navigation_metrics
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE, draw_top_down
 from navarena_gym.sampling.oracle import OracleAdvice
+from navarena_gym.tasks.reachability import episode_problems
+from navarena_gym.tasks.task import Task
 
 
 class Observing:
     """The part of an environment that only looks, at one slot of a batch."""
 
-    def __init__(self, batch: EpisodeBatch, rig: CameraRig, slot: int) -> None:
-        self._batch, self._rig, self._slot = batch, rig, slot
-        self._viewer = Viewer(batch, rig, slot)
+    def __init__(self, batch: EpisodeBatch, slot: int) -> None:
+        self._batch, self._rig, self._slot = batch, batch.rig, slot
+        self._frames = FrameCache(batch, slot)
         self.render_mode = batch.setup.render_mode
 
     @property
     def protocol(self) -> Protocol:
         """The settings in force, overrides included."""
         return self._batch.setup.protocol
+
+    @property
+    def task(self) -> Task:
+        """The task's instance, which holds its state."""
+        return self._batch.task
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """A sentence for each reason to doubt the present episode's score, such as a goal that cannot be reached."""
+        problems = episode_problems(self.navmesh, self.episode, self.protocol.success_distance)
+        return (*self._batch.setup.warnings, *problems)
 
     @property
     def episodes(self) -> Dataset:
@@ -52,39 +65,54 @@ class Observing:
 
     @property
     def navmesh(self) -> NavMesh:
+        """The navmesh that the agent is on."""
         return self._begun().simulator.navmesh(self._slot)
 
     @property
     def trajectory(self) -> Trajectory:
+        """A copy of what has happened in the episode so far."""
         return self._begun().trajectory(self._slot)
 
     @property
     def pose(self) -> dict[str, np.ndarray]:
         """The body's `position`, and its `orientation` as xyzw."""
-        position, _, yaw, _, _ = self._begun().agent(self._slot)
-        return {"position": position.copy(), "orientation": np.array(rotation_of(yaw), np.float32)}
+        agent = self._begun().simulator.agent(self._slot)
+        return {"position": agent.position.copy(), "orientation": np.array(rotation_of(agent.yaw), np.float32)}
 
     def intrinsics(self, sensor: str = "rgb") -> dict[str, float]:
-        """`fx`, `fy`, `cx`, `cy`, `width` and `height` of a camera, in pixels."""
+        """Return `fx`, `fy`, `cx`, `cy`, `width` and `height` of a camera, in pixels.
+
+        Args:
+            sensor: `rgb`, `depth`, `semantic`, or the name of a camera from `camera_config`.
+        """
         return self._rig.intrinsics(sensor)
 
     def evaluate(self) -> dict[str, float]:
-        """The metrics of the episode so far."""
-        return navigation_metrics(self.trajectory)
+        """Return the task's metrics for the episode so far."""
+        return self._begun().metrics(self._slot)
 
     def render(self) -> Any:
+        """Return the RGB camera's picture, if the environment was made with `render_mode="rgb_array"`."""
         if self.render_mode is None:
             gymnasium.logger.warn('render() gives nothing unless the environment is made with render_mode="rgb_array"')
             return None
         return self._ahead(("rgb",))["rgb"]
 
     def observe_egocentric(self, *, normalize_depth: bool | None = None) -> dict[str, Any]:
-        """What the agent sees, whatever its `sensors`. Depth is in the observation's units unless said otherwise."""
+        """Draw what the agent sees, whatever its `sensors`.
+
+        Args:
+            normalize_depth: Whether depth is scaled to 0..1 or left in metres. With None it is as in the observation.
+
+        Returns:
+            `rgb` and `depth`, with `depth_unit`, `depth_range`, `pose`, `camera_tilt` in radians, `intrinsics`,
+            `depth_intrinsics` and `instruction`.
+        """
         return {
             **self._ahead(("rgb", "depth"), normalize_depth),
             **self._depth_units(normalize_depth),
             "pose": self.pose,
-            "camera_tilt": self._batch.agent(self._slot)[3],
+            "camera_tilt": self._batch.simulator.agent(self._slot).tilt + math.radians(self.protocol.camera_tilt),
             "intrinsics": self.intrinsics("rgb"),
             "depth_intrinsics": self.intrinsics("depth"),
             "instruction": self.episode.instruction,
@@ -93,14 +121,23 @@ class Observing:
     def observe_panorama(
         self, n_views: int = 12, representation: str = "views_rgbd", *, normalize_depth: bool | None = None
     ) -> Any:
-        """Views at equal turns to the left, the first straight ahead: a list, or one labelled RGB `composite`."""
+        """Draw views at equal turns to the left, the first straight ahead.
+
+        Args:
+            n_views: The number of views.
+            representation: `views_rgbd` for a list of views, or `composite` for one labelled RGB picture of them all.
+            normalize_depth: Whether depth is scaled to 0..1 or left in metres. With None it is as in the observation.
+
+        Returns:
+            The picture, or for each view its `rgb`, `depth`, `dir_id`, `heading_deg`, `direction` and depth units.
+        """
         check_count("n_views", n_views, most=MOST_PANORAMA_VIEWS)
         check_choice("representation", representation, REPRESENTATIONS)
         self._begun()
         turns = panorama_turns(n_views)
         if representation == "composite":
-            return composite(self._viewer.look(turns, ("rgb",))["rgb"][0])
-        pictures = self._viewer.look(turns, ("rgb", "depth"), normalize_depth)
+            return composite(self._frames.look(turns, ("rgb",))["rgb"][0])
+        pictures = self._frames.look(turns, ("rgb", "depth"), normalize_depth)
         return [
             {
                 "dir_id": view,
@@ -114,35 +151,45 @@ class Observing:
         ]
 
     def observe_semantic(self) -> dict[str, Any]:
-        """`semantic`, the id of the object or room at each pixel of the RGB camera, and `labels`, their names."""
+        """Return `semantic`, the id of the object or room at each pixel of `rgb`, and `labels`, their names."""
         return {
             **self._ahead(("semantic",)),
             "labels": self._batch.dataset.scene(self.episode.scene_id).semantic_labels(),
         }
 
     def observe_top_down_map(self, size: int = 512, *, show_goal: bool = False) -> np.ndarray:
-        """A square RGB map of the floor and the path so far."""
+        """Draw a square RGB map of the floor and the path so far.
+
+        Args:
+            size: The length of its side in pixels.
+            show_goal: Whether to mark the goals.
+        """
         check_count("size", size, most=LARGEST_MAP_SIDE)
         trajectory = self.trajectory
         positions, goals = trajectory.positions, trajectory.goals if show_goal else NO_POINTS
         positions = positions[np.append(True, np.diff(positions, axis=0).any(axis=1))]
-        return self._viewer.once(
+        return self._frames.once(
             ("map", size, positions.tobytes(), goals.tobytes()),
             lambda: draw_top_down(self.navmesh, positions, trajectory.headings[-1], goals, size),
         )
 
     def observe_privileged(self) -> dict[str, Any]:
-        """What an agent could not know. `goal` is the nearest one: by the way there, or else in a straight line."""
-        episode, pose = self.episode, self.pose
+        """Return what an agent could not know.
+
+        Returns:
+            `pose`, `distance_to_goal`, `shortest_path`, `oracle_action` and `goal`. That is the nearest goal by the way
+            there, or else in a straight line, or None if there is none.
+        """
+        pose, goals = self.pose, self._batch.context.goals[self._slot]
         advice = self._batch.advice.setdefault(self._slot, OracleAdvice())
-        path, goal = self.navmesh.path(pose["position"], episode.goals), None
-        if len(episode.goals):
+        path, goal = self.navmesh.path(pose["position"], goals), None
+        if len(goals):
             end = path[-1] if len(path) else pose["position"]
-            goal = episode.goals[np.square(episode.goals - end).sum(axis=1).argmin()].copy()
+            goal = goals[np.square(goals - end).sum(axis=1).argmin()].copy()
         return {
             "pose": pose,
             "goal": goal,
-            "distance_to_goal": self._batch.agent(self._slot)[1],
+            "distance_to_goal": self._batch.simulator.agent(self._slot).distance,
             "shortest_path": path,
             "oracle_action": advice.next_action(self.navmesh, self.protocol, self.trajectory),
         }
@@ -154,7 +201,7 @@ class Observing:
 
     def _ahead(self, channels: tuple[str, ...], normalize_depth: bool | None = None) -> Pictures:
         self._begun()
-        pictures = self._viewer.look(AHEAD, channels, normalize_depth)
+        pictures = self._frames.look(AHEAD, channels, normalize_depth)
         return {channel: picture[0, 0] for channel, picture in pictures.items()}
 
     def _depth_units(self, normalize_depth: bool | None) -> dict[str, Any]:

@@ -16,21 +16,22 @@ from navarena_gym.envs.batch import EpisodeBatch
 from navarena_gym.envs.env import Observation
 from navarena_gym.envs.observing import Observing
 from navarena_gym.envs.selection import chosen_episode
-from navarena_gym.envs.sensors.cameras import CameraRig
 from navarena_gym.envs.setup import Setup, make_action_space
 
 MOST_ENVIRONMENTS = 1 << 16
 
 
 class EpisodeStreams:
+    """Runs `count` environments of one `setup`."""
+
     def __init__(self, setup: Setup, count: int) -> None:
         check_count("the number of environments", count, most=MOST_ENVIRONMENTS)
-        self.setup, self.actions, self._rig = setup, make_action_space(setup.protocol), CameraRig(setup.protocol)
+        self.setup, self.actions = setup, make_action_space(setup.protocol)
         self.every_slot = np.arange(count)
         self._rngs: dict[int, np.random.Generator] = {}
         self._episode_ids, self._scene_ids = np.full((2, count), None, object)
         self._adopt(EpisodeBatch(setup, setup.open_dataset(), count))
-        self.observation_space: Any = spaces.Dict({**self._rig.sensor_spaces, **self.batch.goal_spaces})
+        self.observation_space: Any = spaces.Dict({**self.batch.rig.sensor_spaces, **self.batch.sensors.spaces})
 
     def reset(self, slots: list[int], seeds: list[int | None], options: dict[str, Any]) -> None:
         """What `NavEnv.reset` does, for each of `slots`. There is a seed or None for every slot of the batch."""
@@ -45,6 +46,7 @@ class EpisodeStreams:
             if seeds[slot] is not None or slot not in self._rngs:
                 self._rngs[slot] = seeding.np_random(seeds[slot])[0]
                 self._orders.pop(slot, None)
+                batch.generators.seed(slot, seeds[slot])
             self.begin(slot, episode)
 
     def begin(self, slot: int, episode: Episode | None = None) -> None:
@@ -61,13 +63,13 @@ class EpisodeStreams:
 
     def observe(self, slots: np.ndarray | None = None) -> Observation:
         self._require_episodes()
-        goals = self.batch.observe_goals()
+        goals = self.batch.sensors.observe()
         if slots is None:
             slots = self.every_slot
         else:
             goals = {key: column[slots] for key, column in goals.items()}
-        simulator = self.batch.simulator
-        return self._rig.observe(functools.partial(self._rig.look, simulator, slots), simulator, slots) | goals
+        simulator, rig = self.batch.simulator, self.batch.rig
+        return rig.observe(functools.partial(rig.look, simulator, slots), simulator, slots) | goals
 
     def restart(self, slots: np.ndarray, observations: Observation) -> list[Observation]:
         """Begin the slots' next episodes and put their first observations in place. Returns those replaced."""
@@ -85,20 +87,21 @@ class EpisodeStreams:
 
     def info_columns(self) -> dict[str, np.ndarray]:
         """The keys that every `info` has, each as a fresh array with a row for each slot."""
-        agents, outcomes = self.batch.simulator.agents, self.batch.outcomes
-        return {
-            "episode_id": self._episode_ids.copy(),
-            "scene_id": self._scene_ids.copy(),
+        agents, progress = self.batch.simulator.agents, self.batch.history.progress
+        numbers = {
             "position": agents["position"].copy(),
             "orientation": rotations_of(agents["yaw"]),
             "distance_to_goal": agents["distance"].astype(float),
-            "collided": outcomes["collided"].copy(),
-            "step_count": outcomes["steps"].copy(),
+            "collided": progress["collided"].copy(),
+            "step_count": progress["steps"].copy(),
         }
+        if self.setup.numeric_info:
+            return numbers | {key: np.full(len(agents), blank) for key, blank in self.batch.blank_closing_info.items()}
+        return {"episode_id": self._episode_ids.copy(), "scene_id": self._scene_ids.copy(), **numbers}
 
     def _adopt(self, batch: EpisodeBatch) -> None:
         self.batch = batch
-        self.views = [Observing(batch, self._rig, slot) for slot in self.every_slot.tolist()]
+        self.views = [Observing(batch, slot) for slot in self.every_slot.tolist()]
         self._orders: dict[int, EpisodeOrder] = {}
 
     def _require_episodes(self) -> None:

@@ -18,19 +18,21 @@ from navarena_gym.tasks.task import Task
 
 
 def export_split(
-    task: Task, dataset: Dataset, root: Path, on_scene: Callable[[], None], atlas: bool = False
+    task: type[Task], dataset: Dataset, root: Path, on_scene: Callable[[], None], atlas: bool = False
 ) -> dict[str, str]:
     """Returns the arguments that run the copy. Several splits and tasks can share one folder."""
     if dataset.endless:
         raise SettingError(f"Split {dataset.info.split!r} has no end: pass --num-houses")
-    protocol, split, release = task.official, dataset.info.split, f"generated/{task.name}"
+    protocol, split, release = task.protocols[0], dataset.info.split, f"generated/{task.name}"
     arguments = {"data_root": str(root), "dataset": release, "split": split}
     # Habitat expects the default body's navmesh beside a mesh. Any other body's gets a folder of its own.
     scene_folder = root / "scene_datasets"
     navmesh_folders = {Body(): scene_folder / "generated"}
-    if protocol.body != Body():
-        navmesh_folders[protocol.body] = scene_folder / "generated" / "navmeshes-{:g}x{:g}".format(*protocol.body)
-        arguments["navmesh_path"] = str(navmesh_folders[protocol.body])
+    if protocol.navmesh_body != Body():
+        navmesh_folders[protocol.navmesh_body] = (
+            scene_folder / "generated" / f"navmeshes-{protocol.body_height:g}x{protocol.body_radius:g}"
+        )
+        arguments["navmesh_path"] = str(navmesh_folders[protocol.navmesh_body])
 
     episodes: list[Episode] = []
     for index, scene_id in enumerate(dataset.scene_ids):

@@ -36,7 +36,7 @@ class GoalPhotographer:
         if goal.get("goal_type") != "image" or "image_goal" in goal or not isinstance(self._env, NavMeshEnv):
             return record
         (x, y, z), yaw = from_z_up(goal["position"]), yaw_of_z_up(goal["rotation"])
-        height, radius = self._env.body
+        height, radius = self._env.body.height, self._env.body.radius
         simulator = NativeSimulator(1, OFFICIAL.override({"body_height": height, "body_radius": radius}))
         simulator.place(0, self._env.scene, (x, y, z), yaw, NO_POINTS)
         eye, camera = [x, y + OFFICIAL.camera_height, z, yaw, 0], Camera(*OFFICIAL.rgb_size, OFFICIAL.hfov, rgb=True)

@@ -25,14 +25,14 @@ def navigation_metrics(trajectory: Trajectory) -> dict[str, float]:
     if not len(trajectory.goals):
         return {}
     positions = trajectory.positions.astype(float)
-    step_lengths = np.sqrt(np.square(positions[1:] - positions[:-1]).sum(axis=1))
-    path_length = float(step_lengths.sum())
+    path_length = trajectory.path_length
     geodesic = trajectory.distances.tolist()
     distances = _straight_where_infinite(trajectory) if math.inf in geodesic else geodesic
     at_start, at_end = distances[0], distances[-1]
 
     has_ended = trajectory.stopped or (trajectory.success_on_arrival and len(trajectory.actions) > 0)
-    success = float(has_ended and geodesic[-1] < trajectory.success_distance)
+    has_arrived = has_ended and geodesic[-1] < trajectory.success_distance
+    success = float(has_arrived if trajectory.success is None else trajectory.success)
     efficiency = 0.0 if trajectory.unreachable else at_start / path_length if path_length > at_start else 1.0
     progress = max(0.0, 1 - at_end / at_start) if at_start else float(at_end == 0)
     metrics = {

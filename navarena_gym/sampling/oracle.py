@@ -46,10 +46,14 @@ class OracleAdvice:
 
     def __init__(self) -> None:
         self._plan: list[int] = []  # From the episode's start.
+        self._goals: np.ndarray | None = None
 
     def next_action(self, navmesh: NavMesh, protocol: Protocol, trajectory: Trajectory) -> Action:
+        """Return the action to take after `trajectory`, on `navmesh` with the steps of `protocol`."""
         taken = trajectory.actions.tolist()
-        if len(taken) >= len(self._plan) or taken != self._plan[: len(taken)]:
-            position, yaw = trajectory.positions[-1], trajectory.headings[-1]
+        is_followed = len(taken) < len(self._plan) and taken == self._plan[: len(taken)]
+        # With noise, a step does not end where it was planned to.
+        if not is_followed or trajectory.goals is not self._goals or protocol.motion_noise:
+            position, yaw, self._goals = trajectory.positions[-1], trajectory.headings[-1], trajectory.goals
             self._plan = taken + oracle_actions(navmesh, protocol, position, yaw, trajectory.goals)
         return Action(self._plan[len(taken)])

@@ -4,14 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.core.seeds import PortableRandom
+from navarena_gym.core.settings import as_vector, check_choice
 from navarena_gym.datasets.dataset import Dataset, DatasetInfo, SceneFinder
-from navarena_gym.datasets.episode import Episode, names_scene
-from navarena_gym.sampling.site import Site, site_of
-from navarena_gym.scenes.houses.house_scene import HouseScene
+from navarena_gym.datasets.episode import Episode, as_goals, names_scene
+from navarena_gym.sampling.site import Site, random_rotation, site_of
 
 Value = TypeVar("Value")
+_SAMPLED_FIELDS = [name for name in Episode.__dataclass_fields__ if name not in ("episode_id", "scene_id")]
+EpisodeSampler = Callable[[Site, PortableRandom], Mapping[str, Any]]  # Gives the fields of an `Episode`.
 
 
 @dataclass(frozen=True)
@@ -19,12 +22,10 @@ class Recipe:
     """How a task's episodes are made."""
 
     name: str  # Part of every seed.
-    sample: Callable[[Site, PortableRandom], Mapping[str, Any]]  # Gives the fields of an `Episode`.
+    sample: EpisodeSampler
     body: Body
-    needs_house: bool = True
     vocabulary: tuple[str, ...] | None = None
     categories: Mapping[str, int] | None = None
-    houses: type[HouseScene] = HouseScene
 
     def info(self, name: str, split: str) -> DatasetInfo:
         return DatasetInfo(name, split, generated=True, vocabulary=self.vocabulary, categories=self.categories)
@@ -83,5 +84,24 @@ class SampledDataset(Dataset):
     def _sample(self, number: int) -> Episode:
         scene_id = self._numbering.scene_id_of(number // self._numbering.per_scene)
         site = site_of(self.scene(scene_id), self._recipe.body)
-        fields = self._recipe.sample(site, PortableRandom(self._recipe.name, self.info.split, number))
-        return Episode(str(number), scene_id, tier=self._tier, **fields)
+        rng = PortableRandom(self._recipe.name, self.info.split, number)
+        fields = _checked_fields(self._recipe.sample(site, rng), self._recipe.name)
+        if "start_rotation" not in fields:
+            fields["start_rotation"] = random_rotation(rng)
+        return Episode(str(number), scene_id, **{"tier": self._tier, **fields})
+
+
+def _checked_fields(sampled: Mapping[str, Any], task: str) -> dict[str, Any]:
+    """Return what a task's sampler gave, in the types that an `Episode` holds."""
+    if not isinstance(sampled, Mapping) or "start_position" not in sampled:
+        raise SettingError(f"{task}'s sample_episode must return a dict with a start_position, not {sampled!r:.80}")
+    fields = dict(sampled)
+    for name in fields:
+        if name not in _SAMPLED_FIELDS:
+            check_choice(f"episode field from {task} (its own go under `details`):", name, _SAMPLED_FIELDS)
+    for name, length in (("start_position", 3), ("start_rotation", 4)):
+        if name in fields:
+            fields[name] = as_vector(f"{name} from {task}", fields[name], length)
+    if "goals" in fields:
+        fields["goals"] = as_goals(fields["goals"])
+    return fields

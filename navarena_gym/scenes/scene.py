@@ -63,4 +63,12 @@ def require_semantic_ids(present: bool) -> None:
 
 
 def bake_settings(body: Body) -> BakeSettings:
-    return BakeSettings(body_height=float(body.height), body_radius=float(body.radius))
+    """Return Habitat's settings for baking a navmesh for `body`."""
+    return BakeSettings(
+        body_height=float(body.height),
+        body_radius=float(body.radius),
+        climb=float(body.max_climb),
+        slope=float(body.max_slope),
+        cell_size=float(body.cell_size),
+        cell_height=float(body.cell_height),
+    )

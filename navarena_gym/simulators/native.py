@@ -42,7 +42,7 @@ class NativeSimulator(Simulator):
             import_extra("moderngl", "gpu", "Drawing on a GPU")
         # It is opened at the first picture: a driver does not survive the fork that AsyncVectorEnv makes after this.
         self._gpu_id = gpu_id
-        self._body, self._sliding = protocol.body, protocol.allow_sliding
+        self._body, self._sliding = protocol.navmesh_body, protocol.allow_sliding
         self.close()
 
     @property
@@ -59,6 +59,14 @@ class NativeSimulator(Simulator):
         self.agents[slot] = (position, np.nan, yaw, 0, False)
         only = slice(slot, slot + 1)
         move_agents(0, 1, self.agents[only], _STAND_STILL, self._surroundings[only], self._sliding)
+
+    # The located goals carry bounds from earlier steps, which decide which of them the next search tries.
+    def get_state(self, slot: int) -> Any:
+        return self.agents[slot].copy(), self._placements[slot].goals.copy()
+
+    def set_state(self, slot: int, goals: np.ndarray, state: Any) -> None:
+        self.agents[slot], located = state
+        self._install(slot, self._placements[slot]._replace(goals=located.copy()))
 
     def move(self, motions: np.ndarray) -> None:
         if len(self._placements) < len(self.agents) or len(motions) != len(self.agents):
@@ -87,6 +95,9 @@ class NativeSimulator(Simulator):
             Frames(*(None if pair[0] is None else np.concatenate(pair)[order] for pair in zip(*frames)))
             for frames in zip(*parts)
         ]
+
+    def scene(self, slot: int) -> Scene:
+        return self._placements[slot].scene
 
     def navmesh(self, slot: int) -> NavMesh:
         return self._placements[slot].navmesh

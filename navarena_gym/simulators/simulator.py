@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +21,18 @@ AGENT = np.dtype(
     ],
     align=True,
 )
+
+
+class AgentState(NamedTuple):
+    """One row of `AGENT`, as Python values. `position` is a view of the row."""
+
+    position: np.ndarray
+    distance: float
+    yaw: float
+    tilt: float
+    collided: bool
+
+
 # One primitive, the unit of the step budget. The agent moves in its own frame and then turns.
 MOTION = np.dtype(
     [
@@ -49,6 +62,29 @@ class Simulator(ABC):
     @abstractmethod
     def place(self, slot: int, scene: Scene, position: ArrayLike, yaw: float, goals: np.ndarray) -> None:
         """Put an agent exactly at `position`. If the scene cannot be loaded, the slot stays as it was."""
+
+    def agent(self, slot: int) -> AgentState:
+        """Return the state of one slot's agent."""
+        return AgentState._make(self.agents.item(slot))
+
+    @abstractmethod
+    def scene(self, slot: int) -> Scene:
+        """Return the scene that a slot's agent was placed in."""
+
+    def set_goals(self, slot: int, goals: np.ndarray) -> None:
+        """Measure a slot's distance to other goals from now on. Nothing else of its agent changes."""
+        agent = self.agent(slot)
+        self.place(slot, self.scene(slot), agent.position.copy(), agent.yaw, goals)
+        self.agents["tilt"][slot], self.agents["collided"][slot] = agent.tilt, agent.collided
+
+    def get_state(self, slot: int) -> Any:
+        """Return all that a slot's next steps depend on, other than its scene and goals."""
+        return self.agents[slot].copy()
+
+    def set_state(self, slot: int, goals: np.ndarray, state: Any) -> None:
+        """Go back to a result of `get_state`, taken with these `goals` on the navmesh that the slot is on."""
+        self.place(slot, self.scene(slot), state["position"], state["yaw"], goals)
+        self.agents[slot] = state
 
     @abstractmethod
     def move(self, motions: np.ndarray) -> None:

@@ -1,1 +1,1 @@
-"""What an agent is told of its goal, and what it is rewarded for."""
+"""Tasks: what an agent is told of its goal, what it is rewarded for, when it is done, and how it is scored."""

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.dataset import Dataset, keep_scenes
 from navarena_gym.datasets.episode import Episode, names_scene
@@ -15,7 +16,6 @@ from navarena_gym.sampling.sampled import Computed, Recipe
 from navarena_gym.sampling.site import site_of
 from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
 from navarena_gym.scenes.houses.house_scene import HouseScene
-from navarena_gym.tasks.objectnav import OBJECTNAV
 
 ACTIVITIES = {f"find_{category.replace(' ', '_')}": category for category in GOAL_CATEGORIES}
 GRADED_SPLITS = ("minival", "dev", "test", *ACTIVITIES)
@@ -38,11 +38,19 @@ class _Instance(NamedTuple):
 
 
 class GradedInstances(Dataset):
-    """`minival` and the splits named after an activity are parts of `dev`."""
+    """`minival` and the splits named after an activity are parts of `dev`.
 
-    def __init__(self, recipe: Recipe, split: str, scenes: Sequence[str] | None) -> None:
+    Args:
+        protocol: Whose steps the oracle takes, for each instance's budget.
+        recipe: Gives the body and the categories.
+        split: One of `GRADED_SPLITS`.
+        scenes: Keep only these scenes.
+    """
+
+    def __init__(self, protocol: Protocol, recipe: Recipe, split: str, scenes: Sequence[str] | None) -> None:
         activities = {"minival": [_MINIVAL_ACTIVITY], "dev": ACTIVITIES, "test": ACTIVITIES}.get(split, [split])
         self._body, self._stage = recipe.body, "test" if split == "test" else "dev"
+        self._protocol = protocol
         self._by_scene: dict[str, list[_Instance]] = {}
         for activity in activities:
             for instance in _choose_instances(activity, self._stage):
@@ -66,7 +74,7 @@ class GradedInstances(Dataset):
             **self._search(instance.activity, instance.scene),
         )
         navmesh = site_of(instance.scene, self._body).navmesh
-        shortest = oracle_actions(navmesh, OBJECTNAV.official, episode.start_position, episode.start_yaw, episode.goals)
+        shortest = oracle_actions(navmesh, self._protocol, episode.start_position, episode.start_yaw, episode.goals)
         return dataclasses.replace(episode, max_steps=_TIMES_THE_ORACLE * len(shortest))
 
     def _search(self, activity: str, scene: HouseScene) -> dict[str, Any]:

@@ -1,18 +1,115 @@
-"""R2R-CE: follow an English instruction, and stop within 3 m of where it ends."""
+"""R2R-CE."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
 
 from navarena_gym.core.protocols import Protocol
-from navarena_gym.datasets import releases
-from navarena_gym.tasks.instruction import InstructionTokens
-from navarena_gym.tasks.task import Task
+from navarena_gym.core.seeds import PortableRandom
+from navarena_gym.datasets.releases import VLN_CE_STEPS, Family
+from navarena_gym.sampling.routes import RouteSampler
+from navarena_gym.sampling.site import Site
+from navarena_gym.sampling.wording import vocabulary
+from navarena_gym.tasks.goal_task import GoalTask
+from navarena_gym.tasks.sensors.instruction import InstructionTokens
+from navarena_gym.tasks.splits import DEMO, BuiltInSplits
 
 _VGA = (480, 640)
 
 OFFICIAL = Protocol()
-# The settings of three projects whose scores are often compared with the official ones. They use them for RxR-CE too.
-PAPERS = (
-    Protocol("navid", rgb_size=_VGA, depth_size=_VGA, turn_angle=30.0),
-    Protocol("streamvln", rgb_size=_VGA, depth_size=_VGA, hfov=79.0),
-    Protocol("internnav", rgb_size=_VGA, depth_size=_VGA, hfov=79.0, tilt_angle=15.0),
-)
+# The settings of three projects whose scores are often compared with the official ones.
+NAVID = Protocol("navid", rgb_size=_VGA, depth_size=_VGA, turn_angle=30.0)
+STREAMVLN = Protocol("streamvln", rgb_size=_VGA, depth_size=_VGA, hfov=79.0, gps_compass=True)
+# Its loop runs while a count that starts at 0 is at most 500, and does not count looking up or down.
+INTERNNAV = replace(STREAMVLN, name="internnav", tilt_angle=15.0, max_steps=5000, max_moves=501)
 
-R2R_CE = Task(releases.R2R_CE, (OFFICIAL, *PAPERS), (InstructionTokens,), needs="instruction")
+
+class R2RCE(GoalTask):
+    """Follow an English instruction through a Matterport3D scan, and stop where it ends.
+
+    ## Description
+
+    This is the benchmark of Krantz et al. (2020), on the Room-to-Room data of Anderson et al. (2018). It needs
+    [the episodes and the scenes](../data.md). With no data and no `split` it warns and runs `demo`, generated houses
+    whose scores are not R2R-CE's.
+
+    ## Action Space
+
+    `Discrete(4)`: stop, forward 0.25 m, left 15°, right 15°. The agent slides along walls.
+
+    ## Observation Space
+
+    | Key | Value |
+    |---|---|
+    | `rgb` | (224, 224, 3), 90° wide, from 1.25 m |
+    | `depth` | (256, 256, 1), 0 to 10 m |
+    | `instruction` | (200,), ids of the dataset's vocabulary |
+
+    ## Rewards
+
+    [Progress, a step penalty and a success bonus](../environments.md#reward).
+
+    ## Starting State
+
+    The episode's position and heading, as written. The body is 1.5 m high, with a radius of 0.1 m.
+
+    ## Episode End
+
+    It terminates when the agent stops, which is a success within 3 m of the goal. It is truncated after 500 steps.
+
+    ## Arguments
+
+    It takes [the arguments of every environment](../environments.md#arguments).
+    `split` is `val_unseen` by default. The `test` split has no goals, and so no metrics. Unless `dataset` names a
+    release, the first found of `R2R_VLNCE_v1-3_preprocessed`, `R2R_VLNCE_v1-3`, `R2R_VLNCE_v1-2_preprocessed` and
+    `R2R_VLNCE_v1-2` is used.
+
+    Papers use different settings, so their scores are comparable only under the same `protocol`. Results record it.
+
+    | `protocol` | RGB; depth (width x height) | Field of view | Turn | Look | `gps` and `compass` |
+    |---|---|---|---|---|---|
+    | `official` | 224x224; 256x256 | 90° | 15° | | |
+    | `navid` | 640x480 both | 90° | 30° | | |
+    | `streamvln` | 640x480 both | 79° | 15° | | Yes |
+    | `internnav` | 640x480 both | 79° | 15° | 15° | Yes |
+
+    | `protocol` | Repository | File |
+    |---|---|---|
+    | `official` | jacobkrantz/VLN-CE | `habitat_extensions/config/vlnce_task.yaml` |
+    | `navid` | jzhzhang/NaVid-VLN-CE | `VLN_CE/habitat_extensions/config/vlnce_task_navid_r2r.yaml` |
+    | `streamvln` | InternRobotics/StreamVLN | `config/vln_r2r.yaml` |
+    | `internnav` | InternRobotics/InternNav | `scripts/eval/configs/vln_r2r.yaml` |
+
+    `internnav` has two budgets. Its config allows 5,000 steps. Its loop, in `habitat_vln_evaluator.py`, ends after 501
+    actions other than looking up and down, which is `max_moves` here. InternNav reports `ndtw_exact` as its nDTW.
+
+    NaVid's config has no depth camera. Its agent's own loop, in `navid_agent.py`, also forces a stop after 400 steps,
+    or once the distance to the goal has stayed the same for more than 25. That rule needs the true distance, so it is
+    no part of the protocol.
+
+    ## Version History
+
+    - v0: the first version.
+    """
+
+    name = "R2R-CE"
+    protocols = (OFFICIAL, NAVID, STREAMVLN, INTERNNAV)
+    sensors = (InstructionTokens,)
+    family: ClassVar = Family(
+        name,
+        usual_releases=(
+            "R2R_VLNCE_v1-3_preprocessed",
+            "R2R_VLNCE_v1-3",
+            "R2R_VLNCE_v1-2_preprocessed",
+            "R2R_VLNCE_v1-2",
+        ),
+        usual_split="val_unseen",
+        how_to_get=VLN_CE_STEPS,
+        required_field="instruction",
+        task_type="vln",
+    )
+    splits = BuiltInSplits(names=(DEMO,), default=DEMO, needs_house=True, vocabulary=vocabulary())
+
+    @classmethod
+    def sample_episode(cls, site: Site, rng: PortableRandom) -> Mapping[str, Any]:
+        return RouteSampler(OFFICIAL)(site, rng)

@@ -1,11 +1,19 @@
 """Four tasks under NavArena's protocol: a wide robot on one floor, continuous actions, and success on arrival."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any, ClassVar
 
 from navarena_gym.core.protocols import NAVARENA_ROBOT, Protocol
-from navarena_gym.tasks.imagenav import IMAGENAV
-from navarena_gym.tasks.objectnav import OBJECTNAV
-from navarena_gym.tasks.pointnav import POINTNAV
+from navarena_gym.core.seeds import PortableRandom
+from navarena_gym.sampling.site import Site
+from navarena_gym.sampling.splat_recipes import sample_splat_episode
+from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
+from navarena_gym.tasks.goal_task import GoalTask
+from navarena_gym.tasks.imagenav import ImageNav
+from navarena_gym.tasks.objectnav import ObjectNav
+from navarena_gym.tasks.pointnav import PointNav
+from navarena_gym.tasks.splits import BuiltInSplits
 from navarena_gym.tasks.vln import VLN
 
 OFFICIAL = Protocol(
@@ -22,9 +30,44 @@ OFFICIAL = Protocol(
     success_distance=0.5,
     success_on_arrival=True,
 )
-_PROTOCOLS = (OFFICIAL, replace(OFFICIAL, name="explicit_stop", success_on_arrival=False))
 
-SPLAT_TASKS = tuple(
-    replace(task, family=replace(task.family, name=f"{task.name}-Splat"), named_protocols=_PROTOCOLS)
-    for task in (POINTNAV, OBJECTNAV, IMAGENAV, VLN)
-)
+
+class _SplatTask(GoalTask, abstract=True):
+    protocols: ClassVar[Any] = (
+        OFFICIAL,
+        replace(OFFICIAL, name="explicit_stop", success_on_arrival=False),
+    )
+    splits = BuiltInSplits(houses=SplatHouseScene)
+
+    @classmethod
+    def sample_episode(cls, site: Site, rng: PortableRandom) -> Mapping[str, Any]:
+        return sample_splat_episode(cls.family.task_type, site, rng)
+
+
+class PointNavSplat(_SplatTask, PointNav):
+    """`PointNav` under NavArena's protocol, in houses of Gaussian splats. `docs/splats.md` has the settings."""
+
+    name = "PointNav-Splat"
+    family: ClassVar = PointNav.family.named(name)
+
+
+class ObjectNavSplat(_SplatTask, ObjectNav):
+    """`ObjectNav` under NavArena's protocol, in houses of Gaussian splats. `docs/splats.md` has the settings."""
+
+    name = "ObjectNav-Splat"
+    family: ClassVar = replace(ObjectNav.family.named(name), release_protocols={})
+    splits = BuiltInSplits(needs_house=True, categories=ObjectNav.splits.categories, houses=SplatHouseScene)
+
+
+class ImageNavSplat(_SplatTask, ImageNav):
+    """`ImageNav` under NavArena's protocol, in houses of Gaussian splats. `docs/splats.md` has the settings."""
+
+    name = "ImageNav-Splat"
+    family: ClassVar = ImageNav.family.named(name)
+
+
+class VLNSplat(_SplatTask, VLN):
+    """`VLN` under NavArena's protocol, in houses of Gaussian splats. `docs/splats.md` has the settings."""
+
+    name = "VLN-Splat"
+    family: ClassVar = VLN.family.named(name)

@@ -1,8 +1,9 @@
-"""The built-in splits, and episodes for a user's own scene."""
+"""A task's splits in generated houses, and its episodes for a user's own scene."""
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,11 +19,8 @@ from navarena_gym.sampling.house_pool import (
     training_house,
     unseen_house,
 )
-from navarena_gym.sampling.sampled import Numbering, SampledDataset
+from navarena_gym.sampling.sampled import EpisodeSampler, Numbering, Recipe, SampledDataset
 from navarena_gym.scenes.houses.house_scene import HouseScene
-from navarena_gym.tasks.graded import GRADED_SPLITS, GradedInstances
-from navarena_gym.tasks.recipes import RECIPES
-from navarena_gym.tasks.task import Task
 
 DEMO = "demo"
 _VALIDATION_EPISODES_A_HOUSE = 20
@@ -32,43 +30,78 @@ _FAMILIAR_SHARE = 0.25
 OWN_SCENE_EPISODES = {"train": 100_000, "val": 100}
 
 
-def built_in_splits(task: Task) -> tuple[str, ...]:
-    if task.family.usual_releases:  # The usual names are those of the real data.
-        return (DEMO,)
-    return ("train", "val_seen", "val_unseen", *(GRADED_SPLITS if task.name == "ObjectNav" else ()))
+@dataclass(frozen=True)
+class BuiltInSplits:
+    """What a task runs on when it is given no data.
 
+    Args:
+        names: The splits. A task whose usual names belong to published data has only `demo`.
+        default: The split to run when none is named.
+        needs_house: Whether sampling needs a house's rooms and objects, so that a user's own scene will not do.
+        vocabulary: The words of its instructions, by token id. With None, tokens are UTF-8 bytes.
+        categories: The id of each category of object goal.
+        houses: The kind of scene that a house becomes.
+        open_other: Opens a split other than `train`, `val_seen`, `val_unseen` and `demo`, given the recipe, the split's
+            name and the `scenes` argument.
+    """
 
-def open_built_in(task: Task, split: str, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
-    check_choice(f"built-in split of {task.name}:", split, built_in_splits(task))
-    if split == "train":
-        return _open_training(task, scenes, num_houses)
-    recipe = RECIPES[task.name]
-    if split in GRADED_SPLITS:
-        return GradedInstances(recipe, split, scenes)
-    numbering = {
-        "val_seen": Numbering(
-            functools.partial(_training_id, recipe.houses), range(FAMILIAR_HOUSES), _VALIDATION_EPISODES_A_HOUSE
-        ),
-        "val_unseen": Numbering(
-            functools.partial(_unseen_id, recipe.houses), range(_UNSEEN_HOUSES), _VALIDATION_EPISODES_A_HOUSE
-        ),
-        DEMO: Numbering(functools.partial(_unseen_id, recipe.houses), range(_DEMO_HOUSES), _DEMO_EPISODES_A_HOUSE),
-    }[split]
-    scene_ids = list(map(numbering.scene_id_of, numbering.scene_numbers))
-    kept = dataclasses.replace(numbering, scene_numbers=list(map(scene_ids.index, keep_scenes(scene_ids, scenes))))
-    return SampledDataset(recipe.info(DATASET_NAME, split), recipe, kept, recipe.houses.named, tier=split)
+    names: tuple[str, ...] = ("train", "val_seen", "val_unseen")
+    default: str = "val_unseen"
+    needs_house: bool = False
+    vocabulary: tuple[str, ...] | None = None
+    categories: Mapping[str, int] | None = None
+    houses: type[HouseScene] = HouseScene
+    open_other: Callable[[Recipe, str, Sequence[str] | None], Dataset] | None = None
 
+    def recipe(self, name: str, sample: EpisodeSampler, body: Body) -> Recipe:
+        """Return how episodes are made by `sample` on the navmesh of `body`, with `name` in every seed."""
+        return Recipe(name, sample, body, self.vocabulary, self.categories)
 
-def open_own_scene(task: Task, split: str, file_name: str, find_scene: SceneFinder, body: Body) -> Dataset:
-    recipe = dataclasses.replace(RECIPES[task.name], body=body)
-    if recipe.needs_house:
-        raise SettingError(
-            f"{task.name} episodes cannot be sampled in your own scene, since its rooms and objects are not known. "
-            "Pass yours as dataset_path, which `navarena generate` can make, or use PointNav or ImageNav."
-        )
-    check_choice("split of your own scene:", split, OWN_SCENE_EPISODES)
-    numbering = Numbering(functools.partial(_the_same, file_name), range(1), OWN_SCENE_EPISODES[split])
-    return SampledDataset(recipe.info(f"episodes sampled in {file_name}", split), recipe, numbering, find_scene)
+    def open(self, recipe: Recipe, split: str, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
+        """Return one of the splits, narrowed by the environment's arguments `scenes` and `num_houses`."""
+        check_choice(f"built-in split of {recipe.name}:", split, self.names)
+        if split == "train":
+            return self._open_training(recipe, scenes, num_houses)
+        seen, unseen = (functools.partial(name_of, self.houses) for name_of in (_training_id, _unseen_id))
+        numbering = {
+            "val_seen": Numbering(seen, range(FAMILIAR_HOUSES), _VALIDATION_EPISODES_A_HOUSE),
+            "val_unseen": Numbering(unseen, range(_UNSEEN_HOUSES), _VALIDATION_EPISODES_A_HOUSE),
+            DEMO: Numbering(unseen, range(_DEMO_HOUSES), _DEMO_EPISODES_A_HOUSE),
+        }.get(split)
+        if numbering is None:
+            if self.open_other is None:
+                raise SettingError(f"{recipe.name} lists the split {split!r}, but has no open_other to make it")
+            return self.open_other(recipe, split, scenes)
+        scene_ids = list(map(numbering.scene_id_of, numbering.scene_numbers))
+        kept = dataclasses.replace(numbering, scene_numbers=list(map(scene_ids.index, keep_scenes(scene_ids, scenes))))
+        return SampledDataset(recipe.info(DATASET_NAME, split), recipe, kept, self.houses.named, tier=split)
+
+    def open_in_own_scene(self, recipe: Recipe, split: str, file_name: str, find_scene: SceneFinder) -> Dataset:
+        """Return the split `train` or `val`, sampled in the scene that `find_scene` gives for `file_name`."""
+        if self.needs_house:
+            raise SettingError(
+                f"{recipe.name} episodes cannot be sampled in your own scene, since its rooms and objects are not "
+                "known. Pass yours as dataset_path, which `navarena generate` can make, or use PointNav or ImageNav."
+            )
+        check_choice("split of your own scene:", split, OWN_SCENE_EPISODES)
+        numbering = Numbering(functools.partial(_the_same, file_name), range(1), OWN_SCENE_EPISODES[split])
+        return SampledDataset(recipe.info(f"episodes sampled in {file_name}", split), recipe, numbering, find_scene)
+
+    def _open_training(self, recipe: Recipe, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
+        if num_houses is not None:
+            check_count("num_houses", num_houses, most=100_000)
+        numbers: Sequence[int] = range(num_houses or TRAINING_HOUSES)
+        if scenes is not None:
+            houses = [self.houses.named(str(name)) for name in scenes]
+            for house in houses:
+                if house.seeds.plan not in numbers or house.seeds != training_house(house.seeds.plan).seeds:
+                    raise SettingError(
+                        f"The split has no scene {house.scene_id!r}: it holds house-0-0-0, house-1-0-0, ..."
+                    )
+            numbers = sorted({house.seeds.plan for house in houses})
+        kind = _EndlessTraining if len(numbers) == TRAINING_HOUSES else SampledDataset
+        numbering = Numbering(functools.partial(_training_id, self.houses), numbers, TRAINING_EPISODES_A_HOUSE)
+        return kind(recipe.info(DATASET_NAME, "train"), recipe, numbering, self.houses.named)
 
 
 class _EndlessTraining(SampledDataset):
@@ -76,21 +109,6 @@ class _EndlessTraining(SampledDataset):
 
     def draw_scene(self, rng: np.random.Generator) -> int:
         return int(rng.integers(FAMILIAR_HOUSES if rng.random() < _FAMILIAR_SHARE else TRAINING_HOUSES))
-
-
-def _open_training(task: Task, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
-    if num_houses is not None:
-        check_count("num_houses", num_houses, most=100_000)
-    numbers: Sequence[int] = range(num_houses or TRAINING_HOUSES)
-    if scenes is not None:
-        houses = [RECIPES[task.name].houses.named(str(name)) for name in scenes]
-        for house in houses:
-            if house.seeds.plan not in numbers or house.seeds != training_house(house.seeds.plan).seeds:
-                raise SettingError(f"The split has no scene {house.scene_id!r}: it holds house-0-0-0, house-1-0-0, ...")
-        numbers = sorted({house.seeds.plan for house in houses})
-    recipe, kind = RECIPES[task.name], _EndlessTraining if len(numbers) == TRAINING_HOUSES else SampledDataset
-    numbering = Numbering(functools.partial(_training_id, recipe.houses), numbers, TRAINING_EPISODES_A_HOUSE)
-    return kind(recipe.info(DATASET_NAME, "train"), recipe, numbering, recipe.houses.named)
 
 
 def _training_id(kind: type[HouseScene], number: int) -> str:

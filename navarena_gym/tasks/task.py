@@ -1,85 +1,128 @@
-"""What makes one benchmark differ from another."""
+"""The class that every task extends."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from navarena_gym.core.protocols import Protocol
-from navarena_gym.datasets.dataset import Dataset
-from navarena_gym.datasets.episode import Episode
+from navarena_gym.core.seeds import PortableRandom
+from navarena_gym.datasets.episode import Episode, as_goals
 from navarena_gym.datasets.releases import Family
-from navarena_gym.simulators.simulator import Simulator
-
-Tokenizer = Callable[[str], Sequence[int]]
-
-
-@dataclass(frozen=True)
-class SensorContext:
-    protocol: Protocol
-    dataset: Dataset
-    simulator: Simulator
-    tokenizer: Tokenizer | None
+from navarena_gym.metrics.trajectory import Trajectory
+from navarena_gym.sampling.site import Site
+from navarena_gym.tasks.agents import Step
+from navarena_gym.tasks.context import Component
+from navarena_gym.tasks.sensors.odometry import ODOMETRY
+from navarena_gym.tasks.sensors.sensor import Sensor
+from navarena_gym.tasks.splits import BuiltInSplits
 
 
-class GoalSensor(ABC):
-    """Observations, other than the cameras', for every slot of a simulator."""
+class Outcome(NamedTuple):
+    """A task's verdict on a step. Each field has a row for each environment, or is one value for all.
 
-    spaces: dict[str, spaces.Box]
-    draws = False  # Whether it needs the scene's mesh.
+    Rows of environments that are not `active` are ignored.
 
-    def __init__(self, context: SensorContext) -> None:
-        self.context = context
+    Attributes:
+        reward: The reward for the step, which must be finite.
+        terminated: Whether the episode is over. The environment itself truncates it when the budget is spent.
+        success: Whether the episode counts as a success if it ends now.
+    """
 
-    @abstractmethod
-    def begin(self, slot: int, episode: Episode) -> None:
-        """Called once the slot's agent stands at the episode's start."""
-
-    @abstractmethod
-    def observe(self) -> dict[str, np.ndarray]:
-        """Fresh arrays with a row for each slot."""
+    reward: ArrayLike
+    terminated: ArrayLike
+    success: ArrayLike = False
 
 
-class FixedGoalSensor(GoalSensor):
-    """One observation that stays the same throughout an episode."""
+class Task(Component):
+    """The rules of a task: its observations, reward, end, metrics, protocols and episodes.
 
-    def __init__(self, context: SensorContext, key: str, space: spaces.Box) -> None:
-        super().__init__(context)
-        self.spaces = {key: space}
-        self._key, self._values = key, np.zeros((len(context.simulator.agents), *space.shape), space.dtype)
+    Subclass it, override what differs, and give the class an id with `register_task`. On its own it has no goal and no
+    reward, and an episode ends when the agent stops. `GoalTask` adds Habitat's rules for reaching a goal.
 
-    @abstractmethod
-    def value(self, slot: int, episode: Episode) -> np.ndarray: ...
+    One instance runs a whole batch of environments, each in a numbered slot, so its state is arrays with `num_envs`
+    rows. Make them in the constructor, after calling this one.
 
-    def begin(self, slot: int, episode: Episode) -> None:
-        self._values[slot] = self.value(slot, episode)
+    Attributes:
+        name: What messages and results call the task. It is the class's name unless the class sets it.
+        protocols: The named settings that `protocol=` chooses from. The first is the default.
+        sensors: The classes that give its observations, other than the cameras'.
+        family: Where published episodes lie in a data folder. Its name also seeds the sampled episodes, so a subclass
+            of a built-in task has the same ones.
+        splits: The splits that it has in generated houses.
+    """
 
-    def observe(self) -> dict[str, np.ndarray]:
-        return {self._key: self._values.copy()}
+    name: ClassVar[str] = "Task"
+    protocols: ClassVar[Sequence[Protocol]] = (Protocol(),)
+    sensors: ClassVar[Sequence[type[Sensor]]] = ()
+    family: ClassVar[Family] = Family("")
+    splits: ClassVar[BuiltInSplits] = BuiltInSplits()
 
+    def __init_subclass__(cls, abstract: bool = False) -> None:
+        cls.name = vars(cls).get("name", cls.__name__)
+        if not (abstract or cls.family.name):
+            cls.family = cls.family.named(cls.name)
 
-@dataclass(frozen=True)
-class Task:
-    family: Family
-    named_protocols: tuple[Protocol, ...]
-    goal_sensors: tuple[type[GoalSensor], ...]
-    needs: str  # The field of `Episode` without which the task makes no sense.
+    @classmethod
+    def sample_episode(cls, site: Site, rng: PortableRandom) -> Mapping[str, Any]:
+        """Draw an episode, for the built-in splits or for a user's own scene. By default it is a start and no more.
 
-    @property
-    def protocols(self) -> Mapping[str, Protocol]:
-        return {protocol.name: protocol for protocol in self.named_protocols}
+        Args:
+            site: The scene, with its `navmesh` and `random_points(count, rng)` on its main floor.
+            rng: Gives the same numbers for the same episode on every machine.
 
-    @property
-    def official(self) -> Protocol:
-        return self.protocols["official"]
+        Returns:
+            Fields of an `Episode`. `start_position` is required. `start_rotation` is random if it is left out. Others
+            are `goals`, `instruction`, `max_steps`, and `details` for anything of the task's own.
+        """
+        return {"start_position": site.random_points(1, rng)[0]}
 
-    @property
-    def name(self) -> str:
-        return self.family.name
+    @classmethod
+    def sensors_under(cls, protocol: Protocol) -> list[type[Sensor]]:
+        """Return `sensors`, with odometry added or taken away if `protocol` sets `gps_compass`."""
+        if protocol.gps_compass is None:
+            return list(cls.sensors)
+        return [*(sensor for sensor in cls.sensors if sensor not in ODOMETRY), *ODOMETRY * protocol.gps_compass]
 
-    @property
-    def task_type(self) -> str:
-        """NavArena's name for it."""
-        return "vln" if self.needs == "instruction" else self.name.removesuffix("-Splat").lower()
+    def reset(self, slot: int, episode: Episode) -> None:
+        """Take in a new episode. The agent stands at its start, and its distance is to the nearest of its `goals`.
+
+        Args:
+            slot: The environment in which it begins.
+            episode: The episode.
+        """
+
+    def step(self, step: Step) -> Outcome:
+        """Judge one primitive step of the whole batch. An action that walks far calls this several times.
+
+        Args:
+            step: What the agents did and where they are now. Change the task's state only where it is `active`.
+
+        Returns:
+            The reward, and whether each episode has ended and succeeded.
+        """
+        return Outcome(reward=0.0, terminated=step.stopped)
+
+    def metrics(self, slot: int, trajectory: Trajectory) -> Mapping[str, float]:
+        """Score an episode, at its end or so far. By default that is its `path_length` and `steps_taken`.
+
+        Args:
+            slot: The environment in which it runs.
+            trajectory: What has happened in it.
+
+        Returns:
+            Finite numbers by name. Give the same names for every episode, since results report their means.
+        """
+        return {"path_length": trajectory.path_length, "steps_taken": len(trajectory.actions)}
+
+    def set_goals(self, slot: int, goals: ArrayLike) -> None:
+        """Change what an agent is heading for. `distance`, the point goal sensor and the oracle follow at once.
+
+        Args:
+            slot: The agent's environment.
+            goals: One point, or (G, 3) points of which any will do.
+        """
+        points: np.ndarray = as_goals(goals)
+        self._context.simulator.set_goals(slot, points)
+        self._context.note_goals(slot, points)

@@ -1,12 +1,78 @@
-"""VLN: follow an instruction through a generated house, and stop beside the landmark that it ends at."""
+"""VLN in generated houses."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 from navarena_gym.core.protocols import Protocol
-from navarena_gym.datasets import releases
-from navarena_gym.tasks.instruction import InstructionTokens
-from navarena_gym.tasks.odometry import Odometry
-from navarena_gym.tasks.task import Task
+from navarena_gym.core.seeds import PortableRandom
+from navarena_gym.datasets.releases import VLN_CE_STEPS, Family
+from navarena_gym.sampling.routes import RouteSampler
+from navarena_gym.sampling.site import Site
+from navarena_gym.sampling.wording import vocabulary
+from navarena_gym.tasks.goal_task import GoalTask
+from navarena_gym.tasks.sensors.instruction import InstructionTokens
+from navarena_gym.tasks.sensors.odometry import ODOMETRY
+from navarena_gym.tasks.splits import BuiltInSplits
 
 # R2R-CE's 3 m would take in the whole room, and often the next.
 OFFICIAL = Protocol(success_distance=1.0)
 
-VLN = Task(releases.VLN, (OFFICIAL,), (InstructionTokens, Odometry), needs="instruction")
+
+class VLN(GoalTask):
+    """Follow an instruction through a generated house, and stop beside the landmark that it ends at.
+
+    ## Description
+
+    The [instructions are generated](../splits.md#instructions), so training data is unlimited and nothing is
+    downloaded. It also runs episode files in R2R-CE's format.
+
+    ## Action Space
+
+    `Discrete(4)`: stop, forward 0.25 m, left 15°, right 15°. The agent slides along walls.
+
+    ## Observation Space
+
+    | Key | Value |
+    |---|---|
+    | `rgb` | (224, 224, 3), 90° wide, from 1.25 m |
+    | `depth` | (256, 256, 1), 0 to 10 m |
+    | `instruction` | (200,), ids of `env.unwrapped.episodes.info.vocabulary` |
+    | `gps`, `compass` | (2,) and (1,) |
+
+    ## Rewards
+
+    [Progress, a step penalty and a success bonus](../environments.md#reward).
+
+    ## Starting State
+
+    A random point and heading, in another room than the goal. The body is 1.5 m high, with a radius of 0.1 m.
+
+    ## Episode End
+
+    It terminates when the agent stops, which is a success within 1 m of the goal. It is truncated after 500 steps.
+
+    ## Arguments
+
+    It takes [the arguments of every environment](../environments.md#arguments).
+    `split` is `train`, `val_seen` or `val_unseen` (the default).
+
+    ## Version History
+
+    - v0: the first version.
+    """
+
+    protocols = (OFFICIAL,)
+    sensors = (InstructionTokens, *ODOMETRY)
+    family: ClassVar = Family(
+        "VLN",
+        parents=("vln", ""),
+        usual_split="val_unseen",
+        how_to_get=VLN_CE_STEPS,
+        required_field="instruction",
+        task_type="vln",
+    )
+    splits = BuiltInSplits(needs_house=True, vocabulary=vocabulary())
+
+    @classmethod
+    def sample_episode(cls, site: Site, rng: PortableRandom) -> Mapping[str, Any]:
+        return RouteSampler(OFFICIAL, detour_share=0.2)(site, rng)

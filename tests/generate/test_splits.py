@@ -11,7 +11,8 @@ from navarena_gym.core.errors import SettingError, UnknownEpisodeError
 from navarena_gym.envs import episode_source
 from navarena_gym.sampling import house_pool
 from navarena_gym.scenes.houses.house_scene import HouseScene
-from navarena_gym.tasks.recipes import RECIPES
+from navarena_gym.tasks.objectnav import ObjectNav
+from navarena_gym.tasks.r2r_ce import R2RCE
 
 # Scores on these splits are comparable only while the digests hold. A deliberate change needs new -v1 ids.
 DIGESTS = {
@@ -63,7 +64,7 @@ def test_a_fixed_split_is_unchanged_solvable_and_not_trivial(task, split):
 
 
 def test_token_and_category_ids_are_unchanged():
-    assert digest([RECIPES["R2R-CE"].vocabulary, RECIPES["ObjectNav"].categories]) == VOCABULARY_DIGEST
+    assert digest([R2RCE.splits.vocabulary, ObjectNav.splits.categories]) == VOCABULARY_DIGEST
 
 
 def test_unseen_floor_plans_are_not_those_of_training():

@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 
 from navarena_gym.cli.main import main
+from navarena_gym.envs.arguments import ARGUMENTS
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.envs.habitat_lab import HabitatLabEnv
-from navarena_gym.envs.registration import HABITAT_LAB_ID, TASK_IDS
-from navarena_gym.envs.setup import ARGUMENTS
+from navarena_gym.envs.registration import BUILT_IN_IDS, HABITAT_LAB_ID
 from navarena_gym.envs.vector import NavVectorEnv
 from navarena_gym.server.http.navigation import NavigationSession
 from navarena_gym.server.http.panel import INFO
@@ -54,7 +54,7 @@ def surface():
             yield from describe(f"navarena_gym{package}.{name}", getattr(module, name))
     for kind in (NavEnv, NavVectorEnv, HabitatLabEnv):
         yield from describe(kind.__name__, kind)
-    yield from (f"id {name}" for name in (*TASK_IDS, HABITAT_LAB_ID))
+    yield from (f"id {name}" for name in (*BUILT_IN_IDS, HABITAT_LAB_ID))
     yield from (f"argument {name}" for name in ARGUMENTS)
     yield from commands("navarena", main)
     for name, verb in inspect.getmembers(NavigationSession, lambda member: hasattr(member, "output_types")):

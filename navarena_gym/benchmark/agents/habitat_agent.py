@@ -12,6 +12,8 @@ from navarena_gym.simulators.habitat.hosts import HabitatError, start_host
 
 HABITAT_MODULES = ("habitat", "habitat_sim", "habitat_baselines")
 _ACTIONS = dict(zip(("stop", "move_forward", "turn_left", "turn_right", "look_up", "look_down"), Action))
+# Habitat has other names for a goal picture that comes with its own lens.
+_INSTANCE_GOAL_KEYS = {"imagegoal": "instance_imagegoal", "imagegoal_hfov": "instance_imagegoal_hfov"}
 
 
 def is_habitat_agent(agent_class: type) -> bool:
@@ -35,6 +37,8 @@ class HabitatAgent(Agent):
         seen: dict[str, Any] = dict(observation)
         if "instruction" in seen:
             seen["instruction"] = {"text": self._text, "tokens": seen["instruction"].tolist()}
+        if _INSTANCE_GOAL_KEYS.keys() <= seen.keys():
+            seen = {_INSTANCE_GOAL_KEYS.get(key, key): value for key, value in seen.items()}
         answer = self._call("act", seen)
         action = answer.get("action") if isinstance(answer, Mapping) else answer
         return _ACTIONS.get(action.lower(), action) if isinstance(action, str) else action

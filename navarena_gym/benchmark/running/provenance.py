@@ -10,7 +10,6 @@ import navarena_gym
 from navarena_gym.core.protocols import PROTOCOL_SETTINGS
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.storage.files import file_digest
-from navarena_gym.tasks.catalogue import TASKS
 
 
 def describe_environment(env: NavEnv) -> dict[str, Any]:
@@ -39,7 +38,6 @@ def describe_environment(env: NavEnv) -> dict[str, Any]:
 
 def _overrides(env: NavEnv) -> list[str]:
     """The settings that differ from the named protocol's. Which pictures are drawn changes no score."""
-    task = TASKS[env.spec.kwargs["task"]] if env.spec else None
-    named = task and task.protocols.get(env.protocol.name, task.official)
-    changed = (name for name in PROTOCOL_SETTINGS if named and getattr(named, name) != getattr(env.protocol, name))
+    named = next((one for one in env.task.protocols if one.name == env.protocol.name), env.task.protocols[0])
+    changed = (name for name in PROTOCOL_SETTINGS if getattr(named, name) != getattr(env.protocol, name))
     return [name for name in changed if name != "sensors"]

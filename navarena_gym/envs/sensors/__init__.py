@@ -1,1 +1,1 @@
-"""The agent's cameras."""
+"""The agent's cameras, and the suite that reads its other sensors."""

@@ -10,6 +10,7 @@ from gymnasium.spaces import Box
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Mount, Protocol
 from navarena_gym.core.settings import check_choice
+from navarena_gym.envs.noise import Noise
 from navarena_gym.envs.sensors.panorama import panorama_turns
 from navarena_gym.kernels.decorators import kernel
 from navarena_gym.kernels.memory import load, pointer_to, store
@@ -30,8 +31,16 @@ _PIXELS_WORTH_A_THREAD = 1 << 18
 
 
 class CameraRig:
-    def __init__(self, protocol: Protocol) -> None:
-        self.protocol = protocol
+    """Takes the pictures that a protocol describes.
+
+    Args:
+        protocol: Gives the cameras.
+        noise: The batch's noise. A rig that only describes its spaces needs none.
+    """
+
+    def __init__(self, protocol: Protocol, noise: Noise | None = None) -> None:
+        self.protocol, self._noise = protocol, noise
+        self._height, self._tilt = float(protocol.camera_height), math.radians(protocol.camera_tilt)
         self._cameras: dict[tuple[str, ...], list[Camera]] = {}
         channels = tuple(channel for channel in CHANNELS if channel in protocol.sensors)
         self._forward_channels = () if protocol.cameras else channels
@@ -96,6 +105,7 @@ class CameraRig:
     ) -> Pictures:
         """A `Look` at the given slots, drawn afresh."""
         pictures = self.draw(simulator, slots, turns, channels)
+        self._add_noise(pictures, slots, turns)
         if "depth" in pictures:
             self.convert_depth(pictures["depth"], pictures["depth"])
         return pictures
@@ -105,7 +115,7 @@ class CameraRig:
     ) -> Pictures:
         """As `look`, but with depth in metres and not clipped."""
         eyes = np.empty((len(slots) * len(turns), 5))
-        _place_eyes(simulator.agents, slots, np.array(turns), float(self.protocol.camera_height), eyes)
+        _place_eyes(simulator.agents, slots, np.array(turns), self._height, self._tilt, eyes)
         all_frames = _draw(simulator, slots.repeat(len(turns)), eyes, self._cameras_for(channels))
         return {
             channel: pictures.reshape(len(slots), len(turns), *pictures.shape[1:])
@@ -117,14 +127,27 @@ class CameraRig:
     def _look_through(self, mount: Mount, simulator: Simulator, slots: np.ndarray) -> Pictures:
         agents = simulator.agents[slots]
         sine, cosine = np.sin(agents["yaw"]), np.cos(agents["yaw"])
-        eyes = np.column_stack([agents["position"], agents["yaw"] + mount.yaw, agents["tilt"] + mount.tilt])
+        eyes = np.column_stack(
+            [agents["position"], agents["yaw"] + mount.yaw, agents["tilt"] + self._tilt + mount.tilt]
+        )
         eyes[:, 0] -= sine * mount.forward + cosine * mount.left
         eyes[:, 1] += mount.up
         eyes[:, 2] -= cosine * mount.forward - sine * mount.left
         (frames,) = _draw(simulator, slots, eyes, [_camera_of(mount, self._mounted_channels)])
+        drawn = {channel: getattr(frames, channel)[:, None] for channel in self._mounted_channels}
+        self._add_noise(drawn, slots, [mount.name])
         if frames.depth is not None:
             self.convert_depth(frames.depth, frames.depth)
         return {f"{channel}_{mount.name}": getattr(frames, channel) for channel in self._mounted_channels}
+
+    def _add_noise(self, pictures: Pictures, slots: np.ndarray, views: Sequence[object]) -> None:
+        """Change pictures of shape (slots, views, H, W, C) in place."""
+        if not self._noise:
+            return
+        for channel in self._noise.channels.keys() & pictures.keys():
+            for (row, slot), (column, view) in itertools.product(enumerate(slots.tolist()), enumerate(views)):
+                picture = pictures[channel][row, column]
+                picture[:] = self._noise.on_picture(picture, channel, slot, view)
 
     def _cameras_for(self, channels: tuple[str, ...]) -> list[Camera]:
         """Channels with the same optics share a camera, and so one pass over the scene."""
@@ -153,11 +176,13 @@ def _camera_of(mount: Mount, channels: tuple[str, ...]) -> Camera:
 
 
 @kernel
-def _place_eyes(agents: np.ndarray, slots: np.ndarray, turns: np.ndarray, height: float, eyes: np.ndarray) -> None:
+def _place_eyes(
+    agents: np.ndarray, slots: np.ndarray, turns: np.ndarray, height: float, tilt: float, eyes: np.ndarray
+) -> None:
     for row in range(len(eyes)):
         agent = agents[slots[row // len(turns)]]
         eyes[row, 0], eyes[row, 1], eyes[row, 2] = agent.position[0], agent.position[1] + height, agent.position[2]
-        eyes[row, 3], eyes[row, 4] = agent.yaw + turns[row % len(turns)], agent.tilt
+        eyes[row, 3], eyes[row, 4] = agent.yaw + turns[row % len(turns)], agent.tilt + tilt
 
 
 @kernel

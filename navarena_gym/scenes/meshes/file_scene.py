@@ -82,8 +82,11 @@ class FileScene(Scene):
             return None
         if body == Body():
             return beside
-        made_for = NavMesh.load(beside).settings
-        return beside if (made_for.body_height, made_for.body_radius) == body else None
+        baked = NavMesh.load(beside).settings
+        made_for = Body(baked.body_height, baked.body_radius)
+        if not body.has_default_bake:
+            made_for = Body(*made_for[:2], baked.climb, baked.slope, baked.cell_size, baked.cell_height)
+        return beside if made_for == body else None
 
     def _present_mesh_file(self) -> MeshFile:
         if not self.mesh_file.path.is_file():

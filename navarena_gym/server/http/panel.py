@@ -10,9 +10,8 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode, scene_name
-from navarena_gym.envs.registration import TASK_IDS
+from navarena_gym.envs.registration import TASK_IDS, find_task
 from navarena_gym.server.http.navigation import NavigationSession
-from navarena_gym.tasks.catalogue import TASKS
 
 NAME = "env_habitat"  # What clients of this interface look for, whichever simulator runs.
 MOST_LISTED_EPISODES = 10_000
@@ -111,7 +110,7 @@ class Panel:
 
     def _arguments_for(self, dataset: str) -> dict[str, Any]:
         served, arguments = self._served
-        kept = ("simulator", "gpu_id", *["data_root"] * bool(TASKS[dataset].family.usual_releases))
+        kept = ("simulator", "gpu_id", *["data_root"] * bool(find_task(dataset).family.usual_releases))
         return arguments if dataset == served else {name: arguments[name] for name in kept if name in arguments}
 
     def _current_index(self) -> int | None:

@@ -95,6 +95,9 @@ class HabitatSimulator(Simulator):
                 pictures.update(zip(wanted, self._draw(rows_by_site, poses, wanted)))
         return [Frames(*(pictures.get((camera, name)) for name in Frames._fields)) for camera in cameras]
 
+    def scene(self, slot: int) -> Scene:
+        return self._sites[slot].scene
+
     def navmesh(self, slot: int) -> NavMesh:
         return self._sites[slot].navmesh
 
@@ -142,13 +145,13 @@ class HabitatSimulator(Simulator):
 
     def _navmesh_of(self, scene: Scene) -> NavMesh:
         """Where Habitat would bake one itself, it does."""
-        body, file = self._protocol.body, scene.habitat_file()
+        body, file = self._protocol.navmesh_body, scene.habitat_file()
         if not file or scene.navmesh_file(body):
             return navmesh_of(scene, body)
 
         def bake() -> PackedArrays:
             self._spare_hosts.append(host := self._spare_host())
-            return PackedArrays.of([host.call("bake_navmesh", str(file), self._gpu_id, *body)])
+            return PackedArrays.of([host.call("bake_navmesh", str(file), self._gpu_id, list(body))])
 
         data = cached_arrays("navmesh", f"{scene.content_digest()} {body} {self._version}", bake).section(0, np.uint8)
         return NavMesh(data.tobytes(), f"baked by Habitat from {file}")

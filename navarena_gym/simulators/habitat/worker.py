@@ -101,11 +101,13 @@ class SimSession(Session):
             if not self._pathfinder.load_nav_mesh(file.name):
                 raise ValueError("Habitat cannot read the navmesh")
 
-    def bake_navmesh(self, mesh: str, gpu_id: int, height: float, radius: float) -> np.ndarray:
+    def bake_navmesh(self, mesh: str, gpu_id: int, body: List[float]) -> np.ndarray:
+        """`body` holds the fields of a `Body`."""
         self._open(mesh, gpu_id, colored=False)
         settings, pathfinder = self.habitat_sim.NavMeshSettings(), self.habitat_sim.nav.PathFinder()
         settings.set_defaults()
-        settings.agent_height, settings.agent_radius = height, radius
+        settings.agent_height, settings.agent_radius, settings.agent_max_climb, settings.agent_max_slope = body[:4]
+        settings.cell_size, settings.cell_height = body[4:]
         if not self._simulator.recompute_navmesh(pathfinder, settings):
             raise ValueError("Habitat cannot bake a navmesh from {}".format(mesh))
         with tempfile.NamedTemporaryFile(suffix=".navmesh") as file:

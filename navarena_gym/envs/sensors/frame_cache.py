@@ -5,12 +5,14 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from navarena_gym.envs.batch import EpisodeBatch
-from navarena_gym.envs.sensors.cameras import CameraRig, Pictures
+from navarena_gym.envs.sensors.cameras import Pictures
 
 
-class Viewer:
-    def __init__(self, batch: EpisodeBatch, rig: CameraRig, slot: int) -> None:
-        self._batch, self._rig, self._slot = batch, rig, slot
+class FrameCache:
+    """Keeps the pictures of one `slot` of a `batch`, without their noise, until its agent moves."""
+
+    def __init__(self, batch: EpisodeBatch, slot: int) -> None:
+        self._batch, self._rig, self._slot = batch, batch.rig, slot
         self._pose: tuple[object, ...] = ()
         self._drawn: dict[Hashable, np.ndarray] = {}
 
@@ -19,9 +21,9 @@ class Viewer:
     ) -> Pictures:
         """A `Look` whose arrays are the caller's to keep or change."""
         self._draw_missing(turns, channels)
-        copies = {}
+        copies, noise = {}, self._batch.noise
         for channel in channels:
-            pictures = [self._drawn[turn, channel] for turn in turns]
+            pictures = [noise.on_picture(self._drawn[turn, channel], channel, self._slot, turn) for turn in turns]
             copies[channel] = copy = np.empty((1, len(turns), *pictures[0].shape), pictures[0].dtype)
             for view, picture in enumerate(pictures):
                 if channel == "depth":
@@ -49,7 +51,7 @@ class Viewer:
                 self._drawn.update(((turn, channel), picture) for turn, picture in zip(their_turns, pictures[0]))
 
     def _forget_other_poses(self) -> None:
-        position, _, yaw, tilt, _ = self._batch.agent(self._slot)
-        pose = (self._batch.episodes[self._slot].scene_id, position.tobytes(), yaw, tilt)
+        agent = self._batch.simulator.agent(self._slot)
+        pose = (self._batch.episodes[self._slot].scene_id, agent.position.tobytes(), agent.yaw, agent.tilt)
         if pose != self._pose:
             self._pose, self._drawn = pose, {}

@@ -10,22 +10,26 @@ from numpy.typing import ArrayLike
 from navarena_gym.core.errors import SettingError
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.tokens import WordTokenizer, padded
-from navarena_gym.tasks.task import FixedGoalSensor, SensorContext
+from navarena_gym.tasks.context import Context
+from navarena_gym.tasks.sensors.sensor import EpisodeSensor
 
 _LARGEST_ID = np.iinfo(np.int32).max - 1
 
 
-class InstructionTokens(FixedGoalSensor):
+class InstructionTokens(EpisodeSensor):
     """From the user's tokenizer, else the dataset's vocabulary, else UTF-8 bytes. Padded with zeros."""
 
-    def __init__(self, context: SensorContext) -> None:
+    key = "instruction"
+
+    def __init__(self, context: Context) -> None:
         vocabulary = context.dataset.info.vocabulary
         self._words = WordTokenizer(vocabulary) if vocabulary else None
         self._largest = _LARGEST_ID if context.tokenizer else len(vocabulary) - 1 if vocabulary else 255
         self._length = context.protocol.instruction_length
-        super().__init__(context, "instruction", Box(0, self._largest, (self._length,), np.int32))
+        self.space = Box(0, self._largest, (self._length,), np.int32)
+        super().__init__(context)
 
-    def value(self, slot: int, episode: Episode) -> np.ndarray:
+    def read(self, slot: int, episode: Episode) -> np.ndarray:
         tokens = np.asarray(self._tokens(episode))
         if len(tokens) > self._length and tokens[self._length :].any():
             warnings.warn(
@@ -37,8 +41,8 @@ class InstructionTokens(FixedGoalSensor):
 
     def _tokens(self, episode: Episode) -> ArrayLike:
         text = episode.instruction or ""
-        if self.context.tokenizer:
-            return self._checked(self.context.tokenizer(text))
+        if self._context.tokenizer:
+            return self._checked(self._context.tokenizer(text))
         if episode.instruction_tokens is not None:
             return episode.instruction_tokens
         if self._words:

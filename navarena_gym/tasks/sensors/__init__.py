@@ -1,0 +1,1 @@
+"""The observations that are not the cameras': goals, instructions and odometry."""

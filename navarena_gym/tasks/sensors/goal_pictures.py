@@ -1,0 +1,68 @@
+"""A goal that is given as a picture."""
+
+import math
+
+import numpy as np
+from gymnasium.spaces import Box
+from PIL import Image
+
+from navarena_gym.core.protocols import LARGEST_PICTURE_SIDE, Protocol
+from navarena_gym.core.seeds import stable_seed
+from navarena_gym.datasets.episode import Episode, GoalView
+from navarena_gym.rendering.camera import Camera
+from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.tasks.context import Context
+from navarena_gym.tasks.sensors.sensor import EpisodeSensor
+
+
+class ImageGoal(EpisodeSensor):
+    """The episode's stored picture, or else one drawn from its `goal_view`."""
+
+    key = "imagegoal"
+    needs_mesh = True
+
+    def __init__(self, context: Context) -> None:
+        self._size = context.protocol.goal_size or context.protocol.rgb_size
+        self.space = Box(0, 255, (*self._size, 3), np.uint8)
+        super().__init__(context)
+
+    def read(self, slot: int, episode: Episode) -> np.ndarray:
+        if episode.goal_picture and episode.goal_picture.is_file():
+            with (
+                while_reading(episode.goal_picture),
+                Image.open(episode.goal_picture, formats=["JPEG", "PNG"]) as image,
+            ):
+                if max(image.size) > LARGEST_PICTURE_SIDE:
+                    raise ValueError(f"a goal picture may be {LARGEST_PICTURE_SIDE:,} pixels a side")
+                return np.asarray(image.convert("RGB").resize(self._size[::-1], Image.Resampling.BILINEAR))
+        view = goal_view(episode, self.protocol)
+        eyes, camera = np.array([[*view.position, view.yaw, view.tilt]]), Camera(*self._size, view.hfov, rgb=True)
+        pictures = self._context.simulator.draw(np.array([slot]), eyes, [camera])[0].rgb
+        assert pictures is not None
+        return pictures[0]
+
+
+class ImageGoalFieldOfView(EpisodeSensor):
+    """The goal picture's field of view in degrees. Each picture of an object was taken with a lens of its own."""
+
+    key = "imagegoal_hfov"
+
+    def __init__(self, context: Context) -> None:
+        self.space = Box(0, 180, (1,))
+        super().__init__(context)
+
+    def read(self, slot: int, episode: Episode) -> float:
+        return goal_view(episode, self.protocol).hfov
+
+
+def goal_view(episode: Episode, protocol: Protocol) -> GoalView:
+    """Return the camera that takes an episode's goal picture.
+
+    That is the episode's own if it has one. Otherwise it is the agent's camera under `protocol`, at the goal, facing
+    the goal's stored heading or one that the episode's key decides.
+    """
+    if episode.goal_view:
+        return episode.goal_view
+    x, y, z = episode.first_goal.tolist()
+    yaw = math.tau * stable_seed("imagegoal", *episode.key) / 2**63 if episode.goal_yaw is None else episode.goal_yaw
+    return GoalView((x, y + protocol.camera_height, z), yaw, math.radians(protocol.camera_tilt), protocol.hfov)
