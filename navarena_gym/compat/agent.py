@@ -13,6 +13,12 @@ from navarena_gym.core.registry import AGENTS, Registered
 
 
 class Agent(Registered, ABC):
+    """The base of agents in NavArena's shape.
+
+    Args:
+        config: The agent's type, checkpoint, settings and device.
+    """
+
     registry = AGENTS
 
     def __init__(self, config: AgentCfg) -> None:
@@ -20,6 +26,7 @@ class Agent(Registered, ABC):
 
     @classmethod
     def init(cls, config: Any, /) -> Any:
+        """Return the registered agent that the `AgentCfg` `config` names."""
         agent_class = AGENTS.get(config.agent_type)
         if issubclass(agent_class, benchmark.Agent):
             raise SettingError(f"{config.agent_type} is a native agent, which only the built-in evaluators can run")
@@ -27,17 +34,24 @@ class Agent(Registered, ABC):
 
     @classmethod
     def adapted(cls, config: benchmark.AgentConfig) -> benchmark.Agent:
-        """The same agent, for `navarena eval`."""
+        """Return this agent as a native one with the settings of `config`, for `navarena eval`."""
         return _Adapter(
             config, cls(AgentCfg(cls.__name__, config.ckpt_path, config.own_settings(), config.get("device")))
         )
 
     def reset(self, episode: dict[str, Any] | None = None) -> None:
-        """Forget the last episode."""
+        """Forget the last episode and begin `episode`, which has its id, its scene and its goal in words."""
 
     @abstractmethod
     def act(self, observation: dict[str, Any]) -> dict[str, float]:
-        """Metres forward and to the left, and radians to the left. All zeros stops."""
+        """Choose the next move.
+
+        Args:
+            observation: `rgb` and `depth` by camera, the task's own sensors, and `position` and `rotation` if known.
+
+        Returns:
+            `x` and `y`, in metres forward and to the left, and `yaw`, in radians to the left. All zeros stops.
+        """
 
     def close(self) -> None:
         """Release whatever the agent holds."""

@@ -18,6 +18,13 @@ _UNBOUNDED = float(np.finfo(np.float32).max) / 4
 
 
 class Env(Registered, ABC):
+    """The base of environments in NavArena's shape.
+
+    Args:
+        env_config: The environment's type and settings.
+        task_config: The task's type and settings.
+    """
+
     registry = ENVS
 
     def __init__(self, env_config: EnvCfg, task_config: TaskCfg) -> None:
@@ -25,27 +32,31 @@ class Env(Registered, ABC):
 
     @classmethod
     def register(cls, name: str) -> Callable[[Class], Class]:
-        """Also gives it the Gymnasium id `NavArena/{name}-v0`."""
+        """Return a decorator that registers a class as `name`, and gives it the Gymnasium id `NavArena/{name}-v0`."""
         register_plugin_environment(name)
         return super().register(name)
 
     @classmethod
     def init(cls, env_config: Any, /, task_config: TaskCfg | None = None) -> Any:
+        """Return the environment that the `EnvCfg` `env_config` names, for the task of `task_config`."""
         return (NativeEnv if env_config.is_built_in else ENVS.get(env_config.env_type))(
             env_config, task_config or TaskCfg()
         )
 
     @abstractmethod
-    def reset(self, episode: dict[str, Any] | None = None) -> dict[str, Any]: ...
+    def reset(self, episode: dict[str, Any] | None = None) -> dict[str, Any]:
+        """Begin `episode`, or one of the environment's own choosing, and return the first observation."""
 
     @abstractmethod
-    def step(self, action: Any) -> tuple[dict[str, Any], float, bool, dict[str, Any]]: ...
+    def step(self, action: Any) -> tuple[dict[str, Any], float, bool, dict[str, Any]]:
+        """Take `action`, and return the observation, the reward, whether the episode is done, and `info`."""
 
     def get_info(self) -> dict[str, Any]:
+        """Return what is known of the episode so far. The evaluator averages every number in it."""
         return {}
 
     def list_episodes(self) -> Iterable[dict[str, Any]] | None:
-        """For an environment that has episodes of its own."""
+        """Return the environment's own episodes, or None if it has none."""
         return None
 
     def close(self) -> None:
@@ -53,7 +64,12 @@ class Env(Registered, ABC):
 
 
 class NativeEnv(Env):
-    """The built-in tasks."""
+    """A built-in task as an `Env`, with `relative` actions unless the settings name others.
+
+    Args:
+        env_config: Its settings are arguments of the environment.
+        task_config: Which task, and more arguments.
+    """
 
     def __init__(self, env_config: EnvCfg, task_config: TaskCfg) -> None:
         super().__init__(env_config, task_config)
@@ -63,22 +79,26 @@ class NativeEnv(Env):
         self._info: dict[str, Any] = {}
 
     def list_episodes(self) -> Iterator[dict[str, Any]]:
+        """Yield the id, scene and goal in words of each episode of the split."""
         for episode in self._env.episodes:
             yield {
                 name: getattr(episode, name) for name in ("episode_id", "scene_id", "instruction", "object_category")
             }
 
     def reset(self, episode: dict[str, Any] | None = None) -> dict[str, Any]:
+        """Begin the episode with the `episode_id` and `scene_id` of `episode`, and return the first observation."""
         options = episode and {"episode_id": episode["episode_id"], "scene_id": episode.get("scene_id")}
         observation, self._info = self._env.reset(options=options)
         return navarena_observation(observation, self._env.pose)
 
     def step(self, action: Any) -> tuple[dict[str, Any], float, bool, dict[str, Any]]:
+        """Take `action`, and return the observation, the reward, whether the episode is done, and `get_info()`."""
         observation, reward, terminated, truncated, self._info = self._env.step(native_action(action))
         self._info["truncated"] = truncated
         return navarena_observation(observation, self._env.pose), reward, terminated or truncated, self.get_info()
 
     def get_info(self) -> dict[str, Any]:
+        """Return the latest `info`, with `success`, `collision`, `path_length` and `geodesic_distance`."""
         trajectory = self._env.trajectory
         return self._info | {
             "success": self._info.get("is_success", False),
@@ -88,6 +108,7 @@ class NativeEnv(Env):
         }
 
     def close(self) -> None:
+        """Release the scenes."""
         self._env.close()
 
 
@@ -95,7 +116,13 @@ ENVS.add(NATIVE, NativeEnv)
 
 
 class PluginEnv(gymnasium.Env[Any, Any]):
-    """A registered `Env` behind its Gymnasium id. Its observation space is inferred from a first reset."""
+    """A registered `Env` behind its Gymnasium id. Its observation space is inferred from a first reset.
+
+    Args:
+        env_type: The name under which it is registered.
+        task_type: The `task_type` of its `TaskCfg`.
+        **env_settings: The `env_settings` of its `EnvCfg`.
+    """
 
     def __init__(self, env_type: str, task_type: str | None = None, **env_settings: Any) -> None:
         self.inner = Env.init(EnvCfg(env_type, env_settings), TaskCfg(task_type))
@@ -103,15 +130,18 @@ class PluginEnv(gymnasium.Env[Any, Any]):
         self.action_space = spaces.Box(-1, 1, (len(RELATIVE_KEYS),))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Begin the `episode` of `options`, if there is one. The `Env` is not told the `seed`."""
         super().reset(seed=seed)
         return _as_arrays(self.inner.reset((options or {}).get("episode"))), dict(self.inner.get_info())
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Take `action`, which is (x, y, yaw) or a dictionary, and return Gymnasium's five values."""
         move = action if isinstance(action, Mapping) else dict(zip(RELATIVE_KEYS, map(float, action), strict=True))
         observation, reward, terminated, truncated, info = with_five_values(self.inner.step(move))
         return _as_arrays(observation), reward, terminated, truncated, info
 
     def close(self) -> None:
+        """Close the `Env`."""
         self.inner.close()
 
 

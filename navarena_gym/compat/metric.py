@@ -7,6 +7,12 @@ from navarena_gym.core.registry import METRICS, Registered
 
 
 class Metric(Registered, ABC):
+    """The base of metrics in NavArena's shape, which reduce a run's episodes to one number.
+
+    Args:
+        **options: The metric's own settings.
+    """
+
     registry = METRICS
 
     def __init__(self, **options: Any) -> None:
@@ -14,10 +20,15 @@ class Metric(Registered, ABC):
 
     @abstractmethod
     def update(self, episode_result: dict[str, Any]) -> None:
-        """In `navarena eval`, this is a line of `episodes.jsonl` with its metrics also at the top level."""
+        """Count one episode in.
+
+        Args:
+            episode_result: In `navarena eval`, a line of `episodes.jsonl` with its metrics also at the top level.
+        """
 
     @abstractmethod
-    def compute(self) -> float: ...
+    def compute(self) -> float:
+        """Return the value over the episodes so far."""
 
     def reset(self) -> None:
         """Forget every episode."""

@@ -14,7 +14,12 @@ RELATIVE_KEYS = ("x", "y", "yaw")
 def navarena_observation(
     observation: Mapping[str, np.ndarray], pose: Mapping[str, np.ndarray] | None
 ) -> dict[str, Any]:
-    """Without a `pose`, it is the one since the start, if the task has odometry."""
+    """Return a native observation in NavArena's shape.
+
+    Args:
+        observation: The native observation.
+        pose: The true pose. Without it, the pose since the start is given, if the task has odometry.
+    """
     converted: dict[str, Any] = {}
     for key, value in observation.items():
         channel, _, camera = key.partition("_")
@@ -34,6 +39,7 @@ def navarena_observation(
 
 
 def native_action(action: Any) -> Any:
+    """Return `action` as (x, y, yaw) if it is a dictionary of those, and otherwise as it is."""
     return [action.get(key) for key in RELATIVE_KEYS] if isinstance(action, Mapping) else action
 
 

@@ -9,6 +9,7 @@ _RADIUS = 1
 
 
 def exact_dtw(path: ArrayLike, reference: ArrayLike) -> float:
+    """Return the cost of the best alignment of `path` with `reference`. Each has a row for each point."""
     return _dtw(_as_rows(path), _as_rows(reference), 0)
 
 
@@ -16,6 +17,10 @@ def fast_dtw(path: ArrayLike, reference: ArrayLike) -> float:
     """FastDTW (Salvador and Chan, 2007) at radius 1, as VLN-CE scores it. It is never below the exact value.
 
     The paths are halved until one is tiny. Each level then searches only near the level above's alignment.
+
+    Args:
+        path: The points that were visited, a row for each.
+        reference: The points to align them with.
     """
     rows, columns = _as_rows(path), _as_rows(reference)
     return _dtw(rows, columns, (min(len(rows), len(columns)) // (_RADIUS + 2)).bit_length())

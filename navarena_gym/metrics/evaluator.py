@@ -20,6 +20,12 @@ from navarena_gym.metrics.results import EvaluationResult, MetricResult
 
 
 class Evaluator:
+    """Applies the metrics of packs to a bare trajectory, as RoboMetrics' evaluator does.
+
+    Args:
+        metric_registry: The metrics, or None for those that `load_pack` registers by default.
+    """
+
     def __init__(self, metric_registry: MetricRegistry | None = None) -> None:
         self._registry = metric_registry or GLOBAL_REGISTRY
 
@@ -34,7 +40,23 @@ class Evaluator:
         metric_kwargs: Mapping[str, Mapping[str, Any]] | None = None,
         **named_inputs: Any,
     ) -> EvaluationResult:
-        """With `all`, metrics whose inputs are absent are skipped. One that is named or that raises gives NaN."""
+        """Compute metrics. One that raises an error, or that was named and lacks an input, gives NaN.
+
+        Args:
+            prediction: The path that was taken, as points of 2 or 3 numbers.
+            ground_truth: The path to compare it with.
+            metrics: The names of the metrics, or `all` for every one whose inputs are given.
+            categories: With `all`, the categories to keep to.
+            thresholds: The value that each metric must reach to pass, by name.
+            metric_kwargs: More keywords for each metric, by name.
+            **named_inputs: Any other inputs that metrics ask for.
+
+        Returns:
+            A result for each metric.
+
+        Raises:
+            SettingError: If a path or a name is at fault, or no metric has its inputs.
+        """
         inputs = dict.fromkeys(PREDICTION_NAMES, _path("prediction", prediction))
         inputs |= dict.fromkeys(GROUND_TRUTH_NAMES, _path("ground_truth", ground_truth))
         inputs = {name: value for name, value in [*inputs.items(), *named_inputs.items()] if value is not None}

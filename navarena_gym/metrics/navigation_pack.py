@@ -50,14 +50,17 @@ def _entry(
 
 
 def ndtw(trajectory: ArrayLike, ground_truth: ArrayLike) -> float:
+    """Return the nDTW of `trajectory` against `ground_truth`, by FastDTW."""
     return normalized_dtw(fast_dtw, np.asarray(trajectory, float), np.asarray(ground_truth, float))
 
 
 def ndtw_exact(trajectory: ArrayLike, ground_truth: ArrayLike) -> float:
+    """Return the nDTW of `trajectory` against `ground_truth`, by exact DTW."""
     return normalized_dtw(exact_dtw, np.asarray(trajectory, float), np.asarray(ground_truth, float))
 
 
 def blocked_step_rate(collisions: ArrayLike) -> float:
+    """Return the share of steps that collided, from `collisions`, which has a boolean for each."""
     return float(np.asarray(collisions).mean()) if np.size(collisions) else 0.0
 
 

@@ -33,11 +33,30 @@ _RATES_OF_HARM = (
 
 
 class UnknownMetricError(SettingError, KeyError):
+    """No metric of the registry has that name or alias."""
+
     __str__ = Exception.__str__  # KeyError's would put the message in quotes.
 
 
 @dataclass(frozen=True)
 class MetricDefinition:
+    """An entry of a pack.
+
+    Args:
+        name: The metric's name.
+        fn: The function, which takes its inputs as keywords.
+        category: The group that it is listed under.
+        unit: The unit of its value.
+        description: One line on what it measures.
+        required_inputs: The names of the inputs without which it cannot be computed.
+        default_kwargs: Optional inputs, each with the value to use in its absence.
+        aliases: Other names for it.
+        reference: Where it was defined.
+        is_novel: Whether the pack's authors introduced it.
+        higher_is_better: Which way is better, for thresholds.
+        compatibility: Takes all the inputs, and says whether the metric suits them.
+    """
+
     name: str
     fn: Callable[..., Any]
     category: str
@@ -80,6 +99,7 @@ class MetricDefinition:
         return MetricResult(self.name, _reduced(answer))
 
     def as_json(self) -> dict[str, Any]:
+        """Return the entry as plain values, with the name of its function."""
         return vars(self) | {
             "fn": getattr(self.fn, "__name__", repr(self.fn)),
             "compatibility": bool(self.compatibility),
@@ -96,20 +116,35 @@ def _reduced(answer: Any) -> float:
 
 
 def normalized(name: str) -> str:
+    """Return `name` in lower case, with underscores for hyphens and spaces."""
     return str(name).strip().lower().replace("-", "_").replace(" ", "_")
 
 
 class MetricRegistry:
-    """A new one is empty. Names and aliases share one namespace."""
+    """The entries of packs, by name. A new registry is empty. Names and aliases share one namespace."""
 
     def __init__(self) -> None:
         self._by_name: dict[str, MetricDefinition] = {}
 
     def register(self, name: str, fn: Callable[..., Any], **details: Any) -> MetricDefinition:
+        """Register one metric, and return its definition.
+
+        Args:
+            name: Its name.
+            fn: Its function.
+            **details: Its `category`, and any other field of `MetricDefinition`.
+        """
         return self.register_many([{"name": name, "fn": fn, **details}])[0]
 
     def register_many(self, entries: Iterable[Mapping[str, Any]]) -> list[MetricDefinition]:
-        """Either all are registered or, on an error, none."""
+        """Register several metrics, and return their definitions. On an error, none is registered.
+
+        Args:
+            entries: A dictionary of the fields of `MetricDefinition` for each.
+
+        Raises:
+            SettingError: If an entry is malformed, or a name is taken.
+        """
         definitions, by_name = list(map(_definition, entries)), dict(self._by_name)
         for definition in definitions:
             for name in (definition.name, *definition.aliases):
@@ -119,23 +154,28 @@ class MetricRegistry:
         return definitions
 
     def get(self, name: str) -> MetricDefinition:
+        """Return the metric that has `name` as its name or alias, or raise `UnknownMetricError`."""
         if normalized(name) not in self._by_name:
             raise UnknownMetricError(f"Unknown metric {name!r}. {describe_choices(name, self._by_name)}")
         return self._by_name[normalized(name)]
 
     def unregister(self, name: str) -> MetricDefinition:
+        """Remove the metric called `name`, with its aliases, and return it."""
         removed = self.get(name)
         self._by_name = {key: definition for key, definition in self._by_name.items() if definition is not removed}
         return removed
 
     def known_names(self) -> list[str]:
+        """Return every name and alias."""
         return list(self._by_name)
 
     def list_metrics(self, category: str | None = None) -> list[MetricDefinition]:
+        """Return every metric once, or only those of `category`."""
         definitions = (definition for name, definition in self._by_name.items() if name == definition.name)
         return [one for one in definitions if category is None or one.category.lower() == category.lower()]
 
     def categories(self) -> list[str]:
+        """Return the names of the categories, sorted."""
         return sorted({definition.category for definition in self._by_name.values()})
 
 
@@ -162,7 +202,7 @@ def _definition(entry: Mapping[str, Any]) -> MetricDefinition:
 
 
 def create_default_registry() -> MetricRegistry:
-    """A registry with the navigation metrics."""
+    """Return a new registry with the navigation metrics in it."""
     created = MetricRegistry()
     created.register_many(METRIC_PACK)
     return created
@@ -172,7 +212,15 @@ GLOBAL_REGISTRY = create_default_registry()
 
 
 def load_pack(module_name: str, registry: MetricRegistry | None = None) -> list[MetricDefinition]:
-    """Register the metrics of a module, or of a `.py` file."""
+    """Register the metrics of a pack, and return their definitions.
+
+    Args:
+        module_name: A module, or a `.py` file, that has a list called `METRIC_PACK`.
+        registry: Where to register them, or None for the registry that `Evaluator` uses by default.
+
+    Raises:
+        SettingError: If it cannot be imported, or is no valid pack.
+    """
     entries = getattr(import_users_code(module_name), "METRIC_PACK", None)
     if not isinstance(entries, list):
         raise SettingError(f"{module_name} is no metric pack: it needs a list called METRIC_PACK")

@@ -23,11 +23,13 @@ class WireError(NavArenaError, ValueError):
 
 
 def import_msgpack() -> Any:
+    """Return the msgpack module, or say how to install it."""
     return import_extra("msgpack", "remote", "Speaking to a server or a remote policy")
 
 
 @contextlib.contextmanager
 def decoding() -> Iterator[None]:
+    """Turn any error that a decoder raises within the block into a `WireError`."""
     try:
         yield
     except WireError:
@@ -37,6 +39,16 @@ def decoding() -> Iterator[None]:
 
 
 def array_from(data: bytes, dtype: str, shape: list[int]) -> np.ndarray:
+    """Return the array that a message holds.
+
+    Args:
+        data: Its bytes.
+        dtype: The name of its type.
+        shape: Its sides.
+
+    Raises:
+        WireError: If the type is not numeric, or the three do not agree.
+    """
     kind = np.dtype(dtype) if isinstance(dtype, str) and len(dtype) < 16 and "," not in dtype else None
     if kind is None or kind.kind not in "biuf":
         raise WireError(f"An array holds booleans or numbers, not {dtype!r:.40}")
@@ -46,16 +58,19 @@ def array_from(data: bytes, dtype: str, shape: list[int]) -> np.ndarray:
 
 
 def picture_bytes(pixels: np.ndarray, kind: str = "png") -> bytes:
+    """Return `pixels` as the bytes of a file of `kind`, which is `png` or `jpeg`."""
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, kind, quality=_JPEG_QUALITY, compress_level=1)
     return file.getvalue()
 
 
 def picture_text(pixels: np.ndarray, kind: str = "png") -> str:
+    """Return `pixels` as a file of `kind`, which is `png` or `jpeg`, in base64."""
     return base64.b64encode(picture_bytes(pixels, kind)).decode()
 
 
 def picture_from(data: bytes) -> np.ndarray:
+    """Return the pixels of `data`, a PNG or JPEG file, as an array of height, width and channels."""
     with Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]) as image:
         if image.width * image.height > MOST_PICTURE_PIXELS:
             raise WireError(f"A picture may have {MOST_PICTURE_PIXELS:,} pixels, not {image.width} by {image.height}")
@@ -63,6 +78,7 @@ def picture_from(data: bytes) -> np.ndarray:
 
 
 def describe_space(space: spaces.Space[Any]) -> dict[str, Any]:
+    """Return `space`, which is a `Dict`, `Box` or `Discrete`, as values that a message can hold."""
     if isinstance(space, spaces.Dict):
         return {"spaces": {key: describe_space(inner) for key, inner in space.items()}}
     if isinstance(space, spaces.Discrete):
@@ -74,6 +90,7 @@ def describe_space(space: spaces.Space[Any]) -> dict[str, Any]:
 
 
 def space_from(description: dict[str, Any]) -> Any:
+    """Return the space of which `describe_space` gave `description`."""
     if "spaces" in description:
         return spaces.Dict({key: space_from(inner) for key, inner in description["spaces"].items()})
     if "n" in description:

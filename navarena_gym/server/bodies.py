@@ -17,12 +17,14 @@ _ARRAY_HEAD = struct.Struct(">BI")  # A tag, and the length of the map that foll
 
 
 def encode(content: Any, media_type: str) -> bytes:
+    """Return `content`, which may hold arrays, as a body of `media_type`, which is `JSON` or `MSGPACK`."""
     if media_type == MSGPACK:
         return import_msgpack().packb(content, default=_as_extension, unicode_errors="backslashreplace")
     return json.dumps(_as_json(content), allow_nan=False, default=str).encode()
 
 
 def decode(body: bytes, media_type: str) -> Any:
+    """Return the content of a `body` of `media_type`, or raise `WireError`."""
     msgpack = import_msgpack() if media_type == MSGPACK else None
     with decoding():
         if msgpack:

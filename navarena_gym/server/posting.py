@@ -9,6 +9,7 @@ from navarena_gym.server.arrays import MOST_MESSAGE_BYTES
 
 
 def split_url(url: str, *schemes: str) -> urllib.parse.SplitResult:
+    """Return the parts of `url`, or raise `SettingError` unless it has a host and one of the `schemes`."""
     with contextlib.suppress(ValueError):
         parts = urllib.parse.urlsplit(str(url))
         if parts.scheme in schemes and parts.hostname and parts.port != 0:
@@ -17,7 +18,17 @@ def split_url(url: str, *schemes: str) -> urllib.parse.SplitResult:
 
 
 def post(url: str, body: bytes, headers: dict[str, str], timeout: float) -> tuple[int, bytes]:
-    """The reply's status and body. Raises ConnectionError if there is no whole reply."""
+    """Send a POST request, and return the reply's status and body.
+
+    Args:
+        url: Where to send it.
+        body: Its body.
+        headers: Its headers.
+        timeout: The seconds to wait.
+
+    Raises:
+        ConnectionError: If no whole reply comes.
+    """
     parts = split_url(url, "http", "https")
     kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
     with contextlib.closing(kind(str(parts.hostname), parts.port, timeout=timeout)) as connection:

@@ -12,8 +12,18 @@ from navarena_gym.datasets.locating import PathArgument
 
 
 class ReplayLoader:
+    """Finds one episode of a finished run.
+
+    Args:
+        run_dir: The run's folder.
+        episode_id: The episode's id, or None for the run's first.
+        scene_id: Its scene, which is needed where ids repeat across scenes.
+
+    Raises:
+        UnknownEpisodeError: If no episode fits, or several do.
+    """
+
     def __init__(self, run_dir: PathArgument, episode_id: object = None, scene_id: str | None = None) -> None:
-        """Without `episode_id`, the run's first episode."""
         folder = RunFolder(run_dir)
         self.run = folder.results()["run"]
         found = [
@@ -33,7 +43,7 @@ class ReplayLoader:
         self.record = found[0]
 
     def load(self) -> dict[str, Any]:
-        """The record, with `trajectory`: each step's position, rotation (xyzw), and the action that led to it."""
+        """Return the record, with `trajectory`: each step's position, rotation (xyzw) and the action that led to it."""
         record = self.record
         steps = enumerate(zip(record["positions"], record["headings"], [None, *record["actions"]]))
         trajectory = [
@@ -44,10 +54,18 @@ class ReplayLoader:
 
 
 class BaseReplayer(Registered, ABC):
+    """The base of what `navarena replay --replayer` runs.
+
+    Args:
+        loader: The episode to replay.
+        **options: The replayer's own settings.
+    """
+
     registry = REPLAYERS
 
     def __init__(self, loader: ReplayLoader, **options: Any) -> None:
         self.loader, self.options = loader, options
 
     @abstractmethod
-    def replay(self, output_path: PathArgument) -> None: ...
+    def replay(self, output_path: PathArgument) -> None:
+        """Write the replay to `output_path`."""

@@ -22,15 +22,21 @@ from navarena_gym.rendering.top_down import draw_top_down
 from navarena_gym.simulators.native import NativeSimulator
 
 _SIDE, _MARGIN, _FONT_SIZE, _LINE_PITCH = 432, 10, 16, 22
-_OF_NO_USE = ("reward_fn", "tokenizer", "camera_config", "camera_names", "gpu_id")
-_PAPER, _INK, _FADED = (24, 28, 36), (240, 240, 240), (160, 170, 185)
+_UNUSED_ARGUMENTS = ("reward_fn", "tokenizer", "camera_config", "camera_names", "gpu_id")
+_BACKGROUND, _TEXT_COLOR, _STATUS_COLOR = (24, 28, 36), (240, 240, 240), (160, 170, 185)
 
 
 @BaseReplayer.register("video")
 class VideoReplayer(BaseReplayer):
-    """Options: `fps`, `font` (a file), and `env_args` for data that has moved since the run."""
+    """Draws an episode again as a video.
+
+    Args:
+        loader: The episode to replay.
+        **options: `fps`, `font` (a file), and `env_args` for data that has moved since the run.
+    """
 
     def replay(self, output_path: PathArgument) -> None:
+        """Write the video to `output_path`, which ends in `.mp4` or `.gif`."""
         path, fps = user_path(output_path), self.options.get("fps", 10)
         check_choice("video format", path.suffix.lower(), (".mp4", ".gif"))
         write = _write_gif if path.suffix.lower() == ".gif" else _write_mp4
@@ -41,7 +47,7 @@ class VideoReplayer(BaseReplayer):
 
     def _frames(self) -> Iterator[Image.Image]:
         run, record = self.loader.run, self.loader.record
-        arguments = {name: value for name, value in run["env_args"].items() if name not in _OF_NO_USE}
+        arguments = {name: value for name, value in run["env_args"].items() if name not in _UNUSED_ARGUMENTS}
         env = make_unwrapped(
             run["env"],
             **arguments
@@ -61,7 +67,7 @@ class VideoReplayer(BaseReplayer):
         lines = _wrapped(goal, font, camera.width + _SIDE - 2 * _MARGIN)
         for step, (position, yaw, tilt) in enumerate(zip(trajectory.positions, trajectory.headings, trajectory.tilts)):
             frame = Image.new(
-                "RGB", (camera.width + _SIDE, _SIDE + 2 * _MARGIN + _LINE_PITCH * (len(lines) + 1)), _PAPER
+                "RGB", (camera.width + _SIDE, _SIDE + 2 * _MARGIN + _LINE_PITCH * (len(lines) + 1)), _BACKGROUND
             )
             eye = np.array([[*(position + (0, protocol.camera_height, 0)), yaw, tilt]])
             view: Any = simulator.draw(np.zeros(1, int), eye, [camera])[0].rgb
@@ -70,7 +76,9 @@ class VideoReplayer(BaseReplayer):
             frame.paste(Image.fromarray(overhead), (camera.width, 0))
             pen = ImageDraw.Draw(frame)
             for row, line in enumerate([self._status(step), *lines]):
-                pen.text((_MARGIN, _SIDE + _MARGIN + row * _LINE_PITCH), line, _INK if row else _FADED, font)
+                pen.text(
+                    (_MARGIN, _SIDE + _MARGIN + row * _LINE_PITCH), line, _TEXT_COLOR if row else _STATUS_COLOR, font
+                )
             yield frame
 
     def _status(self, step: int) -> str:

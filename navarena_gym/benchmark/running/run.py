@@ -82,7 +82,6 @@ class Run:
 
     Attributes:
         env: The environment, or that of the first slot of a batch.
-        runner: Plays single episodes in it.
         episode_count: How many episodes this shard has.
     """
 
@@ -113,6 +112,7 @@ class Run:
 
     @property
     def runner(self) -> EpisodeRunner:
+        """What plays single episodes in `env`."""
         return self._runners[0]
 
     def episodes(self) -> Iterator[Episode]:

@@ -35,6 +35,12 @@ Run = Callable[..., Awaitable[Response]]
 
 
 def make_app(make_session: Callable[[], Session], token: str | None) -> FastAPI:
+    """Return the application that serves one environment.
+
+    Args:
+        make_session: Makes the environment's session. It is called on the thread that every call then runs on.
+        token: The secret that requests must carry, or None to answer only on a loopback address.
+    """
     thread = ThreadPoolExecutor(1, "navarena-server")
     session = thread.submit(make_session).result()
     app = FastAPI(openapi_url=None)

@@ -28,7 +28,14 @@ class ServerError(errors.NavArenaError, RuntimeError):
 
 
 class RemoteEnv(gymnasium.Env[Any, Any]):
-    """The environment of a `navarena serve`, with the same spaces, results and errors."""
+    """The environment of a `navarena serve`, with the same spaces, results and errors.
+
+    Args:
+        url: The server's address.
+        token: Its token, or None for `$NAVARENA_TOKEN`.
+        timeout: The seconds to wait for each reply.
+        render_mode: `rgb_array`, for `render` to give a picture.
+    """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
@@ -47,19 +54,30 @@ class RemoteEnv(gymnasium.Env[Any, Any]):
         self.observation_space, self.action_space = (space_from(described[name]) for name in ("observation", "action"))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Reset the served environment with `seed` and `options`, and return the observation and `info`."""
         super().reset(seed=seed)
         reply = self.call("gym_reset", seed=seed, options=options)
         return reply["observation"], reply["info"]
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Take `action` in the served environment, and return Gymnasium's five values."""
         reply = self.call("gym_step", action=action.name if isinstance(action, Action) else action)
         return reply["observation"], reply["reward"], reply["terminated"], reply["truncated"], reply["info"]
 
     def render(self) -> Any:
+        """Return what the agent sees, or None without a `render_mode`."""
         return self.call("observe_egocentric", with_raw_obs=False)["rgb"] if self.render_mode else None
 
     def call(self, verb: str, **inputs: Any) -> dict[str, Any]:
-        """The outputs of any verb in the server's `/manifest`."""
+        """Call any function of the server's `/manifest`, and return its outputs.
+
+        Args:
+            verb: The function's name.
+            **inputs: Its inputs and config.
+
+        Raises:
+            NavArenaError: The server's own error where it is a known one, and otherwise a `ServerError`.
+        """
         request = bodies.encode({"inputs": inputs}, bodies.MSGPACK)
         status, body = post(f"{self._url}/call/{verb}", request, self._headers, self._timeout)
         if status == 200:

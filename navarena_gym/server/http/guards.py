@@ -12,6 +12,7 @@ _SHORTEST_TOKEN = 16
 
 
 def is_loopback(host: str | None) -> bool:
+    """Return whether `host`, a name or an address, can be reached only from this machine."""
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
@@ -19,6 +20,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def check_exposure(host: str, token: str | None) -> None:
+    """Raise `SettingError` if others could reach `host` and there is no `token`, or if the token is weak."""
     if not token and not is_loopback(host):
         raise SettingError(f"Anyone who can reach {host!r} could drive the server: set NAVARENA_TOKEN or pass --token")
     if token and not (len(token) >= _SHORTEST_TOKEN and token.isascii() and token.isprintable()):
@@ -26,7 +28,13 @@ def check_exposure(host: str, token: str | None) -> None:
 
 
 def refusal(headers: Mapping[str, str], token: str | None, is_page: bool) -> tuple[int, str] | None:
-    """A status and a reason. The page's own files hold no data, and a browser cannot send a token for them."""
+    """Return the status and the reason with which to refuse a request, or None to let it in.
+
+    Args:
+        headers: The request's headers.
+        token: The server's token, if it has one.
+        is_page: Whether it is for the page's own files. They hold no data, and a browser sends no token for them.
+    """
     host = headers.get("host", "")
     # Another site can point a name of its own at this machine. With a token that gains it nothing.
     if not token and not is_loopback(_hostname(host)):

@@ -19,6 +19,14 @@ _MOST_VIEWS, _LARGEST_SIDE = 36, 2048
 
 
 class NavigationSession(Session):
+    """The verbs of a `NavEnv`.
+
+    Args:
+        env_id: The environment's id.
+        arguments: Its arguments.
+        autopilot: The agents that the panel can play in it.
+    """
+
     env: NavEnv
 
     def __init__(self, env_id: str, arguments: dict[str, Any], autopilot: Autopilot) -> None:
@@ -26,7 +34,13 @@ class NavigationSession(Session):
         self.switch(env_id, arguments, {"episode_index": 0})
 
     def switch(self, env_id: str, arguments: dict[str, Any], options: dict[str, Any]) -> None:
-        """If the new environment cannot start, the old one stays as it was."""
+        """Change to another environment. If that one cannot start, the old one stays as it was.
+
+        Args:
+            env_id: Its id.
+            arguments: Its arguments.
+            options: The options of its first reset.
+        """
         old: gymnasium.Env[Any, Any] | None = getattr(self, "env", None)
         new = make_unwrapped(env_id, **arguments)
         new.reset(options=options)
@@ -36,6 +50,7 @@ class NavigationSession(Session):
             old.close()
 
     def place(self, options: dict[str, Any]) -> None:
+        """Begin the episode that the reset `options` name."""
         self._begin(None, options)
 
     @verb(**EPISODE_PORTS)
@@ -46,7 +61,13 @@ class NavigationSession(Session):
         depth_resolution: int | None = None,
         max_episode_steps: int | None = None,
     ) -> dict[str, Any]:
-        """Leaves an episode under way alone, and starts an ended one again. So does a change of config."""
+        """Leaves an episode under way alone, and starts an ended one again. So does a change of config.
+
+        Args:
+            rgb_resolution: The side of a square RGB picture, in pixels.
+            depth_resolution: The same for depth.
+            max_episode_steps: The step budget.
+        """
         changes: dict[str, Any] = {} if max_episode_steps is None else {"max_steps": max_episode_steps}
         for camera, side in (("rgb", rgb_resolution), ("depth", depth_resolution)):
             if side is not None:
@@ -60,17 +81,17 @@ class NavigationSession(Session):
 
     @verb(**STEP_PORTS)
     def step_discrete(self, action: int = 1) -> dict[str, Any]:
-        """0 stops, 1 goes forward, 2 and 3 turn left and right, and 4 and 5 look up and down."""
+        """Takes `action`: 0 stops, 1 goes forward, 2 and 3 turn left and right, and 4 and 5 look up and down."""
         return self._advance(action, "discrete")
 
     @verb(**STEP_PORTS)
     def step_pose(self, target: Any) -> dict[str, Any]:
-        """Walks by the shortest path to a position, or to the position of a pose."""
+        """Walks by the shortest path to `target`, which is a position or a pose."""
         return self._advance(target, "pose")
 
     @verb(**STEP_PORTS)
     def step_hightolow(self, angle: float = 0.0, distance: float = 0.0) -> dict[str, Any]:
-        """Turns left by radians, then walks metres. Both zero stops."""
+        """Turns left by `angle` radians, then walks `distance` metres. Both zero stops."""
         before = self.info["step_count"]
         outputs = self._advance([angle, distance], "hightolow")
         outputs["info"]["ksteps"] = self.info["step_count"] - before
@@ -78,12 +99,12 @@ class NavigationSession(Session):
 
     @verb(**STEP_PORTS)
     def step_relative(self, x: float = 0.0, y: float = 0.0, yaw: float = 0.0) -> dict[str, Any]:
-        """Goes metres forward and to the left, then turns left by radians."""
+        """Goes `x` metres forward and `y` to the left, then turns left by `yaw` radians."""
         return self._advance([x, y, yaw], "relative")
 
     @verb(**STEP_PORTS)
     def step_velocity(self, linear: float = 0.0, angular: float = 0.0) -> dict[str, Any]:
-        """Drives at m/s and rad/s for one time step."""
+        """Drives at `linear` m/s and `angular` rad/s for one time step."""
         return self._advance([linear, angular], "velocity")
 
     @verb(**STEP_PORTS)
@@ -95,7 +116,12 @@ class NavigationSession(Session):
 
     @verb(rgb="IMAGE", depth="DEPTH", pose="POSE", intrinsics="ANY", raw_obs="ANY", instruction_text="TEXT")
     def observe_egocentric(self, *, normalize_depth: bool | None = None, with_raw_obs: bool = True) -> dict[str, Any]:
-        """What the agent sees. `depth_unit` and `depth_range` say what depth means."""
+        """What the agent sees. `depth_unit` and `depth_range` say what depth means.
+
+        Args:
+            normalize_depth: Whether depth runs from 0 to 1 and not in metres. By default, as in the protocol.
+            with_raw_obs: Whether to add the environment's own observation.
+        """
         view = self.env.observe_egocentric(normalize_depth=normalize_depth)
         view |= {"depth": view["depth"][..., 0], "pose": self._pose(), "instruction_text": view.pop("instruction")}
         return view | {"raw_obs": self.env.observe() if with_raw_obs else None}
@@ -107,7 +133,12 @@ class NavigationSession(Session):
 
     @verb(views="ANY", directions="TEXT", n_views="ANY", composite="IMAGE")
     def observe_panorama(self, *, n_views: int = 12, representation: str = "views_rgbd") -> dict[str, Any]:
-        """Views at equal turns to the left, the first straight ahead."""
+        """Views at equal turns to the left, the first straight ahead.
+
+        Args:
+            n_views: How many.
+            representation: `views_rgbd` for RGB and depth of each, or `composite` for one labelled picture.
+        """
         check_count("n_views", n_views, most=_MOST_VIEWS)
         sheet = self.env.observe_panorama(n_views, representation) if representation != "views_rgbd" else None
         directions, views = [], []
@@ -128,7 +159,7 @@ class NavigationSession(Session):
 
     @verb(map="IMAGE")
     def observe_top_down_map(self, *, size: int = 512, show_goal: bool = False) -> dict[str, Any]:
-        """The floor, and the path so far."""
+        """The floor and the path so far, `size` pixels square, with the goal if `show_goal` is true."""
         return {"map": self.env.observe_top_down_map(size, show_goal=bool(show_goal))}
 
     @verb(image="IMAGE")

@@ -15,7 +15,12 @@ SCORE_PORTS = {"metrics": "METRICS", "success": "TEXT", "spl": "TEXT"}
 
 
 class Session:
-    """There is always an episode: under way, or just ended."""
+    """The verbs of any environment. There is always an episode, which is under way or has just ended.
+
+    Args:
+        env: The environment.
+        seed: The seed of its first reset.
+    """
 
     env: Any
     live: bool
@@ -34,7 +39,7 @@ class Session:
 
     @verb(observation="ANY", info="ANY")
     def gym_reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> dict[str, Any]:
-        """Gymnasium's reset."""
+        """Gymnasium's reset, with its `seed` and `options`."""
         if seed is not None:
             check_count("seed", seed, least=0)
         if not isinstance(options, dict | None):
@@ -44,7 +49,7 @@ class Session:
 
     @verb(observation="ANY", **STEP_PORTS)
     def gym_step(self, action: Any) -> dict[str, Any]:
-        """Gymnasium's step."""
+        """Gymnasium's step. A discrete `action` may also be given by name."""
         if not self.live:
             raise ResetNeededError("The episode has ended: reset to start another")
         self._observation, *outcome = self.env.step(Action.__members__.get(str(action).upper(), action))
@@ -61,12 +66,12 @@ class Session:
 
     @verb(**STEP_PORTS)
     def step_discrete(self, action: int = 1) -> dict[str, Any]:
-        """One action, by its number."""
+        """Takes one `action`, by its number."""
         return {name: value for name, value in self.gym_step(action).items() if name != "observation"}
 
     @verb(rgb="IMAGE", depth="DEPTH", raw_obs="ANY")
     def observe_egocentric(self, *, with_raw_obs: bool = True) -> dict[str, Any]:
-        """What the agent sees."""
+        """What the agent sees, and the whole observation too if `with_raw_obs` is true."""
         rgb, depth = map(self._observation.get, ("rgb", "depth"))
         return {"rgb": rgb, "depth": depth, "raw_obs": self._observation if with_raw_obs else None}
 

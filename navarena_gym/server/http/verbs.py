@@ -13,7 +13,11 @@ _INPUT_TYPES = {"action": "ACTION", "target": "POSE"}
 
 
 def verb(**output_types: str) -> Callable[[Method], Method]:
-    """Its positional parameters are input ports, and its keyword-only ones are its config."""
+    """Return a decorator that serves a method. Its keyword-only parameters are its config, and the others its inputs.
+
+    Args:
+        **output_types: The wire type of each output, by name.
+    """
 
     def mark(method: Method) -> Method:
         vars(method)["output_types"] = output_types
@@ -23,11 +27,13 @@ def verb(**output_types: str) -> Callable[[Method], Method]:
 
 
 def verbs_of(session: object) -> dict[str, Any]:
+    """Return the methods of `session` that are marked with `verb`, by name."""
     marked = inspect.getmembers(type(session), lambda member: hasattr(member, "output_types"))
     return {name: getattr(session, name) for name, _ in marked}
 
 
 def describe(name: str, method: Any) -> dict[str, Any]:
+    """Return the manifest's entry for `method`, which is served as `name`."""
     parameters = inspect.signature(method).parameters.values()
     ports = [one for one in parameters if one.kind != one.KEYWORD_ONLY]
     return {
@@ -43,7 +49,12 @@ def describe(name: str, method: Any) -> dict[str, Any]:
 
 
 def call(method: Any, request: Mapping[str, Any]) -> dict[str, Any]:
-    """A blank value keeps its default. A body without `inputs` is taken as the inputs."""
+    """Call a verb, and return its outputs. A blank value keeps its default.
+
+    Args:
+        method: The verb.
+        request: The request's body, with `inputs` and `config`. A body without `inputs` is taken as the inputs.
+    """
     parts = [request.get("config"), request["inputs"]] if "inputs" in request else [request.get("config"), request]
     if not all(isinstance(part, Mapping | None) for part in parts):
         raise SettingError("inputs and config must be maps")

@@ -18,6 +18,14 @@ _MOST_PARTS = 100
 
 @dataclass(frozen=True)
 class ActionReader:
+    """Reads a remote policy's answers.
+
+    Args:
+        y_axis: Whether a waypoint's +y points `left` or `right`.
+        waypoints: `shared` if all are in the robot's frame, `chained` if each is in the frame of the one before, or
+            `first` to follow only the first.
+    """
+
     y_axis: str = "left"
     waypoints: str = "shared"
 
@@ -26,7 +34,7 @@ class ActionReader:
         check_choice("way to read waypoints:", self.waypoints, ("shared", "chained", "first"))
 
     def actions(self, answer: Any, protocol: Protocol) -> list[Any]:
-        """Raises ValueError for an answer that has no action."""
+        """Return the actions that `answer` means under `protocol`, or raise `ValueError` if it has none."""
         try:
             actions = [*self._moves(answer, protocol), *[Action.STOP] * bool(answer.get("stop"))]
         except SettingError:

@@ -19,6 +19,16 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class LinkSettings:
+    """How to reach a policy's server.
+
+    Args:
+        url: Its address.
+        timeout: The seconds to wait for a connection or a reply.
+        retries: How many more times to try.
+        retry_wait: The seconds before the first retry. Each later one waits twice as long.
+        image_format: How RGB is sent: `raw`, `png` or `jpeg`.
+    """
+
     url: str
     timeout: float
     retries: int
@@ -26,6 +36,7 @@ class LinkSettings:
     image_format: str
 
     def with_retries(self, attempt: Callable[[], Result]) -> Result:
+        """Return what `attempt` does, calling it again after each `ConnectionError` until the retries are used up."""
         for failures in range(self.retries):
             with contextlib.suppress(ConnectionError):
                 return attempt()
@@ -34,7 +45,13 @@ class LinkSettings:
 
 
 class WebSocketLink:
-    """Only connecting is tried again. The server forgets an episode with its connection, so no message can be."""
+    """A connection to a policy's server.
+
+    Only connecting is tried again. The server forgets an episode with its connection, so no message can be.
+
+    Args:
+        settings: How to reach it.
+    """
 
     def __init__(self, settings: LinkSettings) -> None:
         self._client = import_extra("websockets.sync.client", "remote", "A remote policy")
@@ -47,17 +64,21 @@ class WebSocketLink:
         self.connection: Any = None
 
     def connect(self) -> None:
+        """Open the connection, unless it is open."""
         if self.connection and self.connection.state.name != "OPEN":  # The server went away between episodes.
             self.close()
         self.connection = self.connection or self._settings.with_retries(self._open)
 
     def send(self, kind: str, payload: dict[str, Any]) -> None:
+        """Send a message of type `kind` with `payload`, to which there is no reply."""
         self._exchange(kind, payload, None)
 
     def request(self, kind: str, payload: dict[str, Any], reply_kind: str) -> dict[str, Any]:
+        """Send a message of type `kind` with `payload`, and return the payload of its reply of type `reply_kind`."""
         return self._exchange(kind, payload, reply_kind)
 
     def close(self) -> None:
+        """Close the connection. `connect` opens another."""
         self.connection = None
         self._exits.close()
 
@@ -100,7 +121,7 @@ class WebSocketLink:
 
 
 def request_over_http(settings: LinkSettings, request: dict[str, Any]) -> dict[str, Any]:
-    """The older form has no episodes, so a request can be sent again."""
+    """Post `request` to the server of `settings`, and return its answer. This form has no episodes, so it can retry."""
 
     def as_json(value: np.ndarray) -> Any:
         if value.dtype == np.uint8 and value.ndim == 3:

@@ -16,6 +16,7 @@ _TASK_TYPES = {"objectgoal": "objectnav", "imagegoal": "imagenav", "instruction"
 
 
 def task_message(episode: EpisodeBrief, environment: EnvironmentBrief) -> dict[str, Any]:
+    """Return the `task` of an `episode_start`, from the briefs of the `episode` and the `environment`."""
     keys, actions = environment.observation_space.spaces, episode.protocol.actions
     return {
         "episode_id": episode.episode_id,
@@ -33,7 +34,7 @@ def task_message(episode: EpisodeBrief, environment: EnvironmentBrief) -> dict[s
 
 
 def extension_message(episode: EpisodeBrief, environment: EnvironmentBrief) -> dict[str, Any]:
-    """The rest of the two briefs, from which `serve_agent` makes them again."""
+    """Return the rest of the briefs `episode` and `environment`, from which `serve_agent` makes them again."""
     message = {
         "version": EXTENSION_VERSION,
         "observation_space": describe_space(environment.observation_space),
@@ -49,7 +50,13 @@ def extension_message(episode: EpisodeBrief, environment: EnvironmentBrief) -> d
 
 
 def observation_message(observation: Observation, episode: EpisodeBrief, camera: str | None) -> dict[str, Any]:
-    """With `camera`, or with several cameras, pictures are in maps by the camera's name."""
+    """Return the payload of an `observation` message.
+
+    Args:
+        observation: The environment's observation.
+        episode: The episode's brief.
+        camera: A name for the one camera. With it, or with several cameras, pictures are in maps by name.
+    """
     message: dict[str, Any] = {"sensors": {}}
     for key, value in observation.items():
         channel, _, name = key.partition("_")
@@ -68,7 +75,7 @@ def observation_message(observation: Observation, episode: EpisodeBrief, camera:
 
 
 def observation_from(message: dict[str, Any], keys: list[str]) -> Observation:
-    """The observation with these keys that `observation_message` was given."""
+    """Return the observation, with these `keys`, from which `observation_message` made `message`."""
     observation = {}
     for key in keys:
         channel, _, name = key.partition("_")

@@ -36,10 +36,15 @@ _ACTION_SPACES = {"waypoint": "relative", "velocity": "relative", "discrete": "d
 
 
 class RemoteAgent(Agent):
-    """`docs/remote-policies.md` has the settings."""
+    """An agent that asks a policy's server for each action.
+
+    Args:
+        config: The server's `url`, and the other settings that `docs/remote-policies.md` lists.
+    """
 
     @classmethod
     def adapted(cls, config: AgentConfig) -> "RemoteAgent":
+        """Return the agent that suits the address and the batch size of `config`."""
         if split_url(config.get("url", _DEFAULTS["url"]), "ws", "wss", "http", "https").scheme.startswith("http"):
             return _HttpAgent(config)
         return RemoteAgent(config) if config.get("batch_size", 1) == 1 else _BatchAgent(config)
@@ -61,20 +66,24 @@ class RemoteAgent(Agent):
         self._link_settings = LinkSettings(**{name: settings[name] for name in LinkSettings.__annotations__})
 
     def prepare(self, environment: EnvironmentBrief) -> list[str]:
+        """Keep `environment`, of which the server is told with each episode."""
         self._environment = environment
         return []
 
     def reset(self, episode: EpisodeBrief) -> None:
+        """Connect if need be, and tell the server of `episode`."""
         self._episode = episode
         self._link.connect()
         self._link.send("episode_start", self._start_message(episode))
         episode.on_end(lambda metrics: self._send_if_connected("episode_end", _result(metrics)))
 
     def act(self, observation: Observation) -> list[Any]:
+        """Send `observation`, and return the actions of the answer."""
         answer = self._link.request("observation", self._message(observation, self._episode), "action")
         return self._actions(answer, self._episode)
 
     def close(self) -> None:
+        """Close the connection."""
         if "_link" in vars(self):
             self._link.close()
 

@@ -18,6 +18,16 @@ from navarena_gym.server.policies.messages import EXTENSION, EXTENSION_VERSION, 
 
 
 class ServedEpisode:
+    """One episode of a served agent.
+
+    Args:
+        loaded: The agent.
+        task: The `task` of the `episode_start` message.
+
+    Raises:
+        SettingError: If the message is not from the `Remote` agent, or lacks what the agent's track needs.
+    """
+
     def __init__(self, loaded: LoadedAgent, task: dict[str, Any]) -> None:
         self.loaded, self._task, self._extension = loaded, task, task.get(EXTENSION, {})
         if self._extension.get("version") != EXTENSION_VERSION:
@@ -35,6 +45,7 @@ class ServedEpisode:
         self._driver: AgentDriver | None = None
 
     def answer(self, message: dict[str, Any]) -> dict[str, Any]:
+        """Return the payload of the `action` that answers `message`, the payload of an `observation`."""
         self._message, self._observation = message, observation_from(message, list(self._space))
         if not self._driver:  # The agent is reset only now, because its `reset` may already observe.
             self._driver = AgentDriver(self.loaded.agent)
@@ -44,6 +55,7 @@ class ServedEpisode:
         return {"notes": notes, "action": action.name.lower() if isinstance(action, Action) else as_plain_json(action)}
 
     def end(self, result: dict[str, Any]) -> None:
+        """Give the agent the metrics in `result`, the payload of the `episode_end` message."""
         if self._driver and "metrics" in result:
             self._driver.end(result["metrics"])
 

@@ -16,9 +16,18 @@ _SINGLE = ""  # The slot of an episode that is in no batch.
 
 
 def serve_agent(agent_class: str | type, host: str = "127.0.0.1", port: int = 8000, **settings: Any) -> Any:
-    """A server that is listening: call its `serve_forever`. `settings` are `agent_args`, `ckpt_path` and `track`.
+    """Serve an agent over NavArena's WebSocket protocol.
 
     The protocol has no credentials, so serve only on a network that you trust. Browsers are refused.
+
+    Args:
+        agent_class: A class, a registered name, `module:Class` or `file.py:Class`.
+        host: The address to listen on.
+        port: The port, or 0 for a free one.
+        **settings: `agent_args`, `ckpt_path`, `trust_checkpoint`, `track` and `imports`, as for `evaluate`.
+
+    Returns:
+        A server that is listening. Call its `serve_forever`.
     """
     server = import_extra("websockets.sync.server", "remote", "Serving an agent")
     load = functools.partial(LoadedAgent, AgentSettings(None, agent_class, **settings))

@@ -11,12 +11,22 @@ IMAGE_FORMATS = ("raw", "png", "jpeg")
 
 
 class Message(NamedTuple):
+    """One message.
+
+    Args:
+        type: Its kind, such as `observation`.
+        payload: Its content.
+        seq: Its number, which a reply repeats.
+    """
+
     type: str
     payload: dict[str, Any]
     seq: int
 
 
 def pack(message: Message, image_format: str = "raw") -> bytes:
+    """Return the bytes of `message`, with RGB pictures in `image_format`."""
+
     def plain(value: Any) -> Any:
         if not isinstance(value, np.ndarray):
             return value.item() if isinstance(value, np.generic) else str(value)
@@ -30,6 +40,7 @@ def pack(message: Message, image_format: str = "raw") -> bytes:
 
 
 def unpack(data: bytes | str) -> Message:
+    """Return the message in `data`, or raise `WireError`."""
     msgpack = import_msgpack()
     with decoding():
         envelope = msgpack.unpackb(data, object_hook=_restored)
