@@ -19,7 +19,7 @@ from navarena_gym.generate import BaseGenerator, BaseSimEnv, GeneratorConfig
 from navarena_gym.generate.job import Job, WriteOptions
 from navarena_gym.generate.outputs import write_habitat_split
 from navarena_gym.generate.scene_names import NamedScene, name_scene
-from navarena_gym.sampling.generator.sim_env import NavMeshEnv
+from navarena_gym.generate.sim_env import NavMeshEnv
 from navarena_gym.storage.settings_files import errors_in_file, read_settings
 
 _SETTINGS = [field.name for field in dataclasses.fields(GeneratorConfig)]

@@ -29,13 +29,17 @@ _MOST_OFF_THE_HINT = math.radians(45)
 
 
 class Plane(NamedTuple):
+    """The points whose dot product with the unit vector `normal` is `offset`."""
+
     normal: np.ndarray
     offset: float
 
     def heights(self, points: np.ndarray) -> np.ndarray:
+        """Return how far each of `points` is from the plane, on the side of its normal."""
         return points @ self.normal - self.offset
 
     def flipped(self) -> "Plane":
+        """Return the same plane with its normal reversed."""
         return Plane(-self.normal, -self.offset)
 
 
@@ -69,13 +73,26 @@ class _Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Ransac:
+    """The settings of the search for planes.
+
+    Args:
+        distance_threshold: How far from a plane its points may be, in metres.
+        ransac_n: The number of points that each guess is fitted to.
+        num_iterations: The number of guesses.
+    """
+
     distance_threshold: float
     ransac_n: int
     num_iterations: int
 
 
 def surface_points(splats: Splats, voxel: float) -> np.ndarray:
-    """One in each voxel that has surface, so that a plane's count is its area however finely it was captured."""
+    """Return one point in each voxel that has surface, so that a plane's count of points measures its area.
+
+    Args:
+        splats: The capture. Its far background is left out.
+        voxel: The side of a voxel, in metres.
+    """
     points = _one_a_voxel(splats.positions, voxel)
     if not len(points):
         return points
@@ -89,7 +106,19 @@ def surface_points(splats: Splats, voxel: float) -> np.ndarray:
 
 
 def find_floor(points: np.ndarray, ransac: Ransac, up: np.ndarray | None) -> Plane:
-    """Its normal points up. With `up`, only planes that face about that way are considered."""
+    """Find the floor.
+
+    Args:
+        points: The capture's surface, from `surface_points`.
+        ransac: The settings of the search.
+        up: A unit vector that the floor roughly faces, or None if that is unknown.
+
+    Returns:
+        The floor's plane, with its normal pointing up.
+
+    Raises:
+        SettingError: No plane could be a floor.
+    """
     rng = np.random.default_rng(0)
     sample = points[rng.permutation(len(points))[:_MOST_POINTS]].astype(float)
     planes = _large_planes(sample, ransac, rng) if len(sample) > _NEIGHBOURS else []

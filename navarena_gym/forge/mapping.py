@@ -17,26 +17,35 @@ _LARGEST_SPECK = 150  # A chair's leg has several times as much.
 _MOST_SAMPLES_A_SPLAT, _SAMPLES_AT_ONCE = 2000, 1 << 20
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 _DISC_RADIUS = 1.18  # In standard deviations: where a splat has faded to half.
-_NEIGHBOUR, _LONELY = 6, 2.5
+_NEIGHBOUR, _ISOLATION = 6, 2.5
 _FAINTEST = 0.05
 
 
 def without_floaters(splats: Splats) -> Splats:
-    """Drops what is faint, and what has far more room round it than the surfaces' splats and than its own size."""
+    """Return `splats` less the faint ones, and those that are far from their neighbours for their size and scene."""
     splats = splats.take(splats.opacities > _FAINTEST)
     if len(splats) <= _NEIGHBOUR:
         return splats
     tree = import_extra("scipy.spatial", "forge", "The forge").cKDTree(splats.positions, balanced_tree=False)
     gaps = tree.query(splats.positions, [_NEIGHBOUR + 1], workers=-1)[0][:, 0]
-    return splats.take(gaps <= _LONELY * np.maximum(np.percentile(gaps, 75), np.median(splats.scales, axis=1)))
+    return splats.take(gaps <= _ISOLATION * np.maximum(np.percentile(gaps, 75), np.median(splats.scales, axis=1)))
 
 
 def disc_areas(splats: Splats) -> np.ndarray:
+    """Return the area of each of `splats` in square metres, taken as a disc along its two longest axes."""
     return math.pi * _DISC_RADIUS**2 * np.sort(splats.scales, axis=1)[:, 1:].prod(axis=1)
 
 
 def disc_points(splats: Splats, counts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """In batches: points spread evenly over each splat's disc, and the row of the splat that each belongs to."""
+    """Spread points evenly over each splat's disc.
+
+    Args:
+        splats: The splats.
+        counts: The number of points for each.
+
+    Yields:
+        A batch of points, and the index of the splat that each belongs to.
+    """
     if not len(splats):
         return
     widest = np.argsort(splats.scales, axis=1)[:, None, 1:]
@@ -51,7 +60,17 @@ def disc_points(splats: Splats, counts: np.ndarray) -> Iterator[tuple[np.ndarray
 
 
 def surface_in_cells(splats: Splats, grid: OccupancyMap, low: float, high: float) -> np.ndarray:
-    """Square centimetres of surface between two heights. Splats count as discs, so a sparse wall is still closed."""
+    """Measure the opaque surface above each cell of a map. Splats count as discs, so a sparse wall is still closed.
+
+    Args:
+        splats: The aligned capture.
+        grid: The map.
+        low: The height in metres from which surface counts.
+        high: The height up to which it counts.
+
+    Returns:
+        The square centimetres in each cell.
+    """
     reach = _DISC_RADIUS * splats.scales.max(axis=1)
     splats = splats.take((splats.positions[:, 2] + reach >= low) & (splats.positions[:, 2] - reach <= high))
     areas = disc_areas(splats) * splats.opacities / _SQUARE_CENTIMETRE
@@ -69,31 +88,46 @@ def surface_in_cells(splats: Splats, grid: OccupancyMap, low: float, high: float
 
 
 def without_specks(occupied: np.ndarray, surface: np.ndarray) -> np.ndarray:
-    """A floater that lies near a surface passes for part of it, and would block a doorway."""
+    """Clear the tiny groups of occupied cells. A floater near a surface passes for part of it, and can block a door.
+
+    Args:
+        occupied: Whether each cell is occupied.
+        surface: The square centimetres of surface in each.
+    """
     groups, _ = _ndimage().label(occupied, np.ones((3, 3)))
     return occupied & (np.bincount(groups.ravel(), surface.ravel()) > _LARGEST_SPECK)[groups]
 
 
 def spaces_with_floor(free: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """Leaves out enclosed spaces in which no floor was seen, such as those outside the walls."""
+    """Return the free cells, less the enclosed spaces in which no floor was seen, such as those outside the walls.
+
+    Args:
+        free: Whether each cell is free.
+        floor: Whether floor was seen in each.
+    """
     groups, count = _ndimage().label(free)
     clearly = _ndimage().binary_erosion(floor & free, np.ones((3, 3)))  # A floor's splats reach a little past a wall.
     return free & (np.bincount(groups[clearly], minlength=count + 1) > 0)[groups]
 
 
 def outline_of(seen: np.ndarray, join: float, least_cells: int, radius: float) -> np.ndarray:
-    """The alpha hull of the cells that were seen, less any small group that is apart. Lengths are in cells.
+    """Return the alpha hull of the cells that were seen, less any small group that lies apart.
 
-    Cells within `join` of each other are one group. The hull is all that a disc of `radius` cannot reach.
+    Args:
+        seen: Whether anything was captured in each cell.
+        join: Cells within this many cells of each other are one group.
+        least_cells: The size of the smallest group to keep.
+        radius: In cells. The hull is all that a disc of this radius cannot reach from outside.
     """
-    groups, _ = _ndimage().label(grown(seen, join / 2), np.ones((3, 3)))
+    groups, _ = _ndimage().label(dilated(seen, join / 2), np.ones((3, 3)))
     sizes = np.bincount(groups[seen], minlength=1)
     seen = seen & (sizes >= min(least_cells, sizes.max()))[groups.clip(max=len(sizes) - 1)]
     border = min(math.ceil(radius), max(seen.shape)) + 1
-    return ~grown(~grown(np.pad(seen, border), radius), radius)[border:-border, border:-border] | seen
+    return ~dilated(~dilated(np.pad(seen, border), radius), radius)[border:-border, border:-border] | seen
 
 
-def grown(cells: np.ndarray, radius: float) -> np.ndarray:
+def dilated(cells: np.ndarray, radius: float) -> np.ndarray:
+    """Return the mask `cells`, dilated by `radius` cells."""
     return _ndimage().distance_transform_edt(~cells) <= radius if cells.any() else cells
 
 

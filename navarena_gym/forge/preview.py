@@ -20,6 +20,7 @@ _OCCUPIED, _FREE, _NOT_CAPTURED = (30, 34, 42), (255, 255, 255), (190, 196, 204)
 
 
 def write_preview(capture: Capture, path: Path) -> None:
+    """Write the preview of `capture`, which must have its map, to `path` as a PNG file."""
     grid, mask = require_grid(capture), capture.folder / ASSET_FILES["nav_mask"]
     size = np.array(grid.free.shape[::-1])
     width, height = np.ceil(size * _SIDE / size.max()).astype(int).tolist()

@@ -76,7 +76,7 @@ def forge_scene(source: Source, group: Path, stages: Sequence[Stage], subset: st
 
 
 def _forge(source: Source, group: Path, stages: Sequence[Stage], subset: str | None, force: bool) -> Forged:
-    file, (folder, earlier) = source.file(), _place_for(source.name, group)
+    file, (folder, earlier) = source.file(), _scene_folder(source.name, group)
     if earlier and not force:
         if earlier["source"].get("sha256", file_digest(file)) != file_digest(file):
             raise SettingError(
@@ -108,24 +108,24 @@ def _replacing(folder: Path) -> Iterator[Path]:
     try:
         yield scratch
         if folder.exists():
-            folder.rename(_set_aside(folder))
+            folder.rename(_backup_of(folder))
         scratch.rename(folder)
     finally:
-        _settle(folder)
+        _recover(folder)
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _set_aside(folder: Path) -> Path:
+def _backup_of(folder: Path) -> Path:
     return folder.with_name(f".{folder.name}.replaced")
 
 
-def _settle(folder: Path) -> None:
+def _recover(folder: Path) -> None:
     """Drops a scene that has been replaced, or puts back one that was set aside for a replacement that never came."""
-    if _set_aside(folder).exists():
+    if _backup_of(folder).exists():
         if folder.exists():
-            shutil.rmtree(_set_aside(folder))
+            shutil.rmtree(_backup_of(folder))
         else:
-            _set_aside(folder).rename(folder)
+            _backup_of(folder).rename(folder)
 
 
 def _finish(capture: Capture, replaced: Path, aligned_labels: Path | None) -> None:
@@ -168,11 +168,11 @@ def _realign(labels: Path, capture: Capture) -> None:
         write_labels((one.transformed(change) for one in read_labels(labels)), capture.folder / labels.name)
 
 
-def _place_for(name: str, group: Path) -> tuple[Path, dict[str, Any] | None]:
+def _scene_folder(name: str, group: Path) -> tuple[Path, dict[str, Any] | None]:
     """The scene's folder, and its manifest if it is finished."""
     for length in _ID_LENGTHS:
         folder = group / scene_id_of(group.name, name, length)
-        _settle(folder)
+        _recover(folder)
         if not (folder / MANIFEST).exists():
             return folder, None
         if (manifest := read_manifest(folder)).get("source", {}).get("original_name") == name:

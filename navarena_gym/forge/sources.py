@@ -13,10 +13,13 @@ _TRAINED = "point_cloud/iteration_*/point_cloud.ply"  # Where 3DGS training leav
 
 
 class Source(NamedTuple):
+    """A capture: its `name`, from which the scene's id is made, and the `path` of its splat file or its folder."""
+
     name: str
-    path: Path  # A splat file, or the folder of one capture.
+    path: Path
 
     def file(self) -> Path:
+        """Return the capture's splat file, or raise `SettingError` if its folder holds several."""
         if self.path.is_file():
             return self.path
         files = _splat_files(self.path)
@@ -27,13 +30,22 @@ class Source(NamedTuple):
         return files[0]
 
     def labels(self) -> Path | None:
+        """Return the `labels.json` beside the capture, if there is one and it can only be this capture's."""
         file = self.file()
         labels = file.with_name(ASSET_FILES["labels"])
         return labels if labels.is_file() and (self.path.is_dir() or _splat_files(file.parent) == [file]) else None
 
 
 def find_sources(paths: Iterable[Path]) -> list[Source]:
-    """Each path is a file; a folder that holds one capture; or a folder of several, each a file or a folder."""
+    """List the captures at some paths.
+
+    Args:
+        paths: Each is a file, a folder that holds one capture, or a folder of several files or such folders.
+
+    Raises:
+        DataNotFoundError: A path holds no capture.
+        SettingError: Two captures have the same name.
+    """
     sources = list(dict.fromkeys(source for path in paths for source in _sources_at(path)))
     for name, count in collections.Counter(source.name for source in sources).items():
         if count > 1:

@@ -142,7 +142,7 @@ class ValidRegionEstimate(_BuiltInStep):
         hull = mapping.outline_of(floor | ~grid.free, join / grid.resolution, least, 1 / alpha / grid.resolution)
         valid = (hull & ~grid.free) | mapping.spaces_with_floor(hull & grid.free, floor)
         cells = abs(margin) / grid.resolution
-        self._valid = mapping.grown(valid, cells) if margin >= 0 else ~mapping.grown(~valid, cells)
+        self._valid = mapping.dilated(valid, cells) if margin >= 0 else ~mapping.dilated(~valid, cells)
         area = round(float((self._valid & grid.free).sum()) * grid.resolution**2, 2)
         capture.manifest["nav_region"] = {
             "area_m2": area,

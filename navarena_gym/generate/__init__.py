@@ -1,11 +1,11 @@
-"""Episodes and instructions: the built-in splits, and the generator of datasets."""
+"""Writes datasets of sampled episodes, and holds NavArena's classes for extending that."""
 
 from navarena_gym.datasets.parquet.reader import ParquetDatasetReader
-from navarena_gym.sampling.generator.base import BaseGenerator
-from navarena_gym.sampling.generator.config import GeneratorConfig
-from navarena_gym.sampling.generator.instructions import BaseInstructionGenerator
-from navarena_gym.sampling.generator.sim_env import BaseSimEnv
-from navarena_gym.sampling.generator.tasks import PointNavGenerator
+from navarena_gym.generate.base_generator import BaseGenerator
+from navarena_gym.generate.config import GeneratorConfig
+from navarena_gym.generate.generators import PointNavGenerator
+from navarena_gym.generate.instruction_generators import BaseInstructionGenerator
+from navarena_gym.generate.sim_env import BaseSimEnv
 
 __all__ = [
     "BaseGenerator",

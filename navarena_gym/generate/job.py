@@ -15,11 +15,12 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_count
 from navarena_gym.datasets.parquet.reader import DATASET_META
 from navarena_gym.datasets.parquet.writer import ParquetDatasetWriter
+from navarena_gym.generate.base_generator import BaseGenerator
 from navarena_gym.generate.checkpoint import Checkpoint, require_same_settings, scene_digests
+from navarena_gym.generate.config import EnvSettings, GeneratorConfig
 from navarena_gym.generate.outputs import GoalPhotographer
-from navarena_gym.sampling.generator.base import BaseGenerator, Record
-from navarena_gym.sampling.generator.config import GeneratorConfig
-from navarena_gym.sampling.generator.sim_env import ROBOT, BaseSimEnv, NavMeshEnv
+from navarena_gym.generate.sim_env import BaseSimEnv, NavMeshEnv
+from navarena_gym.sampling.navarena_episodes import Record
 from navarena_gym.scenes.meshes.sources import inside
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.locks import OutputInUseError, lock_output
@@ -183,7 +184,10 @@ class Job:
 
 
 def _body_in(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: settings["env_config"].get(name, default) for name, default in ROBOT.items()}
+    return {
+        name: settings["env_config"].get(name) or getattr(EnvSettings, name)
+        for name in ("robot_radius", "robot_height")
+    }
 
 
 @contextlib.contextmanager

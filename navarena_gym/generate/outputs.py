@@ -11,9 +11,9 @@ from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.episode import NO_POINTS
 from navarena_gym.datasets.habitat.writer import write_episode_file
 from navarena_gym.datasets.parquet.reader import ParquetDataset
+from navarena_gym.generate.sim_env import BaseSimEnv, NavMeshEnv
 from navarena_gym.rendering.camera import Camera
-from navarena_gym.sampling.generator.base import Record
-from navarena_gym.sampling.generator.sim_env import BaseSimEnv, NavMeshEnv
+from navarena_gym.sampling.navarena_episodes import Record
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.scenes.meshes.glb_writer import write_glb
@@ -26,12 +26,18 @@ _JPEG_QUALITY = 95
 
 
 class GoalPhotographer:
-    """With the camera of the `-Splat` ids."""
+    """Takes the pictures of image goals, with the camera of the `-Splat` ids.
+
+    Args:
+        env: The environment. Only the built-in one has a scene to draw.
+        folder: The task folder, below which the pictures go.
+    """
 
     def __init__(self, env: BaseSimEnv, folder: Path) -> None:
         self._env, self._folder = env, folder
 
     def with_picture(self, record: Record) -> Record:
+        """Return the episode `record`, with its goal's picture written and named in it if it needs one."""
         goal, *others = record["goals"]
         if goal.get("goal_type") != "image" or "image_goal" in goal or not isinstance(self._env, NavMeshEnv):
             return record
@@ -48,7 +54,18 @@ class GoalPhotographer:
 
 
 def write_habitat_split(folder: Path, split: str, scene: Scene, scene_id: str, root: Path) -> Path:
-    """The task folder's split as one episode file. A generated house is written too, as a mesh and a navmesh."""
+    """Write a generated split as one of Habitat's episode files, and a generated house as a mesh and a navmesh.
+
+    Args:
+        folder: The task folder.
+        split: The split.
+        scene: The scene of its episodes.
+        scene_id: What the file calls that scene, unless it is a generated house.
+        root: The data folder.
+
+    Returns:
+        The episode file.
+    """
     if isinstance(scene, HouseScene) and not scene.has_splats:
         scene_id = scene.scene_id
         write_glb(scene.load_mesh(colored=True), root / "scene_datasets" / scene_id)

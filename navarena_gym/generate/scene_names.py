@@ -13,13 +13,32 @@ from navarena_gym.scenes.maps.asset_scene import MANIFEST, read_manifest
 
 @dataclass(frozen=True)
 class NamedScene:
+    """A scene that `--scene` has named.
+
+    Args:
+        scene_path: The name under which its episodes are stored.
+        find: Returns the scene for that name.
+        outside: Where it is, if that is not in the data folder. An evaluation must then be told.
+    """
+
     scene_path: str
     find: SceneFiles
-    outside: Path | None = None  # Where it is, if that is not in the data folder. Evaluation must then be told.
+    outside: Path | None = None
 
 
 def name_scene(name: str, root: Path, up_axis: str | None, scale: float | None) -> NamedScene:
-    """A generated house; a forged scene, by its path below `assets/` or its capture's name; or any file or folder."""
+    """Work out which scene a name stands for.
+
+    Args:
+        name: A generated house, a forged scene's path below `assets/` or its capture's name, or any file or folder.
+        root: The data folder.
+        up_axis: For a mesh, `y` or `z`, or None for its format's usual one.
+        scale: For a mesh, the metres to one of its units, or None for 1.
+
+    Raises:
+        DataNotFoundError: Nothing has that name.
+        SettingError: Several forged scenes have it.
+    """
     assets, path = root / ASSETS, user_path(name)
     in_assets = SceneFiles([assets])
     if not path.exists() or (path.is_dir() and not (path / MANIFEST).exists()):  # A capture's folder is no scene.

@@ -13,8 +13,10 @@ _UNSEEN_BLOCKS = {"val_unseen": 1, "dev": 2, "test": 3}
 
 
 def training_house(number: int) -> HouseScene:
+    """Return the house of training that has the index `number`."""
     return HouseScene(HouseSeeds(number, 0, 0))
 
 
 def unseen_house(split: str, number: int) -> HouseScene:
+    """Return the house with the index `number` of `split`, which is `val_unseen`, `dev` or `test`."""
     return HouseScene(HouseSeeds(_UNSEEN_BLOCKS[split] * TRAINING_HOUSES + number, 0, 0))

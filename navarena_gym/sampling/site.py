@@ -1,57 +1,160 @@
-"""A scene as the samplers see it: where an agent can stand."""
+"""A scene as samplers see it: where an agent can stand, and the ways between those places."""
 
 import functools
 import math
+from collections.abc import Iterable
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import rotation_of
 from navarena_gym.core.protocols import Body
 from navarena_gym.core.seeds import PortableRandom
+from navarena_gym.sampling.plan_view import distances_to, grid_between
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.scenes.houses.house_scene import HouseScene
-from navarena_gym.scenes.houses.model import House, Item, Opening
+from navarena_gym.scenes.houses.model import House
 from navarena_gym.scenes.scene import Scene
 
-VIEW_DISTANCE = 1.0
-# Every point among view points this far apart is within ObjectNav's 0.1 m of one.
-_VIEW_POINT_SPACING = 0.125
+STANDING_GRID_SPACING = 0.1
+_HEIGHT_TOLERANCE = 0.5
 _DECIMALS = 4
 
 
+class Walkable(Protocol):
+    """The part of `Site` that needs no navmesh. Through it, another simulator's scenes can be sampled too."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def labels(self) -> list[dict[str, Any]]: ...
+
+    def random_points(self, count: int, rng: PortableRandom) -> np.ndarray: ...
+
+    def grid_points(self, spacing: float) -> np.ndarray: ...
+
+    def shortest_path(self, start: ArrayLike, goal: ArrayLike) -> np.ndarray | None: ...
+
+    def standing_point(self, box: np.ndarray, reach: float) -> np.ndarray | None: ...
+
+
 class Site:
+    """A scene together with the floor that one body can walk in it. A task's `sample_episode` receives one.
+
+    The scene may be a generated house, a mesh, a map or splats. Only its main floor is used: the lowest large part of
+    the navmesh, with whatever stairs and storeys are joined to it. So there is a way between any two of its points.
+    Points are `(x, y, z)` in metres, with Y up.
+
+    Args:
+        scene: The scene.
+        body: The agent's size, for which the navmesh is loaded or baked.
+
+    Attributes:
+        scene: The scene.
+        body: The body.
+        navmesh: The whole `NavMesh`, for queries such as `geodesic_distance(starts, goals)` and `snap(points)`.
+        island: The number of the navmesh's island that is the main floor.
+    """
+
     def __init__(self, scene: Scene, body: Body) -> None:
         self.scene, self.body, self.navmesh = scene, body, navmesh_of(scene, body)
-        self.island = self._floor_island()
-        self._view_points: dict[int, np.ndarray] = {}
+        self.island = self._main_island()
+        self._grids: dict[float, np.ndarray] = {}
+
+    @property
+    def name(self) -> str:
+        """What messages call this site."""
+        return self.navmesh.name
 
     @property
     def house(self) -> House:
-        assert isinstance(self.scene, HouseScene)
+        """The rooms and furniture of a generated house. For any other scene, this raises `SettingError`."""
+        if not isinstance(self.scene, HouseScene):
+            raise SettingError(f"These episodes need the rooms of a generated house, which {self.name} does not have")
         return self.scene.house
 
+    @functools.cached_property
+    def labels(self) -> list[dict[str, Any]]:
+        """The scene's labelled objects, if it has any, as the entries of a `labels.json`. Those have Z up."""
+        return [one.as_json() for one in self.scene.objects()]
+
     def random_points(self, count: int, rng: PortableRandom) -> np.ndarray:
+        """Draw points uniformly from the main floor.
+
+        Args:
+            count: How many to draw.
+            rng: The source of randomness.
+
+        Returns:
+            A `(count, 3)` array.
+        """
         return self.navmesh.random_points(count, rng, self.island)
 
-    def view_points(self, item: Item) -> np.ndarray:
-        """A grid over the floor of the item's room, up to `VIEW_DISTANCE` from the item."""
-        if item.semantic_id not in self._view_points:
-            room = self.house.rooms[item.room]
-            lower = np.maximum(np.subtract(item.footprint[:2], VIEW_DISTANCE), room.area[:2]) / _VIEW_POINT_SPACING
-            upper = np.minimum(np.add(item.footprint[2:], VIEW_DISTANCE), room.area[2:]) / _VIEW_POINT_SPACING
-            columns, rows = np.mgrid[math.ceil(lower[0]) : upper[0], math.ceil(lower[1]) : upper[1]].reshape(2, -1)
-            grid = np.column_stack([columns, 0 * rows, rows]) * _VIEW_POINT_SPACING + (0, room.floor_height, 0)
-            wanted = grid[gaps_to(item, grid) <= VIEW_DISTANCE]
-            points = self.navmesh.snap(wanted)
-            on_floor = (np.abs(points - wanted) < (1e-4, 0.45, 1e-4)).all(axis=1)
-            points = points[on_floor & (self.navmesh.island(points) == self.island)]
-            if item in self.house.objects:
-                points = points[_in_plain_view(self.house, item, points)]
-            points.flags.writeable = False
-            self._view_points[item.semantic_id] = points
-        return self._view_points[item.semantic_id]
+    def grid_points(self, spacing: float) -> np.ndarray:
+        """Return the points of a square grid that lie on the main floor, on every storey.
 
-    def _floor_island(self) -> int:
+        Args:
+            spacing: The metres between neighbouring points. Their x and z are whole multiples of it.
+
+        Returns:
+            A read-only `(N, 3)` array, from the lowest storey up.
+
+        Raises:
+            SettingError: The grid would have millions of points.
+        """
+        if spacing not in self._grids:
+            lower, upper = self.navmesh.bounds.astype(float)
+            level, storeys = level_grid(lower, upper, spacing), []
+            for rise in np.arange(0, upper[1] - lower[1] + _HEIGHT_TOLERANCE, 2 * _HEIGHT_TOLERANCE):
+                storeys.append(self.on_floor(level + (0, rise, 0)))
+            self._grids[spacing] = np.concatenate(storeys).astype(float).round(_DECIMALS)
+            self._grids[spacing].flags.writeable = False
+        return self._grids[spacing]
+
+    def on_floor(self, points: np.ndarray, sideways: float = 1e-3, vertically: float = _HEIGHT_TOLERANCE) -> np.ndarray:
+        """Keep the points at which the body can stand on the main floor, and move them onto it.
+
+        Args:
+            points: An `(N, 3)` array.
+            sideways: How far a point may be from the floor along x and along z, in metres.
+            vertically: How far it may be above or below the floor.
+
+        Returns:
+            An `(M, 3)` array, in the same order.
+        """
+        snapped = self.navmesh.snap(points)
+        snapped = snapped[(np.abs(snapped - points) < (sideways, vertically, sideways)).all(axis=1)]
+        return snapped[self.navmesh.island(snapped) == self.island]
+
+    def shortest_path(self, start: ArrayLike, goal: ArrayLike) -> np.ndarray | None:
+        """Find the shortest way between two places.
+
+        Args:
+            start: A point.
+            goal: A point, or an `(N, 3)` array of which the nearest is taken.
+
+        Returns:
+            The path's corners with both its ends, or None if there is no way.
+        """
+        corners = self.navmesh.path(start, goal)
+        return corners if len(corners) else None
+
+    def standing_point(self, box: np.ndarray, reach: float) -> np.ndarray | None:
+        """Find the place nearest to an object at which the body can stand.
+
+        Args:
+            box: The lower and the upper corner of the object's bounding box.
+            reach: The greatest distance from the box, in metres as seen from above.
+
+        Returns:
+            The point, or None if there is none within reach.
+        """
+        return nearest_to_box(self.grid_points(STANDING_GRID_SPACING), box, reach)
+
+    def _main_island(self) -> int:
         """The lowest of the large islands. The largest alone could be a model's flat roof."""
         areas = self.navmesh.island_areas
         large = np.flatnonzero(areas >= areas.max() / 5)
@@ -64,32 +167,38 @@ class Site:
 
 @functools.lru_cache(maxsize=128)
 def site_of(scene: Scene, body: Body) -> Site:
+    """Return the `Site` of `scene` for `body`. Recent ones are kept, with what has been worked out about them."""
     return Site(scene, body)
 
 
-def _in_plain_view(house: House, target: Item, points: np.ndarray) -> np.ndarray:
-    """Whether nothing as tall as a small object stands between it and each point. Furniture is too large to hide."""
-    centre, middle = np.array(target.footprint.centre), (target.bottom + target.top) / 2
-    others = (item for item in (*house.furniture, *house.objects) if item.bottom < middle < item.top)
-    leaves = (opening.leaf.footprint for opening in house.openings if opening.leaf and target.room in opening.rooms)
-    screens = [item.footprint for item in others if item.room == target.room] + list(leaves)
-    boxes = np.array([screen for screen in screens if not screen.overlaps(target.footprint)]).reshape(-1, 2, 2)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        fractions = (boxes - centre) / (points[:, None, None, ::2] - centre)  # (point, box, corner, axis)
-    enters, exits = fractions.min(axis=2).max(axis=2), fractions.max(axis=2).min(axis=2)
-    return ~np.any((enters <= exits) & (enters <= 1) & (exits >= 0), axis=1)
+def level_grid(lower: np.ndarray, upper: np.ndarray, spacing: float) -> np.ndarray:
+    """Return a horizontal grid of `(N, 3)` points, in rows along +X that follow one another along -Z.
+
+    Args:
+        lower: The lower corner of the box to cover. The grid lies at its height.
+        upper: The box's upper corner.
+        spacing: The metres between neighbouring points.
+    """
+    north, east = grid_between((-upper[2], lower[0]), (-lower[2], upper[0]), spacing).T
+    return np.column_stack([east, np.full(len(east), lower[1]), -north])
 
 
-def gaps_to(item: Item | Opening, points: np.ndarray) -> np.ndarray:
-    """Each point's distance from the item, seen from above."""
-    plan = points[:, ::2].astype(float)
-    return np.sqrt(np.square(plan - plan.clip(item.footprint[:2], item.footprint[2:])).sum(axis=1))
+def nearest_to_box(points: np.ndarray, box: np.ndarray, reach: float) -> np.ndarray | None:
+    """Choose among `points` as `Site.standing_point` does for `box` and `reach`."""
+    distances = distances_to(box[:, ::2].ravel(), points)
+    distances[(points[:, 1] > box[1, 1] + 0.5) | (points[:, 1] < box[0, 1] - 2)] = np.inf  # On another storey.
+    if not np.isfinite(distances).any():
+        return None
+    # Of the places along the box's side, the one by its middle wins.
+    best = np.argmin(distances + 0.1 * np.linalg.norm(points[:, ::2] - box[:, ::2].mean(axis=0), axis=1))
+    return points[best] if distances[best] <= reach else None
 
 
-def as_stored(values: np.ndarray | tuple[float, ...]) -> tuple[float, ...]:
-    """Rounded, so that the last bit of a platform's sine does not show."""
+def rounded(values: Iterable[Any]) -> tuple[float, ...]:
+    """Round `values` for an episode, so that the last bit of a platform's sine does not show."""
     return tuple(round(float(value), _DECIMALS) for value in values)
 
 
 def random_rotation(rng: PortableRandom) -> tuple[float, ...]:
-    return as_stored(rotation_of(math.radians(rng.integer(-179, 180))))
+    """Draw a heading in whole degrees from `rng`, and return it as an xyzw quaternion."""
+    return rounded(rotation_of(math.radians(rng.integer(-179, 180))))

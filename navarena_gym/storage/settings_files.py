@@ -117,7 +117,7 @@ class Settings:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        return _preceded_by(_keys_of(cls).select, handler(source))
+        return _preceded_by(_keys_of(source).select, handler(source))
 
 
 def _as_text(value: Any) -> Any:
@@ -185,7 +185,7 @@ def validate_fields(settings: Any) -> None:
     Args:
         settings: The instance. Call this first in its `__post_init__`. A field that is None takes its default.
     """
-    values = parse_settings(_keys_of(type(settings)), vars(settings))
+    values = parse_settings(_keys_of(settings.__class__), vars(settings))
     for field in dataclasses.fields(settings):
         default = field.default_factory() if callable(field.default_factory) else field.default
         if field.name not in values and default is dataclasses.MISSING:

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 from navarena_gym.core.protocols import NAVARENA_ROBOT, Protocol
 from navarena_gym.core.seeds import PortableRandom
+from navarena_gym.sampling.navarena_episodes import sample_splat_episode
 from navarena_gym.sampling.site import Site
-from navarena_gym.sampling.splat_recipes import sample_splat_episode
 from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
 from navarena_gym.tasks.goal_task import GoalTask
 from navarena_gym.tasks.imagenav import ImageNav

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.releases import VLN_CE_STEPS, Family
+from navarena_gym.sampling.instructions import vocabulary
 from navarena_gym.sampling.routes import RouteSampler
 from navarena_gym.sampling.site import Site
-from navarena_gym.sampling.wording import vocabulary
 from navarena_gym.tasks.goal_task import GoalTask
 from navarena_gym.tasks.sensors.instruction import InstructionTokens
 from navarena_gym.tasks.sensors.odometry import ODOMETRY

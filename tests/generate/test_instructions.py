@@ -8,9 +8,12 @@ import gymnasium
 import numpy as np
 import pytest
 
-from navarena_gym.sampling.legs import place_at, split_into_legs
-from navarena_gym.sampling.site import gaps_to
-from navarena_gym.sampling.wording import COLOR_NAMES, ROOM_KINDS
+from navarena_gym.core.seeds import PortableRandom
+from navarena_gym.sampling.instructions import describe_walk, write_direction, write_object_goal, write_turn_by_turn
+from navarena_gym.sampling.instructions.description import AMONG_ROOMS
+from navarena_gym.sampling.instructions.house_routes import WalkedStage, place_at
+from navarena_gym.sampling.instructions.phrases import COLOR_NAMES, ROOM_KINDS
+from navarena_gym.sampling.plan_view import distances_to
 from navarena_gym.scenes.houses.categories import FURNITURE_CATEGORIES
 from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.scenes.houses.model import House, HouseSeeds, Item, Rectangle, Room
@@ -52,7 +55,10 @@ def test_rooms_are_named_in_the_order_walked(routes):
 def test_landmarks_are_really_passed(routes):
     for episode, house in routes:
         for color, category in LANDMARK.findall(episode.instruction):
-            gaps = [gaps_to(item, episode.ground_truth.locations).min() for item in named_by(house, color, category)]
+            gaps = [
+                distances_to(item.footprint, episode.ground_truth.locations).min()
+                for item in named_by(house, color, category)
+            ]
             assert min(gaps) <= 1, episode.instruction
 
 
@@ -60,7 +66,7 @@ def test_the_last_room_and_landmark_pick_out_the_goal_alone(routes):
     for episode, house in routes:
         candidates = named_by(house, *LANDMARK.findall(episode.instruction)[-1])
         (item,) = (item for item in candidates if house.rooms[item.room].kind == ROOM.findall(episode.instruction)[-1])
-        assert gaps_to(item, episode.goals)[0] <= 0.51
+        assert distances_to(item.footprint, episode.goals)[0] <= 0.51
 
 
 def test_wording_varies_and_is_all_in_the_vocabulary(env, routes):
@@ -83,6 +89,15 @@ def test_left_is_left():
     plant = Item(3, "plant", None, 0, Rectangle(1.5, 4, 1.9, 4.4), 0, 1)
     corners = [(1, 0, 7), (1, 0, 1), (-0.2, 0, 1), (-0.2, 0, 5)]
     positions = np.concatenate([np.linspace(a, b, 12, endpoint=False) for a, b in itertools.pairwise(corners)])
-    hallway, kitchen = split_into_legs(House(HouseSeeds(0, 0, 0), rooms, (), (plant,), ()), positions, math.pi / 2)
-    assert (hallway.first_turn, hallway.passed, hallway.last_turn) == ("right", ((plant, "right"),), "left")
-    assert kitchen.first_turn == "left"
+    stove = Item(4, "stove", None, 1, Rectangle(-1, 5, -0.4, 5.6), 0, 1)
+    house = House(HouseSeeds(0, 0, 0), rooms, (), (plant, stove), ())
+    route = describe_walk(house, [WalkedStage(positions, math.pi / 2, stove)])
+    hallway, kitchen = route.stages[0].legs
+    turns = [AMONG_ROOMS.classify(angle) for angle in (hallway.first_turn, hallway.last_turn, kitchen.first_turn)]
+    assert turns == [("full", "right"), ("full", "left"), ("full", "left")]
+    assert hallway.landmarks == (("plant", "right"),)
+    # The writers of any scene's paths can phrase the same description.
+    rng = PortableRandom(0)
+    assert re.search(r"right and .* 7 metres, then turn (around|back)", write_turn_by_turn(route, rng))
+    assert "north-west" in (text := write_direction(route, rng)) and "ahead and to your right" in text
+    assert "灶台" in write_object_goal(route, rng, "zh-CN")

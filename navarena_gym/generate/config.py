@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import NAVARENA_ROBOT
 from navarena_gym.core.settings import check_file_name
+from navarena_gym.sampling.navarena_episodes import USUAL_ATTEMPTS
 from navarena_gym.storage.settings_files import (
     Count,
     Integer,
@@ -48,7 +49,7 @@ class EnvSettings(Limits):
 
     robot_radius: _Size = NAVARENA_ROBOT.radius
     robot_height: _Size = NAVARENA_ROBOT.height
-    max_sampling_attempts: Count = 100
+    max_sampling_attempts: Count = USUAL_ATTEMPTS
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from navarena_gym.core.polylines import lengths_along, points_at
-from navarena_gym.sampling.generator.config import Limits
+from navarena_gym.generate.config import Limits
 
 ACTION_NAMES = ("stop", "forward", "turn", "start")  # In the order of `action_id`.
 _STOP, _FORWARD, _TURN, _START = range(4)
@@ -16,7 +16,17 @@ _HEADROOM = 0.8
 
 
 def drive_along(points: np.ndarray, start_yaw: float | None, goal_yaw: float | None, limits: Limits) -> dict[str, Any]:
-    """The columns of `trajectories.parquet`, for a path with Z up. The robot is at rest at both ends."""
+    """Time a drive that begins and ends at rest.
+
+    Args:
+        points: A smooth path, as an `(N, 3)` array with Z up.
+        start_yaw: The heading to turn from at the start, or None for the path's own.
+        goal_yaw: The heading to turn to at the end, or None for the path's own.
+        limits: The robot's limits, and the time between steps.
+
+    Returns:
+        The columns of `trajectories.parquet`.
+    """
     along = lengths_along(points[:, :2])
     tangents = np.gradient(points[:, :2], axis=0)
     headings = np.unwrap(np.arctan2(tangents[:, 1], tangents[:, 0]))
@@ -44,6 +54,7 @@ def drive_along(points: np.ndarray, start_yaw: float | None, goal_yaw: float | N
 
 
 def pose_steps(positions: np.ndarray, yaws: np.ndarray) -> dict[str, Any]:
+    """Return the pose columns of `trajectories.parquet`, for `(N, 3)` `positions` with Z up and their `yaws`."""
     zeros = np.zeros(len(yaws))
     rotations = {
         "rotation_qx": zeros,
@@ -82,19 +93,19 @@ def _timed(along: np.ndarray, headings: np.ndarray, limits: Limits) -> np.ndarra
     """The distance covered at each step. Wherever a limit is passed, the drive is slowed there and timed again."""
     gaps = np.maximum(np.diff(along), 1e-9)
     curvatures = np.diff(headings) / gaps
-    bends, swerves = np.abs(curvatures) + 1e-9, np.abs(np.gradient(curvatures)) / gaps + 1e-9
-    caps = np.minimum(limits.max_angular_velocity / bends, np.sqrt(limits.max_lateral_accel / bends))
+    abs_curvatures, curvature_rates = np.abs(curvatures) + 1e-9, np.abs(np.gradient(curvatures)) / gaps + 1e-9
+    caps = np.minimum(limits.max_angular_velocity / abs_curvatures, np.sqrt(limits.max_lateral_accel / abs_curvatures))
     caps = np.minimum(
-        np.minimum(caps, np.sqrt(limits.max_angular_accel / swerves)) * _HEADROOM, limits.max_linear_velocity
+        np.minimum(caps, np.sqrt(limits.max_angular_accel / curvature_rates)) * _HEADROOM, limits.max_linear_velocity
     )
     # Widened, since the averaging that limits jerk would fill a narrow dip.
     caps = np.minimum.reduce(
         [np.concatenate([caps[:2], caps, caps[-2:]])[first : first + len(caps) + 1] for first in range(4)]
     )
     caps[[0, -1]] = 0
-    patience = 1.0
+    speed_factor = 1.0
     while True:
-        travelled = _fastest(along, caps * patience, limits)
+        travelled = _fastest(along, caps * speed_factor, limits)
         excess = _excess(travelled, _heading_at(travelled, along, headings), limits)
         if excess.max() <= 1:
             return travelled
@@ -103,7 +114,7 @@ def _timed(along: np.ndarray, headings: np.ndarray, limits: Limits) -> np.ndarra
         for offset in (-2, -1, 0, 1):
             np.minimum.at(slowing, (places + offset).clip(0, len(along) - 1), _HEADROOM / excess[excess > 1])
         speeds = np.interp(along, travelled, _rate(travelled, limits.dt))
-        caps, patience = np.where(slowing < 1, np.minimum(caps, speeds + 1e-3) * slowing, caps), patience * 0.99
+        caps, speed_factor = np.where(slowing < 1, np.minimum(caps, speeds + 1e-3) * slowing, caps), speed_factor * 0.99
 
 
 def _fastest(along: np.ndarray, caps: np.ndarray, limits: Limits) -> np.ndarray:

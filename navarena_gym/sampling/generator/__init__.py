@@ -1,1 +1,0 @@
-"""Episodes for any scene, as NavArena's dictionaries, whose frame has Z up."""
