@@ -113,6 +113,15 @@ def test_one_episode_is_evaluated_without_parsing_other_scenes(split, parsed):
     assert parsed == ["train.json.gz", "one.json.gz"]
 
 
+def test_a_shard_does_not_parse_the_scenes_between_the_first_and_its_own(split, parsed):
+    arguments = split(USUAL | {"content/x": [episode | {"scene_id": "demo/x.glb"} for episode in ONE]}) | {
+        "max_steps": 2
+    }
+    scene = arguments["data_root"] / "scene_datasets/demo/one.glb"
+    evaluate(POINTNAV, "GoStraight", "out", env_args=arguments | {"scene": scene}, shard=(2, 3))
+    assert parsed == ["train.json.gz", "one.json.gz", "x.json.gz"]
+
+
 def test_the_slots_of_a_vector_share_each_file(split, parsed):
     gymnasium.make_vec(POINTNAV, 32, **split(USUAL)).reset(seed=0)
     assert sorted(parsed) == ["one.json.gz", "train.json.gz", "two.json.gz"]

@@ -51,7 +51,7 @@ def moments(monkeypatch):
         def watched(change):
             def run(path, *arguments, **keywords):
                 inside = path.absolute().is_relative_to(Path(folder).absolute()) and path.exists()
-                if inside:
+                if inside and not path.name.endswith(".navarena-lock"):  # A lock's file goes once its work is done.
                     copies.append(shutil.copytree(folder, f"moment {len(copies)}"))
                 return change(path, *arguments, **keywords)
 

@@ -121,9 +121,9 @@ class Run:
         if split.endless and not self._chosen:  # Its first thousand would all be in eight houses.
             places = (divmod(number, _ENDLESS_EPISODES_A_SCENE) for number in share)
             return (split.episodes_in(scene)[nth] for scene, nth in places)
-        first: Iterable[Episode] = itertools.islice(self._chosen or split, self._total)
-        if self._chosen or not split.grouped_by_scene:
-            first = sorted(first, key=lambda episode: episode.scene_id)
+        if split.grouped_by_scene and not self._chosen:  # By index, so that no other shard's scenes are loaded.
+            return (split[number] for number in share)
+        first = sorted(itertools.islice(self._chosen or split, self._total), key=lambda episode: episode.scene_id)
         return itertools.islice(first, share.start, share.stop)
 
     def play(self, episodes: Iterable[Episode], wrapped: gymnasium.Env[Any, Any] | None = None) -> Iterator[Finished]:
