@@ -24,6 +24,7 @@ _COMMANDS = (
     "merge",
     "metrics",
     "replay",
+    "run",
     "score",
     "serve",
 )

@@ -48,6 +48,7 @@ class HabitatLabEnv(gymnasium.Env[Observation, Any]):
         self.render_mode, self._host = render_mode, start_host("lab")
         path = os.path.expanduser(exp_config)  # noqa: PTH111  It may be a name that only Habitat can find.
         lab = self._host.call("open", path, dict(overrides or {}), config_loader, list(imports), gpu_id)
+        self._simulator = "dropin" if self._host.call("uses_dropin") else "habitat"
         self._rewarding = lab["rewarding"] if lab["rewarding"].get("reward_measure") else _USUAL_REWARDING
         self._action_arguments = {name: _as_space(boxes) for name, boxes in lab["actions"]}
         self.action_names = list(self._action_arguments)
@@ -120,7 +121,8 @@ class HabitatLabEnv(gymnasium.Env[Observation, Any]):
     def _info(self) -> dict[str, Any]:
         others = {key: value for key, value in self._latest["observations"].items() if key not in self._boxes}
         episode = {"episode_id": self._episode.episode_id, "scene_id": self._episode.scene_id}
-        return {**others, **episode, "step_count": self._steps, "metrics": self._latest["metrics"]}
+        progress = {"step_count": self._steps, "metrics": self._latest["metrics"]}
+        return {**others, **episode, **progress, "simulator": self._simulator}
 
 
 def _as_space(bounds: Mapping[str, Sequence[np.ndarray]]) -> dict[str, spaces.Box]:

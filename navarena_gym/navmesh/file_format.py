@@ -1,6 +1,6 @@
 """Habitat's `.navmesh` files, versions 1 and 2."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -168,3 +168,12 @@ def as_version_1(data: bytes) -> bytes:
     skipped = SETTINGS.itemsize if header["version"][0] == 2 else 0
     header["version"] = 1
     return header.tobytes() + data[SET_HEADER.itemsize + skipped :]
+
+
+def as_version_2(data: bytes, settings: BakeSettings) -> bytes:
+    """Return a sound file that records the settings which it was baked with, and that all three filters were on."""
+    plain = as_version_1(data)
+    header = np.frombuffer(plain, SET_HEADER, 1).copy()
+    header["version"] = 2
+    recorded = np.array((astuple(settings), (1, 1, 1, 0)), SETTINGS)
+    return header.tobytes() + recorded.tobytes() + plain[SET_HEADER.itemsize :]

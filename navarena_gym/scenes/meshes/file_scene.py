@@ -12,6 +12,7 @@ from navarena_gym.kernels.source_digest import source_digest
 from navarena_gym.navmesh.baking.bake import bake_navmesh
 from navarena_gym.navmesh.baking.diagnosis import check_orientation, check_scale
 from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.navmesh.settings import BakeSettings
 from navarena_gym.scenes.meshes.mesh import Mesh
 from navarena_gym.scenes.meshes.mesh_file import READER_MODULES, MeshFile
 from navarena_gym.scenes.meshes.sources import is_our_own
@@ -39,7 +40,11 @@ class FileScene(Scene):
     def load_navmesh(self, body: Body) -> NavMesh:
         if path := self.navmesh_file(body):
             return NavMesh.load(path)
-        settings, name = bake_settings(body), str(self.mesh_file.path)
+        return self.bake_navmesh(bake_settings(body))
+
+    def bake_navmesh(self, settings: BakeSettings) -> NavMesh:
+        """Bake a navmesh from the mesh, whatever lies beside it. The result is kept in the disk cache."""
+        name = str(self.mesh_file.path)
 
         def bake() -> PackedArrays:
             mesh = self.mesh_file.load(colored=False)

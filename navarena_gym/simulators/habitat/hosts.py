@@ -4,11 +4,13 @@ import collections
 import contextlib
 import functools
 import importlib
+import importlib.machinery
 import os
 import shutil
 import signal
 import socket
 import subprocess
+import sys
 import threading
 import traceback
 import weakref
@@ -55,17 +57,35 @@ class Host(ABC):
 
 
 def start_host(kind: str) -> Host:
-    """`kind` is a key of `worker.SESSIONS`."""
+    """Start a session wherever Habitat is.
+
+    A `"sim"` session is what the native simulator is compared with, so it takes only the real habitat-sim. The others
+    run users' code, and take the drop-in if it is on.
+
+    Args:
+        kind: A key of `worker.SESSIONS`.
+
+    Raises:
+        MissingExtraError: Habitat is not here, and `$VLNCE_PYTHON` is not set.
+        SettingError: `$VLNCE_PYTHON` is not a program.
+    """
+    name = os.environ.get("VLNCE_PYTHON")
     try:
-        importlib.import_module("habitat_sim")
+        habitat_sim = importlib.import_module("habitat_sim")
     except ImportError as error:
-        if not (name := os.environ.get("VLNCE_PYTHON")):
-            raise MissingExtraError(
-                f"habitat_sim cannot be imported here ({error}). Install it in this environment, or set VLNCE_PYTHON "
-                "to the python of one that has it, such as ~/miniconda3/envs/vlnce/bin/python."
-            ) from error
+        problem = f"habitat_sim cannot be imported here ({error})"
     else:
-        return ThreadHost(kind)
+        if kind != "sim" or not worker.is_dropin(habitat_sim):
+            return ThreadHost(kind)
+        problem = "This needs the real habitat_sim, and the one here is NavArena Gym's drop-in"
+        if not name and importlib.machinery.PathFinder.find_spec("habitat_sim"):
+            name = sys.executable  # The drop-in hides a real one, which a worker will find.
+    if not name:
+        other_way = "" if kind == "sim" else " Or use the native simulator in its place, with `navarena run`."
+        raise MissingExtraError(
+            f"{problem}. Install it in this environment, or set VLNCE_PYTHON to the python of one that has it, "
+            f"such as ~/miniconda3/envs/vlnce/bin/python.{other_way}"
+        )
     if not (python := shutil.which(Path(name).expanduser())):
         raise SettingError(f"VLNCE_PYTHON is {name!r}, which is not a program. It should be Habitat's python.")
     return WorkerHost(kind, python)
@@ -168,6 +188,7 @@ def _keep(command: list[str], channel: socket.socket, started: futures.Future[An
                 stderr=subprocess.STDOUT,
                 pass_fds=[channel.fileno()],
                 start_new_session=True,
+                env={name: value for name, value in os.environ.items() if name != "NAVARENA_DROPIN"},
             )
     except OSError as error:
         started.set_exception(SettingError(f"VLNCE_PYTHON cannot be run: {error}"))

@@ -74,12 +74,20 @@ def receive(channel: socket.socket) -> Any:
         raise ValueError("a malformed message: {}".format(error)) from error
 
 
+def is_dropin(habitat_sim: Any) -> bool:
+    """Return whether a `habitat_sim` module is NavArena Gym's own, and not the real one."""
+    return getattr(habitat_sim, "is_navarena_dropin", False)
+
+
 class Session:
     def __init__(self) -> None:
         self.habitat_sim = importlib.import_module("habitat_sim")
 
     def version(self) -> str:
         return self.habitat_sim.__version__
+
+    def uses_dropin(self) -> bool:
+        return is_dropin(self.habitat_sim)
 
     def close(self) -> None:
         pass
@@ -90,6 +98,8 @@ class SimSession(Session):
 
     def __init__(self) -> None:
         super().__init__()
+        if self.uses_dropin():
+            raise ImportError("This needs the real habitat_sim, and this Python has NavArena Gym's drop-in")
         self._simulator: Any = None
         self._stage: Any = None
         self._routes: Dict[int, Any] = {}

@@ -1,0 +1,123 @@
+"""Which module of `habitat_sim` and of `magnum` has which names."""
+
+import collections.abc
+import logging
+import typing
+from types import ModuleType
+from typing import Any
+
+from navarena_gym.dropin.magnum import angles, functions, matrices, ranges, vectors
+from navarena_gym.dropin.magnum.quaternions import Quaternion
+from navarena_gym.dropin.sim import (
+    agent,
+    configuration,
+    controls,
+    errors,
+    geo,
+    kinematics,
+    noise,
+    pathfinder,
+    paths,
+    scene_graph,
+    sensor_specs,
+    sensors,
+    simulator,
+    unsupported,
+)
+from navarena_gym.dropin.sim.follower import GreedyGeodesicFollower
+from navarena_gym.dropin.sim.navmesh_settings import NavMeshSettings
+from navarena_gym.dropin.sim.registry import registry
+from navarena_gym.dropin.utils import pictures, profiling, quaternions, settings
+
+Names = dict[str, Any]
+
+
+def _classes_of(*modules: ModuleType) -> Names:
+    """Return the public classes that some modules define."""
+    return {
+        name: value
+        for module in modules
+        for name, value in vars(module).items()
+        if isinstance(value, type) and value.__module__ == module.__name__ and not name.startswith("_")
+    }
+
+
+def _exports_of(module: ModuleType) -> Names:
+    return {name: getattr(module, name) for name in module.__all__}
+
+
+def _named(*things: Any) -> Names:
+    return {thing.__name__: thing for thing in things}
+
+
+def module_contents() -> dict[str, Names]:
+    """Return every module's names, but for its submodules."""
+    control_names = _classes_of(controls)
+    agent_names = _classes_of(agent) | control_names
+    nav_names = _classes_of(pathfinder, paths) | _named(GreedyGeodesicFollower, NavMeshSettings)
+    noise_names = _classes_of(noise) | _named(noise.make_sensor_noise_model)
+    scene_names = _classes_of(scene_graph) | _named(simulator.SemanticScene)
+    sensor_names = _classes_of(sensor_specs) | _named(sensors.CameraSensor, sensors.SensorFactory)
+    sensor_names |= dict.fromkeys(("PinholeCamera", "Sensor", "VisualSensor"), sensors.CameraSensor)
+    sim_names = _named(configuration.SimulatorConfiguration, unsupported.SimulatorBackend)
+    simulator_names = _named(configuration.Configuration, simulator.Simulator)
+    common_names = _exports_of(quaternions) | _named(pictures.colorize_ids)
+    common_names |= {"d3_40_colors_rgb": pictures.d3_40_colors_rgb, "d3_40_colors_hex": pictures.d3_40_colors_hex}
+    # Papers import the last two from `habitat_sim.simulator`, where they only happen to be.
+    incidental = _named(agent.Agent, agent.AgentConfiguration, agent.AgentState, sensors.Sensor)
+    incidental |= {"MutableMapping": collections.abc.MutableMapping, "MutableMapping_T": typing.MutableMapping}
+
+    contents: dict[str, Names] = {
+        "habitat_sim.agent": agent_names,
+        "habitat_sim.agent.agent": agent_names,
+        "habitat_sim.agent.controls": control_names,
+        "habitat_sim.agent.controls.controls": control_names,
+        "habitat_sim.agent.controls.default_controls": control_names,
+        "habitat_sim.agent.controls.object_controls": control_names,
+        "habitat_sim.agent.controls.pyrobot_noisy_controls": control_names,
+        "habitat_sim.errors": _named(errors.assert_obj_valid) | _classes_of(errors),
+        "habitat_sim.geo": _exports_of(geo),
+        "habitat_sim.gfx": {
+            "NO_LIGHT_KEY": configuration.NO_LIGHT_KEY,
+            "DEFAULT_LIGHTING_KEY": configuration.DEFAULT_LIGHTING_KEY,
+        },
+        "habitat_sim.logging": {"logger": logging.getLogger("habitat_sim")},
+        "habitat_sim.metadata": _named(configuration.MetadataMediator),
+        "habitat_sim.nav": nav_names,
+        "habitat_sim.nav.greedy_geodesic_follower": _named(GreedyGeodesicFollower),
+        "habitat_sim.physics": _named(kinematics.VelocityControl),
+        "habitat_sim.registry": {"registry": registry},
+        "habitat_sim.scene": scene_names,
+        "habitat_sim.sensor": sensor_names,
+        "habitat_sim.sensors": _named(sensors.SensorSuite),
+        "habitat_sim.sensors.noise_models": noise_names,
+        "habitat_sim.sensors.noise_models.gaussian_noise_model": noise_names,
+        "habitat_sim.sensors.noise_models.redwood_depth_noise_model": noise_names,
+        "habitat_sim.sensors.noise_models.sensor_noise_model": noise_names,
+        "habitat_sim.sensors.sensor_suite": _named(sensors.SensorSuite),
+        "habitat_sim.sim": sim_names,
+        "habitat_sim.simulator": simulator_names | incidental,
+        "habitat_sim.utils": _named(quaternions.quat_from_angle_axis, quaternions.quat_rotate_vector),
+        "habitat_sim.utils.common": common_names,
+        "habitat_sim.utils.profiling_utils": _exports_of(profiling),
+        "habitat_sim.utils.settings": _exports_of(settings),
+        "habitat_sim.utils.viz_utils": _exports_of(pictures),
+        "magnum": _classes_of(angles, matrices, ranges, vectors) | _named(Quaternion),
+        "magnum.math": _exports_of(functions),
+        "corrade": {},
+    }
+    for module, names in unsupported.stand_ins().items():
+        contents[module] = contents.get(module, {}) | names
+
+    compiled: Names = _named(kinematics.RigidState)
+    for module in ("nav", "physics", "scene", "sensor", "sim"):
+        compiled |= contents[f"habitat_sim.{module}"]
+    compiled |= dict.fromkeys(("audio_enabled", "built_with_bullet", "cuda_enabled", "vhacd_enabled"), False)
+    compiled["stage_id"] = 0
+    return contents | {
+        "habitat_sim": compiled | agent_names | simulator_names | {"registry": registry, "is_navarena_dropin": True},
+        "habitat_sim.bindings": compiled,
+        "habitat_sim._ext": {},
+        "habitat_sim._ext.habitat_sim_bindings": compiled
+        | {"Configuration": errors.stand_in("habitat_sim_bindings.Configuration", "object templates")},
+    }

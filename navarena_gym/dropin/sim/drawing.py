@@ -1,0 +1,166 @@
+"""Draws what Habitat's cameras see, with the native renderer."""
+
+import collections
+import math
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from navarena_gym.dropin import rotations
+from navarena_gym.dropin.sim.sensor_specs import SensorType
+from navarena_gym.dropin.sim.sensors import CameraSensor
+from navarena_gym.dropin.sim.stage import Stage
+from navarena_gym.dropin.sim.wide_lenses import CUBE_FACES, cube_lookup
+from navarena_gym.kernels.decorators import kernel
+from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.rendering.camera import NEAR_PLANE, Camera
+from navarena_gym.rendering.meshes import cpu
+from navarena_gym.simulators.drawables import drawable_of, has_labels
+
+_BLACK = (0, 0, 0, 1)
+
+
+class _View(NamedTuple):
+    """One pinhole picture. Sensors with equal views share the work of finding what each pixel sees."""
+
+    eye: tuple[float, ...]  # x, y, z, yaw and tilt.
+    roll: float
+    height: int
+    width: int
+    hfov: float
+    near: float
+
+
+class StageRenderer:
+    """Draws one stage.
+
+    Args:
+        stage: The stage, or None for empty space.
+    """
+
+    def __init__(self, stage: Stage | None) -> None:
+        self._stage = stage
+        self._drawables: dict[float, PackedArrays] = {}  # By near plane.
+        self._colored = self._warned = False
+
+    def expect(self, sensors: Iterable[CameraSensor]) -> None:
+        """Note the sensors that are to come. If any needs textures, one coloured copy of the scene serves them all."""
+        if not self._colored and any(sensor.specification().sensor_type == SensorType.COLOR for sensor in sensors):
+            self._colored, self._drawables = True, {}
+
+    def prepare(self, sensor: CameraSensor) -> None:
+        """Load what a sensor will need, so that a missing or damaged file is reported as the simulator starts."""
+        if self._stage is None:
+            return
+        sensor_type = sensor.specification().sensor_type
+        self.expect([sensor])
+        if sensor_type == SensorType.SEMANTIC:
+            self._stage.refuse_annotations("A semantic sensor")
+        drawable = self._drawable(self._stage, sensor.near)
+        if sensor_type == SensorType.SEMANTIC and not self._warned and not has_labels(self._stage.scene(), drawable):
+            self._warned = True
+            warnings.warn(f"{self._stage.path} has no semantic annotations, so its sensors give zeros", stacklevel=1)
+
+    def draw(self, sensors: Sequence[CameraSensor]) -> list[np.ndarray]:
+        """Return each sensor's picture, in a fresh array.
+
+        Returns:
+            For colour, `uint8` RGBA. For depth, `float32` metres, and for semantics, `uint32` ids. Those two have
+            no channel axis.
+        """
+        views = [_views_of(sensor) for sensor in sensors]
+        channels: dict[_View, set[str]] = collections.defaultdict(set)
+        for sensor, own_views in zip(sensors, views):
+            for view in own_views:
+                channels[view] |= _channels_of(sensor)
+        drawn = self._draw_views(channels)
+        return [_compose(sensor, [drawn[view] for view in own_views]) for sensor, own_views in zip(sensors, views)]
+
+    def _draw_views(self, channels: dict[_View, set[str]]) -> dict[_View, dict[str, np.ndarray]]:
+        batches = collections.defaultdict(list)
+        for view, names in channels.items():
+            recorded = dict.fromkeys(names, True)
+            batches[Camera(view.height, view.width, view.hfov, roll=view.roll, **recorded), view.near].append(view)
+        drawn = {}
+        for (camera, near), views in batches.items():
+            frames = self._draw_batch(camera, near, np.array([view.eye for view in views]))
+            for index, view in enumerate(views):
+                drawn[view] = {name: frames[name][index] for name in channels[view]}
+        return drawn
+
+    def _draw_batch(self, camera: Camera, near: float, eyes: np.ndarray) -> dict[str, np.ndarray]:
+        if self._stage is None:
+            size = len(eyes), camera.height, camera.width
+            layouts = {"rgb": (3, np.uint8), "depth": (1, np.float32), "semantic": (1, np.int32)}
+            return {name: np.zeros((*size, count), dtype) for name, (count, dtype) in layouts.items()}
+        scale = _scale_for(near)
+        eyes[:, :3] *= scale
+        (frames,) = cpu.draw(np.full(len(eyes), self._drawable(self._stage, near).address), eyes, [camera])
+        if scale != 1 and frames.depth is not None:
+            frames.depth[:] /= scale
+        return frames._asdict()
+
+    def _drawable(self, stage: Stage, near: float) -> PackedArrays:
+        if near not in self._drawables:
+            self._drawables[near] = drawable_of(stage.scene(_scale_for(near)), self._colored)
+        return self._drawables[near]
+
+
+def _scale_for(near: float) -> float:
+    """The renderer's near plane is fixed. Drawing a scaled scene has the same effect as moving it."""
+    return 1.0 if math.isclose(near, NEAR_PLANE, rel_tol=1e-6) else NEAR_PLANE / near
+
+
+def _views_of(sensor: CameraSensor) -> list[_View]:
+    position, rotation = sensor.node.world_pose()
+    if lookup := cube_lookup(sensor):
+        turns, lens = [rotations.multiply(rotation, face) for face in CUBE_FACES], (lookup.side, lookup.side, 90.0)
+    else:
+        turns, lens = [rotation], (sensor.height, sensor.width, sensor.zoomed_hfov)
+    angles = map(rotations.yaw_tilt_roll, turns)
+    # The renderer keeps a plan for each lens, of which the roll is part, so rounding errors must not make new ones.
+    return [_View((*position, yaw, tilt), round(roll, 6), *lens, sensor.near) for yaw, tilt, roll in angles]
+
+
+def _clear_color(sensor: CameraSensor) -> tuple[float, ...]:
+    return tuple(getattr(sensor.specification(), "clear_color", _BLACK))
+
+
+def _channels_of(sensor: CameraSensor) -> set[str]:
+    """Depth is drawn as well wherever it decides which pixels are blank."""
+    sensor_type = sensor.specification().sensor_type
+    if sensor_type == SensorType.DEPTH:
+        return {"depth"}
+    needs_depth = sensor.far < 1000 or _clear_color(sensor) != _BLACK
+    return {"rgb" if sensor_type == SensorType.COLOR else "semantic", *["depth"] * needs_depth}
+
+
+def _compose(sensor: CameraSensor, views: list[dict[str, np.ndarray]]) -> np.ndarray:
+    """Turn a sensor's pinhole pictures into its observation."""
+    sensor_type, names, lookup = sensor.specification().sensor_type, _channels_of(sensor), cube_lookup(sensor)
+    seen = {name: lookup.sample([view[name] for view in views]) if lookup else views[0][name] for name in names}
+    background: np.ndarray | int = 0
+    if sensor_type == SensorType.COLOR:
+        picture = np.empty((sensor.height, sensor.width, 4), np.uint8)
+        _add_alpha(seen["rgb"].reshape(-1), picture.reshape(-1))
+    elif sensor_type == SensorType.DEPTH:
+        picture = seen["depth"][..., 0].copy()
+    else:
+        picture = seen["semantic"][..., 0].astype(np.uint32)
+    if sensor_type == SensorType.COLOR and "depth" in seen:
+        background = np.rint(np.clip(_clear_color(sensor), 0, 1) * 255)
+        picture[seen["depth"][..., 0] == 0] = background
+    if "depth" in seen and seen["depth"].max() > sensor.far:
+        picture[seen["depth"][..., 0] > sensor.far] = background
+    return picture
+
+
+@kernel
+def _add_alpha(rgb: np.ndarray, rgba: np.ndarray) -> None:
+    """NumPy takes longer over this copy than the renderer does over the picture."""
+    for pixel in range(len(rgb) // 3):
+        for channel in range(3):
+            rgba[4 * pixel + channel] = rgb[3 * pixel + channel]
+        rgba[4 * pixel + 3] = 255

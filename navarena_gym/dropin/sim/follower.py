@@ -1,0 +1,168 @@
+"""Habitat's greedy follower. It is the teacher in DAgger, so it must choose Habitat's actions, faults and all.
+
+A plan is some turns one way and then a step forward. Each plan is scored by the geodesic distance that it gains, in
+step lengths, less the costs below, and the best is taken.
+"""
+
+import itertools
+import math
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from navarena_gym.core.settings import check_number
+from navarena_gym.dropin.rotations import as_point
+from navarena_gym.dropin.sim.agent import Agent
+from navarena_gym.dropin.sim.errors import GreedyFollowerError
+from navarena_gym.dropin.sim.pathfinder import PathFinder
+from navarena_gym.dropin.sim.paths import ShortestPath
+from navarena_gym.dropin.sim.scene_graph import SceneNode
+
+_FORWARD, _LEFT, _RIGHT, _STOP = "move_forward", "turn_left", "turn_right", "stop"
+_TURN_COST, _COLLISION_COST, _NEAR_WALL_COST = 0.0125, 0.25, 0.05
+_NEAR_WALL = 0.2  # Metres.
+_GOOD_ENOUGH = 0.99  # No more turns are tried once a plan scores above this.
+_MOST_ACTIONS = 5000
+
+
+class GreedyGeodesicFollower:
+    """Chooses the actions that take an agent to a goal.
+
+    Args:
+        pathfinder: Measures distances.
+        agent: Must have one action each for the controls `move_forward`, `turn_left` and `turn_right`.
+        goal_radius: The geodesic distance at which to stop. By default, three quarters of a step.
+        stop_key: What to return on arrival.
+        forward_key: What to return for a step. By default, the key of the agent's `move_forward` action.
+        left_key: The same for a left turn.
+        right_key: The same for a right turn.
+        fix_thrashing: Whether to carry a whole plan through after turning left and right by turns for too long.
+        thrashing_threshold: How many turns that is.
+    """
+
+    def __init__(
+        self,
+        pathfinder: PathFinder,
+        agent: Agent,
+        goal_radius: float | None = None,
+        *,
+        stop_key: Any = None,
+        forward_key: Any = None,
+        left_key: Any = None,
+        right_key: Any = None,
+        fix_thrashing: bool = True,
+        thrashing_threshold: int = 16,
+    ) -> None:
+        self.pathfinder, self.agent = pathfinder, agent
+        self._keys, self._specs = {_STOP: stop_key}, {}
+        for control, chosen_key in {_FORWARD: forward_key, _LEFT: left_key, _RIGHT: right_key}.items():
+            keys = [key for key, action in agent.agent_config.action_space.items() if action.name == control]
+            if len(keys) != 1:
+                raise AssertionError(f"The follower needs one action whose control is {control}, but has {len(keys)}")
+            self._keys[control] = keys[0] if chosen_key is None else chosen_key
+            self._specs[control] = agent.agent_config.action_space[keys[0]].actuation
+            check_number(f"the amount of {control}", self._specs[control].amount)
+        self.forward_spec, self.left_spec, self.right_spec = self._specs.values()
+        self.goal_radius = 0.75 * self.forward_spec.amount if goal_radius is None else goal_radius
+        self._turn_counts = _turn_counts(math.radians(self.left_spec.amount))
+        self._fix_thrashing = fix_thrashing
+        self._recent: deque[str] = deque(maxlen=thrashing_threshold)
+        self._path = ShortestPath()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the actions so far. A new goal does this by itself."""
+        self.last_goal: Any = None
+        self._recent.clear()
+        self._committed: list[str] = []
+
+    def next_action_along(self, goal_pos: Any) -> Any:
+        """Return the key of the action to take now, or `stop_key` on arrival.
+
+        Raises:
+            GreedyFollowerError: The goal cannot be reached, or no plan is any good.
+        """
+        goal = as_point(goal_pos)
+        if self.last_goal is None or (goal != self.last_goal and not np.allclose(goal, self.last_goal)):
+            self.reset()
+            self.last_goal = goal
+        if not self._committed:
+            self._path.requested_end = goal
+            plan = self._best_plan(self.agent.scene_node)
+            self._committed = plan if self._fix_thrashing and self._is_thrashing() else plan[:1]
+        self._recent.append(self._committed.pop(0))
+        return self._keys[self._recent[-1]]
+
+    def find_path(self, goal_pos: Any) -> list[Any]:
+        """Return the keys of all the actions to the goal, ending with `stop_key`. The agent does not move.
+
+        Raises:
+            GreedyFollowerError: The goal cannot be reached, or not within 5,000 actions.
+        """
+        self.reset()
+        self._path.requested_end = goal_pos
+        node, actions = _copy_of(self.agent.scene_node), list[str]()
+        while len(actions) < _MOST_ACTIONS:
+            plan = self._best_plan(node)
+            actions += plan
+            if plan == [_STOP]:
+                return [self._keys[action] for action in actions]
+            for action in plan:
+                self._apply(action, node)
+        raise GreedyFollowerError(f"The follower did not reach {as_point(goal_pos)} in {_MOST_ACTIONS:,} actions")
+
+    def _is_thrashing(self) -> bool:
+        alternates = all({a, b} == {_LEFT, _RIGHT} for a, b in itertools.pairwise(self._recent))
+        return len(self._recent) == self._recent.maxlen and alternates
+
+    def _best_plan(self, node: SceneNode) -> list[str]:
+        remaining = self._distance_from(node)
+        if remaining == math.inf:
+            raise GreedyFollowerError(f"There is no way from {node.xyz} to {as_point(self._path.requested_end)}")
+        if remaining < self.goal_radius:
+            return [_STOP]
+        best_plan, best_score = None, -_COLLISION_COST
+        turned = {_LEFT: _copy_of(node), _RIGHT: _copy_of(node)}
+        for count in self._turn_counts:
+            for turn, facing in turned.items():
+                if count or turn == _LEFT:
+                    score = self._score_of_step(facing, remaining) - _TURN_COST * count
+                    if score > best_score:
+                        best_plan, best_score = [turn] * count + [_FORWARD], score
+            if best_score > _GOOD_ENOUGH:
+                break
+            for turn, facing in turned.items():
+                self._apply(turn, facing)
+        if best_plan is None:
+            raise GreedyFollowerError(f"No step from {node.xyz} leads toward {as_point(self._path.requested_end)}")
+        return best_plan
+
+    def _score_of_step(self, start: SceneNode, remaining: float) -> float:
+        node = _copy_of(start)
+        collided = self._apply(_FORWARD, node)
+        is_near_wall = self.pathfinder.distance_to_closest_obstacle(node.xyz, 2 * _NEAR_WALL) < np.float32(_NEAR_WALL)
+        gain = (remaining - self._distance_from(node)) / self.forward_spec.amount
+        return gain - _COLLISION_COST * collided - _NEAR_WALL_COST * is_near_wall
+
+    def _apply(self, control: str, node: SceneNode) -> bool:
+        return self.agent.controls.action(node, control, self._specs[control], apply_filter=True)
+
+    def _distance_from(self, node: SceneNode) -> float:
+        self._path.requested_start = node.xyz
+        self.pathfinder.find_path(self._path)
+        return self._path.geodesic_distance
+
+
+def _turn_counts(turn: float) -> range:
+    """Return how many turns a plan may have. They add up to less than half a circle, as summed in `float32`."""
+    count, total = 0, 0.0
+    while total < math.pi:
+        count, total = count + 1, float(np.float32(total + turn))
+    return range(count)
+
+
+def _copy_of(node: SceneNode) -> SceneNode:
+    copy = SceneNode()
+    copy.xyz, copy.xyzw = node.world_pose()
+    return copy

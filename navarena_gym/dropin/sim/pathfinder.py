@@ -1,0 +1,237 @@
+"""Habitat's path finder, on the native navmesh."""
+
+import dataclasses
+import math
+import numbers
+import warnings
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
+from navarena_gym.core.settings import check_number
+from navarena_gym.dropin.magnum.vectors import Vector3
+from navarena_gym.dropin.rotations import as_point
+from navarena_gym.dropin.sim.navmesh_settings import NavMeshSettings
+from navarena_gym.dropin.sim.paths import MultiGoalShortestPath, ShortestPath
+from navarena_gym.dropin.versions import followed_version
+from navarena_gym.navmesh import batch_queries
+from navarena_gym.navmesh.file_format import as_version_1, as_version_2
+from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.navmesh.survey import Survey
+from navarena_gym.navmesh.walls import find_nearest_wall
+from navarena_gym.storage.files import atomic_write
+
+ALL_ISLANDS = -1
+_POINTS_A_TRY = 64
+
+
+@attrs.define(eq=False)
+class HitRecord:
+    """The nearest wall.
+
+    Attributes:
+        hit_pos: Its nearest point; NaN if no wall is within reach.
+        hit_normal: The unit vector from there to the point that was asked about.
+        hit_dist: The distance in plan, or the reach if no wall is within it.
+    """
+
+    hit_pos: np.ndarray = attrs.field(factory=lambda: np.zeros(3, np.float32))
+    hit_normal: np.ndarray = attrs.field(factory=lambda: np.zeros(3, np.float32))
+    hit_dist: float = 0.0
+
+
+def _as_rows(point: Any) -> np.ndarray:
+    return np.array([as_point(point)], np.float32)
+
+
+def _like(given: Any, point: np.ndarray) -> Any:
+    return Vector3(point) if isinstance(given, Vector3) else point
+
+
+class PathFinder:
+    """Answers questions about a navmesh.
+
+    Points may be any sequence of three numbers. They come back as `float32` arrays, except that `try_step` and
+    `snap_point` answer a `magnum.Vector3` with another. An `island_index` of -1 means every island.
+    """
+
+    def __init__(self) -> None:
+        self._loaded: Survey | None = None
+        self._settings: NavMeshSettings | None = None
+        self.seed(0)
+
+    @property
+    def _survey(self) -> Survey:
+        if self._loaded is None:
+            raise SettingError("The path finder has no navmesh: call load_nav_mesh, or a simulator's recompute_navmesh")
+        return self._loaded
+
+    @property
+    def navmesh(self) -> NavMesh:
+        """The native navmesh underneath. Habitat has no such attribute."""
+        return self._survey.navmesh
+
+    def use_navmesh(self, navmesh: NavMesh, settings: NavMeshSettings | None = None) -> None:
+        """Answer from this navmesh from now on.
+
+        Args:
+            navmesh: The navmesh.
+            settings: What it was baked with, if its file does not say.
+        """
+        self._loaded = Survey(navmesh)
+        self._settings = settings or NavMeshSettings(*dataclasses.astuple(navmesh.settings))
+
+    def load_nav_mesh(self, path: str) -> bool:
+        """Read a `.navmesh` file. If that fails, warn of the reason, keep the present navmesh and return False."""
+        try:
+            self.use_navmesh(NavMesh.load(path))
+        except (DataNotFoundError, FileFormatError) as error:
+            warnings.warn(str(error), stacklevel=2)
+            return False
+        return True
+
+    def save_nav_mesh(self, path: str) -> bool:
+        """Write a `.navmesh` file for the release of Habitat in use, and return whether there was a navmesh."""
+        if self._settings is None:
+            return False
+        data, is_old = self.navmesh.data, followed_version() == "0.1.7"
+        with atomic_write(Path(path)) as file:
+            file.write(as_version_1(data) if is_old else as_version_2(data, self._settings.as_bake_settings()))
+        return True
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._loaded is not None
+
+    @property
+    def nav_mesh_settings(self) -> NavMeshSettings | None:
+        """A copy of what the navmesh was baked with, or None if there is no navmesh."""
+        return self._settings and attrs.evolve(self._settings)
+
+    @property
+    def navigable_area(self) -> float:
+        """Square metres."""
+        return self.island_area() if self.is_loaded else 0.0
+
+    @property
+    def num_islands(self) -> int:
+        return len(self._survey.island_radii)
+
+    def get_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the lower and the upper corner of the scene that the navmesh was baked from."""
+        lower, upper = self._survey.box.copy()
+        return lower, upper
+
+    def seed(self, new_seed: int) -> None:
+        """Seed the random points. They are spread as Habitat's are, but are not the same points."""
+        self._rng = np.random.default_rng(int(new_seed) % 2**32)
+
+    def get_random_navigable_point(self, max_tries: int = 10, island_index: int = ALL_ISLANDS) -> np.ndarray:
+        """Return a point drawn evenly from the navmesh or from one island. The first try always succeeds."""
+        return self.navmesh.random_points(1, self._rng, self._island(island_index))[0]
+
+    def get_random_navigable_point_near(
+        self, circle_center: Any, radius: float, max_tries: int = 100, island_index: int = ALL_ISLANDS
+    ) -> np.ndarray:
+        """Return a point drawn evenly from the navmesh within `radius` of a centre, or NaN if none is found."""
+        centre, corners = _as_rows(circle_center)[0], self._triangles(island_index)
+        corners = corners[((corners.min(axis=1) < centre + radius) & (corners.max(axis=1) > centre - radius)).all(1)]
+        sides = corners[:, 1:] - corners[:, :1]
+        areas = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).astype(float)
+        for _ in range(max_tries if areas.any() else 0):
+            chosen = self._rng.choice(len(areas), _POINTS_A_TRY, p=areas / areas.sum())
+            points = np.einsum("nc,ncx->nx", self._rng.dirichlet([1, 1, 1], _POINTS_A_TRY), corners[chosen])
+            for point in points[np.linalg.norm(points - centre, axis=1) < radius][:1]:
+                return point.astype(np.float32)
+        return np.full(3, np.nan, np.float32)
+
+    def find_path(self, path: ShortestPath | MultiGoalShortestPath) -> bool:
+        """Fill in a path's `geodesic_distance` and `points`, and return whether there is a way."""
+        path.solve(self.navmesh)
+        return path.geodesic_distance < math.inf
+
+    def try_step(self, start: Any, end: Any) -> Any:
+        """Return where a body ends up that tries to move from `start` to `end`, sliding along any wall."""
+        return self._step(start, end, sliding=True)
+
+    def try_step_no_sliding(self, start: Any, end: Any) -> Any:
+        """Return where a body ends up that tries to move from `start` to `end`, stopping at any wall."""
+        return self._step(start, end, sliding=False)
+
+    def _step(self, start: Any, end: Any, sliding: bool) -> Any:
+        reached = np.empty((1, 3), np.float32)
+        batch_queries.step_points(self.navmesh.address, _as_rows(start), _as_rows(end), sliding, reached)
+        return _like(start, reached[0])
+
+    def snap_point(self, point: Any, island_index: int = ALL_ISLANDS) -> Any:
+        """Return the nearest point of the navmesh, or NaN if there is none within 2 m sideways and 4 m up or down."""
+        island, row = self._island(island_index), _as_rows(point)[0]
+        return _like(point, self.navmesh.snap(row) if island is None else self._survey.snap_to_island(row, island))
+
+    def is_navigable(self, pt: Any, max_y_delta: float = 0.5) -> bool:
+        """Return whether a point is over the navmesh, and within `max_y_delta` of its height."""
+        return bool(self._survey.islands_under(_as_rows(pt), max_y_delta)[0] >= 0)
+
+    def get_island(self, point: Any) -> int:
+        """Return the island that a point snaps to, or -1."""
+        return int(self.navmesh.island(as_point(point)))
+
+    def island_radius(self, pt: Any = None, *, island_index: int | None = None) -> float:
+        """Return the radius of an island, given its index or a point near it. It is 0 for a point near none."""
+        if island_index is not None or isinstance(pt, numbers.Integral):
+            island = self._island(pt if island_index is None else island_index, allow_all=False)
+        elif (island := self.get_island(pt)) < 0:
+            return 0.0
+        return float(self._survey.island_radii[island])
+
+    def island_area(self, island_index: int = ALL_ISLANDS) -> float:
+        """Return the area of an island in square metres."""
+        island = self._island(island_index)
+        return float(np.float32(self.navmesh.area if island is None else self.navmesh.island_areas[island]))
+
+    def distance_to_closest_obstacle(self, pt: Any, max_search_radius: float = 2.0) -> float:
+        """Return the distance in plan to the nearest wall, or `max_search_radius` if none is nearer."""
+        found = np.empty((2, 3), np.float32)
+        return find_nearest_wall(self.navmesh.address, _as_rows(pt)[0], float(max_search_radius), found)
+
+    def closest_obstacle_surface_point(self, pt: Any, max_search_radius: float = 2.0) -> HitRecord:
+        """Return the nearest wall within `max_search_radius`."""
+        found = np.full((2, 3), np.nan, np.float32)
+        distance = find_nearest_wall(self.navmesh.address, _as_rows(pt)[0], float(max_search_radius), found)
+        if distance == math.inf:
+            return HitRecord(hit_dist=distance)
+        centre, on_wall = found
+        with np.errstate(invalid="ignore"):
+            return HitRecord(on_wall, (centre - on_wall) / np.linalg.norm(centre - on_wall), distance)
+
+    def get_topdown_view(self, meters_per_pixel: float, height: float, eps: float = 0.5) -> np.ndarray:
+        """Return a boolean map of what is navigable within `eps` of a height, with rows along Z, over `get_bounds`."""
+        return self.get_topdown_island_view(meters_per_pixel, height, eps) >= 0
+
+    def get_topdown_island_view(self, meters_per_pixel: float, height: float, eps: float = 0.5) -> np.ndarray:
+        """Return the same map with each pixel's island, and -1 where it is not navigable."""
+        check_number("meters_per_pixel", meters_per_pixel)
+        return self._survey.island_map(meters_per_pixel, height, eps)
+
+    def build_navmesh_vertices(self, island_index: int = ALL_ISLANDS) -> list[np.ndarray]:
+        """Return the corners of the navmesh's triangles, three for each."""
+        return list(self._triangles(island_index).reshape(-1, 3))
+
+    def build_navmesh_vertex_indices(self, island_index: int = ALL_ISLANDS) -> list[int]:
+        """Return the triangles, as indices into `build_navmesh_vertices`."""
+        return list(range(3 * len(self._triangles(island_index))))
+
+    def _triangles(self, island_index: int) -> np.ndarray:
+        island, corners = self._island(island_index), self.navmesh.triangles
+        return corners if island is None else corners[self.navmesh.triangle_islands == island]
+
+    def _island(self, index: int, allow_all: bool = True) -> Any:
+        """Return a checked index, or None for every island."""
+        if allow_all and index == ALL_ISLANDS:
+            return None
+        if not 0 <= index < self.num_islands:
+            raise SettingError(f"There is no island {index}: the navmesh has {self.num_islands}")
+        return int(index)

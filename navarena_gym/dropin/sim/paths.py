@@ -1,0 +1,95 @@
+"""The questions that `PathFinder.find_path` takes, and writes its answers into."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from navarena_gym.dropin.rotations import as_point
+from navarena_gym.navmesh import batch_queries
+from navarena_gym.navmesh.navmesh import NavMesh
+
+
+class _Path:
+    def __init__(self) -> None:
+        self.requested_start = (0, 0, 0)
+        self.geodesic_distance = 0.0
+        self._points: list[np.ndarray] | None = []
+        self._set_ends([])
+
+    @property
+    def requested_start(self) -> Any:
+        return self._start
+
+    @requested_start.setter
+    def requested_start(self, point: Any) -> None:
+        self._start = np.array(as_point(point), np.float32)
+
+    def _set_ends(self, points: Any) -> None:
+        self._ends = np.array([as_point(point) for point in points], np.float32).reshape(-1, 3)
+        self._located: tuple[NavMesh, np.ndarray] | None = None
+
+    def solve(self, navmesh: NavMesh) -> None:
+        """Measure the distance. The ends are located once a navmesh, and the corners are traced only if asked for."""
+        if self._located is None or self._located[0] is not navmesh:
+            self._located = navmesh, navmesh.locate(self._ends)
+        starts, goals = self._start[None].copy(), self._located[1]
+        distances, nearest = np.empty(1, np.float32), np.empty(1, np.int64)
+        batch_queries.find_nearest_goals(navmesh.address, starts, goals, distances, nearest)
+        self.geodesic_distance = distances.item()
+        self._points = None if self.geodesic_distance < math.inf else []
+        self._untraced = navmesh, starts[0], goals[nearest[0]] if self._points is None else None
+
+    @property
+    def points(self) -> list[np.ndarray]:
+        """The corners of the way, with both ends. It is empty if there is no way."""
+        if self._points is None:
+            navmesh, start, goal = self._untraced
+            corners = np.empty((navmesh.polygon_count + 2, 3), np.float32)
+            corners = corners[: batch_queries.trace_path(navmesh.address, start, goal, corners)]
+            distinct = corners[np.append(True, np.diff(corners, axis=0).any(axis=1))]
+            self._points = list(distinct if len(distinct) > 1 else distinct[[0, 0]])
+        return [point.copy() for point in self._points]
+
+    @points.setter
+    def points(self, points: Any) -> None:
+        self._points = [np.array(as_point(point), np.float32) for point in points]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """habitat-lab keeps a path in each episode. A copy of one must not drag the navmesh along."""
+        return {**vars(self), "_points": self.points, "_located": None, "_untraced": None}
+
+
+class ShortestPath(_Path):
+    """Set `requested_start` and `requested_end`. `find_path` then sets `geodesic_distance` and `points`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.requested_end = (0, 0, 0)
+
+    @property
+    def requested_end(self) -> Any:
+        return self._ends[0].copy()
+
+    @requested_end.setter
+    def requested_end(self, point: Any) -> None:
+        self._set_ends([point])
+
+
+class MultiGoalShortestPath(_Path):
+    """The same for the nearest of `requested_ends`."""
+
+    @property
+    def requested_ends(self) -> Any:
+        return list(self._ends.copy())
+
+    @requested_ends.setter
+    def requested_ends(self, points: Any) -> None:
+        self._set_ends(points)
+
+    @property
+    def closest_end_point_index(self) -> int:
+        """Which of `requested_ends` the way leads to, or -1 if there is no way."""
+        if not (points := self.points):
+            return -1
+        return int(np.linalg.norm(self._ends - points[-1], axis=1).argmin())
