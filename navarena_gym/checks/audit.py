@@ -39,7 +39,9 @@ def split_files(root: Path) -> Iterator[Path]:
     for name, subfolders, _ in os.walk(child(root, "datasets"), followlinks=True):
         folder = Path(name)
         visited.add(folder.resolve())
-        subfolders[:] = sorted(inner for inner in subfolders if (folder / inner).resolve() not in visited)
+        subfolders[:] = sorted(
+            inner for inner in subfolders if inner[0] != "." and (folder / inner).resolve() not in visited
+        )
         for stem, path in json_files(folder).items():
             if stem.startswith(folder.name.lower()) and not stem.endswith("_gt"):
                 yield path

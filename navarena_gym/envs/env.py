@@ -79,7 +79,7 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
         if seed is not None or self._order is None:
             self._order = EpisodeOrder(batch.dataset, self.np_random)
         batch.begin(0, episode or next(self._order))
-        return self.observe(), {**self._info(0, False), **batch.opening_info(0)}
+        return self.observe(), self._info(0, False, batch.opening_info(0))
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Take an action.
@@ -97,7 +97,7 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
         """
         # `play` sends a plain 0 whenever no key is down, which must not stop the episode.
         if self._has_keyboard and type(action) is int and action == 0 and is_called_by_play():
-            return self.observe(), 0.0, False, False, self._info(self._batch.history.of(0).steps, False)
+            return self.observe(), 0.0, False, False, self._info(self._batch.history.of(0).steps, False, {})
         reward, terminated, truncated, info = self.advance(action)
         return self.observe(), reward, terminated, truncated, info
 
@@ -117,9 +117,7 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
             raise self._no_live_episode("step")
         batch.step(space, space.checked_one(action))
         progress = batch.history.of(0)
-        info = self._info(progress.steps, progress.collided)
-        if not progress.live:
-            info.update(batch.closing_info(0))
+        info = self._info(progress.steps, progress.collided, {} if progress.live else batch.closing_info(0))
         return progress.reward, progress.terminated, progress.truncated, info
 
     def observe(self) -> Observation:
@@ -197,7 +195,7 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
         ended = "The episode has ended: call reset() to start another"
         return ResetNeededError(ended if self._batch.episodes else f"Call reset() before {method}()")
 
-    def _info(self, steps: int, collided: bool) -> dict[str, Any]:
+    def _info(self, steps: int, collided: bool, more: dict[str, Any]) -> dict[str, Any]:
         batch = self._batch
         agent, episode = batch.simulator.agent(0), batch.episodes[0]
         info = {
@@ -208,8 +206,10 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
             "distance_to_goal": agent.distance,
             "collided": collided,
             "step_count": steps,
+            **more,
         }
-        if batch.setup.numeric_info:
-            del info["episode_id"], info["scene_id"]
-            info.update(batch.blank_closing_info)
-        return info
+        if not batch.setup.numeric_info:
+            return info
+        del info["episode_id"], info["scene_id"]
+        # TorchRL reads each value's dtype, and Gymnasium's converters take arrays but not every NumPy scalar.
+        return {key: np.asarray(value) for key, value in (batch.blank_closing_info | info).items()}

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import PROTOCOL_SETTINGS, Protocol
 from navarena_gym.core.registry import import_users_code
-from navarena_gym.core.settings import check_choice, check_count
+from navarena_gym.core.settings import check_choice, check_count, describe_choices
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.locating import user_path
 from navarena_gym.datasets.scene_files import require_scenes
@@ -41,6 +41,10 @@ _ACTION_SPACES: dict[str, type[ActionSpace]] = {
     "relative": RelativeActions,
     "velocity": VelocityActions,
 }
+
+
+class _UnknownArgumentError(SettingError, TypeError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -111,7 +115,10 @@ def resolve_setup(task_name: str, arguments: Mapping[str, Any], max_episode_step
     """
     task = find_task(task_name)
     for name in arguments:
-        check_choice("argument", name, ARGUMENTS)
+        if name not in ARGUMENTS:
+            # TorchRL offers `frameskip`, and tries again without it only on a TypeError with Python's own words.
+            python_says = f"It is an unexpected keyword argument {name!r}."
+            raise _UnknownArgumentError(f"Unknown argument {name!r}. {describe_choices(name, ARGUMENTS)} {python_says}")
     given = {name: value for name, value in arguments.items() if value is not None}
     _check_own_arguments(given)
     if max_episode_steps is not None:

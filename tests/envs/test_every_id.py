@@ -1,6 +1,7 @@
 """What holds for every registered id."""
 
 import copy
+import inspect
 import itertools
 import pickle
 import warnings
@@ -12,6 +13,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
 from navarena_gym.envs.making import environment_ids
+from navarena_gym.envs.registration import task_of
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 ACTIONS = (1, 2, 1, 1, 3, 3, 1, 0, 1, 1)
@@ -102,3 +104,9 @@ def test_the_spec_survives_json(env_id):
 def test_it_has_a_page(env_id):
     page = (DOCS / "environments" / f"{gymnasium.spec(env_id).name}.md").read_text("utf-8")
     assert tuple(line[3:] for line in page.splitlines() if line.startswith("## ")) == SECTIONS
+
+
+def test_the_page_is_the_tasks_docstring(env_id):
+    task = task_of(env_id)
+    page = (DOCS / "environments" / f"{task.name}.md").read_text(encoding="utf-8")
+    assert page == f"# {env_id}\n\n{inspect.getdoc(task)}\n", "run docs/make_environment_pages.py"
