@@ -7,7 +7,11 @@ from navarena_gym.benchmark import Agent, AgentConfig, EpisodeBrief
 
 
 class CustomAgent(Agent):
-    """As it stands, it walks ahead, turns away from walls, and stops after `--agent-arg steps=N` actions."""
+    """As it stands, it walks ahead, turns away from walls, and stops after a number of actions.
+
+    Args:
+        config: The agent's settings. `--agent-arg steps=N` sets the number of actions, which is 60 by default.
+    """
 
     # Ask only for the pictures that you use: drawing them is most of the simulator's work.
     sensors = ("depth",)
@@ -22,6 +26,7 @@ class CustomAgent(Agent):
         self.steps_left = self.steps
 
     def act(self, observation: dict[str, np.ndarray]) -> Action:
+        """Return the next action, or a list of actions. `observation` holds an array for each sensor."""
         self.steps_left -= 1
         if self.steps_left <= 0:
             return Action.STOP

@@ -6,7 +6,7 @@ from navarena_gym import Action
 from navarena_gym.benchmark import Agent, AgentConfig, EpisodeBrief, FullEpisodeBrief
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import yaw_of
-from navarena_gym.sampling.oracle import walk_to
+from navarena_gym.sampling.oracle import oracle_actions, walk_to
 
 _WAYPOINT_RADIUS = 0.5
 
@@ -29,37 +29,63 @@ class _Expert(Agent):
 
 
 class OracleAgent(_Expert):
-    """Follows the shortest path to the task's present goal, and stops there."""
+    """Follows the shortest path to the nearest goal, and then to any goal that the task sets next.
+
+    Raises:
+        SettingError: An episode begins without a goal.
+    """
+
+    def reset(self, episode: EpisodeBrief) -> None:
+        """Take in `episode`, which must have somewhere to go."""
+        super().reset(episode)
+        self._waypoints = self._waypoints_of(self._episode)
+        self._reached_goals: np.ndarray | None = None
+        if not (len(self._goals()) or self._waypoints):
+            raise SettingError(
+                f"{type(self).__name__} walks to a goal, and episode {episode.episode_id} has none: either the task "
+                "has no goals, or the split hides them. Random needs no goal."
+            )
 
     def act(self, observation: dict[str, np.ndarray]) -> list[Action]:
-        return [self._episode.observe_privileged()["oracle_action"]]
+        """Return the whole walk to the present goal, or STOP once there. The `observation` is not used."""
+        episode, pose, goals = self._episode, self._episode.pose(), self._goals()
+        if self._reached_goals is not None and np.array_equal(goals, self._reached_goals):
+            return [Action.STOP]
+        position, yaw, actions = pose["position"], yaw_of(pose["orientation"].tolist()), []
+        # A noisy step does not end where it was planned to, so only the first of a plan is taken.
+        is_noisy = bool(episode.protocol.motion_noise)
+        while self._waypoints:
+            walk = walk_to(episode.navmesh, episode.protocol, position, yaw, self._waypoints[0], _WAYPOINT_RADIUS)
+            if is_noisy and walk.actions:
+                return walk.actions[:1]
+            position, yaw, actions = walk.positions[-1], walk.final_yaw, actions + walk.actions
+            del self._waypoints[0]
+        actions += oracle_actions(episode.navmesh, episode.protocol, position, yaw, goals)
+        if is_noisy:
+            return actions[:1]
+        # The closing STOP is held back, because arriving may bring the next goal.
+        self._reached_goals = goals
+        return actions[:-1] or actions
+
+    def _goals(self) -> np.ndarray:
+        return self._episode.current_goals() if self._episode.current_goals else self._episode.goals
+
+    def _waypoints_of(self, episode: FullEpisodeBrief) -> list[np.ndarray]:
+        return []
 
 
 class ReferencePathAgent(OracleAgent):
     """Goes the way that the instruction describes, which is often not the shortest. It skips what it cannot reach."""
 
-    def reset(self, episode: EpisodeBrief) -> None:
-        super().reset(episode)
-        path = self._episode.reference_path
-        self._waypoints = [] if path is None else list(path)
-
-    def act(self, observation: dict[str, np.ndarray]) -> list[Action]:
-        episode, pose = self._episode, self._episode.pose()
-        position, yaw = pose["position"], yaw_of(pose["orientation"].tolist())
-        while self._waypoints:
-            walk = walk_to(episode.navmesh, episode.protocol, position, yaw, self._waypoints[0], _WAYPOINT_RADIUS)
-            if walk.actions and episode.protocol.motion_noise:
-                return walk.actions[:1]  # The step will not end where it was planned to.
-            del self._waypoints[0]
-            if walk.actions:
-                return walk.actions
-        return super().act(observation)
+    def _waypoints_of(self, episode: FullEpisodeBrief) -> list[np.ndarray]:
+        return [] if episode.reference_path is None else list(episode.reference_path)
 
 
 class StoredActionsAgent(_Expert):
     """Replays the dataset's own actions, which suit only the step and turn that they were recorded with."""
 
     def act(self, observation: dict[str, np.ndarray]) -> list[Action]:
+        """Return all of the episode's stored actions, whatever the `observation`, or raise if it has none."""
         truth = self._episode.ground_truth
         if not (truth and truth.actions):
             raise SettingError(f"Episode {self._episode.episode_id} has no stored actions: those are in a _gt file")

@@ -21,16 +21,29 @@ _FARTHEST_TRUSTED = 5.0
 
 
 class DepthCamera(NamedTuple):
+    """What turns a depth picture's readings into points.
+
+    Attributes:
+        half_tangent: The tangent of half the horizontal field of view.
+        height: The camera's height above the feet, in metres.
+        body_height: The height up to which something is an obstacle.
+        nearest: The least depth that the sensor reports, in metres.
+        farthest: The greatest.
+        offset: A reading is `offset + scale * reading` metres.
+        scale: See `offset`.
+    """
+
     half_tangent: float
     height: float
     body_height: float
     nearest: float
     farthest: float
-    offset: float  # Metres are offset + scale * reading.
+    offset: float
     scale: float
 
     @classmethod
     def of(cls, protocol: Protocol) -> "DepthCamera":
+        """Return the depth camera of `protocol`."""
         nearest, farthest = protocol.depth_range
         units = (nearest, farthest - nearest) if protocol.normalize_depth else (0, 1)
         half_tangent = math.tan(math.radians(protocol.depth_hfov or protocol.hfov) / 2)
@@ -38,7 +51,7 @@ class DepthCamera(NamedTuple):
 
 
 def poses_in(observations: dict[str, np.ndarray]) -> np.ndarray:
-    """Rows of forward, left and heading."""
+    """Return rows of forward, left and heading, from the `gps` and `compass` of `observations`."""
     return np.concatenate([observations["gps"] * (1, -1), observations["compass"]], axis=-1).astype(float)
 
 

@@ -19,23 +19,28 @@ _SHORT_STEP = 0.3
 
 
 class MapperAgent(GoStraightAgent):
-    """Takes what it has not seen to be free. Its map has one layer, so it does not use stairs."""
+    """For PointNav: maps obstacles from depth and collisions, and follows the cheapest path on that map.
+
+    It takes what it has not seen to be free. Its map has one layer, so it does not use stairs.
+    """
 
     sensors = ("depth",)
 
     def reset(self, episode: EpisodeBrief) -> None:
+        """Start `episode` with an empty map."""
         super().reset(episode)
         self._camera, self._maps = DepthCamera.of(episode.protocol), np.zeros((1, SIDE, SIDE), np.uint8)
         self._place, self._action = np.zeros(2), Action.STOP
         self._bearing_chosen: float | None = None
 
     def act(self, observation: dict[str, np.ndarray]) -> Action:
+        """Add `observation` to the map, and return the first action of the cheapest path to the goal."""
         poses, protocol = poses_in(observation)[None], self._protocol
         place, heading = poses[0, :2], poses[0, 2]
         if self._action == Action.FORWARD:
             self._bearing_chosen = None
         bumped = self._action == Action.FORWARD and math.dist(place, self._place) < _SHORT_STEP * protocol.step_size
-        add_depth(self._maps, self._camera, observation["depth"][None], poses, np.zeros(1))
+        add_depth(self._maps, self._camera, observation["depth"][None], poses, np.radians([protocol.camera_tilt]))
         add_bumps(self._maps, poses, np.array([bumped]), float(protocol.body_radius))
 
         distance, bearing = observation["pointgoal_with_gps_compass"].tolist()

@@ -24,6 +24,7 @@ class RandomAgent(_BlindAgent):
     """Draws each action with its frequency in R2R-CE's training paths."""
 
     def act(self, observation: dict[str, np.ndarray]) -> Action:
+        """Return a random action, whatever the `observation`."""
         return Action(self._rng.choice(list(_CHANCES), p=list(_CHANCES.values())))
 
 
@@ -31,6 +32,7 @@ class HandcraftedAgent(_BlindAgent):
     """Faces a random way, walks the length of an average R2R-CE path, and stops."""
 
     def act(self, observation: dict[str, np.ndarray]) -> list[Action]:
+        """Return all the actions of the episode, whatever the `observation`."""
         turns = int(self._rng.integers(_MOST_TURNS, endpoint=True))
         return [Action.RIGHT] * turns + [Action.FORWARD] * _FORWARD_STEPS + [Action.STOP]
 
@@ -41,15 +43,18 @@ class GoStraightAgent(Agent):
     sensors: Sequence[str] = ()
 
     def prepare(self, environment: EnvironmentBrief) -> list[str]:
+        """Raise SettingError unless `environment` gives the observations that the agent needs."""
         for key in ("pointgoal_with_gps_compass", *self.sensors):
             if key not in environment.observation_space.spaces:
                 raise SettingError(f"{type(self).__name__} is for PointNav, and needs the observation {key}")
         return []
 
     def reset(self, episode: EpisodeBrief) -> None:
+        """Take the step and turn sizes from `episode`."""
         self._protocol = episode.protocol
 
     def act(self, observation: dict[str, np.ndarray]) -> Action:
+        """Return the turn or step that leads towards the point goal in `observation`."""
         return self._toward(*observation["pointgoal_with_gps_compass"].tolist())
 
     def _toward(self, distance: float, bearing: float) -> Action:

@@ -87,7 +87,7 @@ def test_the_policy_gets_the_inputs_that_it_was_trained_on(wrappers, monkeypatch
 
 
 def test_eval_refuses_a_normalised_policy_until_it_has_the_statistics(navarena):
-    train(["normalize", "stack"])
+    normalize = train(["normalize", "stack"]).get_vec_normalize_env()
     command = ("eval", "--agent-class", "PPO", "--ckpt-path", "plain.zip", "--env", ENV, "--env-arg", "max_steps=4")
     command += ("--num-episodes", 1, "--output-dir", "out")
     for trust in ((), ("--trust-checkpoint",)):
@@ -97,6 +97,11 @@ def test_eval_refuses_a_normalised_policy_until_it_has_the_statistics(navarena):
     stacked, misspelt = results["run"]["warnings"]
     assert results["failed_episodes"] == 0
     assert "3 frames" in stacked and "Did you mean 'deterministic'" in misspelt
+
+    normalize.obs_rms["gps"].mean += 1
+    normalize.save("statistics.pkl")
+    again = ("--agent-arg", "vec_normalize=statistics.pkl", "--agent-arg", "determinstic=true", "--resume")
+    assert "ckpt_sha256" in navarena(*command, *again, status=1)
 
 
 def test_statistics_saved_by_the_checkpoint_callback_are_found():

@@ -50,6 +50,7 @@ class PPOAgent(Agent):
             env_args=checkpoint.description.get("env_args") or _cameras_for(checkpoint.shapes),
             track=track_needed(self._wrappers),
             ckpt_file=checkpoint.path,
+            extra_files=[statistics] if statistics else [],
         )
 
     def prepare(self, environment: EnvironmentBrief) -> list[str]:

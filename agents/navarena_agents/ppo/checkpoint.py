@@ -26,7 +26,14 @@ _STORED_BOX = re.compile(r"'(\w+)'[:,] Box\(.*?, \(([\d, ]+)\), (\w+)\)", re.DOT
 
 
 def find_checkpoint(name: str) -> Path:
-    """A file, with or without `.zip`, or else a shipped checkpoint."""
+    """Return the path of a checkpoint.
+
+    Args:
+        name: A file, with or without `.zip`, or else the name of a shipped checkpoint.
+
+    Raises:
+        DataNotFoundError: It is neither.
+    """
     folder = Path(str(importlib.resources.files("navarena_agents.checkpoints")))
     shipped = {path.stem: path for path in sorted(folder.glob("*.zip"))}
     for path in (Path(name).expanduser(), Path(f"{name}.zip").expanduser(), shipped.get(name)):
@@ -36,7 +43,7 @@ def find_checkpoint(name: str) -> Path:
 
 
 def describe_ids(info: DatasetInfo) -> dict[str, str]:
-    """What a dataset's token and category ids mean, in few enough words for a message."""
+    """Return short digests of what the token and category ids of the dataset `info` mean."""
     tables = {"vocabulary": info.vocabulary, "categories": info.categories and sorted(info.categories.items())}
     return {
         name: f"{len(table)} entries, sha256 {hashlib.sha256(json.dumps(table).encode()).hexdigest()[:12]}"
@@ -46,7 +53,14 @@ def describe_ids(info: DatasetInfo) -> dict[str, str]:
 
 
 def save_checkpoint(path: Path, model: BaseAlgorithm, description: dict[str, Any], resumable: bool) -> None:
-    """Without `resumable`, the optimiser's moments, which are two thirds of the size, are left out."""
+    """Write a Stable-Baselines3 zip atomically, with an entry that describes its environment.
+
+    Args:
+        path: The file to write.
+        model: The algorithm whose policy is saved.
+        description: What `Checkpoint.description` will return. It must be plain JSON.
+        resumable: Whether to keep the optimiser's moments, which are two thirds of the size.
+    """
     optimizer, content = model.policy.optimizer, io.BytesIO()
     moments = optimizer.state
     try:
@@ -63,12 +77,26 @@ def save_checkpoint(path: Path, model: BaseAlgorithm, description: dict[str, Any
 
 
 class Checkpoint:
+    """A Stable-Baselines3 zip, read without unpickling anything.
+
+    Args:
+        path: The zip.
+
+    Attributes:
+        stored: Stable-Baselines3's own settings, as the JSON that it wrote.
+        description: What `navarena train` added about the environment. It is empty for a zip from plain
+            Stable-Baselines3.
+
+    Raises:
+        FileFormatError: The file is damaged, is no such zip, or is of a later format.
+    """
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.stored = self._json("data")
         if "policy_class" not in self.stored:
             raise FileFormatError(path, "not a Stable-Baselines3 checkpoint: its data entry names no policy")
-        self.description = self._json(_DESCRIPTION, absent=b"{}")  # Empty in a zip saved by plain Stable-Baselines3.
+        self.description = self._json(_DESCRIPTION, absent=b"{}")
         if self.description.get("format_version", 1) != FORMAT_VERSION:
             raise FileFormatError(path, f"its format {self.description['format_version']} needs a later NavArena Gym")
 
@@ -94,10 +122,19 @@ class Checkpoint:
 
     @property
     def actions(self) -> str:
+        """The action space in words, such as `Discrete(4)` or `Box(2,)`."""
         space = self.stored.get("action_space", {})
         return f"Discrete({space['n']})" if "n" in space else f"Box{tuple(space.get('_shape', ()))}"
 
     def tensors(self, name: str) -> dict[str, Any]:
+        """Return one of the zip's state dictionaries, on the CPU.
+
+        Args:
+            name: `"policy"` or `"policy.optimizer"`.
+
+        Raises:
+            FileFormatError: The entry is missing or damaged, or holds more than weights.
+        """
         try:
             return torch.load(io.BytesIO(self._read(f"{name}.pth")), map_location="cpu", weights_only=True)
         except (pickle.UnpicklingError, RuntimeError, EOFError) as error:

@@ -12,20 +12,43 @@ from navarena_gym.core.errors import SettingError
 
 _PICTURE_FEATURES, _WORD_FEATURES, _READINGS = 96, 32, 2
 _LARGEST_VOCABULARY = 1 << 18
+_SMALLEST_GRID = 8
+_POINT_GOALS = ("pointgoal", "pointgoal_with_gps_compass")
+_KNOWN_KEYS = (
+    *("rgb", "depth", "semantic", "panorama", "panorama_depth", "imagegoal", "imagegoal_hfov"),
+    *(*_POINT_GOALS, "objectgoal", "gps", "compass", "surroundings", "route"),
+)
 
 
 class NavigationFeatures(BaseFeaturesExtractor):
-    """Pictures go through convolutions and goals are embedded. An instruction is read where the rest points."""
+    """Puts pictures through convolutions, embeds a goal's category, and reads an instruction by attention.
 
-    def __init__(self, observation_space: spaces.Dict) -> None:
+    Args:
+        observation_space: The policy's inputs.
+        adapt_unknown: Whether to fit an encoder to each input that is none of the built-in sensors', such as a user's
+            own. A grid then goes through convolutions wherever its channels are, and large numbers are compressed.
+            Without it such inputs are taken as they are, which is how older checkpoints were trained.
+
+    Raises:
+        SettingError: There is no input, or one is the `semantic` sensor's.
+    """
+
+    def __init__(self, observation_space: spaces.Dict, adapt_unknown: bool = False) -> None:
         boxes = {key: space for key, space in observation_space.items() if isinstance(space, spaces.Box)}
-        encoders = {key: _encoder_for(key, space) for key, space in boxes.items() if key != "instruction"}
+        if not boxes:
+            raise SettingError("The environment gives no observation, so a policy has nothing to act on: add a sensor")
+        encoders = {
+            key: _encoder_for_unknown(space) if adapt_unknown and key not in _KNOWN_KEYS else _encoder_for(key, space)
+            for key, space in boxes.items()
+            if key != "instruction"
+        }
         width = sum(encoder.width for encoder in encoders.values())
         reader = _InstructionReader(boxes["instruction"], width) if "instruction" in boxes else None
         super().__init__(observation_space, width + (_READINGS * _WORD_FEATURES if reader else 0))
         self.encoders, self.reader = nn.ModuleDict(encoders), reader
 
     def forward(self, observations: dict[str, Tensor]) -> Tensor:
+        """Return one row of features for each row of `observations`."""
         parts = [encoder(observations[key]) for key, encoder in self.encoders.items()]
         if self.reader:
             tokens = observations["instruction"]
@@ -45,6 +68,26 @@ def _encoder_for(key: str, space: spaces.Box) -> _Encoder:
     return _Category(space) if key == "objectgoal" else _Numbers(key, space)
 
 
+def _encoder_for_unknown(space: spaces.Box) -> _Encoder:
+    if is_image_space(space):
+        return _Picture(space)
+    return _Grid(space) if sum(side >= _SMALLEST_GRID for side in space.shape) >= 2 else _Compressed(space)
+
+
+def _compress(values: Tensor) -> Tensor:
+    """Leave small numbers nearly as they are, and shrink large ones. An infinite distance counts as a long one."""
+    return values.sign() * values.nan_to_num(posinf=1e4, neginf=-1e4).abs().log1p()
+
+
+class _Compressed(_Encoder):
+    def __init__(self, space: spaces.Box) -> None:
+        super().__init__()
+        self.width = math.prod(space.shape)
+
+    def forward(self, values: Tensor) -> Tensor:
+        return _compress(values.reshape(len(values), -1))
+
+
 class _Picture(_Encoder):
     """Halves the picture until it is about four pixels across. A panorama's views are its channels."""
 
@@ -53,7 +96,7 @@ class _Picture(_Encoder):
     def __init__(self, space: spaces.Box) -> None:
         super().__init__()
         # Stable-Baselines3 has already scaled what it takes for an image, and put its channels first.
-        self._ready, self._scale = is_image_space(space), 1 / float(space.high.max())
+        self._ready, self._scale = is_image_space(space), 1 / (float(space.high.max()) or 1)
         sample = self._channels_first(torch.zeros(1, *space.shape))
         channels, side = 16, math.ceil(max(sample.shape[2:]) / 4)
         layers: list[nn.Module] = [nn.Conv2d(sample.shape[1], channels, min(4, *sample.shape[2:]), 4), nn.ReLU()]
@@ -71,6 +114,15 @@ class _Picture(_Encoder):
             return 2 * pictures - 1
         # The root spreads out near depths, which are those that matter.
         return 2 * (pictures * self._scale).sqrt().movedim(-1, 1).flatten(1, -3) - 1
+
+
+class _Grid(_Picture):
+    """A map or another array of any range. Its two longest axes are its sides, and any others are channels."""
+
+    def _channels_first(self, grids: Tensor) -> Tensor:
+        sides = sorted(sorted(range(1, grids.ndim), key=lambda axis: grids.shape[axis])[-2:])
+        grids = grids.movedim(sides, [-2, -1])
+        return _compress(grids.reshape(len(grids), -1, *grids.shape[-2:]))
 
 
 class _Category(_Encoder):
@@ -93,7 +145,7 @@ class _Numbers(_Encoder):
         self.width = self(torch.zeros(1, *space.shape)).shape[1]
 
     def forward(self, values: Tensor) -> Tensor:
-        if self._key == "pointgoal_with_gps_compass":
+        if self._key in _POINT_GOALS:
             distance, bearing = values.unbind(1)
             return torch.stack([distance.log1p(), (-4 * distance).exp(), bearing.cos(), bearing.sin()], dim=1)
         if self._key == "compass":

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from gymnasium.spaces import Box
 
-from navarena_agents.ppo.wrapper import Batch, Handle, Spaces, Wrapper
+from navarena_agents.ppo.wrapper import Batch, EpisodeView, Spaces, Wrapper
 from navarena_gym import Protocol
 from navarena_gym.core.poses import yaw_of
 
@@ -20,7 +20,8 @@ class Route(Wrapper):
     def __init__(self, protocol: Protocol, count: int, spaces: Spaces) -> None:
         self.spaces = {**spaces, "route": Box(-10, 10, (2 * len(_LOOKAHEADS) + 2,))}
 
-    def observe(self, observations: Batch, actions: np.ndarray, episodes: Sequence[Handle]) -> Batch:
+    def observe(self, observations: Batch, actions: np.ndarray, episodes: Sequence[EpisodeView]) -> Batch:
+        """Return `observations` with `route` added, from the shortest paths of `episodes`."""
         routes = np.zeros((len(episodes), *self.spaces["route"].shape), np.float32)
         for route, episode in zip(routes, episodes):
             state = episode.observe_privileged()

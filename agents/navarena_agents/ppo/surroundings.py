@@ -24,7 +24,7 @@ from navarena_agents.floor_map import (
     pixel_in_space,
     poses_in,
 )
-from navarena_agents.ppo.wrapper import Batch, Handle, Spaces, Wrapper
+from navarena_agents.ppo.wrapper import Batch, EpisodeView, Spaces, Wrapper
 from navarena_gym import Action, Protocol
 from navarena_gym.core.errors import SettingError
 from navarena_gym.kernels.decorators import inlined, kernel
@@ -32,8 +32,8 @@ from navarena_gym.sampling.object_goals import goal_category
 
 _RAYS, _RAY_LENGTH = 36, 4.0
 _TRAIL_DIRECTIONS, _TRAIL_RADII, _TRAIL_CELLS = 12, (0.5, 1.0, 2.0), 4
-_TARGET_RAYS, _TARGET_WORDS = 12, 6
-_MAP_WORDS = 2 * _RAYS + _TRAIL_DIRECTIONS * len(_TRAIL_RADII) + 1 + _TARGET_WORDS + 2 * _TARGET_RAYS
+_TARGET_RAYS, _TARGET_FEATURES = 12, 6
+_MAP_FEATURES = 2 * _RAYS + _TRAIL_DIRECTIONS * len(_TRAIL_RADII) + 1 + _TARGET_FEATURES + 2 * _TARGET_RAYS
 _SEMANTIC_IDS = 1024
 _SHORT_STEP = 0.6
 
@@ -42,10 +42,10 @@ class Surroundings(Wrapper):
     """Adds `surroundings`. With the `semantic` sensor it also remembers where ObjectNav's goal was seen."""
 
     def __init__(self, protocol: Protocol, count: int, spaces: Spaces) -> None:
-        if "gps" not in spaces or protocol.actions != "discrete":
+        if not {"gps", "compass"} <= spaces.keys() or protocol.actions != "discrete":
             raise SettingError("The wrapper surroundings needs discrete actions, and a task with gps and compass")
-        self._sights_goals = "semantic" in spaces
-        if self._sights_goals and spaces["semantic"].shape != getattr(spaces.get("depth"), "shape", None):
+        self._sees_goals = "semantic" in spaces
+        if self._sees_goals and spaces["semantic"].shape != getattr(spaces.get("depth"), "shape", None):
             raise SettingError("The wrapper surroundings needs semantic and depth pictures of one size")
         self._protocol, self._camera = protocol, DepthCamera.of(protocol)
         self._maps = np.zeros((count, SIDE, SIDE), np.uint8)
@@ -54,17 +54,19 @@ class Surroundings(Wrapper):
         self._places, self._targets = np.zeros((2, count, 2))
         self._tilts, self._walked = np.zeros((2, count))
         self.spaces = {key: space for key, space in spaces.items() if key != "semantic"}
-        self.spaces["surroundings"] = Box(-10, 10, (_MAP_WORDS + len(Action) + 2,))
+        self.spaces["surroundings"] = Box(-10, 10, (_MAP_FEATURES + len(Action) + 2,))
 
-    def begin(self, slot: int, episode: Handle) -> None:
-        for memory in (self._maps, self._trails, self._goal_ids, self._places, self._tilts, self._walked):
+    def begin(self, slot: int, episode: EpisodeView) -> None:
+        """Clear the map of `slot`, and note which semantic ids are the goal of `episode`."""
+        for memory in (self._maps, self._trails, self._goal_ids, self._places, self._walked):
             memory[slot] = 0
-        self._targets[slot] = np.nan
-        if self._sights_goals:
+        self._targets[slot], self._tilts[slot] = np.nan, math.radians(self._protocol.camera_tilt)
+        if self._sees_goals:
             labels = episode.observe_semantic()["labels"].items()
             self._goal_ids[slot, [key for key, name in labels if goal_category(name) == episode.object_category]] = True
 
-    def observe(self, observations: Batch, actions: np.ndarray, episodes: Sequence[Handle]) -> Batch:
+    def observe(self, observations: Batch, actions: np.ndarray, episodes: Sequence[EpisodeView]) -> Batch:
+        """Add `observations` and the `actions` before them to the maps, and return them with `surroundings` added."""
         poses, protocol = poses_in(observations), self._protocol
         moved = np.hypot(*(poses[:, :2] - self._places).T)
         bumped = (actions == Action.FORWARD) & (moved < _SHORT_STEP * protocol.step_size)
@@ -75,22 +77,22 @@ class Surroundings(Wrapper):
         if "depth" in observations:
             add_depth(self._maps, self._camera, observations["depth"], poses, self._tilts)
         add_bumps(self._maps, poses, bumped, float(protocol.body_radius))
-        if self._sights_goals:
+        if self._sees_goals:
             pictures = observations["depth"], observations["semantic"]
-            _sight_goals(self._targets, self._goal_ids, self._camera, *pictures, poses, self._tilts)
+            _locate_goals(self._targets, self._goal_ids, self._camera, *pictures, poses, self._tilts)
         elif (goals := observations.get("pointgoal_with_gps_compass")) is not None:
             bearings = poses[:, 2] + goals[:, 1]
             self._targets = poses[:, :2] + goals[:, :1] * np.column_stack([np.cos(bearings), np.sin(bearings)])
 
         summary = np.zeros((len(poses), *self.spaces["surroundings"].shape), np.float32)
         _summarize(self._maps, self._trails, poses, self._targets, summary)
-        summary[np.arange(len(poses)), _MAP_WORDS + actions] = 1
+        summary[np.arange(len(poses)), _MAP_FEATURES + actions] = 1
         summary[:, -2], summary[:, -1] = bumped, np.minimum(self._walked / 10, 3)
         return {key: observations.get(key, summary) for key in self.spaces}
 
 
 @kernel
-def _sight_goals(
+def _locate_goals(
     targets: np.ndarray,
     goal_ids: np.ndarray,
     camera: DepthCamera,
@@ -126,35 +128,35 @@ def _summarize(
         x, y, heading = poses[slot, 0], poses[slot, 1], poses[slot, 2]
         row, column = cell_at(x, y)
         trail[row // _TRAIL_CELLS, column // _TRAIL_CELLS] += 1
-        summary[0], word = _familiarity(trail, x, y, 0.0, 0.0), 1
+        summary[0], index = _visits(trail, x, y, 0.0, 0.0), 1
         for ray in range(_RAYS):
             to_obstacle, to_unseen = _cast(grid, x, y, heading + math.tau * ray / _RAYS)
-            summary[word], summary[word + 1], word = math.exp(-to_obstacle), to_unseen / _RAY_LENGTH, word + 2
+            summary[index], summary[index + 1], index = math.exp(-to_obstacle), to_unseen / _RAY_LENGTH, index + 2
         for direction in range(_TRAIL_DIRECTIONS):
             for radius in _TRAIL_RADII:
-                summary[word] = _familiarity(trail, x, y, heading + math.tau * direction / _TRAIL_DIRECTIONS, radius)
-                word += 1
+                summary[index] = _visits(trail, x, y, heading + math.tau * direction / _TRAIL_DIRECTIONS, radius)
+                index += 1
         if math.isnan(targets[slot, 0]):
             continue
         distance, bearing = (
             math.hypot(targets[slot, 0] - x, targets[slot, 1] - y),
             math.atan2(targets[slot, 1] - y, targets[slot, 0] - x),
         )
-        summary[word], summary[word + 1], summary[word + 2] = (
+        summary[index], summary[index + 1], summary[index + 2] = (
             1,
             math.cos(bearing - heading),
             math.sin(bearing - heading),
         )
-        summary[word + 3], summary[word + 4], summary[word + 5] = (
+        summary[index + 3], summary[index + 4], summary[index + 5] = (
             math.log1p(distance),
             2 * math.exp(-distance),
             4 * math.exp(-5 * distance),
         )
-        word += _TARGET_WORDS
+        index += _TARGET_FEATURES
         for ray in range(_TARGET_RAYS):
             angle = bearing + math.tau * ray / _TARGET_RAYS
-            summary[word] = min(_cast(grid, x, y, angle)[0] / min(distance + CELL, _RAY_LENGTH), 1.0)
-            summary[word + 1], word = _familiarity(trail, x, y, angle, 0.75), word + 2
+            summary[index] = min(_cast(grid, x, y, angle)[0] / min(distance + CELL, _RAY_LENGTH), 1.0)
+            summary[index + 1], index = _visits(trail, x, y, angle, 0.75), index + 2
 
 
 @inlined
@@ -171,6 +173,6 @@ def _cast(grid: np.ndarray, x: float, y: float, angle: float) -> tuple[float, fl
 
 
 @inlined
-def _familiarity(trail: np.ndarray, x: float, y: float, angle: float, radius: float) -> float:
+def _visits(trail: np.ndarray, x: float, y: float, angle: float, radius: float) -> float:
     row, column = cell_toward(x, y, angle, radius)
     return math.log1p(trail[row // _TRAIL_CELLS, column // _TRAIL_CELLS]) / 2

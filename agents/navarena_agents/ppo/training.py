@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -22,12 +21,13 @@ from navarena_agents.ppo.features import NavigationFeatures
 from navarena_agents.ppo.imitation import Imitation
 from navarena_agents.ppo.policies import algorithm_and_policy
 from navarena_agents.ppo.recipe import Recipe
+from navarena_agents.ppo.validation import REWARD, Evaluation, evaluate_checkpoint, merit, shown_values, values_of
 from navarena_agents.ppo.wrapping import WrappedVecEnv
 from navarena_gym import Action
 from navarena_gym.benchmark.results.records import to_json
-from navarena_gym.benchmark.running.run import Run, RunSettings
 from navarena_gym.core.errors import DataNotFoundError, SettingError
 from navarena_gym.core.seeds import stable_seed
+from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.making import make_unwrapped
 from navarena_gym.sb3 import make_vec_env
 from navarena_gym.storage.files import atomic_write
@@ -38,13 +38,30 @@ _ONLY_FOR_TRAINING = ("num_houses", "scenes")
 
 
 class Training:
+    """One run of PPO, which is made and checked here and carried out by `run`.
+
+    Args:
+        recipe: What to train.
+        output_dir: The folder for checkpoints and curves. The caller keeps other writers out of it.
+        resume: Whether to go on from the folder's `latest.zip`, if it has one.
+        device: The name of a PyTorch device, or `"auto"`.
+
+    Attributes:
+        model: The Stable-Baselines3 algorithm.
+        history: The evaluations so far, with those from before a resume.
+
+    Raises:
+        SettingError: The device or a split is missing, the recipe does not fit the environment, or the folder holds a
+            run that cannot be resumed with this recipe.
+    """
+
     def __init__(self, recipe: Recipe, output_dir: Path, resume: bool, device: str) -> None:
         self.recipe, self._folder, self.device = recipe, output_dir, resolve_device(device)
         earlier = self._earlier_run(resume)
-        self.history: list[dict[str, float]] = earlier.description["history"] if earlier else []
+        self.history: list[Evaluation] = earlier.description["history"] if earlier else []
         self._done_before = self.history[-1] if self.history else {"steps": 0, "seconds": 0, "simulator_seconds": 0}
 
-        self._split = recipe.env_args.get("split", None if "dataset_path" in recipe.env_args else "train")
+        self._split = recipe.training_split
         # Evaluating the checkpoint defaults to the environment's held-out split, unless there may be none.
         self._env_args = dict(recipe.env_args)
         if self._split == "train":
@@ -54,10 +71,7 @@ class Training:
         own_split = "val" if "scene" in recipe.env_args or "dataset" in recipe.env_args else "val_seen"
         self.eval_split = recipe.eval_split or (own_split if self._split == "train" else self._split)
         self.model = self._make_model()
-        try:  # Fail now, not after an interval.
-            make_unwrapped(recipe.env, **self._env_args | {"split": self.eval_split}).close()
-        except (SettingError, DataNotFoundError) as error:
-            raise type(error)(f"{error}\nThat is the split to evaluate on, which --eval-split sets.") from error
+        self._check_evaluation()
         if earlier:
             self.model.policy.load_state_dict(earlier.tensors("policy"))
             self.model.policy.optimizer.load_state_dict(earlier.tensors("policy.optimizer"))
@@ -65,7 +79,13 @@ class Training:
         self._learning_rate = self.model.learning_rate
         self._imitation: Imitation | None = None
 
-    def run(self, on_steps: Callable[[int], None], on_evaluation: Callable[[dict[str, float]], None]) -> None:
+    def run(self, on_steps: Callable[[int], None], on_evaluation: Callable[[Evaluation], None]) -> None:
+        """Train until the recipe's steps are done.
+
+        Args:
+            on_steps: Is called often, with the number of steps done.
+            on_evaluation: Is called with each new entry of `history`, once its checkpoint is safely written.
+        """
         recipe, model = self.recipe, self.model
         model.set_logger(logger.configure(str(self._folder / "tensorboard"), ["tensorboard"]))
         self._started = time.perf_counter()
@@ -90,52 +110,52 @@ class Training:
         remaining = (recipe.steps - model.num_timesteps) / (recipe.steps - recipe.imitation_steps)
         model.lr_schedule = ConstantSchedule(self._learning_rate * remaining)
 
-        def go_on(*_: Any) -> bool:
+        def report_steps(*_: Any) -> bool:
             on_steps(model.num_timesteps)
             return True
 
-        model.learn(end - model.num_timesteps, go_on, reset_num_timesteps=False)
+        model.learn(end - model.num_timesteps, report_steps, reset_num_timesteps=False)
 
     def _end_interval(self) -> None:
         """`latest.zip` is written last: it is what a resumed run believes."""
-        candidate = self._folder / "candidate.zip"
+        candidate, best_by = self._folder / "candidate.zip", self.recipe.best_by
         save_checkpoint(candidate, self.model, self._description(), resumable=False)
         point = {"steps": self.model.num_timesteps, **self._evaluate(candidate)}
         point["seconds"] = self._done_before["seconds"] + time.perf_counter() - self._started
         point["simulator_seconds"] = self._done_before["simulator_seconds"] + self._timer.seconds
-        is_best = all((point["success"] + point["spl"]) >= (old["success"] + old["spl"]) for old in self.history)
+        is_best = all(merit(point, best_by) >= merit(old, best_by) for old in self.history)
         self.history.append(point)
         if is_best:
             candidate.replace(self._folder / "best.zip")
         candidate.unlink(missing_ok=True)
-        for name in ("success", "spl"):
-            self.model.logger.record(f"eval/{name}", point[name])
+        for name, value in values_of(point).items():
+            self.model.logger.record(f"eval/{name}", value)
         self.model.logger.dump(self.model.num_timesteps)
-        draw_curve(
-            self._folder / "curve.png",
-            self.history,
-            str(self.eval_split or "the training episodes"),
-            self.recipe.imitation_steps,
-        )
+        names, split = list(shown_values(point, best_by)), str(self.eval_split or "the training episodes")
+        draw_curve(self._folder / "curve.png", self.history, names, split, self.recipe.imitation_steps)
         with atomic_write(self._folder / "training.json") as file:
             file.write(to_json(self._description() | {"format_version": 1}, indent=1).encode())
         save_checkpoint(self._folder / "latest.zip", self.model, self._description(), resumable=True)
 
-    def _evaluate(self, checkpoint: Path) -> dict[str, float]:
-        """Through the same agent as `navarena eval`, on episodes spread over the split."""
-        settings = RunSettings(
-            None,
-            "PPO",
-            {"split": self.eval_split},
-            agent_args={"device": str(self.device)},
-            ckpt_path=str(checkpoint),
-            num_episodes=self.recipe.eval_episodes,
-        )
-        with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
-            run = Run(settings)
-            episodes = run.env.episodes[:: math.ceil(len(run.env.episodes) / self.recipe.eval_episodes)]
-            scores = [run.runner.run(episode)["metrics"] for episode in episodes]
-        return {name: float(np.mean([score.get(name, 0) for score in scores])) for name in ("success", "spl")}
+    def _evaluate(self, checkpoint: Path) -> Evaluation:
+        return evaluate_checkpoint(checkpoint, self.eval_split, self.recipe.eval_episodes, self.device)
+
+    def _check_evaluation(self) -> None:
+        """Fail now, and not after an interval of training."""
+        try:
+            env = make_unwrapped(self.recipe.env, **self._env_args | {"split": self.eval_split})
+        except (SettingError, DataNotFoundError) as error:
+            raise type(error)(f"{error}\nThat is the split to evaluate on, which --eval-split sets.") from error
+        with env:
+            if self.recipe.best_by:
+                env.reset(seed=0)
+                check_choice("metric for best_by:", self.recipe.best_by.removeprefix("-"), [REWARD, *env.evaluate()])
+            if self.recipe.imitation_steps:
+                env.reset(seed=0)
+                if env.observe_privileged()["goal"] is None:
+                    raise SettingError(
+                        "This task has no goal, so there is no oracle to imitate: pass --imitation-steps 0"
+                    )
 
     def _description(self) -> dict[str, Any]:
         dataset = self._timer.get_attr("episodes", 0)[0].info
@@ -157,10 +177,9 @@ class Training:
 
     def _make_model(self) -> Any:
         recipe = self.recipe
-        arguments = recipe.env_args | {
-            "split": self._split,
-            "reward_fn": functools.partial(_with_bonus, recipe.success_bonus),
-        }
+        arguments = recipe.env_args | {"split": self._split}
+        if recipe.success_bonus:
+            arguments["reward_fn"] = functools.partial(_with_bonus, recipe.success_bonus)
         if recipe.training_max_steps:
             arguments.setdefault("max_steps", recipe.training_max_steps)
         envs: VecEnv
@@ -173,6 +192,7 @@ class Training:
         algorithm, policy = algorithm_and_policy(recipe.recurrent)
         network = {
             "features_extractor_class": NavigationFeatures,
+            "features_extractor_kwargs": {"adapt_unknown": True},
             "net_arch": {"pi": [recipe.width, recipe.width // 2 or 1], "vf": [recipe.width, recipe.width // 2 or 1]},
             "activation_fn": torch.nn.ReLU,
         }

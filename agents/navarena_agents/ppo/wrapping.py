@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from navarena_agents.ppo.route import Route
 from navarena_agents.ppo.surroundings import Surroundings
-from navarena_agents.ppo.wrapper import Batch, Handle, Spaces, Wrapper
+from navarena_agents.ppo.wrapper import Batch, EpisodeView, Spaces, Wrapper
 from navarena_gym import Action, Protocol
 from navarena_gym.core.settings import check_choice
 
@@ -17,12 +17,28 @@ _WRAPPERS: dict[str, type[Wrapper]] = {"surroundings": Surroundings, "route": Ro
 
 
 def track_needed(names: Sequence[str]) -> str:
+    """Return the track that the wrappers called `names` need, or raise SettingError for an unknown name."""
     for name in names:
         check_choice("wrapper", name, _WRAPPERS)
     return "full" if any(_WRAPPERS[name].track == "full" for name in names) else "onboard"
 
 
 class WrapperChain:
+    """Some wrappers, applied in turn.
+
+    Args:
+        names: The wrappers' names, as in a recipe.
+        protocol: The environment's settings.
+        count: How many environments the batch has.
+        spaces: The space of each of the environment's observations.
+
+    Attributes:
+        space: The space of the observations that come out.
+
+    Raises:
+        SettingError: A wrapper is unknown, or does not fit the environment.
+    """
+
     def __init__(self, names: Sequence[str], protocol: Protocol, count: int, spaces: Spaces) -> None:
         track_needed(names)
         self._wrappers: list[Wrapper] = []
@@ -30,14 +46,16 @@ class WrapperChain:
             self._wrappers.append(_WRAPPERS[name](protocol, count, spaces))
             spaces = self._wrappers[-1].spaces
         self.space = Dict(dict(spaces))
-        self._episodes: list[Handle] = [None] * count
+        self._episodes: list[EpisodeView] = [None] * count
 
-    def begin(self, slot: int, episode: Handle) -> None:
+    def begin(self, slot: int, episode: EpisodeView) -> None:
+        """Tell every wrapper that `episode` is beginning in `slot`."""
         self._episodes[slot] = episode
         for wrapper in self._wrappers:
             wrapper.begin(slot, episode)
 
     def observe(self, observations: Batch, actions: np.ndarray) -> Batch:
+        """Pass `observations` through the wrappers. `actions` led to them, and are STOP at the start of an episode."""
         for wrapper in self._wrappers:
             observations = wrapper.observe(observations, actions, self._episodes)
         return observations
@@ -51,6 +69,13 @@ class _TrainingEpisode:
 
 
 class WrappedVecEnv(VecEnvWrapper):
+    """A Stable-Baselines3 vector environment whose observations pass through a recipe's wrappers.
+
+    Args:
+        envs: An environment from `navarena_gym.sb3.make_vec_env`.
+        names: The wrappers' names.
+    """
+
     def __init__(self, envs: Any, names: Sequence[str]) -> None:
         self._chain = WrapperChain(names, envs.get_attr("protocol", 0)[0], envs.num_envs, envs.observation_space.spaces)
         super().__init__(envs, self._chain.space)

@@ -41,12 +41,14 @@ class AgentNeeds:
         env_args: Arguments for that environment.
         track: `full` if the agent must be told the way.
         ckpt_file: The file or folder that `ckpt_path` turned out to mean. The results keep its hash.
+        extra_files: Other files that are part of the model, such as normalisation statistics. That hash covers them.
     """
 
     env: str | None = None
     env_args: Mapping[str, Any] = field(default_factory=dict)
     track: str = "onboard"
     ckpt_file: Path | None = None
+    extra_files: Sequence[Path] = ()
 
 
 class Agent(Registered, ABC):

@@ -122,6 +122,7 @@ class FullEpisodeBrief(EpisodeBrief):
         pose: Returns the body's present `position` and `orientation`.
         observe_top_down_map: The environment's method of that name.
         observe_privileged: The environment's method of that name.
+        current_goals: Returns the goals as they are now, since a task may change them. It is None for a remote policy.
     """
 
     goals: np.ndarray
@@ -131,6 +132,7 @@ class FullEpisodeBrief(EpisodeBrief):
     pose: Callable[[], dict[str, np.ndarray]] = field(repr=False)
     observe_top_down_map: Callable[..., np.ndarray] = field(repr=False)
     observe_privileged: Callable[[], dict[str, Any]] = field(repr=False)
+    current_goals: Callable[[], np.ndarray] | None = field(repr=False, kw_only=True, default=None)
 
 
 def episode_seed(run_seed: int, episode: Episode) -> int:
@@ -198,4 +200,5 @@ def episode_brief(env: NavEnv, track: str, seed: int, hooks: EpisodeHooks) -> Ep
         pose=lambda: env.pose,
         observe_top_down_map=env.observe_top_down_map,
         observe_privileged=env.observe_privileged,
+        current_goals=lambda: env.trajectory.goals,
     )

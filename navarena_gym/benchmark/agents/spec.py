@@ -13,6 +13,7 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import import_users_code
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS
+from navarena_gym.envs.registration import TASK_IDS
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class LoadedAgent:
 
         self.env_id = settings.env or needs.env
         self.env_args = _merged(needs.env_args, settings.env_args)
-        self.sensors: Sequence[str] | None = getattr(self.agent, "sensors", None)
+        self.sensors = _sensors_for(self.env_id, getattr(self.agent, "sensors", None))
         self._prepared_for: EnvironmentBrief | None = None
 
     @exit_is_an_error()
@@ -109,6 +110,14 @@ class LoadedAgent:
 
 
 Entrant = LoadedAgent  # Its name in release 0.1.0.
+
+
+def _sensors_for(env_id: str | None, pictures: Sequence[str] | None) -> Sequence[Any] | None:
+    """An agent chooses only the pictures. The sensors that the id was registered with otherwise stay."""
+    registered = TASK_IDS.get(env_id or "", {}).get("sensors")
+    if pictures is None or not registered:
+        return registered if pictures is None else pictures
+    return [*pictures, *(sensor for sensor in registered if not isinstance(sensor, str))]
 
 
 def _merged(agents: Mapping[str, Any], users: Mapping[str, Any]) -> dict[str, Any]:

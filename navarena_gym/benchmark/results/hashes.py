@@ -6,7 +6,7 @@ import hashlib
 import inspect
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,11 +19,14 @@ _OWN_PACKAGES = ("navarena_gym", "navarena_agents")
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 
 
-def checkpoint_digest(path: Path) -> str | None:
+def checkpoint_digest(path: Path, extra_files: Sequence[Path] = ()) -> str | None:
     """Return the SHA-256 of the file or the folder at `path`, or None if there is neither.
 
     A folder's hidden files, compiled Python and the results of runs are left out: they change while the model does not.
+    With `extra_files`, which are other parts of the same model, it is a hash of them all.
     """
+    if extra_files:
+        return _combined(str(checkpoint_digest(part)) for part in (path, *extra_files))
     if not path.is_dir():
         return file_digest(path) if path.is_file() else None
     entries = []

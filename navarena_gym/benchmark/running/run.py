@@ -104,6 +104,7 @@ class Run:
         loaded = LoadedAgent(settings)
         self._loaded: LoadedAgent | None = loaded
         self._agent_source, self._ckpt_file = loaded.source, loaded.needs.ckpt_file
+        self._extra_files = loaded.needs.extra_files
         self._track, self._env_args = loaded.track, loaded.env_args
         self._make_environments(loaded)
         self._warnings = loaded.prepare(environment_brief(self.env))
@@ -161,7 +162,7 @@ class Run:
             "extensions_sha256": code_digest(self._imported),
             "metrics_sha256": self.scorer.digest,
             "ckpt_path": settings.ckpt_path,
-            "ckpt_sha256": checkpoint_digest(Path(checkpoint)) if checkpoint else None,
+            "ckpt_sha256": checkpoint_digest(Path(checkpoint), self._extra_files) if checkpoint else None,
             "track": self._track,
             "seed": settings.seed,
             "packs": settings.packs,
