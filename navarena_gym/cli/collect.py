@@ -22,9 +22,7 @@ from navarena_gym.cli.results import exit_if_any_failed, run_and_report
 @environment_options
 @click.option(
     "--agent-class",
-    default="ReferencePath",
-    show_default=True,
-    help="ReferencePath, Oracle, StoredActions, or any other agent.",
+    help="Oracle, StoredActions, or any other agent.  [default: the checkpoint's, or else ReferencePath]",
 )
 @agent_options
 @episode_options
@@ -35,5 +33,7 @@ from navarena_gym.cli.results import exit_if_any_failed, run_and_report
 @output_dir_option
 def command(output_dir: Path, image_format: str, **options: Any) -> None:
     """Write an expert's frames, actions and text for imitation learning."""
+    if not (options["agent_class"] or options["ckpt_path"]):
+        options["agent_class"] = "ReferencePath"
     settings, execution = split_settings(options)
     exit_if_any_failed(run_and_report(settings, execution, output_dir, image_format), output_dir)

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from navarena_gym.benchmark.agents.agent import TRACKS
+from navarena_gym.benchmark.agents.checkpoints import checkpoints_in
 from navarena_gym.benchmark.running.evaluation import split_settings
 from navarena_gym.cli.config_file import CUSTOM_EVALUATION
 from navarena_gym.cli.display import show
@@ -34,7 +35,9 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> 
 
 @click.command("eval")
 @environment_options
-@click.option("--agent-class", required=True, help="A name from `navarena list`, module:Class or file.py:Class.")
+@click.option(
+    "--agent-class", help="A name from `navarena list`, module:Class or file.py:Class.  [default: the checkpoint's]"
+)
 @agent_options
 @episode_options
 @click.option(
@@ -68,23 +71,19 @@ def command(output_dir: Path, **options: Any) -> None:
     # Only a process of its own can be got rid of when the agent is stuck in native code.
     settings, execution = split_settings(options | {"isolate": options["agent_timeout"] is not None})
     folder = Path(settings.ckpt_path or "").expanduser()
-    checkpoints = _checkpoints_in(folder) if settings.ckpt_path and folder.is_dir() else []
-    if not checkpoints:  # A folder without zips may be one model, as with Hugging Face's.
+    checkpoints = checkpoints_in(folder, settings.agent_class) if settings.ckpt_path and folder.is_dir() else []
+    if not checkpoints:
         exit_if_any_failed(run_and_report(settings, execution, output_dir), output_dir)
         return
+    stems = [path.stem for path in checkpoints]
+    outputs = {path: output_dir / (path.stem if stems.count(path.stem) == 1 else path.name) for path in checkpoints}
     results = {
-        path: run_and_report(dataclasses.replace(settings, ckpt_path=str(path)), execution, output_dir / path.stem)
+        path: run_and_report(dataclasses.replace(settings, ckpt_path=str(path)), execution, outputs[path])
         for path in checkpoints
     }
     show(groups_table("checkpoint", {path.name: one for path, one in results.items()}))
     for path, one in results.items():
-        exit_if_any_failed(one, output_dir / path.stem)
-
-
-def _checkpoints_in(folder: Path) -> list[Path]:
-    """Numbers in names sort as numbers, so that 900_steps comes before 1000_steps."""
-    paths = (path for path in folder.iterdir() if path.suffix.lower() == ".zip" and not path.name.startswith("."))
-    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name))
+        exit_if_any_failed(one, outputs[path])
 
 
 def _run_custom_evaluator(config: EvalCfg, output_dir: Path, options: dict[str, Any]) -> None:

@@ -48,7 +48,8 @@ def command(host: str, port: int, token: str | None, **options: Any) -> None:
 
 def _open_session(settings: AgentSettings) -> Session:
     env_id, arguments, agents = settings.env or _USUAL_ENV, dict(settings.env_args), {}
-    if settings.agent_class:
+    if settings.agent_class or settings.ckpt_path:
+        settings = settings.with_agent_class()
         loaded = agents[str(settings.agent_class)] = LoadedAgent(settings)
         env_id, arguments = loaded.env_id or env_id, {"sensors": loaded.sensors, **loaded.env_args}
     if env_id in TASK_IDS:

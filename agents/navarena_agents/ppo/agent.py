@@ -1,12 +1,13 @@
 """The agent that runs a checkpoint."""
 
 import re
+import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from navarena_agents.ppo.checkpoint import Checkpoint, describe_ids, find_checkpoint
+from navarena_agents.ppo.checkpoint import Checkpoint, describe_ids, find_checkpoint, shipped_zips
 from navarena_agents.ppo.devices import resolve_device
 from navarena_agents.ppo.inputs import PolicyInputs
 from navarena_agents.ppo.normalization import read_normalizers
@@ -14,7 +15,7 @@ from navarena_agents.ppo.policies import load_policy
 from navarena_agents.ppo.wrapping import WrapperChain, track_needed
 from navarena_gym import Action
 from navarena_gym.benchmark import Agent, AgentConfig, AgentNeeds, EnvironmentBrief, EpisodeBrief
-from navarena_gym.core.errors import SettingError
+from navarena_gym.core.errors import DataNotFoundError, SettingError
 from navarena_gym.core.settings import describe_choices
 
 _SETTINGS = ("deterministic", "device", "vec_normalize")
@@ -52,6 +53,20 @@ class PPOAgent(Agent):
             ckpt_file=checkpoint.path,
             extra_files=[statistics] if statistics else [],
         )
+
+    @staticmethod
+    def recognises_checkpoint(ckpt_path: str) -> bool:
+        """Return whether `ckpt_path` is a zip of Stable-Baselines3's, or the name of a shipped one."""
+        try:
+            with zipfile.ZipFile(find_checkpoint(ckpt_path)) as archive:
+                return {"data", "policy.pth"} <= set(archive.namelist())
+        except (DataNotFoundError, zipfile.BadZipFile):
+            return False
+
+    @staticmethod
+    def shipped_checkpoints() -> list[str]:
+        """Return the names that `--ckpt-path` accepts in place of a file."""
+        return list(shipped_zips())
 
     def prepare(self, environment: EnvironmentBrief) -> list[str]:
         """Check that the checkpoint fits `environment`, load its policy, and return warnings for the results."""

@@ -25,6 +25,12 @@ _MOST_ENTRY_BYTES = 1 << 32
 _STORED_BOX = re.compile(r"'(\w+)'[:,] Box\(.*?, \(([\d, ]+)\), (\w+)\)", re.DOTALL)
 
 
+def shipped_zips() -> dict[str, Path]:
+    """Return the files of the shipped PPO checkpoints, by name."""
+    folder = Path(str(importlib.resources.files("navarena_agents.checkpoints")))
+    return {path.stem: path for path in sorted(folder.glob("*.zip"))}
+
+
 def find_checkpoint(name: str) -> Path:
     """Return the path of a checkpoint.
 
@@ -34,8 +40,7 @@ def find_checkpoint(name: str) -> Path:
     Raises:
         DataNotFoundError: It is neither.
     """
-    folder = Path(str(importlib.resources.files("navarena_agents.checkpoints")))
-    shipped = {path.stem: path for path in sorted(folder.glob("*.zip"))}
+    shipped = shipped_zips()
     for path in (Path(name).expanduser(), Path(f"{name}.zip").expanduser(), shipped.get(name)):
         if path and path.is_file():
             return path

@@ -1,12 +1,16 @@
 """Loads an agent, and settles which environment and track it runs on."""
 
 import contextlib
+import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from typing_extensions import Self
 
 from navarena_gym.benchmark.agents.agent import TRACKS, AgentConfig, AgentNeeds
 from navarena_gym.benchmark.agents.briefs import EnvironmentBrief
+from navarena_gym.benchmark.agents.checkpoints import agent_for_checkpoint
 from navarena_gym.benchmark.agents.guards import exit_is_an_error
 from navarena_gym.benchmark.agents.loading import find_agent_class, find_agent_file, make_agent
 from navarena_gym.core.errors import SettingError
@@ -22,7 +26,7 @@ class AgentSettings:
 
     Args:
         env: An environment's id, or None for the one that the agent names.
-        agent_class: A class, a registered name, `module:Class` or `file.py:Class`.
+        agent_class: A class, a registered name, `module:Class` or `file.py:Class`. With None, the checkpoint decides.
         env_args: Arguments of the environment.
         agent_args: Settings for the agent's config.
         ckpt_path: A checkpoint's file, folder or name.
@@ -34,7 +38,7 @@ class AgentSettings:
     """
 
     env: str | None
-    agent_class: str | type
+    agent_class: str | type | None
     env_args: Mapping[str, Any] = field(default_factory=dict)
     agent_args: Mapping[str, Any] = field(default_factory=dict)
     ckpt_path: str | None = None
@@ -43,6 +47,20 @@ class AgentSettings:
     seed: int = 0
     batch_size: int | None = None
     imports: Sequence[str] = ()
+
+    def with_agent_class(self) -> Self:
+        """Return these settings with the agent that recognises the checkpoint, unless they name one already.
+
+        Raises:
+            NavArenaError: If there is neither an agent nor a checkpoint that exactly one agent recognises.
+        """
+        if self.agent_class:
+            return self
+        if not self.ckpt_path:
+            raise SettingError("Pass --agent-class, or --ckpt-path with a checkpoint that decides the agent")
+        for source in self.imports:  # They may register the agent.
+            import_users_code(source)
+        return replace(self, agent_class=agent_for_checkpoint(os.fspath(self.ckpt_path)))
 
 
 class LoadedAgent:
@@ -69,6 +87,8 @@ class LoadedAgent:
         check_choice("track", settings.track or "onboard", TRACKS)
         for source in settings.imports:
             import_users_code(source)
+        settings = settings.with_agent_class()
+        assert settings.agent_class
         agent_class = find_agent_class(settings.agent_class)
         self.source = agent_class or find_agent_file(str(settings.agent_class))
 

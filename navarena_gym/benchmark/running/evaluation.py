@@ -64,13 +64,18 @@ class Execution:
             raise SettingError("Ray assigns the devices: pass --ray-gpus in place of --devices")
 
 
-def evaluate(env: str | None, agent_class: str | type, output_dir: PathArgument, **settings: Any) -> dict[str, Any]:
+def evaluate(
+    env: str | None = None,
+    agent_class: str | type | None = None,
+    output_dir: PathArgument | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
     """Score an agent on a split, as `navarena eval` does.
 
     Args:
         env: An environment's id, or None for the one that the agent or its checkpoint names.
-        agent_class: A class, a registered name, `module:Class` or `file.py:Class`.
-        output_dir: The folder for `results.json`, `episodes.jsonl` and `report.html`.
+        agent_class: A class, a registered name, `module:Class` or `file.py:Class`. With None, `ckpt_path` decides.
+        output_dir: The folder for `results.json`, `episodes.jsonl` and `report.html`. It is required.
         **settings: The command's flags as keywords, such as `env_args`, `agent_args`, `ckpt_path`, `num_episodes`,
             `workers` and `resume`. They are the fields of `RunSettings` and of `Execution`.
 
@@ -81,6 +86,8 @@ def evaluate(env: str | None, agent_class: str | type, output_dir: PathArgument,
         NavArenaError: If a setting or the data is at fault, the folder is in use or holds another run, or too many
             episodes fail in a row.
     """
+    if output_dir is None:
+        raise SettingError("evaluate needs an output_dir")
     run_settings, execution = split_settings({"env": env, "agent_class": agent_class, **settings})
     folder = RunFolder(output_dir)
     return run_evaluation(prepare_run(run_settings, execution, folder), execution, folder)

@@ -93,6 +93,7 @@ class Run:
         image_format: str | None = None,
         in_worker: bool = False,
     ) -> None:
+        settings = settings.with_agent_class()
         self.settings, self.stored_protocol, self.image_format = settings, stored_protocol, image_format
         self._imported = [import_users_code(source) for source in settings.imports]
         self._time_limit = None

@@ -15,13 +15,15 @@ from navarena_gym.server.policies.wire import Message, pack, unpack
 _SINGLE = ""  # The slot of an episode that is in no batch.
 
 
-def serve_agent(agent_class: str | type, host: str = "127.0.0.1", port: int = 8000, **settings: Any) -> Any:
+def serve_agent(
+    agent_class: str | type | None = None, host: str = "127.0.0.1", port: int = 8000, **settings: Any
+) -> Any:
     """Serve an agent over NavArena's WebSocket protocol.
 
     The protocol has no credentials, so serve only on a network that you trust. Browsers are refused.
 
     Args:
-        agent_class: A class, a registered name, `module:Class` or `file.py:Class`.
+        agent_class: A class, a registered name, `module:Class` or `file.py:Class`. With None, `ckpt_path` decides.
         host: The address to listen on.
         port: The port, or 0 for a free one.
         **settings: `agent_args`, `ckpt_path`, `trust_checkpoint`, `track` and `imports`, as for `evaluate`.
