@@ -41,6 +41,17 @@ def make_r2r(data_root):
 
 
 @pytest.fixture
+def explore():
+    """The flags that choose the example of a user's task."""
+    return [
+        "--import",
+        str(Path(__file__).resolve().parents[1] / "examples/own_task.py"),
+        "--env",
+        "Example/Explore-v0",
+    ]
+
+
+@pytest.fixture
 def navarena():
     def run(*arguments, status=0):
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, env={"COLUMNS": "200"})

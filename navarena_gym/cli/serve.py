@@ -12,15 +12,15 @@ from navarena_gym.benchmark.agents.agent import TRACKS
 from navarena_gym.benchmark.agents.spec import AgentSettings, LoadedAgent
 from navarena_gym.cli.display import show
 from navarena_gym.cli.options import agent_options, environment_options
-from navarena_gym.core.errors import import_extra
-from navarena_gym.core.settings import check_choice
+from navarena_gym.core.errors import SettingError, import_extra
+from navarena_gym.core.settings import describe_choices
 from navarena_gym.envs.registration import TASK_IDS
 from navarena_gym.server.http.autopilot import Autopilot
 from navarena_gym.server.http.guards import check_exposure
 from navarena_gym.server.http.navigation import NavigationSession
 from navarena_gym.server.http.session import Session
 
-_USUAL_ENV = "NavArena/R2R-CE-v0"
+_DEFAULT_ENV = "NavArena/R2R-CE-v0"
 
 
 @click.command("serve")
@@ -47,14 +47,17 @@ def command(host: str, port: int, token: str | None, **options: Any) -> None:
 
 
 def _open_session(settings: AgentSettings) -> Session:
-    env_id, arguments, agents = settings.env or _USUAL_ENV, dict(settings.env_args), {}
+    env_id, arguments, agents = settings.env or _DEFAULT_ENV, dict(settings.env_args), {}
     if settings.agent_class or settings.ckpt_path:
         settings = settings.with_agent_class()
         loaded = agents[str(settings.agent_class)] = LoadedAgent(settings)
-        env_id, arguments = loaded.env_id or env_id, {"sensors": loaded.sensors, **loaded.env_args}
+        env_id, arguments = loaded.env_id or env_id, loaded.environment_arguments()
     if env_id in TASK_IDS:
         return NavigationSession(env_id, arguments, Autopilot(agents, settings.seed))
-    check_choice("environment", env_id, (name for name in gymnasium.registry if name.startswith("NavArena/")))
+    if not (env_id.startswith("NavArena/") and env_id in gymnasium.registry):
+        known = [name for name in gymnasium.registry if name.startswith("NavArena/") or name in TASK_IDS]
+        advice = "For a task of your own, pass the file that registers it as --import FILE."
+        raise SettingError(f"Unknown environment {env_id!r}. {describe_choices(env_id, known)} {advice}")
     if agents:
         raise click.UsageError(f"{env_id} has no panel to play an agent from.")
     return Session(gymnasium.make(env_id, **arguments), settings.seed)

@@ -62,6 +62,7 @@ class EnvCfg(Settings):
 
     @property
     def settings(self) -> dict[str, Any]:
+        """Another name for `env_settings`."""
         return self.env_settings
 
     @property
@@ -109,6 +110,7 @@ class AgentCfg(Settings):
 
     @property
     def settings(self) -> dict[str, Any]:
+        """Another name for `model_settings`."""
         return self.model_settings
 
 
@@ -150,10 +152,12 @@ class EvalCfg(Settings):
 
     @property
     def output_dir(self) -> Path:
+        """The folder to write to: `output_path`, with `run_id` below it."""
         return Path(self.eval_settings.get("output_path", "eval_results"), str(self.run_id or ""))
 
     @property
     def metric_names(self) -> list[str]:
+        """The names of the extra metrics, which may have been given in one string with commas."""
         return [name.strip() for name in _split_commas(self.eval_settings.get("metrics", []))]
 
     def shared_env_settings(self) -> dict[str, Any]:
@@ -188,12 +192,13 @@ class EvalCfg(Settings):
 
 
 def task_id(env: EnvCfg, task: TaskCfg) -> str:
+    """Return the id of the built-in environment that `env` and `task` stand for."""
     check_choice("task_type", task.task_type or "pointnav", TASK_IDS)
     return TASK_IDS[task.task_type or "pointnav"].replace("-v0", "-Splat-v0" if env.env_type == SPLATS else "-v0")
 
 
 def native_arguments(env: EnvCfg, task: TaskCfg) -> dict[str, Any]:
-    """`env_settings` and `task_settings` take NavArena's keys, and any argument of `gymnasium.make`."""
+    """Return the arguments of `gymnasium.make` that `env` and `task` give, under NavArena's names or their own."""
     if task.success_policy not in (None, "geometric_distance", "explicit_stop") or task.verifier:
         raise SettingError(
             "Success here goes by distance: success_policy is geometric_distance or explicit_stop, with no verifier"

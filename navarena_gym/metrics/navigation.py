@@ -18,7 +18,7 @@ _DTW_SCALE = 3.0
 
 
 def navigation_metrics(trajectory: Trajectory) -> dict[str, float]:
-    """Every metric that the episode has the data for: none without a goal, and no DTW without a stored walk.
+    """Return each metric that `trajectory` has the data for: none without a goal, and no DTW without a stored walk.
 
     Every value is finite. Where the goal cannot be reached, distances are straight lines and nothing succeeds.
     """
@@ -55,6 +55,13 @@ def navigation_metrics(trajectory: Trajectory) -> dict[str, float]:
 def normalized_dtw(
     dtw: Callable[[np.ndarray, np.ndarray], float], positions: np.ndarray, reference: np.ndarray
 ) -> float:
+    """Return nDTW, which is 1 for a path that follows the reference exactly.
+
+    Args:
+        dtw: `fast_dtw` or `exact_dtw`.
+        positions: The agent's positions. Those where it stood still are dropped.
+        reference: The points of the stored walk.
+    """
     if positions.ndim != 2 or positions.shape[1:] != reference.shape[1:]:
         raise SettingError(
             f"DTW needs two paths with the same axes, not of shapes {positions.shape} and {reference.shape}"

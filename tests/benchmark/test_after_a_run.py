@@ -100,6 +100,7 @@ def rxr_command(command, data_root):
     [
         (["--protocol", "navid"], "the navid protocol"),
         (["--env-arg", "allow_sliding=true", "--env-arg", "turn_angle=15"], "turn_angle, allow_sliding"),
+        (["--env-arg", "gps_compass=true"], "RGB-D camera: compass, gps"),
         (["--agent-class", "peeking.py:Peeking", "--env-arg", "rgb_size=[8,8]"], "RGB-D camera: panorama"),
     ],
 )

@@ -112,7 +112,7 @@ def test_shards_merge_into_the_whole(navarena, command, outcome, uninterrupted):
     assert outcome("out") == uninterrupted
 
 
-def test_a_ray_cluster_that_loses_a_node(navarena, command, outcome, uninterrupted, request):
+def test_a_ray_cluster_that_loses_a_node(navarena, command, outcome, uninterrupted, explore, request):
     from ray.cluster_utils import Cluster
 
     # Ray leaves a handler of its own, under which a later test's forked workers could not be terminated.
@@ -138,8 +138,14 @@ def test_a_ray_cluster_that_loses_a_node(navarena, command, outcome, uninterrupt
         subprocess.run(
             [sys.executable, "-m", "navarena_gym", *on_ray, "--resume", "--retry-failed"], check=True, timeout=300
         )
+        # A task of the user's own, on the node that is left. Starting another cluster for it would take long.
+        exploring = ["eval", *explore, "--agent-class", "Random", "--num-episodes", "3", "--output-dir"]
+        on_ray = [*exploring, "explored", "--ray-address", cluster.address]
+        subprocess.run([sys.executable, "-m", "navarena_gym", *on_ray], check=True, timeout=300)
     finally:
         cluster.shutdown()
+    navarena(*exploring, "explored here")
+    assert outcome("explored") == outcome("explored here") and "coverage" in outcome("explored")[0]["metrics"]
     assert outcome("out") == uninterrupted
 
 

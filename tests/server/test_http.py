@@ -3,6 +3,7 @@ import io
 import json
 import math
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import msgpack
 import numpy as np
@@ -205,3 +206,18 @@ def test_the_client_is_the_same_environment(server, make_r2r):
     with pytest.raises(InvalidActionError):
         remote.step(9)
     check_env(remote, skip_render_check=True)
+
+
+def test_a_users_task_plays_in_the_panel_as_in_eval(serve, explore, navarena):
+    flags = [*explore, "--agent-class", "Random", "--env-arg", "max_steps=12", "--env-arg", "motion_noise=1"]
+    server = serve(*flags)
+    state = server.ok("/env-panel/state")
+    assert (state["dataset"], state["has_goal"]) == ("Example/Explore-v0", False) and "PointNav" in state["datasets"]
+    server.ok("/env-panel/action/play", {"params": {"agent": "Random"}})
+    while not server.ok("/env-panel/state")["done"]:
+        server.call("step_agent")
+    played = navarena("eval", *flags, "--num-episodes", 1, "--output-dir", "out")
+    record = json.loads(Path("out/episodes.jsonl").read_text())
+    assert server.call("evaluate")["metrics"] == record["metrics"] and "coverage" in played
+    assert server.call("observe_camera_pose")["position"] == record["positions"][-1] != record["positions"][0]
+    assert "--import" in navarena("serve", "--env", "Example/Other-v0", "--port", 0, status=1)

@@ -39,6 +39,7 @@ class AgentDriver:
         self.agent, self.slot, self.seconds = agent, slot, 0.0
         self._time_limit, self._is_batched = time_limit, hasattr(agent, "act_batch")
         self._queued = collections.deque[Any]()
+        self._answer_is_new = False
 
     @property
     def has_queued_actions(self) -> bool:
@@ -83,7 +84,7 @@ class AgentDriver:
         if is_several and self._actions_are_vectors:
             is_several = not np.isscalar(answer[0]) or isinstance(answer[0], Action)
         self._queued.extend(answer if is_several else [answer])
-        self._answer_is_new: bool = True
+        self._answer_is_new = True
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Return `function(*arguments)`, where `function` is the agent's code."""

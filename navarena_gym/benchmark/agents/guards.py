@@ -36,7 +36,7 @@ class TimeLimit:
     exit_if_stuck: bool = False
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Return `function(*arguments)`, or raise `AgentTimeout` if it takes too long."""
+        """Return what `function` gives for `arguments`, or raise `AgentTimeout` if it takes too long."""
         start = time.monotonic()
         with contextlib.ExitStack() as cleanup:
             if self.exit_if_stuck:

@@ -17,23 +17,32 @@ _INSTANCE_GOAL_KEYS = {"imagegoal": "instance_imagegoal", "imagegoal_hfov": "ins
 
 
 def is_habitat_agent(agent_class: type) -> bool:
+    """Return whether `agent_class` derives from `habitat.Agent`, without importing Habitat."""
     return any(base.__module__ == "habitat.core.agent" for base in agent_class.__mro__)
 
 
 class HabitatAgent(Agent):
+    """A `habitat.Agent`, as an `Agent`.
+
+    Args:
+        name: `module:Class` or `file.py:Class`.
+        config: Its own settings are the keywords of that class's constructor.
+    """
+
     def __init__(self, name: str, config: AgentConfig) -> None:
-        """`name` is `module:Class` or `file.py:Class`. The config's own settings are its constructor's keywords."""
         super().__init__(config)
         self._name = name
         self._start()
 
     def reset(self, episode: EpisodeBrief) -> None:
+        """Begin `episode`, in a new process if the last one has died."""
         if not self._host.alive:
             self._start()
         self._text = episode.instruction
         self._call("reset", episode.seed)
 
     def act(self, observation: dict[str, np.ndarray]) -> Any:
+        """Show the agent `observation` in Habitat's form, and return its answer as an action."""
         seen: dict[str, Any] = dict(observation)
         if "instruction" in seen:
             seen["instruction"] = {"text": self._text, "tokens": seen["instruction"].tolist()}
@@ -44,6 +53,7 @@ class HabitatAgent(Agent):
         return _ACTIONS.get(action.lower(), action) if isinstance(action, str) else action
 
     def close(self) -> None:
+        """End the agent's process or thread."""
         self._host.close()
 
     def _start(self) -> None:

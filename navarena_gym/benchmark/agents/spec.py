@@ -111,6 +111,12 @@ class LoadedAgent:
         self.sensors = _sensors_for(self.env_id, getattr(self.agent, "sensors", None))
         self._prepared_for: EnvironmentBrief | None = None
 
+    def environment_arguments(self, sensors: Sequence[str] | None = None) -> dict[str, Any]:
+        """Return the arguments to make the environment with, taking `sensors` in place of the agent's if given."""
+        sensors = self.sensors if sensors is None else sensors
+        # A None would take the place of the sensors that the id was registered with.
+        return ({} if sensors is None else {"sensors": sensors}) | self.env_args
+
     @exit_is_an_error()
     def prepare(self, environment: EnvironmentBrief) -> list[str]:
         """Show the agent its `environment`, and return its warnings."""

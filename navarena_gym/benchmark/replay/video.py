@@ -17,6 +17,7 @@ from navarena_gym.core.protocols import Action
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.locating import PathArgument, user_path
 from navarena_gym.envs.making import make_unwrapped
+from navarena_gym.metrics.navigation import ALWAYS_RECORDED
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.top_down import draw_top_down
 from navarena_gym.simulators.native import NativeSimulator
@@ -63,16 +64,19 @@ class VideoReplayer(BaseReplayer):
             reference = navmesh.path(episode.start_position, episode.goals)
 
         camera = Camera(_SIDE, _SIDE * protocol.rgb_size[1] // protocol.rgb_size[0] // 2 * 2, protocol.hfov, rgb=True)
-        font = self._font(goal := record["instruction"] or f"Go to the {record['object_category'] or 'goal'}.")
+        mounted_tilt = np.radians(protocol.camera_tilt)
+        goals = np.concatenate([episode.goals, trajectory.goals])  # A task may have set others since the start.
+        aim = f"Go to the {record['object_category'] or 'goal'}." if len(goals) or record["object_category"] else ""
+        font = self._font(goal := record["instruction"] or aim or env.task.name)
         lines = _wrapped(goal, font, camera.width + _SIDE - 2 * _MARGIN)
         for step, (position, yaw, tilt) in enumerate(zip(trajectory.positions, trajectory.headings, trajectory.tilts)):
             frame = Image.new(
                 "RGB", (camera.width + _SIDE, _SIDE + 2 * _MARGIN + _LINE_PITCH * (len(lines) + 1)), _BACKGROUND
             )
-            eye = np.array([[*(position + (0, protocol.camera_height, 0)), yaw, tilt]])
+            eye = np.array([[*(position + (0, protocol.camera_height, 0)), yaw, tilt + mounted_tilt]])
             view: Any = simulator.draw(np.zeros(1, int), eye, [camera])[0].rgb
             frame.paste(Image.fromarray(view[0]))
-            overhead = draw_top_down(navmesh, trajectory.positions[: step + 1], yaw, episode.goals, _SIDE, reference)
+            overhead = draw_top_down(navmesh, trajectory.positions[: step + 1], yaw, goals, _SIDE, reference)
             frame.paste(Image.fromarray(overhead), (camera.width, 0))
             pen = ImageDraw.Draw(frame)
             for row, line in enumerate([self._status(step), *lines]):
@@ -93,6 +97,9 @@ class VideoReplayer(BaseReplayer):
             parts.append(f"{record['distances'][step]:.1f} m to go")
         if step == len(record["actions"]) and "success" in record["metrics"]:
             parts.append("success" if record["metrics"]["success"] else "no success")
+        if step == len(record["actions"]):
+            own = (name for name in record.get("task_metrics", ()) if name not in ALWAYS_RECORDED)
+            parts += [f"{name} {record['metrics'][name]:.4g}" for name in own]
         return " ".join(", ".join(parts).split())
 
     def _font(self, text: str) -> Any:

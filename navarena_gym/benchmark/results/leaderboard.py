@@ -97,8 +97,9 @@ def _problems(run: dict[str, Any], records: list[Record], ids: list[Any]) -> lis
 def _breaches_of_rxr_rules(run: dict[str, Any], records: list[Record]) -> list[str]:
     """The RxR-Habitat challenge fixes the robot, its actions and its one RGB-D camera."""
     changed = [name for name in run["protocol_overrides"] if name not in _FREE_IN_RXR]
-    seen = {*run["settings"]["sensors"], *(kind for record in records for kind in record.get("pulled", ()))}
-    extra = sorted(seen - {"rgb", "depth"})
+    observed = run.get("observations", run["settings"]["sensors"])
+    seen = {*observed, *(kind for record in records for kind in record.get("pulled", ()))}
+    extra = sorted(seen - {"rgb", "depth", "instruction"})
     checks = {
         f"it ran under the {run['protocol']} protocol, not the challenge's": run["protocol"] != "official",
         f"it changed the challenge's {', '.join(changed)}": changed,

@@ -44,8 +44,9 @@ def episode_record(
         "metric_errors": scores.errors,
         # What the task added, replaced or left out, which scoring the trajectory again must leave alone.
         "task_metrics": [name for name in scores.values | usual if scores.values.get(name) != usual.get(name)],
-        "warnings": list(getattr(env, "warnings", ())),
-        "teleported": bool(getattr(trajectory, "teleported", False)),
+        "warnings": list(env.warnings),
+        "teleported": bool(trajectory.teleported),
+        "task_success": as_plain_json(trajectory.success),
         "unreachable": trajectory.unreachable,
         "zero_length": trajectory.zero_length,
         "instruction": episode.instruction,
@@ -86,6 +87,8 @@ def trajectory_of(record: Record, run: Mapping[str, Any]) -> Trajectory:
         success_distance=run["settings"]["success_distance"],
         success_on_arrival=run["settings"]["success_on_arrival"],
         reference_locations=None if reference is None else np.array(reference),
+        success=record.get("task_success"),
+        teleported=record.get("teleported", False),
     )
 
 

@@ -145,7 +145,7 @@ def require_same_run(first: Mapping[str, Any], second: Mapping[str, Any], refusa
 
 
 def _was_comparable(name: str, values: tuple[Any, Any]) -> bool:
-    """Release 0.1.0 hashed neither code nor folders, and stored a function as its address."""
-    if name in (*CODE_HASHES, "ckpt_sha256"):
+    """Release 0.1.0 hashed neither code nor folders, listed no observations, and stored a function's address."""
+    if name in (*CODE_HASHES, "ckpt_sha256", "observations"):
         return None not in values
     return None in values or not any(_ADDRESS.search(str(value)) for value in values)

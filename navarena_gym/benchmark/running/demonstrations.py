@@ -47,6 +47,7 @@ class FrameRecorder(gymnasium.Wrapper[Observation, Any, Observation, Any]):
         if (self._output_dir / self._folder).exists():  # A killed or failed attempt may have left more frames.
             shutil.rmtree(self._output_dir / self._folder)
         self._steps: list[dict[str, Any]] = []
+        self._goal_picture: Any = None
         self._keep(observation)
         return observation, info
 
@@ -57,9 +58,10 @@ class FrameRecorder(gymnasium.Wrapper[Observation, Any, Observation, Any]):
         for key, value in self._shown.items():
             if key not in self._channels:
                 row[key] = value
-            elif key != "imagegoal" or not self._steps:
+            elif key != "imagegoal" or not np.array_equal(value, self._goal_picture):
                 self._write_picture(f"{key}/{len(self._steps):04d}", self._channels[key], value)
         self._steps.append(row)
+        self._goal_picture = self._shown.get("imagegoal")
         self._keep(observation)
         return observation, reward, terminated, truncated, info
 

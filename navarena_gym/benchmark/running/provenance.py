@@ -27,6 +27,7 @@ def describe_environment(env: NavEnv) -> dict[str, Any]:
         "protocol": env.protocol.name,
         "settings": {name: value for name, value in dataclasses.asdict(env.protocol).items() if name != "name"},
         "protocol_overrides": _overrides(env),
+        "observations": sorted(env.observation_space.spaces),
         **env.backend,
         "versions": {
             "navarena_gym": navarena_gym.__version__,

@@ -160,7 +160,7 @@ class Run:
             "agent_args": settings.agent_args,
             "agent_sha256": code_digest([self._agent_source]),
             "imports": settings.imports,
-            "extensions_sha256": code_digest(self._imported),
+            "extensions_sha256": code_digest([*self._imported, type(self.env.task), *self._sensor_sources()]),
             "metrics_sha256": self.scorer.digest,
             "ckpt_path": settings.ckpt_path,
             "ckpt_sha256": checkpoint_digest(Path(checkpoint), self._extra_files) if checkpoint else None,
@@ -192,7 +192,7 @@ class Run:
         sensors = loaded.sensors
         if self.image_format and sensors is not None:
             sensors = list(dict.fromkeys([*Protocol.sensors, *sensors]))
-        arguments: dict[str, Any] = {"sensors": sensors, **loaded.env_args}
+        arguments = loaded.environment_arguments(sensors) | {"numeric_info": False}  # The loop reads `info["metrics"]`.
         if self.stored_protocol and not isinstance(arguments.get("protocol"), Protocol):
             arguments["protocol"] = self.stored_protocol
         self.batch_size = 1
@@ -200,7 +200,15 @@ class Run:
             self.batch_size = self.settings.batch_size or getattr(loaded.agent, "batch_size", _DEFAULT_BATCH_SIZE)
             check_count("the batch size", self.batch_size)
         self._envs = [make_unwrapped(loaded.env_id, **arguments) for _ in range(self.batch_size)]
-        self.env = self._envs[0]
+        self.env, self._sensors = self._envs[0], arguments.get("sensors") or ()
+
+    def _sensor_sources(self) -> Iterator[Any]:
+        """Yield the class or the module of each of the user's own sensors that the arguments name."""
+        for sensor in self._sensors:
+            if isinstance(sensor, type):
+                yield sensor
+            elif ":" in sensor:
+                yield import_users_code(sensor.rpartition(":")[0])
 
     def _runner_for(self, env: gymnasium.Env[Any, Any], slot: int) -> EpisodeRunner:
         assert self._loaded

@@ -56,7 +56,7 @@ class Autopilot:
             reward, terminated, truncated, info = env.advance(self._driver.act(env.observe()))
             if terminated or truncated:
                 self.stop()
-                self._driver.end(info["metrics"])
+                self._driver.end(env.evaluate())
         return reward, terminated, truncated, info
 
     def pause(self) -> None:

@@ -49,9 +49,9 @@ class NavigationSession(Session):
         if old:
             old.close()
 
-    def place(self, options: dict[str, Any]) -> None:
-        """Begin the episode that the reset `options` name."""
-        self._begin(None, options)
+    def place(self, options: dict[str, Any], seed: int | None = None) -> None:
+        """Begin the episode that the reset `options` name, with noise from `seed` if there is one."""
+        self._begin(seed, options)
 
     @verb(**EPISODE_PORTS)
     def reset(

@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium
 
+from navarena_gym.benchmark.agents.briefs import episode_seed
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.dataset import Dataset
@@ -35,6 +36,12 @@ INFO = {
 
 
 class Panel:
+    """Chooses a session's dataset, split and episode, and starts and stops its agents.
+
+    Args:
+        session: The session.
+    """
+
     def __init__(self, session: NavigationSession) -> None:
         self._session, self._index = session, 0
         # The other datasets are those of the ids that differ from the served one only in their task.
@@ -45,6 +52,7 @@ class Panel:
         self._served = self._dataset, session.arguments
 
     def state(self) -> dict[str, Any]:
+        """Return the present choices, the episode, and what the agent is doing."""
         session, env = self._session, self._session.env
         return {
             "available": True,
@@ -56,7 +64,8 @@ class Panel:
             "datasets": list(self._ids),
             "splits": env.splits,
             "step_budget": env.protocol.max_steps,
-            "current_episode": _peek(env.episode, self._current_index()),
+            "current_episode": _describe_episode(env.episode, self._current_index()),
+            "has_goal": len(env.trajectory.goals) > 0,
             "step_count": session.info["step_count"],
             "done": not session.live,
             "agents": session.autopilot.names,
@@ -64,6 +73,7 @@ class Panel:
         }
 
     def options(self, field: str) -> list[dict[str, Any]]:
+        """Return the `value` and `label` of each choice for `field`."""
         env = self._session.env
         if field == "episode_index":
             scenes = itertools.islice(_scenes_in_order(env.episodes), MOST_LISTED_EPISODES)
@@ -71,6 +81,7 @@ class Panel:
         return [{"value": name, "label": name} for name in {"dataset": self._ids, "split": env.splits}.get(field, ())]
 
     def change(self, field: str, value: Any) -> dict[str, Any]:
+        """Set `field` to `value`, begin that episode, and return the new state."""
         session, index = self._session, 0
         check_choice("field", field, _FIELDS)
         session.autopilot.require_idle()
@@ -87,6 +98,7 @@ class Panel:
         return self.state() | self._signal()
 
     def act(self, action: str, parameters: Any) -> dict[str, Any]:
+        """Carry out `action`: `play`, `pause`, `stop` or `reset`. `parameters` may name the `agent` to play."""
         check_choice("action", action, _ACTIONS)
         if not isinstance(parameters, Mapping | None):
             raise SettingError(f"params must be a map, not {parameters!r:.80}")
@@ -99,8 +111,10 @@ class Panel:
             autopilot.resume()
         else:
             autopilot.require_idle()
-            session.place({"episode": session.env.episode})
-            if action == "play" and (agent := (parameters or {}).get("agent")):
+            episode, agent = session.env.episode, (parameters or {}).get("agent") if action == "play" else None
+            # An agent meets the same noise here as in `navarena eval`.
+            session.place({"episode": episode}, episode_seed(autopilot.seed, episode) if agent else None)
+            if agent:
                 autopilot.start(agent, session.env)
         return {"ok": True, "side_effect": _ACTIONS[action][0]} | (self._signal() if action == "reset" else {})
 
@@ -124,7 +138,7 @@ class Panel:
         return {"side_effect": "signal", "signal_name": "episode_reset", "signal_payload": payload}
 
 
-def _peek(episode: Episode, index: int | None) -> dict[str, Any]:
+def _describe_episode(episode: Episode, index: int | None) -> dict[str, Any]:
     names = ("episode_id", "scene_id", "instruction", "language", "object_category", "extras")
     return {"index": index, **{name: getattr(episode, name) for name in names}}
 

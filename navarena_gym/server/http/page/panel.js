@@ -72,7 +72,8 @@ function showEpisode() {
   $("play").disabled = state.run === "running" || !state.agents.length;
   $("pause").disabled = state.run !== "running";
   $("stop").disabled = idle;
-  const target = episode.object_category ? `Find: ${episode.object_category}` : "Go to the goal.";
+  const aim = state.has_goal ? "Go to the goal." : "This episode has no goal to reach.";
+  const target = episode.object_category ? `Find: ${episode.object_category}` : aim;
   $("instruction").textContent = episode.instruction ?? target;
   $("where").textContent =
     `Episode ${episode.episode_id} in ${episode.scene_id}${state.generated ? " (generated data)" : ""}` +
