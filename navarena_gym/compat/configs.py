@@ -142,7 +142,7 @@ class EvalCfg(Settings):
     server: Annotated[dict[str, Any], _SERVER_KEYS] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        validate_fields(self)
+        validate_fields(self, EvalCfg)
         self.task.task_type = self.task.task_type or (self.eval_type if self.eval_type in TASK_IDS else None)
 
     @property

@@ -136,7 +136,7 @@ class GeneratorConfig(Settings):
     task_config: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        validate_fields(self)
+        validate_fields(self, GeneratorConfig)
         for name in ("split", "dataset_name", "task_type"):
             check_file_name(name, getattr(self, name))
 

@@ -27,18 +27,24 @@ class Walkable(Protocol):
     """The part of `Site` that needs no navmesh. Through it, another simulator's scenes can be sampled too."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """As `Site.name`."""
 
     @property
-    def labels(self) -> list[dict[str, Any]]: ...
+    def labels(self) -> list[dict[str, Any]]:
+        """As `Site.labels`."""
 
-    def random_points(self, count: int, rng: PortableRandom) -> np.ndarray: ...
+    def random_points(self, count: int, rng: PortableRandom) -> np.ndarray:
+        """As `Site.random_points`."""
 
-    def grid_points(self, spacing: float) -> np.ndarray: ...
+    def grid_points(self, spacing: float) -> np.ndarray:
+        """As `Site.grid_points`."""
 
-    def shortest_path(self, start: ArrayLike, goal: ArrayLike) -> np.ndarray | None: ...
+    def shortest_path(self, start: ArrayLike, goal: ArrayLike) -> np.ndarray | None:
+        """As `Site.shortest_path`, for one goal."""
 
-    def standing_point(self, box: np.ndarray, reach: float) -> np.ndarray | None: ...
+    def standing_point(self, box: np.ndarray, reach: float) -> np.ndarray | None:
+        """As `Site.standing_point`."""
 
 
 class Site:

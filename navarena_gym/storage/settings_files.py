@@ -66,12 +66,8 @@ class Range:
         self._limits = limits
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        import pydantic
-
-        limits = pydantic.Field(**self._limits, allow_inf_nan=False if source is float else None)
-        return _preceded_by(
-            lambda value: str(value) if isinstance(value, bool) else value, handler(Annotated[source, limits])
-        )
+        schema = {**handler(source), **self._limits, **({"allow_inf_nan": False} if source is float else {})}
+        return _preceded_by(lambda value: str(value) if isinstance(value, bool) else value, schema)
 
 
 class Keys:
@@ -179,14 +175,16 @@ def read_settings(path: Path, kind: type[Parsed], other_keys: bool = False) -> P
         return parse_settings(kind, read_yaml(path), other_keys=other_keys)
 
 
-def validate_fields(settings: Any) -> None:
+def validate_fields(settings: Any, kind: Any) -> None:
     """Check and convert the fields of a `Settings` dataclass in place, for one that programs also make directly.
 
     Args:
         settings: The instance. Call this first in its `__post_init__`. A field that is None takes its default.
+        kind: The class whose fields to check. Those that a user's subclass adds are left alone.
     """
-    values = parse_settings(_keys_of(settings.__class__), vars(settings))
-    for field in dataclasses.fields(settings):
+    fields = dataclasses.fields(kind)
+    values = parse_settings(_keys_of(kind), {field.name: getattr(settings, field.name) for field in fields})
+    for field in fields:
         default = field.default_factory() if callable(field.default_factory) else field.default
         if field.name not in values and default is dataclasses.MISSING:
             raise SettingError(f"{field.name} is missing")

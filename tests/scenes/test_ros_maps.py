@@ -71,7 +71,7 @@ def test_a_map_as_people_save_it_is_the_same_map(pixels, form):
         text = text.replace("negate: 0", "negate: true")
     elif form == "raw":
         Image.fromarray(np.where(pixels == 254, 0, 255).astype(np.uint8)).save("map.pgm")
-        text += "mode: raw"
+        text += "mode: Raw"
     else:
         text = text.replace("map.pgm", "/home/robot/maps/map.pgm")
     Path("map.yaml").write_bytes(text.encode())

@@ -3,6 +3,7 @@
 import math
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -128,6 +129,20 @@ def test_the_public_dataclasses_check_what_a_program_gives_them():
         EvalCfg(agent={"agent_typ": "x"})
     with pytest.raises(SettingError, match="num_episodes must be greater than or equal to 1"):
         GeneratorConfig(num_episodes=0)
+
+
+def test_a_program_may_add_fields_and_sections_of_its_own():
+    @dataclass(frozen=True)
+    class Mine(GeneratorConfig):
+        process: subprocess.Popen | None = None
+
+    @dataclass
+    class Patrol:
+        laps: int = 1
+
+    assert Mine(task_config={"patrol": {"laps": 3}}).section("patrol", Patrol) == Patrol(3)
+    with pytest.raises(SettingError, match="Did you mean 'laps'"):
+        Mine(task_config={"patrol": {"lap": 3}}).section("patrol", Patrol)
 
 
 def test_pydantic_is_not_imported_until_settings_are_read():

@@ -70,7 +70,7 @@ class Recipe(Settings):
     best_by: Text | None = None
 
     def __post_init__(self) -> None:
-        validate_fields(self)
+        validate_fields(self, Recipe)
         if self.recurrent and self.imitation_steps:
             raise SettingError("A recurrent policy cannot start from imitation: pass --imitation-steps 0")
 

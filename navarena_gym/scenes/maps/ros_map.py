@@ -13,7 +13,7 @@ from navarena_gym.scenes.maps.occupancy import MOST_MAP_CELLS, OccupancyMap
 from navarena_gym.scenes.meshes.sources import find_side_file
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import atomic_write
-from navarena_gym.storage.settings_files import Number, Range, Settings, read_settings
+from navarena_gym.storage.settings_files import Convert, Number, Range, Settings, read_settings
 
 MAP_SUFFIXES = (".yaml", ".yml")
 _THRESHOLDS = {"occupied_thresh": 0.65, "free_thresh": 0.25}
@@ -25,7 +25,7 @@ class _MapFile(Settings):
     resolution: Annotated[float, Range(gt=0.001, lt=10)]
     origin: Annotated[list[Number], Range(min_length=3, max_length=3)]  # x, y and yaw.
     negate: bool = False
-    mode: Literal["trinary", "scale", "raw"] = "trinary"
+    mode: Annotated[Literal["trinary", "scale", "raw"], Convert(lambda name: str(name).lower())] = "trinary"
     free_thresh: Annotated[float, Range(gt=0, lt=1)] = _THRESHOLDS["free_thresh"]
     occupied_thresh: Number = _THRESHOLDS["occupied_thresh"]  # Unused: an unknown cell is as closed as an occupied one.
 
@@ -56,6 +56,7 @@ def read_ros_map(path: Path, mask: Path | None = None) -> OccupancyMap:
 
 
 def write_ros_map(grid: OccupancyMap, path: Path, negate: bool = False) -> None:
+    """Write `grid` as the YAML file `path` and a PGM beside it. With `negate`, free cells are black."""
     write_grid(grid.free != negate, path.with_suffix(".pgm"))
     settings = {"image": path.with_suffix(".pgm").name, "resolution": grid.resolution, "origin": list(grid.origin)}
     with atomic_write(path) as file:
@@ -63,6 +64,7 @@ def write_ros_map(grid: OccupancyMap, path: Path, negate: bool = False) -> None:
 
 
 def write_grid(cells: np.ndarray, path: Path) -> None:
+    """Write the mask `cells` to the picture `path`, with true as white and its first row at the bottom."""
     with atomic_write(path) as file:
         Image.fromarray(cells[::-1].astype(np.uint8) * 255).save(file, Image.registered_extensions()[path.suffix])
 
