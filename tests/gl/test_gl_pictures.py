@@ -10,7 +10,9 @@ from navarena_gym.core.protocols import Body
 from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.rendering.splats.prepare import prepare_splats
 from navarena_gym.scenes.houses.house_scene import HouseScene
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.scenes.splats.sampling import splats_from_mesh
+from rendering.material_scenes import EYES, RECORDED_RULES, SIDE, assert_like_habitat, write_squares
 from rendering.stages import ORIGIN, box_corners, mesh_of, painted, random_eyes, soup, wall
 from splats.splat_clouds import full_camera, random_cloud, upright
 
@@ -101,3 +103,10 @@ def test_empty_scenes_and_eyes_that_are_not_finite_show_nothing(renderer, kind):
     draw_on_gl(renderer, kind, scenes, [1] * 4, [ORIGIN] * 4, cameras)  # Leaves its pictures in the target.
     (frames,) = draw_on_gl(renderer, kind, scenes, [0, 1, 1, 1], eyes, cameras)
     assert not any(pictures.any() for pictures in frames)
+
+
+@pytest.mark.parametrize(("version", "materials"), RECORDED_RULES.items())
+def test_materials_and_filters_look_as_in_habitat(renderer, tmp_path, version, materials):
+    scene = prepare_mesh(MeshFile(write_squares(tmp_path / "squares.glb"), materials=materials).load(colored=True))
+    (frames,) = renderer.draw_meshes([scene], [0] * len(EYES), list(EYES.values()), [full_camera(SIDE, SIDE)])
+    assert_like_habitat(version, frames.rgb)
