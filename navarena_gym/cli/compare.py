@@ -25,7 +25,8 @@ def command(baseline: str, others: Sequence[str]) -> None:
                 name, *(f"{mean:.3f}" for mean in one["means"]), f"{one['mean']:+.3f}", interval, str(one["episodes"])
             )
         runs = results[baseline]["run"], results[other]["run"]
-        differences = differing_settings(*runs, ignored=["navmeshes"])
+        unrecorded = runs[0].keys() ^ runs[1].keys()  # An earlier release did not write these down.
+        differences = differing_settings(*runs, ignored=["navmeshes", *unrecorded])
         navmeshes = [{scene: navmesh["sha256"] for scene, navmesh in run["navmeshes"].items()} for run in runs]
         differences |= {
             f"navmesh of {scene}": pair for scene, pair in differing_settings(*navmeshes).items() if all(pair)

@@ -157,3 +157,13 @@ def test_a_later_format_is_refused(navarena, command):
     path = Path("out/results.json")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
     assert "later NavArena Gym" in navarena("score", "out", status=1)
+
+
+def test_a_run_that_has_lost_records_is_not_scored_but_can_be_completed(navarena, command, outcome):
+    navarena(*command, "--output-dir", "out")
+    whole, path = outcome("out"), Path("out/episodes.jsonl")
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:4]))
+    for use in (["score", "out"], ["compare", "out", "out"], ["merge", "out", "--output-dir", "merged"]):
+        assert "it has 4 episodes and results.json counts 6" in navarena(*use, status=1)
+    navarena(*command, "--resume", "--output-dir", "out")
+    assert outcome("out") == whole

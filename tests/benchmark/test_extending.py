@@ -116,7 +116,7 @@ def test_a_registered_metric_and_replayer_on_a_run(navarena, command, outcome):
     assert Metric.init("total", key="spl").key == "spl"
     navarena(*command, "--metric", "total", "--env-arg", "success_distance=9", "--output-dir", "out")
     results, records = outcome("out")
-    assert results["run_metrics"] == {"total": 6}
+    assert results["run_metrics"] == {"total": 6} and ">total</td>" in Path("out/report.html").read_text()
     BaseReplayer.init("count", ReplayLoader("out", 3)).replay("count.txt")
     assert int(Path("count.txt").read_text()) == len(
         next(one for one in records if one["episode_id"] == "3")["positions"]

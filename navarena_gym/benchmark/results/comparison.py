@@ -42,5 +42,5 @@ def paired_differences(first: RunFolder, second: RunFolder) -> dict[str, dict[st
 
 
 def _metrics_by_episode(folder: RunFolder) -> dict[Key, dict[str, float]]:
-    rows = [{"key": key_of(one), "tier": one["tier"], "metrics": one["metrics"]} for one in folder.records()]
+    rows = [{"key": key_of(one), "tier": one["tier"], "metrics": one["metrics"]} for one in folder.finished_records()]
     return {row["key"]: row["metrics"] for row in counted_rows(rows)}

@@ -35,7 +35,7 @@ def export_submission(folder: RunFolder, path: Path, force: bool) -> list[str]:
     Raises:
         SettingError: If there is such a reason and no `force`. Nothing is written then.
     """
-    run, records = folder.results()["run"], list(folder.records())
+    run, records = folder.results()["run"], list(folder.finished_records())
     native_id = run["env"].replace("-Habitat-", "-")
     if native_id not in (_R2R, _RXR):
         raise SettingError(f"Only {_R2R} and {_RXR} have a leaderboard file, not {run['env']}")

@@ -48,10 +48,13 @@ def render_report(results: Mapping[str, Any], rows: Sequence[Record]) -> str:
         *(f'<p class="remark">{_escape(line)}</p>' for line in remarks(results)),
     ]
     if metrics:
-        scores = (
-            [name, f"{one['mean']:.3f}", "{:.3f} to {:.3f}".format(*one["ci95"])] for name, one in metrics.items()
-        )
-        parts += ["<h2>Scores</h2>", _table(["metric", "mean", "95% interval"], scores)]
+        scores = [
+            [name, f"{one['mean']:.3f}", "{:.3f} to {:.3f}".format(*one["ci95"]), f"{one['episodes']:,}"]
+            for name, one in metrics.items()
+        ]
+        for name, value in results["run_metrics"].items():
+            scores.append([name, "not finite" if value is None else f"{value:.3f}", "", ""])
+        parts += ["<h2>Scores</h2>", _table(["metric", "mean", "95% interval", "episodes"], scores)]
     for heading, groups in (
         ("By tier", results["tiers"] or {run["split"]: results}),
         ("By activity", results["activities"]),

@@ -8,6 +8,7 @@ from typing import Any
 
 from navarena_gym.benchmark.results.records import FORMAT_VERSION, Key, Record, key_of, to_json
 from navarena_gym.benchmark.results.settings import upgraded_run
+from navarena_gym.benchmark.results.summary import count_in_all_tiers
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.datasets.locating import PathArgument, user_path
 from navarena_gym.storage.files import atomic_write
@@ -56,6 +57,16 @@ class RunFolder:
         """Yield the record of each episode that has ended."""
         for record in _lines(self._records, torn_end_allowed=self._journal.exists()):
             yield _versioned(self._records, record, _RECORD_KEYS)
+
+    def finished_records(self) -> Iterator[Record]:
+        """Yield every record of a finished run, and raise `FileFormatError` at the end if some have been lost."""
+        expected, count = count_in_all_tiers(self.results(), "episodes"), 0
+        for record in self.records():
+            count += 1
+            yield record
+        if count != expected:
+            problem = f"it has {count:,} episodes and results.json counts {expected:,}. Was it copied whole?"
+            raise FileFormatError(self._records, problem)
 
     def require_empty(self, advice: str = "Pass --resume to go on with it, or choose another output folder.") -> None:
         """Raise a `SettingError` that ends with `advice` if there is a run here."""

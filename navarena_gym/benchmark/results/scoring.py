@@ -137,7 +137,9 @@ def score_again(
     run = earlier["run"]
     with target.lock():
         target.require_empty(_CHOOSE_ANOTHER)
-        target.write_records(scorer.score(_with_navigation_metrics(record, run), run) for record in source.records())
+        target.write_records(
+            scorer.score(_with_navigation_metrics(record, run), run) for record in source.finished_records()
+        )
         asked = {"packs": packs, "extra_metrics": list(map(qualified_name, metrics))}
         run |= {key: list(dict.fromkeys([*run[key], *added])) for key, added in asked.items()}
         if scorer.digest:
@@ -184,6 +186,6 @@ def merge_shards(sources: Sequence[RunFolder], target: RunFolder) -> dict[str, A
         METRICS.get(name)  # One that is not registered is refused before anything is written.
     with target.lock():
         target.require_empty(_CHOOSE_ANOTHER)
-        target.write_records(record for shard in shards for record in shard.records())
+        target.write_records(record for shard in shards for record in shard.finished_records())
         whole = run | {"shard": [0, 1], "warnings": list(dict.fromkeys(warnings))}
         return finish_run(target, whole, seconds, run_metric_names)
