@@ -192,7 +192,8 @@ class Run:
         sensors = loaded.sensors
         if self.image_format and sensors is not None:
             sensors = list(dict.fromkeys([*Protocol.sensors, *sensors]))
-        arguments = loaded.environment_arguments(sensors) | {"numeric_info": False}  # The loop reads `info["metrics"]`.
+        # The loop reads `info["metrics"]`, which a numeric `info` lacks.
+        arguments: dict[str, Any] = loaded.environment_arguments(sensors) | {"numeric_info": False}
         if self.stored_protocol and not isinstance(arguments.get("protocol"), Protocol):
             arguments["protocol"] = self.stored_protocol
         self.batch_size = 1
