@@ -16,7 +16,6 @@ from navarena_gym.envs.sensors.cameras import CameraRig
 from navarena_gym.envs.sensors.suite import SensorSuite
 from navarena_gym.envs.setup import Setup
 from navarena_gym.metrics.trajectory import Trajectory
-from navarena_gym.sampling.oracle import OracleAdvice
 from navarena_gym.tasks.agents import Step
 from navarena_gym.tasks.context import Context
 from navarena_gym.tasks.history import record_primitive
@@ -42,8 +41,7 @@ class EpisodeBatch:
         self.noise = Noise(setup.noise, self.generators)
         self.rig = CameraRig(setup.protocol, self.noise)
         self.sensors = SensorSuite(setup.sensors, self.context, taken=self.rig.sensor_spaces)
-        self.episodes: dict[int, Episode] = {}
-        self.advice: dict[int, OracleAdvice] = {}
+        self.episodes = self.context.episodes
         self.idle_count = slot_count  # Slots without a live episode.
         # Under `numeric_info`, the values that `closing_info`'s keys have until an episode ends.
         self.blank_closing_info: dict[str, Any] = {}
@@ -92,7 +90,7 @@ class EpisodeBatch:
         self.idle_count += bool(live[slot])
         live[slot] = False
         self.episodes.pop(slot, None)
-        self.advice.pop(slot, None)
+        self.context.oracles.pop(slot, None)
 
     def step(self, action_space: ActionSpace, actions: np.ndarray) -> None:
         """Apply `actions`, which `action_space` has checked, to the live slots."""

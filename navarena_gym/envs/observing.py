@@ -8,7 +8,7 @@ import numpy as np
 
 from navarena_gym.core.errors import ResetNeededError
 from navarena_gym.core.poses import rotation_of
-from navarena_gym.core.protocols import MOST_PANORAMA_VIEWS, Protocol
+from navarena_gym.core.protocols import MOST_PANORAMA_VIEWS, Action, Protocol
 from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import NO_POINTS, Episode
@@ -19,7 +19,6 @@ from navarena_gym.envs.sensors.panorama import REPRESENTATIONS, composite, direc
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE, draw_top_down
-from navarena_gym.sampling.oracle import OracleAdvice
 from navarena_gym.tasks.reachability import episode_problems
 from navarena_gym.tasks.task import Task
 
@@ -181,7 +180,6 @@ class Observing:
             there, or else in a straight line, or None if there is none.
         """
         pose, goals = self.pose, self._batch.context.goals[self._slot]
-        advice = self._batch.advice.setdefault(self._slot, OracleAdvice())
         path, goal = self.navmesh.path(pose["position"], goals), None
         if len(goals):
             end = path[-1] if len(path) else pose["position"]
@@ -191,8 +189,22 @@ class Observing:
             "goal": goal,
             "distance_to_goal": self._batch.simulator.agent(self._slot).distance,
             "shortest_path": path,
-            "oracle_action": advice.next_action(self.navmesh, self.protocol, self.trajectory),
+            "oracle_action": self.oracle_action(),
         }
+
+    def oracle_action(self) -> Action:
+        """Return the oracle's next action alone. Unlike `observe_privileged`, it is cheap to ask at every step."""
+        batch = self._begun()
+        batch.generators.start_call("oracle_action")
+        return batch.task.oracle_action(self._slot)
+
+    def reference_path_action(self) -> Action:
+        """Return the next action along the episode's `reference_path`, whichever way the task's own oracle goes.
+
+        It leads an agent that has strayed back to the route, and skips no detour. Without a reference path it takes the
+        shortest way.
+        """
+        return self._begun().task.reference_path_action(self._slot)
 
     def _begun(self) -> EpisodeBatch:
         if self._slot not in self._batch.episodes:

@@ -26,6 +26,7 @@ _ON_MESHES = {
     "ImageNav": "navarena_gym.tasks.imagenav:ImageNav",
     "InstanceImageNav": "navarena_gym.tasks.instance_imagenav:InstanceImageNav",
     "VLN": "navarena_gym.tasks.vln:VLN",
+    "VLN-v1": "navarena_gym.tasks.vln:VLNv1",
 }
 _ON_SPLATS = {
     "PointNav-Splat": "navarena_gym.tasks.splat_tasks:PointNavSplat",
@@ -33,10 +34,18 @@ _ON_SPLATS = {
     "ImageNav-Splat": "navarena_gym.tasks.splat_tasks:ImageNavSplat",
     "VLN-Splat": "navarena_gym.tasks.splat_tasks:VLNSplat",
 }
+
+
+def built_in_id(task: str, variant: str = "") -> str:
+    """Return the id of the built-in `task`, with `variant` before its version. A name that has no version is v0."""
+    name, _, version = task.partition("-v")
+    return f"NavArena/{name}{variant}-v{version or 0}"
+
+
 TASK_NAMES = tuple(_ON_MESHES)
-NATIVE_IDS = {f"NavArena/{task}-v0": {"task": task} for task in _ON_MESHES}
-SPLAT_IDS = {f"NavArena/{task}-v0": {"task": task} for task in _ON_SPLATS}
-HABITAT_IDS = {f"NavArena/{task}-Habitat-v0": {"task": task, "simulator": "habitat"} for task in _ON_MESHES}
+NATIVE_IDS = {built_in_id(task): {"task": task} for task in _ON_MESHES}
+SPLAT_IDS = {built_in_id(task): {"task": task} for task in _ON_SPLATS}
+HABITAT_IDS = {built_in_id(task, "-Habitat"): {"task": task, "simulator": "habitat"} for task in _ON_MESHES}
 HABITAT_LAB_ID = "NavArena/HabitatLab-v0"
 BUILT_IN_IDS = NATIVE_IDS | SPLAT_IDS | HABITAT_IDS
 

@@ -14,7 +14,7 @@ from navarena_gym.core.protocols import PROTOCOL_SETTINGS, Protocol
 from navarena_gym.core.settings import as_vector
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.envs.batch import EpisodeBatch
-from navarena_gym.sampling.oracle import OracleAdvice
+from navarena_gym.sampling.oracle import ShortestPathOracle
 from navarena_gym.tasks.history import Progress
 from navarena_gym.tasks.randomness import EpisodeSeed
 from navarena_gym.tasks.reachability import FARTHEST_FROM_THE_FLOOR
@@ -38,7 +38,7 @@ class EnvState:
     simulator: Any
     task: Any
     sensors: dict[str, Any]
-    advice: OracleAdvice | None
+    oracles: dict[type, ShortestPathOracle]
 
 
 def save_state(batch: EpisodeBatch) -> EnvState:
@@ -57,7 +57,7 @@ def save_state(batch: EpisodeBatch) -> EnvState:
         simulator=batch.simulator.get_state(_SLOT),
         task=batch.task.get_state(),
         sensors={sensor.key: sensor.get_state() for sensor in batch.sensors.sensors},
-        advice=copy.copy(batch.advice.get(_SLOT)),
+        oracles=_copies(batch.context.oracles.get(_SLOT, {})),
     )
 
 
@@ -80,7 +80,7 @@ def restore_state(batch: EpisodeBatch, state: EnvState) -> None:
     batch.task.set_state(state.task)
     for sensor in batch.sensors.sensors:
         sensor.set_state(state.sensors[sensor.key])
-    batch.advice[_SLOT] = copy.copy(state.advice) or OracleAdvice()
+    batch.context.oracles[_SLOT] = _copies(state.oracles)
 
 
 def teleport(batch: EpisodeBatch, position: ArrayLike, orientation: ArrayLike | None) -> None:
@@ -101,7 +101,11 @@ def teleport(batch: EpisodeBatch, position: ArrayLike, orientation: ArrayLike | 
     simulator.set_goals(_SLOT, batch.context.goals[_SLOT])  # This measures the distance from the new place.
     batch.history.replace_latest(_SLOT, simulator.agents)
     batch.history.progress["teleported"][_SLOT] = True
-    batch.advice.pop(_SLOT, None)
+    batch.context.oracles.pop(_SLOT, None)
+
+
+def _copies(oracles: dict[type, ShortestPathOracle]) -> dict[type, ShortestPathOracle]:
+    return {kind: copy.copy(oracle) for kind, oracle in oracles.items()}
 
 
 def _require_same_settings(batch: EpisodeBatch, state: object) -> None:

@@ -24,8 +24,9 @@ from navarena_gym.navmesh.stepping import fell_short, step
 # Costs are in forward steps. Turns are cheap, since scores count distance, but not free, or the agent would weave.
 _COST_OF_A_RADIAN, _COST_OF_A_COLLISION = 0.45, 0.5
 _GREED = 1.5
+# Both are powers of two, since they also size a hash table.
 _MOST_STRIDES = 1 << 18
-_VISITED_SLOTS = 1 << 18
+_STRIDES_TO_A_HORIZON = 1 << 11
 
 _STRIDE = np.dtype(
     [
@@ -48,32 +49,56 @@ class Gait(NamedTuple):
 
 
 def plan_strides(
-    navmesh: NavMesh, gait: Gait, position: ArrayLike, yaw: float, goals: ArrayLike, radius: float
+    navmesh: NavMesh,
+    gait: Gait,
+    position: ArrayLike,
+    yaw: float,
+    goals: np.ndarray,
+    radius: float,
+    horizon: float = math.inf,
 ) -> tuple[list[int], np.ndarray]:
-    """For each forward step, the left turns that come before it (negative for right); and the positions, start first.
+    """Plan a walk that ends within `radius` of a goal or, failing that, as near as the search came.
 
-    The plan ends within `radius` of a goal or, failing that, as near as the search came.
+    Args:
+        navmesh: The floor.
+        gait: The sizes of a step and a turn.
+        position: Where the walk begins.
+        yaw: The heading there, in radians.
+        goals: A result of `navmesh.locate`. Any of them will do.
+        radius: The geodesic distance from a goal at which the walk ends, in metres.
+        horizon: The walk also ends once it has come this many metres nearer, which saves most of the search.
+
+    Returns:
+        For each forward step, the left turns that come before it (negative for right); and the positions, start first.
     """
-    strides = np.empty(_MOST_STRIDES, _STRIDE)
-    strides[0] = (position, -1, 0, 0, False, 0, 0)
     gait = Gait(float(gait.step_size), float(gait.turn_angle), bool(gait.allow_sliding))
-    index = _search(navmesh.address, gait, float(yaw), navmesh.locate(goals), float(radius), strides)
+    # A small search is cheaper to set up, and is enough for a short walk unless the way is tight.
+    for size in [_STRIDES_TO_A_HORIZON] * (horizon < math.inf) + [_MOST_STRIDES]:
+        strides = np.empty(size, _STRIDE)
+        strides[0] = (position, -1, 0, 0, False, 0, 0)
+        index, is_done = _search(navmesh.address, gait, float(yaw), goals, float(radius), float(horizon), strides)
+        if is_done:
+            break
     backward, parents = [], strides["parent"]
     while index >= 0:
         backward.append(index)
         index = parents[index]
-    plan = strides[backward[::-1]]
-    return np.diff(plan["heading"]).tolist(), plan["position"].copy()
+    plan = np.array(backward[::-1])
+    headings = strides["heading"][plan]
+    return (headings[1:] - headings[:-1]).tolist(), strides["position"][plan]
 
 
 @kernel
-def _search(address: int, gait: Gait, yaw: float, goals: np.ndarray, radius: float, strides: np.ndarray) -> int:
+def _search(
+    address: int, gait: Gait, yaw: float, goals: np.ndarray, radius: float, horizon: float, strides: np.ndarray
+) -> tuple[int, bool]:
+    """Return the index of the walk's last stride, and whether a larger search would give the same."""
     surface = open_surface(address)
     scratch = new_scratch(len(surface.polygons))
     at_start, nearest = nearest_goal(surface, scratch, goals, as_point(strides[0].position), INFINITY)
     if not radius <= at_start < INFINITY:
-        return 0
-    queue, visited = np.empty(len(strides), QUEUED), np.zeros(_VISITED_SLOTS, np.bool_)
+        return 0, True
+    queue, visited = np.empty(len(strides), QUEUED), np.zeros(len(strides), np.bool_)
     cell = min(gait.step_size / 5, radius / 3)
     most_turns = int(math.pi / gait.turn_angle + 0.5)
     _survey(surface, scratch, strides[0], goals[nearest])
@@ -86,9 +111,11 @@ def _search(address: int, gait: Gait, yaw: float, goals: np.ndarray, radius: flo
         if not stride.taken:
             end = _take(surface, scratch, gait, yaw, strides[stride.parent], stride)
             if _has_arrived(surface, scratch, goals, end, radius):
-                return index
+                return index, True
             if _first_visit(visited, end, cell):
                 _survey(surface, scratch, stride, goals[nearest])
+                if stride.remaining < strides[0].remaining - horizon:
+                    return index, True
                 size = enqueue(queue, size, index, _priority(gait, stride.cost, stride.remaining))
                 best = index if stride.remaining < strides[best].remaining else best
             continue
@@ -100,7 +127,7 @@ def _search(address: int, gait: Gait, yaw: float, goals: np.ndarray, radius: flo
             queue[count].place = NOT_QUEUED
             size = enqueue(queue, size, count, _priority(gait, child.cost, stride.remaining - progress))
             count += 1
-    return best
+    return best, False
 
 
 @inlined
@@ -145,6 +172,6 @@ def _has_arrived(surface: Surface, scratch: Scratch, goals: np.ndarray, position
 @inlined
 def _first_visit(visited: np.ndarray, position: Point, cell: float) -> bool:
     x, y, z = int(np.floor(position[0] / cell)), int(np.floor(position[1])), int(np.floor(position[2] / cell))
-    slot = (x * 73856093 + y * 19349663 + z * 83492791) & (_VISITED_SLOTS - 1)
+    slot = (x * 73856093 + y * 19349663 + z * 83492791) & (len(visited) - 1)
     first, visited[slot] = not visited[slot], True
     return first

@@ -44,6 +44,11 @@ def direction_of(yaw: float) -> Direction:
     return -math.sin(yaw), -math.cos(yaw)
 
 
+def offset_between(start: Sequence[float], end: Sequence[float]) -> Direction:
+    """Return the direction from the point `start` to the point `end`, both `(x, z)`. Its length is their distance."""
+    return end[0] - start[0], end[1] - start[1]
+
+
 def turn_angle(before: Direction, after: Direction) -> float:
     """Return the turn from the direction `before` to `after`, in radians. It is positive to the left."""
     return math.atan2(before[1] * after[0] - before[0] * after[1], before[0] * after[0] + before[1] * after[1])

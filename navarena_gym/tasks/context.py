@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.protocols import Protocol
+from navarena_gym.core.protocols import Action, Protocol
 from navarena_gym.datasets.dataset import Dataset
+from navarena_gym.datasets.episode import Episode
 from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.sampling.oracle import ShortestPathOracle, Situation
 from navarena_gym.simulators.simulator import Simulator
 from navarena_gym.tasks.agents import Agents
 from navarena_gym.tasks.history import History
@@ -36,6 +38,21 @@ class Context:
         self.generators = Generators(self.history)
         self.goals: dict[int, np.ndarray] = {}  # Those that each slot's distance is measured to.
         self.first_goals = np.zeros((len(simulator.agents), 3))  # The first of each, in one array for kernels.
+        self.episodes: dict[int, Episode] = {}
+        # Each slot's oracles, by class. They are made when first asked, and dropped with the episode.
+        self.oracles: dict[int, dict[type, ShortestPathOracle]] = {}
+
+    def ask_oracle(self, slot: int, kind: type[ShortestPathOracle]) -> Action:
+        """Return the next action of the agent in `slot`, according to its oracle of the class `kind`."""
+        oracles = self.oracles.setdefault(slot, {})
+        if kind not in oracles:
+            oracles[kind] = kind()
+        history, navmesh = self.history, self.simulator.navmesh(slot)
+        steps = history.progress["steps"].item(slot)
+        so_far = history.states[slot, : steps + 1], history.actions[slot, :steps]
+        return oracles[kind].next_action(
+            Situation(navmesh, self.protocol, self.episodes[slot], self.goals[slot], *so_far)
+        )
 
     def note_goals(self, slot: int, goals: np.ndarray) -> None:
         """Record the (G, 3) goals that the simulator has been given for a slot."""

@@ -6,11 +6,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from navarena_gym.core.protocols import Protocol
+from navarena_gym.core.protocols import Action, Protocol
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.episode import Episode, as_goals
 from navarena_gym.datasets.releases import Family
 from navarena_gym.metrics.trajectory import Trajectory
+from navarena_gym.sampling.oracle import ShortestPathOracle
+from navarena_gym.sampling.route_oracle import RouteOracle
 from navarena_gym.sampling.site import Site
 from navarena_gym.tasks.agents import Step
 from navarena_gym.tasks.context import Component
@@ -115,6 +117,28 @@ class Task(Component):
             Finite numbers by name. Give the same names for every episode, since results report their means.
         """
         return {"path_length": trajectory.path_length, "steps_taken": len(trajectory.actions)}
+
+    def oracle_action(self, slot: int) -> Action:
+        """Return what an expert would do next, from wherever the agent has got to.
+
+        The `Oracle` agent and the environment's `oracle_action` and `observe_privileged` ask this. By default it takes
+        the shortest way to the present goals and stops there. It must leave the episode as it was.
+
+        Args:
+            slot: The agent's environment.
+        """
+        return self._context.ask_oracle(slot, ShortestPathOracle)
+
+    def reference_path_action(self, slot: int) -> Action:
+        """Return the next action along the episode's `reference_path`. Return it from `oracle_action` to teach routes.
+
+        An agent that has strayed is led back to the route, and to the far end of any detour that it has left out. With
+        no reference path, or after `set_goals` has set other goals, this takes the shortest way.
+
+        Args:
+            slot: The agent's environment.
+        """
+        return self._context.ask_oracle(slot, RouteOracle)
 
     def set_goals(self, slot: int, goals: ArrayLike) -> None:
         """Change what an agent is heading for. `distance`, the point goal sensor and the oracle follow at once.

@@ -9,6 +9,7 @@ import pytest
 from navarena_gym.benchmark.running.run import Run, RunSettings
 from navarena_gym.core.errors import SettingError, UnknownEpisodeError
 from navarena_gym.envs import episode_source
+from navarena_gym.envs.registration import built_in_id
 from navarena_gym.sampling import house_pool
 from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.tasks.objectnav import ObjectNav
@@ -20,6 +21,8 @@ DIGESTS = {
     ("RxR-CE", "demo"): "75f581d1c50d4f43",
     ("VLN", "val_seen"): "2f85bd436a7d1a74",
     ("VLN", "val_unseen"): "7c47a0781717db21",
+    ("VLN-v1", "val_seen"): "6207d0fa8f5a0790",
+    ("VLN-v1", "val_unseen"): "53986cebce315977",
     ("ImageNav", "val_seen"): "ddf2b70338a0317b",
     ("ImageNav", "val_unseen"): "f5da2c6ddc2eb2a9",
     ("InstanceImageNav", "val_seen"): "c1f16b60d2601512",
@@ -35,7 +38,7 @@ VOCABULARY_DIGEST = "55fb8f240b4b205d"
 
 
 def make(task, **arguments):
-    return gymnasium.make(f"NavArena/{task}-v0", sensors=[], **arguments).unwrapped
+    return gymnasium.make(built_in_id(task), sensors=[], **arguments).unwrapped
 
 
 def digest(content):
@@ -50,7 +53,7 @@ def essentials(episode):
 
 
 def success_rate(agent, task, split, episodes):
-    run = Run(RunSettings(f"NavArena/{task}-v0", agent, {"split": split, "goal_size": (1, 1)}, track="full"))
+    run = Run(RunSettings(built_in_id(task), agent, {"split": split, "goal_size": (1, 1)}, track="full"))
     return np.mean([run.runner.run(episode)["metrics"]["success"] for episode in episodes])
 
 

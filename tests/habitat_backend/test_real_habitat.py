@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env
 import worlds
 from navarena_gym import Action
 from navarena_gym.core.errors import InvalidActionError, ResetNeededError
-from navarena_gym.envs.registration import TASK_NAMES
+from navarena_gym.envs.registration import TASK_NAMES, built_in_id
 from navarena_gym.simulators.habitat.hosts import HabitatError, start_host
 
 pytestmark = [pytest.mark.usefixtures("habitat"), pytest.mark.filterwarnings("ignore:No .* data was found")]
@@ -47,8 +47,8 @@ def psnr(one, other):
 @pytest.mark.parametrize("task", TASK_NAMES)
 def test_every_task_runs_as_on_the_native_simulator(task):
     arguments = {"sensors": ["rgb", "depth", "semantic"], "scenes": ["house-1000000000-0-0"], **SMALL}
-    native = gymnasium.make(f"NavArena/{task}-v0", **arguments).unwrapped
-    with gymnasium.make(f"NavArena/{task}-Habitat-v0", **arguments).unwrapped as env:
+    native = gymnasium.make(built_in_id(task), **arguments).unwrapped
+    with gymnasium.make(built_in_id(task, "-Habitat"), **arguments).unwrapped as env:
         check_env(env, skip_render_check=True, skip_close_check=True)
         assert (env.observation_space, env.action_space) == (native.observation_space, native.action_space)
         (seen, info), (expected, _) = (one.reset(options={"episode_index": 1}) for one in (env, native))

@@ -32,6 +32,8 @@ class Leg:
         last_turn: The turn at its end, into the doorway or onto the stairs that come next.
         place: The kind of room that it lies in, `STAIRS`, or None in a scene that has no rooms.
         landmarks: What it passes. One thing may be listed under several names.
+        steps: The indices of the forward steps that it covers, in a stage that was walked.
+        may_be_called_straight: Whether "go straight" will do, if it has no turn to tell at its start.
     """
 
     length: float
@@ -40,6 +42,8 @@ class Leg:
     last_turn: float = 0.0
     place: str | None = None
     landmarks: tuple[Landmark, ...] = ()
+    steps: range = range(0)
+    may_be_called_straight: bool = True
 
 
 class Stage(NamedTuple):

@@ -58,6 +58,27 @@ def destination_names(house: House, item: Item) -> list[str]:
     return _distinct_names(item, (other for other in house.furniture if house.rooms[other.room].kind == kind))
 
 
+def shared_names(house: House, item: Item) -> dict[str, set[int]]:
+    """Find the names that pick out an item from its own room, but also fit something in another room of the same kind.
+
+    Args:
+        house: The house.
+        item: A piece of its furniture.
+
+    Returns:
+        For each such name, the indices of those other rooms.
+    """
+    if item.category in _FITTINGS:
+        return {}
+    kind = house.rooms[item.room].kind
+    alike = [one for one in house.furniture if one.category == item.category and house.rooms[one.room].kind == kind]
+    rooms = {
+        name: {one.room for one in alike if name in (one.category, f"{one.color} {one.category}")} - {item.room}
+        for name in _distinct_names(item, (one for one in alike if one.room == item.room))
+    }
+    return {name: others for name, others in rooms.items() if others}
+
+
 def place_at(house: House, position: Sequence[float]) -> Place:
     """Return the room or the flight of stairs of `house` in which the point `position` lies."""
     x, y, z = position
@@ -86,6 +107,7 @@ def _legs(house: House, stage: WalkedStage) -> list[Leg]:
                 last_turn=turn_angle(along, leaving),
                 place=place.kind if isinstance(place, Room) else STAIRS,
                 landmarks=_landmarks(house, place, points, stage.destination),
+                steps=range(first, last),
             )
         )
         facing = leaving

@@ -90,6 +90,11 @@ def write_room_by_room(route: RouteDescription, rng: PortableRandom) -> str:
     return " ".join(sentences)
 
 
+def can_tell_length(leg: Leg) -> bool:
+    """Return whether `write_room_by_room` gives the length of `leg`, if it passes no landmark."""
+    return _LONG_LEG <= leg.length < len(COUNTS) - 1
+
+
 def _distance(words: Phrasebook, metres: float) -> str:
     halves = max(0.5, round(metres * 2) / 2)
     return words["distance"][halves != 1].format(halves)
@@ -105,9 +110,9 @@ def _way_through(words: Phrasebook, leg: Leg, rng: PortableRandom) -> list[str]:
     if leg.landmarks:
         landmark = rng.choice(leg.landmarks)
         clauses.append(words.say("pass", item=landmark.name, side=landmark.side))
-    elif _LONG_LEG <= leg.length < len(COUNTS) - 1:
+    elif can_tell_length(leg):
         clauses.append(words.say("cover", count=COUNTS[round(leg.length)]))
-    return clauses or [words.say("straight")] * (leg.length >= 1)
+    return clauses or [words.say("straight")] * (leg.length >= 1 and leg.may_be_called_straight)
 
 
 def _way_on(words: Phrasebook, leg: Leg, rest: Sequence[Leg]) -> list[str]:
