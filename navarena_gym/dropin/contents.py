@@ -24,7 +24,7 @@ from navarena_gym.dropin.sim import (
     simulator,
     unsupported,
 )
-from navarena_gym.dropin.sim.follower import GreedyGeodesicFollower
+from navarena_gym.dropin.sim.follower import GreedyFollowerCodes, GreedyGeodesicFollower
 from navarena_gym.dropin.sim.navmesh_settings import NavMeshSettings
 from navarena_gym.dropin.sim.registry import registry
 from navarena_gym.dropin.utils import pictures, profiling, quaternions, settings
@@ -54,11 +54,12 @@ def module_contents() -> dict[str, Names]:
     """Return every module's names, but for its submodules."""
     control_names = _classes_of(controls)
     agent_names = _classes_of(agent) | control_names
-    nav_names = _classes_of(pathfinder, paths) | _named(GreedyGeodesicFollower, NavMeshSettings)
+    nav_names = _classes_of(pathfinder, paths) | _named(GreedyFollowerCodes, GreedyGeodesicFollower, NavMeshSettings)
     noise_names = _classes_of(noise) | _named(noise.make_sensor_noise_model)
     scene_names = _classes_of(scene_graph) | _named(simulator.SemanticScene)
     sensor_names = _classes_of(sensor_specs) | _named(sensors.CameraSensor, sensors.SensorFactory)
     sensor_names |= dict.fromkeys(("PinholeCamera", "Sensor", "VisualSensor"), sensors.CameraSensor)
+    sensor_names["FisheyeSensorSpec"] = sensor_specs.FisheyeSensorDoubleSphereSpec
     sim_names = _named(configuration.SimulatorConfiguration, unsupported.SimulatorBackend)
     simulator_names = _named(configuration.Configuration, simulator.Simulator)
     common_names = _exports_of(quaternions) | _named(pictures.colorize_ids)

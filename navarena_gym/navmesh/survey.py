@@ -43,6 +43,18 @@ class Survey:
         groups = (corners[islands == island] for island in range(islands.max() + 1))
         return np.array([np.linalg.norm(group - group.mean(axis=0), axis=1).max() for group in groups])
 
+    @functools.cached_property
+    def island_areas(self) -> np.ndarray:
+        """`NavMesh.island_areas`, added up in `float32` and polygon by polygon, which gives Habitat's last digit."""
+        polygons, triangles = self._records
+        a, b, c = triangles["corners"].transpose(1, 0, 2)
+        triangle_areas = np.linalg.norm(np.cross(b - a, c - b), axis=1) / 2
+        by_polygon = np.zeros(len(polygons), np.float32)
+        np.add.at(by_polygon, np.repeat(np.arange(len(polygons)), polygons["triangle_count"]), triangle_areas)
+        by_island = np.zeros(polygons["island"].max() + 1, np.float32)
+        np.add.at(by_island, polygons["island"], by_polygon)
+        return by_island
+
     def snap_to_island(self, point: ArrayLike, island: int) -> np.ndarray:
         """Return what `NavMesh.snap` would if the navmesh had only this island."""
         polygons, triangles = self._records

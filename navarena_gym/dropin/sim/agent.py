@@ -16,7 +16,7 @@ from navarena_gym.dropin.sim.sensor_specs import SensorSpec
 from navarena_gym.dropin.sim.sensors import CameraSensor, SensorSuite
 from navarena_gym.dropin.versions import followed_version
 
-_UNIT_TOLERANCE = 1e-5
+_UNIT_TOLERANCE = 1e-3  # Of the squared length.
 
 
 @attrs.define(slots=False)
@@ -62,7 +62,7 @@ class SixDOFPose:
         position, rotation = rotations.as_point(self.position), _as_xyzw(self.rotation)
         if not abs(sum(position)) < np.inf:
             raise ValueError(f"a position must be finite, not {self.position}")
-        if not abs(sum(value * value for value in rotation) - 1) <= 2 * _UNIT_TOLERANCE:
+        if not abs(sum(value * value for value in rotation) - 1) <= _UNIT_TOLERANCE:
             raise ValueError(f"a rotation must be a quaternion of unit length, not {self.rotation}")
         return position, rotations.normalized(rotation)
 

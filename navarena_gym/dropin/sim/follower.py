@@ -4,6 +4,7 @@ A plan is some turns one way and then a step forward. Each plan is scored by the
 step lengths, less the costs below, and the best is taken.
 """
 
+import enum
 import itertools
 import math
 from collections import deque
@@ -19,7 +20,20 @@ from navarena_gym.dropin.sim.pathfinder import PathFinder
 from navarena_gym.dropin.sim.paths import ShortestPath
 from navarena_gym.dropin.sim.scene_graph import SceneNode
 
-_FORWARD, _LEFT, _RIGHT, _STOP = "move_forward", "turn_left", "turn_right", "stop"
+
+class GreedyFollowerCodes(enum.IntEnum):
+    """The keys of a follower's `action_mapping`."""
+
+    ERROR = -2
+    STOP = -1
+    FORWARD = 0
+    LEFT = 1
+    RIGHT = 2
+
+
+_Plan = list[GreedyFollowerCodes]
+_, _STOP, _FORWARD, _LEFT, _RIGHT = GreedyFollowerCodes
+_CONTROLS = {_FORWARD: "move_forward", _LEFT: "turn_left", _RIGHT: "turn_right"}
 _TURN_COST, _COLLISION_COST, _NEAR_WALL_COST = 0.0125, 0.25, 0.05
 _NEAR_WALL = 0.2  # Metres.
 _GOOD_ENOUGH = 0.99  # No more turns are tried once a plan scores above this.
@@ -55,19 +69,19 @@ class GreedyGeodesicFollower:
         thrashing_threshold: int = 16,
     ) -> None:
         self.pathfinder, self.agent = pathfinder, agent
-        self._keys, self._specs = {_STOP: stop_key}, {}
-        for control, chosen_key in {_FORWARD: forward_key, _LEFT: left_key, _RIGHT: right_key}.items():
+        self.action_mapping, self._specs = {_STOP: stop_key}, {}
+        for (code, control), chosen_key in zip(_CONTROLS.items(), (forward_key, left_key, right_key)):
             keys = [key for key, action in agent.agent_config.action_space.items() if action.name == control]
             if len(keys) != 1:
                 raise AssertionError(f"The follower needs one action whose control is {control}, but has {len(keys)}")
-            self._keys[control] = keys[0] if chosen_key is None else chosen_key
-            self._specs[control] = agent.agent_config.action_space[keys[0]].actuation
-            check_number(f"the amount of {control}", self._specs[control].amount)
+            self.action_mapping[code] = keys[0] if chosen_key is None else chosen_key
+            self._specs[code] = agent.agent_config.action_space[keys[0]].actuation
+            check_number(f"the amount of {control}", self._specs[code].amount)
         self.forward_spec, self.left_spec, self.right_spec = self._specs.values()
         self.goal_radius = 0.75 * self.forward_spec.amount if goal_radius is None else goal_radius
         self._turn_counts = _turn_counts(math.radians(self.left_spec.amount))
         self._fix_thrashing = fix_thrashing
-        self._recent: deque[str] = deque(maxlen=thrashing_threshold)
+        self._recent: deque[GreedyFollowerCodes] = deque(maxlen=thrashing_threshold)
         self._path = ShortestPath()
         self.reset()
 
@@ -75,7 +89,7 @@ class GreedyGeodesicFollower:
         """Forget the actions so far. A new goal does this by itself."""
         self.last_goal: Any = None
         self._recent.clear()
-        self._committed: list[str] = []
+        self._committed: _Plan = []
 
     def next_action_along(self, goal_pos: Any) -> Any:
         """Return the key of the action to take now, or `stop_key` on arrival.
@@ -92,7 +106,7 @@ class GreedyGeodesicFollower:
             plan = self._best_plan(self.agent.scene_node)
             self._committed = plan if self._fix_thrashing and self._is_thrashing() else plan[:1]
         self._recent.append(self._committed.pop(0))
-        return self._keys[self._recent[-1]]
+        return self.action_mapping[self._recent[-1]]
 
     def find_path(self, goal_pos: Any) -> list[Any]:
         """Return the keys of all the actions to the goal, ending with `stop_key`. The agent does not move.
@@ -102,12 +116,12 @@ class GreedyGeodesicFollower:
         """
         self.reset()
         self._path.requested_end = goal_pos
-        node, actions = _copy_of(self.agent.scene_node), list[str]()
+        node, actions = _copy_of(self.agent.scene_node), _Plan()
         while len(actions) < _MOST_ACTIONS:
             plan = self._best_plan(node)
             actions += plan
             if plan == [_STOP]:
-                return [self._keys[action] for action in actions]
+                return [self.action_mapping[action] for action in actions]
             for action in plan:
                 self._apply(action, node)
         raise GreedyFollowerError(f"The follower did not reach {as_point(goal_pos)} in {_MOST_ACTIONS:,} actions")
@@ -116,7 +130,7 @@ class GreedyGeodesicFollower:
         alternates = all({a, b} == {_LEFT, _RIGHT} for a, b in itertools.pairwise(self._recent))
         return len(self._recent) == self._recent.maxlen and alternates
 
-    def _best_plan(self, node: SceneNode) -> list[str]:
+    def _best_plan(self, node: SceneNode) -> _Plan:
         remaining = self._distance_from(node)
         if remaining == math.inf:
             raise GreedyFollowerError(f"There is no way from {node.xyz} to {as_point(self._path.requested_end)}")
@@ -145,8 +159,8 @@ class GreedyGeodesicFollower:
         gain = (remaining - self._distance_from(node)) / self.forward_spec.amount
         return gain - _COLLISION_COST * collided - _NEAR_WALL_COST * is_near_wall
 
-    def _apply(self, control: str, node: SceneNode) -> bool:
-        return self.agent.controls.action(node, control, self._specs[control], apply_filter=True)
+    def _apply(self, code: GreedyFollowerCodes, node: SceneNode) -> bool:
+        return self.agent.controls.action(node, _CONTROLS[code], self._specs[code], apply_filter=True)
 
     def _distance_from(self, node: SceneNode) -> float:
         self._path.requested_start = node.xyz

@@ -8,11 +8,13 @@ import numpy as np
 
 from navarena_gym.dropin.magnum.ranges import Range3D
 from navarena_gym.dropin.magnum.vectors import Vector3
+from navarena_gym.dropin.sim.points import PointArray
 
 __all__ = ["BACK", "FRONT", "GRAVITY", "LEFT", "RIGHT", "UP", "Ray", "get_transformed_bb"]
 
-RIGHT, UP, BACK = np.eye(3, dtype=np.float32)
-LEFT, GRAVITY, FRONT = -np.eye(3, dtype=np.float32)
+# These are made while habitat-lab is still importing, before its version is known.
+RIGHT, UP, BACK = (axis.view(PointArray) for axis in np.eye(3, dtype=np.float32))
+LEFT, GRAVITY, FRONT = -RIGHT, -UP, -BACK
 
 
 @attrs.define

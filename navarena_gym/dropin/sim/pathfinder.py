@@ -16,6 +16,7 @@ from navarena_gym.dropin.magnum.vectors import Vector3
 from navarena_gym.dropin.rotations import as_point
 from navarena_gym.dropin.sim.navmesh_settings import NavMeshSettings
 from navarena_gym.dropin.sim.paths import MultiGoalShortestPath, ShortestPath
+from navarena_gym.dropin.sim.points import habitat_point
 from navarena_gym.dropin.versions import followed_version
 from navarena_gym.navmesh import batch_queries
 from navarena_gym.navmesh.file_format import as_version_1, as_version_2
@@ -33,13 +34,13 @@ class HitRecord:
     """The nearest wall.
 
     Attributes:
-        hit_pos: Its nearest point; NaN if no wall is within reach.
+        hit_pos: Its nearest point. Like the normal, it means nothing if no wall is within reach.
         hit_normal: The unit vector from there to the point that was asked about.
         hit_dist: The distance in plan, or the reach if no wall is within it.
     """
 
-    hit_pos: np.ndarray = attrs.field(factory=lambda: np.zeros(3, np.float32))
-    hit_normal: np.ndarray = attrs.field(factory=lambda: np.zeros(3, np.float32))
+    hit_pos: Any = attrs.field(default=(0, 0, 0), converter=habitat_point)
+    hit_normal: Any = attrs.field(default=(0, 0, 0), converter=habitat_point)
     hit_dist: float = 0.0
 
 
@@ -48,14 +49,14 @@ def _as_rows(point: Any) -> np.ndarray:
 
 
 def _like(given: Any, point: np.ndarray) -> Any:
-    return Vector3(point) if isinstance(given, Vector3) else point
+    return Vector3(point) if isinstance(given, Vector3) else habitat_point(point)
 
 
 class PathFinder:
     """Answers questions about a navmesh.
 
-    Points may be any sequence of three numbers. They come back as `float32` arrays, except that `try_step` and
-    `snap_point` answer a `magnum.Vector3` with another. An `island_index` of -1 means every island.
+    Points may be any sequence of three numbers. They come back as `habitat_point` makes them, except that `try_step`
+    and `snap_point` always answer a `magnum.Vector3` with another. An `island_index` of -1 means every island.
     """
 
     def __init__(self) -> None:
@@ -120,22 +121,22 @@ class PathFinder:
     def num_islands(self) -> int:
         return len(self._survey.island_radii)
 
-    def get_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+    def get_bounds(self) -> tuple[Any, Any]:
         """Return the lower and the upper corner of the scene that the navmesh was baked from."""
-        lower, upper = self._survey.box.copy()
+        lower, upper = map(habitat_point, self._survey.box)
         return lower, upper
 
     def seed(self, new_seed: int) -> None:
         """Seed the random points. They are spread as Habitat's are, but are not the same points."""
         self._rng = np.random.default_rng(int(new_seed) % 2**32)
 
-    def get_random_navigable_point(self, max_tries: int = 10, island_index: int = ALL_ISLANDS) -> np.ndarray:
+    def get_random_navigable_point(self, max_tries: int = 10, island_index: int = ALL_ISLANDS) -> Any:
         """Return a point drawn evenly from the navmesh or from one island. The first try always succeeds."""
-        return self.navmesh.random_points(1, self._rng, self._island(island_index))[0]
+        return habitat_point(self.navmesh.random_points(1, self._rng, self._island(island_index))[0])
 
     def get_random_navigable_point_near(
         self, circle_center: Any, radius: float, max_tries: int = 100, island_index: int = ALL_ISLANDS
-    ) -> np.ndarray:
+    ) -> Any:
         """Return a point drawn evenly from the navmesh within `radius` of a centre, or NaN if none is found."""
         centre, corners = _as_rows(circle_center)[0], self._triangles(island_index)
         corners = corners[((corners.min(axis=1) < centre + radius) & (corners.max(axis=1) > centre - radius)).all(1)]
@@ -145,8 +146,8 @@ class PathFinder:
             chosen = self._rng.choice(len(areas), _POINTS_A_TRY, p=areas / areas.sum())
             points = np.einsum("nc,ncx->nx", self._rng.dirichlet([1, 1, 1], _POINTS_A_TRY), corners[chosen])
             for point in points[np.linalg.norm(points - centre, axis=1) < radius][:1]:
-                return point.astype(np.float32)
-        return np.full(3, np.nan, np.float32)
+                return habitat_point(point)
+        return habitat_point([np.nan] * 3)
 
     def find_path(self, path: ShortestPath | MultiGoalShortestPath) -> bool:
         """Fill in a path's `geodesic_distance` and `points`, and return whether there is a way."""
@@ -190,7 +191,8 @@ class PathFinder:
     def island_area(self, island_index: int = ALL_ISLANDS) -> float:
         """Return the area of an island in square metres."""
         island = self._island(island_index)
-        return float(np.float32(self.navmesh.area if island is None else self.navmesh.island_areas[island]))
+        areas = self._survey.island_areas
+        return float(np.cumsum(areas)[-1] if island is None else areas[island])
 
     def distance_to_closest_obstacle(self, pt: Any, max_search_radius: float = 2.0) -> float:
         """Return the distance in plan to the nearest wall, or `max_search_radius` if none is nearer."""
@@ -199,7 +201,7 @@ class PathFinder:
 
     def closest_obstacle_surface_point(self, pt: Any, max_search_radius: float = 2.0) -> HitRecord:
         """Return the nearest wall within `max_search_radius`."""
-        found = np.full((2, 3), np.nan, np.float32)
+        found = np.zeros((2, 3), np.float32)
         distance = find_nearest_wall(self.navmesh.address, _as_rows(pt)[0], float(max_search_radius), found)
         if distance == math.inf:
             return HitRecord(hit_dist=distance)
@@ -216,9 +218,9 @@ class PathFinder:
         check_number("meters_per_pixel", meters_per_pixel)
         return self._survey.island_map(meters_per_pixel, height, eps)
 
-    def build_navmesh_vertices(self, island_index: int = ALL_ISLANDS) -> list[np.ndarray]:
+    def build_navmesh_vertices(self, island_index: int = ALL_ISLANDS) -> list[Any]:
         """Return the corners of the navmesh's triangles, three for each."""
-        return list(self._triangles(island_index).reshape(-1, 3))
+        return list(map(habitat_point, self._triangles(island_index).reshape(-1, 3)))
 
     def build_navmesh_vertex_indices(self, island_index: int = ALL_ISLANDS) -> list[int]:
         """Return the triangles, as indices into `build_navmesh_vertices`."""

@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 
 from navarena_gym.dropin.rotations import as_point
+from navarena_gym.dropin.sim.points import habitat_point
 from navarena_gym.navmesh import batch_queries
 from navarena_gym.navmesh.navmesh import NavMesh
+
+_SAME_POINT = 1e-5
+_SNAP_HEIGHTS = 8.0  # Metres. Points that are farther apart cannot snap to one point.
 
 
 class _Path:
@@ -19,7 +23,7 @@ class _Path:
 
     @property
     def requested_start(self) -> Any:
-        return self._start
+        return habitat_point(self._start)
 
     @requested_start.setter
     def requested_start(self, point: Any) -> None:
@@ -39,9 +43,18 @@ class _Path:
         self.geodesic_distance = distances.item()
         self._points = None if self.geodesic_distance < math.inf else []
         self._untraced = navmesh, starts[0], goals[nearest[0]] if self._points is None else None
+        if self.geodesic_distance < _SNAP_HEIGHTS:
+            self._forgive_height(navmesh, goals["snapped"])
+
+    def _forgive_height(self, navmesh: NavMesh, snapped_ends: np.ndarray) -> None:
+        """If the start and an end snap to one point, Habitat says 0, however far one is above the other."""
+        if (np.abs(snapped_ends[:, ::2] - self._start[::2]).max(axis=1) < _SAME_POINT).any():
+            snapped = navmesh.snap(self._start)
+            if (np.abs(snapped_ends - snapped).max(axis=1) < _SAME_POINT).any():
+                self.geodesic_distance, self._points = 0.0, [snapped, snapped]
 
     @property
-    def points(self) -> list[np.ndarray]:
+    def points(self) -> list[Any]:
         """The corners of the way, with both ends. It is empty if there is no way."""
         if self._points is None:
             navmesh, start, goal = self._untraced
@@ -49,7 +62,7 @@ class _Path:
             corners = corners[: batch_queries.trace_path(navmesh.address, start, goal, corners)]
             distinct = corners[np.append(True, np.diff(corners, axis=0).any(axis=1))]
             self._points = list(distinct if len(distinct) > 1 else distinct[[0, 0]])
-        return [point.copy() for point in self._points]
+        return list(map(habitat_point, self._points))
 
     @points.setter
     def points(self, points: Any) -> None:
@@ -69,7 +82,7 @@ class ShortestPath(_Path):
 
     @property
     def requested_end(self) -> Any:
-        return self._ends[0].copy()
+        return habitat_point(self._ends[0])
 
     @requested_end.setter
     def requested_end(self, point: Any) -> None:
@@ -81,7 +94,7 @@ class MultiGoalShortestPath(_Path):
 
     @property
     def requested_ends(self) -> Any:
-        return list(self._ends.copy())
+        return list(map(habitat_point, self._ends))
 
     @requested_ends.setter
     def requested_ends(self, points: Any) -> None:
@@ -92,4 +105,4 @@ class MultiGoalShortestPath(_Path):
         """Which of `requested_ends` the way leads to, or -1 if there is no way."""
         if not (points := self.points):
             return -1
-        return int(np.linalg.norm(self._ends - points[-1], axis=1).argmin())
+        return int(np.linalg.norm(self._ends - np.array(points[-1]), axis=1).argmin())

@@ -1,5 +1,6 @@
 """The tree of nodes that carries agents and their sensors."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from navarena_gym.dropin import rotations
 from navarena_gym.dropin.magnum.angles import radians_of
 from navarena_gym.dropin.magnum.matrices import Matrix4, rotation_rows
 from navarena_gym.dropin.magnum.quaternions import Quaternion
+from navarena_gym.dropin.magnum.ranges import Range3D
 from navarena_gym.dropin.magnum.vectors import Vector3
 from navarena_gym.dropin.rotations import Point, Rotation, as_point
 
@@ -133,11 +135,26 @@ class SceneNode:
         self.rotate_local(angle, rotations.Z_AXIS)
 
 
-class SceneGraph:
-    """Holds a root node, under which an agent can be made without a simulator."""
+class _RootNode(SceneNode):
+    def __init__(self, measure_scene: Callable[[], Range3D]) -> None:
+        super().__init__()
+        self.compute_cumulative_bb = measure_scene
 
-    def __init__(self) -> None:
-        self._root = SceneNode()
+    @property
+    def cumulative_bb(self) -> Range3D:
+        """The box round the scene."""
+        return self.compute_cumulative_bb()
+
+
+class SceneGraph:
+    """Holds a root node, under which an agent can be made without a simulator.
+
+    Args:
+        measure_scene: Returns the box round the scene, for the root's `cumulative_bb`. A simulator gives this.
+    """
+
+    def __init__(self, measure_scene: Callable[[], Range3D] = Range3D) -> None:
+        self._root = _RootNode(measure_scene)
 
     def get_root_node(self) -> SceneNode:
         return self._root

@@ -10,6 +10,7 @@ import numpy as np
 from navarena_gym.dropin.magnum.angles import Deg, Rad
 from navarena_gym.dropin.magnum.vectors import Color4
 from navarena_gym.dropin.rotations import as_point
+from navarena_gym.dropin.sim.points import habitat_point
 from navarena_gym.rendering.camera import NEAR_PLANE
 
 
@@ -17,21 +18,23 @@ class SensorType(enum.IntEnum):
     """What a sensor records."""
 
     NONE = 0
-    COLOR = 1
-    DEPTH = 2
-    SEMANTIC = 4
-    AUDIO = 10
+    CUSTOM = 1
+    COLOR = 2
+    DEPTH = 3
+    SEMANTIC = 5
+    AUDIO = 6
 
 
 class SensorSubType(enum.IntEnum):
     """How a sensor projects."""
 
     NONE = 0
-    PINHOLE = 1
-    ORTHOGRAPHIC = 2
-    FISHEYE = 3
-    EQUIRECTANGULAR = 4
-    IMPULSERESPONSE = 5
+    CUSTOM = 1
+    PINHOLE = 2
+    ORTHOGRAPHIC = 3
+    FISHEYE = 4
+    EQUIRECTANGULAR = 5
+    IMPULSERESPONSE = 6
 
 
 class FisheyeSensorModelType(enum.IntEnum):
@@ -43,8 +46,8 @@ class FisheyeSensorModelType(enum.IntEnum):
 _EQUAL_ARRAYS = attrs.cmp_using(np.array_equal)
 
 
-def _as_vector(values: Any) -> np.ndarray:
-    return np.array(as_point(values), np.float32)
+def _as_point(values: Any) -> Any:
+    return habitat_point(as_point(values))
 
 
 def _as_size(values: Any) -> np.ndarray:
@@ -63,7 +66,7 @@ class SensorSpec:
         uuid: The key of its observations.
         resolution: The height and the width.
         position: Its place on the agent.
-        orientation: Radians about the agent's X axis, then about the new Y axis, and then about the new Z axis.
+        orientation: Radians about the agent's X axis, then about its Y axis, and then about its Z axis.
         parameters: The strings `hfov`, in degrees, and `near` and `far`, in metres.
         noise_model: The name of a noise model in the registry, which is made with `noise_model_kwargs`.
     """
@@ -72,8 +75,8 @@ class SensorSpec:
     sensor_type: SensorType = SensorType.COLOR
     sensor_subtype: Any = SensorSubType.PINHOLE
     resolution: np.ndarray = attrs.field(default=(84, 84), converter=_as_size, eq=_EQUAL_ARRAYS)
-    position: np.ndarray = attrs.field(default=(0, 1.5, 0), converter=_as_vector, eq=_EQUAL_ARRAYS)
-    orientation: np.ndarray = attrs.field(default=(0, 0, 0), converter=_as_vector, eq=_EQUAL_ARRAYS)
+    position: Any = attrs.field(default=(0, 1.5, 0), converter=_as_point, eq=_EQUAL_ARRAYS)
+    orientation: Any = attrs.field(default=(0, 0, 0), converter=_as_point, eq=_EQUAL_ARRAYS)
     parameters: dict[str, str] = attrs.field(factory=dict)
     noise_model: str = "None"
     noise_model_kwargs: dict[str, Any] = attrs.field(factory=dict)
@@ -105,7 +108,6 @@ class VisualSensorSpec(SensorSpec):
         clear_color: The colour where nothing is drawn.
     """
 
-    uuid: str = "rgba_camera"
     resolution: np.ndarray = attrs.field(default=(128, 128), converter=_as_size, eq=_EQUAL_ARRAYS)
     near: float = NEAR_PLANE
     far: float = 1000.0
@@ -133,6 +135,7 @@ class EquirectangularSensorSpec(VisualSensorSpec):
         cubemap_size: The side of the six square pictures that it is made from. By default, its own shorter side.
     """
 
+    uuid: str = "equirectangular"
     sensor_subtype: Any = SensorSubType.EQUIRECTANGULAR
     cubemap_size: int | None = None
 
@@ -147,6 +150,7 @@ class FisheyeSensorDoubleSphereSpec(VisualSensorSpec):
         cubemap_size: As for `EquirectangularSensorSpec`.
     """
 
+    uuid: str = "fisheye"
     sensor_subtype: Any = SensorSubType.FISHEYE
     sensor_model_type: FisheyeSensorModelType = FisheyeSensorModelType.DOUBLE_SPHERE
     focal_length: Any = (0.0, 0.0)

@@ -57,7 +57,7 @@ class CameraSensor:
         self.node.xyz, self.node.xyzw = rotations.as_point(self._spec.position), rotations.IDENTITY
         for angle, axis in zip(self._spec.orientation.tolist(), (rotations.X_AXIS, rotations.Y_AXIS, rotations.Z_AXIS)):
             if angle:
-                self.node.turn_local(angle, axis)
+                self.node.xyzw = rotations.multiply(rotations.about_axis(angle, axis), self.node.xyzw)
 
     def set_projection_params(self, spec: SensorSpec) -> None:
         """Take the field of view and the clipping planes from some settings."""

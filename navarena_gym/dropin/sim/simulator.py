@@ -30,6 +30,8 @@ from navarena_gym.navmesh.navmesh import NavMesh
 
 Observations = dict[str, Any]
 
+_CLOCK_TICK = 0.008  # Seconds.
+
 
 @attrs.define
 class SemanticScene:
@@ -84,7 +86,10 @@ class Simulator(SimulatorBackend):
         pathfinder = _open_pathfinder(stage, config, version)
 
         self.config, self.pathfinder, self.__stage = config, pathfinder, stage
-        self._stage_renderer, self.__graph, self.__world_time = StageRenderer(stage), SceneGraph(), 0.0
+        self._stage_renderer, self.__graph = StageRenderer(stage), SceneGraph(stage.measure if stage else Range3D)
+        self.__world_time, self.frustum_culling = 0.0, settings.frustum_culling
+        # 0.1.7 takes headings from NumPy's global generator, so a seeded script's later draws depend on it.
+        self.__headings = np.random if version == "0.1.7" else np.random.RandomState(settings.random_seed)
         self._default_agent_id = settings.default_agent_id
         root, controls = self.__graph.get_root_node(), ObjectControls(self.step_filter)
         self.agents = [Agent(root.create_child(), agent, controls=attrs.evolve(controls)) for agent in config.agents]
@@ -108,7 +113,9 @@ class Simulator(SimulatorBackend):
         self.close()
 
     def seed(self, new_seed: int) -> None:
-        """Seed the path finder's random points. Noise follows `np.random.seed`."""
+        """Seed the path finder's random points and the agents' first headings. Noise follows `np.random.seed`."""
+        if self.__headings is not np.random:
+            self.__headings.seed(new_seed % 2**32)
         self.pathfinder.seed(new_seed)
 
     def get_agent(self, agent_id: int) -> Agent:
@@ -125,7 +132,7 @@ class Simulator(SimulatorBackend):
             initial_state = AgentState()
             if self.pathfinder.is_loaded:
                 initial_state.position = self.pathfinder.get_random_navigable_point()
-                initial_state.rotation = quaternion.from_rotation_vector([0, np.random.uniform(0, math.tau), 0])
+                initial_state.rotation = quaternion.from_rotation_vector([0, self.__headings.uniform(0, math.tau), 0])
         agent = self.get_agent(agent_id)
         agent.set_state(initial_state, is_initial=True)
         self.__last_state[agent_id] = agent.get_state()
@@ -173,6 +180,8 @@ class Simulator(SimulatorBackend):
 
     def __observe(self, agent_id: int) -> Observations:
         sensors = self.__sensors[agent_id]
+        if self.navmesh_visualization:
+            warnings.warn("navmesh_visualization is on, but NavArena Gym does not draw the navmesh", stacklevel=1)
         pictures = self._stage_renderer.draw([sensor._sensor_object for sensor in sensors.values()])
         return {uuid: sensor._noise_model(picture) for (uuid, sensor), picture in zip(sensors.items(), pictures)}
 
@@ -231,8 +240,8 @@ class Simulator(SimulatorBackend):
         return self.__sensors[self._default_agent_id]
 
     def step_world(self, dt: float = 1 / 60) -> float:
-        """Advance the clock, and return its new time. Nothing else in the scene moves."""
-        self.__world_time += dt
+        """Advance the clock by whole ticks of 8 ms, and return its new time. Nothing else in the scene moves."""
+        self.__world_time += math.ceil(dt / _CLOCK_TICK) * _CLOCK_TICK
         return self.__world_time
 
     step_physics = step_world
@@ -254,10 +263,15 @@ class Simulator(SimulatorBackend):
     @property
     def scene_aabb(self) -> Range3D:
         """The box round the scene's mesh."""
-        if self.__stage is None:
-            return Range3D()
-        vertices = self.__stage.scene().load_mesh(colored=False).vertices
-        return Range3D(vertices.min(axis=0), vertices.max(axis=0))
+        return self.__stage.measure() if self.__stage else Range3D()
+
+    @property
+    def active_dataset(self) -> str:
+        return self.config.sim_cfg.scene_dataset_config_file
+
+    @property
+    def gpu_device(self) -> int:
+        return self.config.sim_cfg.gpu_device_id
 
     @property
     def curr_scene_name(self) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from navarena_gym.core.errors import DataNotFoundError
+from navarena_gym.dropin.magnum.ranges import Range3D
 from navarena_gym.dropin.sim.errors import refuse
 from navarena_gym.scenes.meshes.file_scene import FileScene
 from navarena_gym.scenes.meshes.mesh_file import MESH_SUFFIXES, MeshFile
@@ -44,6 +45,11 @@ class Stage:
     def scene(self, scale: float = 1.0) -> FileScene:
         """Return the mesh, with its materials read as Habitat reads them."""
         return FileScene.from_file(MeshFile(self.path, self.up_axis, scale, self._materials), None, checked=False)
+
+    def measure(self) -> Range3D:
+        """Return the box round the mesh."""
+        vertices = self.scene().load_mesh(colored=False).vertices
+        return Range3D(vertices.min(axis=0), vertices.max(axis=0))
 
     def refuse_annotations(self, user: str) -> None:
         """Raise `UnsupportedError` if the scene has annotations, since answering as if it had none would be wrong.

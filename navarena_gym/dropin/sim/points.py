@@ -1,0 +1,63 @@
+"""The type in which points are returned. It was a NumPy array up to 0.2.4, and is a `magnum.Vector3` in 0.3.3."""
+
+from typing import Any
+
+import numpy as np
+
+from navarena_gym.dropin.magnum.vectors import Vector3
+from navarena_gym.dropin.versions import followed_version
+
+_VECTOR_MEMBERS = ("x", "y", "z", "length", "normalized", "resized", "is_normalized", "is_zero")
+
+
+class PointArray(np.ndarray):
+    """An array that also answers as a `Vector3` does, for code that does not say which release it was written for.
+
+    `a == b` gives the array of answers, whose truth is that of all of them.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _VECTOR_MEMBERS or self.shape != (3,):
+            raise AttributeError(f"an array has no attribute {name!r}")
+        return getattr(Vector3(self), name)
+
+    def __array_wrap__(self, result: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """Only a result that is still a point keeps this type."""
+        plain = np.asarray(result)
+        return plain.view(PointArray) if plain.shape == (3,) and plain.dtype.kind == "f" else plain[()]
+
+    def __eq__(self, other: Any) -> Any:
+        return np.asarray(np.asarray(self) == other).view(_AllEqual)
+
+    def __ne__(self, other: Any) -> Any:
+        return np.asarray(np.asarray(self) != other).view(_AnyDifferent)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Data that a script collects must open without NavArena Gym."""
+        return np.asarray(self).__reduce_ex__(protocol)
+
+    def dot(self, *others: Any, **keywords: Any) -> Any:
+        """Return the product with another array, or with no argument the squared length."""
+        return np.asarray(self).dot(*others, **keywords) if others else Vector3(self).dot()
+
+
+class _AllEqual(np.ndarray):
+    def __bool__(self) -> bool:
+        return bool(np.asarray(self).all())
+
+
+class _AnyDifferent(np.ndarray):
+    def __bool__(self) -> bool:
+        return bool(np.asarray(self).any())
+
+
+def habitat_point(values: Any) -> Any:
+    """Return three numbers in the type of the release that is followed, as a copy."""
+    version = followed_version()
+    if version == "0.3.3":
+        return Vector3(values)
+    point = np.array(values, np.float32)
+    return point if version else point.view(PointArray)
