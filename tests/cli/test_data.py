@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import worlds
+from navarena_gym.envs.registration import built_in_id
 from navarena_gym.storage.locks import lock_output
 
 R2R = "R2R_VLNCE_v1-3_preprocessed"
@@ -109,11 +110,11 @@ def test_check_without_data_says_where_it_looked(navarena):
     [
         ("RxR-CE", "demo", ()),
         ("ObjectNav", "minival", ()),
-        *((task, "train", ("--num-houses", 1)) for task in ("PointNav", "VLN", "InstanceImageNav")),
+        *((task, "train", ("--num-houses", 1)) for task in ("PointNav", "VLN", "VLN-v1", "InstanceImageNav")),
     ],
 )
 def test_an_exported_split_gives_the_same_records(navarena, task, split, more):
-    env = f"NavArena/{task}-v0"
+    env = built_in_id(task)
     output = navarena("data", "export", "--env", env, "--split", split, *more, "--output-dir", "my copy")
     oracle = ("--agent-class", "Oracle", "--track", "full", "--num-episodes", 10)
     assert "generated data" in navarena("eval", *shlex.split(output.splitlines()[-1]), *oracle, "--output-dir", "a")

@@ -241,6 +241,17 @@ def test_an_id_belongs_to_one_task(register):
         register_task("two words", Other)
 
 
+def test_a_task_can_have_its_own_oracle(register):
+    class LookAroundFirst(PointNav):
+        def oracle_action(self, slot):
+            return Action.LEFT if self.agents.step_count[slot] < 36 else super().oracle_action(slot)
+
+    env = gymnasium.make(register(LookAroundFirst), sensors=[], **HOUSE).unwrapped
+    env.reset(seed=0)
+    follow_the_oracle(env)
+    assert env.trajectory.success and (env.trajectory.actions[:36] == Action.LEFT).all()
+
+
 def test_an_installed_package_declares_its_task(tmp_path):
     (tmp_path / "their_tasks.py").write_text("import navarena_gym\nclass Idle(navarena_gym.Task): pass\n")
     info = tmp_path / "their_tasks-1.0.dist-info"
