@@ -51,7 +51,8 @@ class OracleAgent(_Expert):
         episode, pose, goals = self._episode, self._episode.pose(), self._goals()
         if self._reached_goals is not None and np.array_equal(goals, self._reached_goals):
             return [Action.STOP]
-        position, yaw, actions = pose["position"], yaw_of(pose["orientation"].tolist()), []
+        position, yaw = pose["position"], yaw_of(pose["orientation"].tolist())
+        actions: list[Action] = []
         # A noisy step does not end where it was planned to, so only the first of a plan is taken.
         is_noisy = bool(episode.protocol.motion_noise)
         while self._waypoints:

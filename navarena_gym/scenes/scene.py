@@ -16,11 +16,20 @@ class Scene(ABC):
     """Scenes are small hashable descriptions. Equal ones share whatever has been loaded for them."""
 
     @abstractmethod
-    def load_navmesh(self, body: Body) -> NavMesh: ...
+    def load_navmesh(self, body: Body) -> NavMesh:
+        """Return the floor on which a body can walk.
+
+        Args:
+            body: The body's size, and the settings of a bake.
+        """
 
     @abstractmethod
     def load_mesh(self, colored: bool) -> Mesh:
-        """Without `colored`, only the shape and labels, which may be far quicker to make."""
+        """Return the scene's triangles, in the world's frame.
+
+        Args:
+            colored: Whether to include colours and textures. The shape and labels alone may be far quicker to make.
+        """
 
     @property
     def has_splats(self) -> bool:
@@ -28,36 +37,44 @@ class Scene(ABC):
         return False
 
     def load_splats(self) -> Splats:
+        """Return the splats of a scene that `has_splats`, in the world's frame."""
         raise NotImplementedError
 
     def objects(self) -> list[SceneObject]:
+        """Return the labelled objects, where the scene knows them."""
         return []
 
     def content_digest(self) -> str | None:
-        """A name for the mesh's content, under which work on it is kept on disk; None if that is not worthwhile."""
+        """Return the key under which work on the mesh is cached on disk, or None if that is not worthwhile."""
         return None
 
     def habitat_file(self) -> Path | None:
-        """The mesh's file, if it was made for Habitat."""
+        """Return the mesh's file if Habitat can open it as it is, and otherwise None."""
         return None
 
     def navmesh_file(self, body: Body) -> Path | None:
-        """None if the navmesh must be baked."""
+        """Return the file that holds the navmesh for `body`, or None if that must be baked."""
         return None
 
     def missing_file(self, body: Body, pictures: bool) -> Path | None:
-        """A file that is needed to walk, and with `pictures` to see, but is absent."""
+        """Return a file that the scene needs and lacks, or None if it has them all.
+
+        Args:
+            body: The body that will walk in it.
+            pictures: Whether it will be drawn too.
+        """
         return None
 
     def check_mesh_header(self) -> None:  # noqa: B027
         """Raise for a mesh that is plainly cut short or of another format, without loading it."""
 
     def semantic_labels(self) -> dict[int, str]:
-        """The name of each semantic id, where the scene knows them."""
+        """Return the name of each semantic id, where the scene knows them."""
         return {}
 
 
 def require_semantic_ids(present: bool) -> None:
+    """Raise SettingError unless semantic ids are `present` in a scene that is asked for them."""
     if not present:
         raise SettingError("This scene has no semantic ids. Generated houses and their exports have.")
 

@@ -109,10 +109,10 @@ class _Input:
                     f"The VecNormalize statistics of {key!r} have the shape {given}, but the checkpoint takes {shape}"
                 )
         if normalizer and is_image_space(box):
-            self.space = spaces.Box(-normalizer.clip, normalizer.clip, shape, np.float32)
+            self.space: Any = spaces.Box(-normalizer.clip, normalizer.clip, shape, np.float32)
         else:
             low, high = (self._laid_out(np.tile(bound, frames)) for bound in (box.low, box.high))
-            self.space = spaces.Box(low, high, dtype=box.dtype.type)
+            self.space = spaces.Box(low, high, dtype=box.dtype)
 
     def observe(self, frame: np.ndarray) -> np.ndarray:
         if self._before_stacking:

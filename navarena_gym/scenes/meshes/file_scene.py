@@ -33,6 +33,13 @@ class FileScene(Scene):
 
     @classmethod
     def from_file(cls, mesh_file: MeshFile, chosen_navmesh: Path | None, checked: bool) -> "FileScene":
+        """Describe a scene as its files are now, so that no cache serves an earlier version of them.
+
+        Args:
+            mesh_file: The mesh.
+            chosen_navmesh: A navmesh to use in place of the one beside the mesh, or of a bake.
+            checked: Whether to refuse a mesh whose up axis or scale looks wrong.
+        """
         paths = mesh_file.path, chosen_navmesh or mesh_file.path.with_suffix(".navmesh")
         stamps = tuple(path.is_file() and (path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
         return cls(mesh_file, chosen_navmesh, stamps, checked)
