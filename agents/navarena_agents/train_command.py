@@ -2,15 +2,29 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from navarena_gym.cli.display import progress_bar, show
+from navarena_gym.cli.display import new_table, progress_bar, show
 from navarena_gym.cli.options import environment_options, imports_option, output_dir_option
 from navarena_gym.storage.locks import lock_output
 
+if TYPE_CHECKING:
+    from navarena_agents.training.processes import Processes
+    from navarena_agents.training.recipe import Recipe
+
 _count = click.IntRange(min=1)
+
+
+def _parse_seeds(context: click.Context, option: click.Parameter, text: str | None) -> list[int]:
+    if text is None:
+        return []
+    numbers = [click.IntRange(min=0).convert(part, option, context) for part in text.split(",")]
+    seeds = list(dict.fromkeys(numbers) if len(numbers) > 1 else range(numbers[0]))
+    if len(seeds) < 2:
+        raise click.BadParameter("a spread needs at least two seeds. For one, pass --seed")
+    return seeds
 
 
 @click.command("train")
@@ -31,6 +45,12 @@ _count = click.IntRange(min=1)
 )
 @click.option("--seed", type=click.IntRange(min=0))
 @click.option(
+    "--seeds",
+    metavar="N|A,B,C",
+    callback=_parse_seeds,
+    help="Train N seeds from 0, or these seeds, each in a subfolder, and report their mean and spread.",
+)
+@click.option(
     "--device", default="auto", show_default=True, help="cpu, cuda, cuda:1, mps, or auto for CUDA when present."
 )
 @click.option("--resume", is_flag=True, help="Go on from the folder's latest.zip.")
@@ -39,36 +59,76 @@ def command(
     env: str | None,
     env_args: dict[str, Any],
     recipe: str | None,
+    seeds: list[int],
     device: str,
     resume: bool,
     output_dir: Path,
     **changes: Any,
 ) -> None:
-    """Train a PPO baseline."""
+    """Train a baseline by PPO, by imitation of the oracle, or by one after the other."""
     # Imported here, so that `navarena --help` needs no PyTorch.
-    from navarena_agents.ppo.default_recipe import default_recipe
-    from navarena_agents.ppo.recipe import load_recipe
-    from navarena_agents.ppo.training import Training
-    from navarena_agents.ppo.validation import Evaluation, shown_values
+    from navarena_agents.training.processes import Processes
+    from navarena_agents.training.seeds import summarise_seeds
 
     given = {name: value for name, value in changes.items() if value is not None}
-    if recipe:
-        base, origin = load_recipe(recipe), f"the recipe {recipe}"
-    elif env:
-        base, origin = default_recipe(env, env_args)
-        if given.get("imitation_steps"):  # An LSTM that the user did not ask for must not stand in the way.
-            given.setdefault("recurrent", False)
-    else:
+    if seeds and "seed" in given:
+        raise click.UsageError("Pass --seed or --seeds, not both.")
+    folders = {seed: output_dir / f"seed-{seed}" for seed in seeds} or {given.get("seed"): output_dir}
+    processes, context = Processes(), click.get_current_context()
+    context.call_on_close(processes.leave)
+    if processes.is_first:
+        context.with_resource(lock_output(output_dir))
+    for seed, folder in folders.items():
+        # Only the first process can see the folder, so under torchrun every flag must be given again.
+        stored = folder if resume and processes.count == 1 else None
+        settings, origin = _choose_recipe(
+            env, env_args, recipe, stored, given if seed is None else given | {"seed": seed}
+        )
+        _train(settings, origin, folder, resume, device, processes)
+    if seeds and processes.is_first:
+        table = new_table("metric", "mean", "standard deviation", "lowest", "highest", numbers_from=1)
+        for name, spread in summarise_seeds(output_dir, folders.values()).items():
+            table.add_row(name, *(f"{spread[key]:.3f}" for key in ("mean", "deviation", "lowest", "highest")))
+        show(f"The best checkpoints of {len(seeds)} seeds, on the split that chose them:", table)
+
+
+def _choose_recipe(
+    env: str | None, env_args: dict[str, Any], name: str | None, resumed: Path | None, changes: dict[str, Any]
+) -> tuple["Recipe", str]:
+    from navarena_agents.training.default_recipe import default_recipe
+    from navarena_agents.training.recipe import load_recipe, shipped_recipes
+    from navarena_agents.training.run import resumed_recipe
+
+    if not (env or name):
         raise click.UsageError("Pass --env or --recipe.")
-    settings = dataclasses.replace(base, env=env or base.env, env_args=base.env_args | env_args, **given)
-    click.get_current_context().with_resource(lock_output(output_dir))
-    training = Training(settings, output_dir, resume, device)
-    show(f"Training on {training.device}, with {origin}.")
+    base, origin = (load_recipe(name), f"the recipe {name}") if name else default_recipe(str(env), env_args)
+    # A shipped recipe may have moved to a `network` since the run began under Stable-Baselines3.
+    earlier = resumed_recipe(resumed) if resumed and (not name or name in shipped_recipes()) else None
+    if earlier and earlier.env == (env or base.env) and base.network and not earlier.network:
+        base, origin = earlier, "the recipe that it began with"
+    settings = base.env_args | env_args
+    if base.network and (changes.get("recurrent") is False or settings.get("actions", "discrete") != "discrete"):
+        base, origin = base.without_network(), f"{origin} on Stable-Baselines3, since its network does not fit"
+    if changes.get("imitation_steps") and not name:  # An LSTM that the user did not ask for must not stand in the way.
+        changes = {"recurrent": False, **changes}
+    return dataclasses.replace(base, env=env or base.env, env_args=settings, **changes), origin
+
+
+def _train(recipe: "Recipe", origin: str, folder: Path, resume: bool, device: str, processes: "Processes") -> None:
+    from navarena_agents.training.run import Training
+    from navarena_agents.training.validation import Evaluation, shown_values
+
+    training = Training(recipe, folder, resume, device, processes)
+    if not processes.is_first:
+        training.run(lambda steps: None, lambda evaluation: None)
+        return
+    where = f" in each of {processes.count} processes" * (processes.count > 1)
+    show(f"Training on {training.device}{where}, with {origin}.")
     with progress_bar() as bar:
-        task = bar.add_task("steps", total=settings.steps, completed=training.model.num_timesteps)
+        task = bar.add_task("steps", total=recipe.steps, completed=training.learner.steps)
 
         def report(evaluation: Evaluation) -> None:
-            values = shown_values(evaluation, settings.best_by)
+            values = shown_values(evaluation, recipe.best_by)
             scores = ", ".join(f"{'SPL' if name == 'spl' else name} {value:.2f}" for name, value in values.items())
             line = f"{evaluation['steps']:,} steps, {evaluation['seconds']:,.0f} s: {scores}"
             bar.console.print(line, markup=False, highlight=False)
@@ -80,5 +140,5 @@ def command(
     last = training.history[-1]
     show(
         f"The simulator took {last['simulator_seconds'] / last['seconds']:.0%} of {last['seconds']:,.0f} s.",
-        f"Wrote best.zip, latest.zip, curve.png, training.json and tensorboard/ to {output_dir}",
+        f"Wrote best.zip, latest.zip, curve.png, training.json and tensorboard/ to {folder}",
     )

@@ -84,6 +84,13 @@ def users_sources() -> list[str]:
     return list(_USERS_SOURCES)
 
 
+def is_imported(source: str) -> bool:
+    """Return whether `source`, a module's name or a `.py` file, has already been run in this process."""
+    return (
+        str(Path(source).expanduser().absolute()) in _USERS_SOURCES if source.endswith(".py") else source in sys.modules
+    )
+
+
 def import_users_code(source: str) -> ModuleType:
     """`source` is a module's name or a `.py` file. Either is run only once."""
     module = _import_file(Path(source).expanduser().absolute()) if source.endswith(".py") else _import_module(source)

@@ -14,6 +14,7 @@ from navarena_gym.datasets.order import EpisodeOrder
 from navarena_gym.envs.arguments import EnvArguments
 from navarena_gym.envs.batch import EpisodeBatch
 from navarena_gym.envs.callers import is_called_by_play, time_limit_of_make
+from navarena_gym.envs.infos import as_number_array
 from navarena_gym.envs.observing import Observing
 from navarena_gym.envs.selection import chosen_episode
 from navarena_gym.envs.setup import RENDER_MODES, make_action_space, resolve_setup, shared_action_space
@@ -211,5 +212,4 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
         if not batch.setup.numeric_info:
             return info
         del info["episode_id"], info["scene_id"]
-        # TorchRL reads each value's dtype, and Gymnasium's converters take arrays but not every NumPy scalar.
-        return {key: np.asarray(value) for key, value in (batch.blank_closing_info | info).items()}
+        return {key: as_number_array(value) for key, value in (batch.blank_closing_info | info).items()}

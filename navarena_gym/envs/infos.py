@@ -48,3 +48,9 @@ def fill_rows(columns: dict[str, np.ndarray], rows: dict[int, Info]) -> None:
     for slot, row in rows.items():
         for key, value in row.items():
             columns[key][slot] = value
+
+
+def as_number_array(value: Any) -> np.ndarray:
+    """Return a value of `numeric_info` as an array, with floats of 32 bits, which every tensor library takes."""
+    array = np.asarray(value)
+    return array.astype(np.float32) if array.dtype == float else array

@@ -14,6 +14,7 @@ from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.order import EpisodeOrder
 from navarena_gym.envs.batch import EpisodeBatch
 from navarena_gym.envs.env import Observation
+from navarena_gym.envs.infos import as_number_array
 from navarena_gym.envs.observing import Observing
 from navarena_gym.envs.selection import chosen_episode
 from navarena_gym.envs.setup import Setup, make_action_space
@@ -96,7 +97,8 @@ class EpisodeStreams:
             "step_count": progress["steps"].copy(),
         }
         if self.setup.numeric_info:
-            return numbers | {key: np.full(len(agents), blank) for key, blank in self.batch.blank_closing_info.items()}
+            numbers |= {key: np.full(len(agents), blank) for key, blank in self.batch.blank_closing_info.items()}
+            return {key: as_number_array(column) for key, column in numbers.items()}
         return {"episode_id": self._episode_ids.copy(), "scene_id": self._scene_ids.copy(), **numbers}
 
     def _adopt(self, batch: EpisodeBatch) -> None:

@@ -8,10 +8,10 @@ import pytest
 import torch
 from gymnasium import spaces
 
-from navarena_agents.ppo import training
 from navarena_agents.ppo.checkpoint import Checkpoint
-from navarena_agents.ppo.default_recipe import default_recipe
 from navarena_agents.ppo.features import NavigationFeatures
+from navarena_agents.training import run as training
+from navarena_agents.training.default_recipe import default_recipe
 from navarena_gym.core.errors import SettingError
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/own_task.py"

@@ -7,8 +7,9 @@ import yaml
 from stable_baselines3 import PPO
 
 import worlds
-from navarena_agents.ppo import recipe, training
 from navarena_agents.ppo.checkpoint import Checkpoint
+from navarena_agents.training import recipe
+from navarena_agents.training import run as training
 from navarena_gym.core.errors import FileFormatError
 from navarena_gym.envs.registration import NATIVE_IDS, SPLAT_IDS
 from navarena_gym.scenes.meshes.glb_writer import write_glb

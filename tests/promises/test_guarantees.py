@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 import worlds
-from navarena_agents.ppo.recipe import load_recipe
+from navarena_agents.training.recipe import load_recipe
 from navarena_gym import get_num_threads, set_num_threads
 from navarena_gym.benchmark import evaluate
 from navarena_gym.benchmark.results.summary import remarks

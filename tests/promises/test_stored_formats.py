@@ -56,6 +56,14 @@ def test_a_checkpoint_is_evaluated_and_its_training_goes_on(navarena):
     assert [entry["steps"] for entry in json.loads((folder / "training.json").read_text())["history"]][-2:] == [64, 128]
 
 
+def test_a_networks_checkpoint_is_evaluated_and_its_training_goes_on(navarena):
+    folder = copy_of("network_training_1")
+    navarena("eval", "--ckpt-path", folder / "best.zip", "--num-episodes", 1, "--output-dir", "out")
+    assert records("out")[0]["status"] == "ok"
+    navarena("train", "--recipe", folder / "recipe.yaml", "--steps", 64, "--resume", "--output-dir", folder)
+    assert [entry["steps"] for entry in json.loads((folder / "training.json").read_text())["history"]] == [32, 64]
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_a_forged_scene_and_its_parquet_dataset_are_run(navarena, task):
     flags = ["--data-root", STORED / "data_1", "--dataset", "sample", "--agent-class", "Oracle", "--track", "full"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from navarena_agents.ppo.recipe import load_recipe
+from navarena_agents.training.recipe import load_recipe
 from navarena_gym.compat import EvalCfg
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.envs.sensors.camera_file import read_camera_file

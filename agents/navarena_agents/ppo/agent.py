@@ -2,15 +2,18 @@
 
 import re
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
+from navarena_agents.networks.policy import NetworkPolicy
 from navarena_agents.ppo.checkpoint import Checkpoint, describe_ids, find_checkpoint, shipped_zips
 from navarena_agents.ppo.devices import resolve_device
 from navarena_agents.ppo.inputs import PolicyInputs
-from navarena_agents.ppo.normalization import read_normalizers
+from navarena_agents.ppo.normalization import Normalizer, read_normalizers
 from navarena_agents.ppo.policies import load_policy
 from navarena_agents.ppo.wrapping import WrapperChain, track_needed
 from navarena_gym import Action
@@ -45,21 +48,21 @@ class PPOAgent(Agent):
         self._checkpoint = checkpoint = Checkpoint(find_checkpoint(config.ckpt_path))
         statistics = _statistics_file(checkpoint, config.get("vec_normalize"))
         self._normalizers = read_normalizers(statistics) if statistics else {}
-        self._wrappers = checkpoint.description.get("wrappers", [])
         self.needs = AgentNeeds(
             env=checkpoint.description.get("env"),
-            env_args=checkpoint.description.get("env_args") or _cameras_for(checkpoint.shapes),
-            track=track_needed(self._wrappers),
+            env_args=checkpoint.description.get("env_args")
+            or ({} if "network" in checkpoint.description else _cameras_for(checkpoint.shapes)),
+            track=track_needed(checkpoint.description.get("wrappers", [])),
             ckpt_file=checkpoint.path,
             extra_files=[statistics] if statistics else [],
         )
 
     @staticmethod
     def recognises_checkpoint(ckpt_path: str) -> bool:
-        """Return whether `ckpt_path` is a zip of Stable-Baselines3's, or the name of a shipped one."""
+        """Return whether `ckpt_path` is a zip from Stable-Baselines3 or `navarena train`, or a shipped one's name."""
         try:
             with zipfile.ZipFile(find_checkpoint(ckpt_path)) as archive:
-                return {"data", "policy.pth"} <= set(archive.namelist())
+                return "policy.pth" in archive.namelist()
         except (DataNotFoundError, zipfile.BadZipFile):
             return False
 
@@ -78,18 +81,16 @@ class PPOAgent(Agent):
                 f"  The checkpoint:  {description['ids'] or 'no vocabulary or categories'}\n"
                 f"  The environment: {describe_ids(dataset) or 'no vocabulary or categories'}"
             )
-        self._chain = WrapperChain(self._wrappers, environment.protocol, 1, dict(environment.observation_space.spaces))
-        self._inputs = PolicyInputs(checkpoint, self._chain.space, actions, self._normalizers)
-        trusted = bool(self.config.get("trust_checkpoint"))
-        self._policy = load_policy(checkpoint, self._inputs.space, actions, self._device, trusted)
-
-        warnings = []
+        trusted, warnings = bool(self.config.get("trust_checkpoint")), []
+        self._policy: NetworkPolicy | _StableBaselinesPolicy
+        if "network" in description:
+            self._policy = NetworkPolicy(checkpoint, environment.observation_space, actions, self._device, trusted)
+        else:
+            self._policy = _StableBaselinesPolicy(checkpoint, environment, self._normalizers, self._device, trusted)
+            if (frames := self._policy.inputs.frames) > 1:
+                warnings.append(f"The checkpoint's shapes imply VecFrameStack, so {frames} frames are stacked.")
         if description.get("trained_on") == {"dataset": dataset.name, "split": dataset.split}:
             warnings.append(f"The checkpoint was trained on this split, {dataset.split!r}, so its scores flatter it.")
-        if self._inputs.frames > 1:
-            warnings.append(
-                f"The checkpoint's shapes imply VecFrameStack, so {self._inputs.frames} frames are stacked."
-            )
         if type(self) is PPOAgent:  # A subclass may have settings of its own.
             unknown = [name for name in self.config.own_settings() if name not in _SETTINGS]
             warnings += [f"The PPO agent ignores {name!r}. {describe_choices(name, _SETTINGS)}" for name in unknown]
@@ -97,16 +98,39 @@ class PPOAgent(Agent):
 
     def reset(self, episode: EpisodeBrief) -> None:
         """Clear the policy's memory, its wrappers' and the stack of frames for a new `episode`."""
-        self._chain.begin(0, episode)
-        self._inputs.reset()
-        self._action: Any = np.array([Action.STOP])
-        self._memory: Any = None
+        self._policy.reset(episode)
 
     def act(self, observation: dict[str, np.ndarray]) -> Any:
         """Return the policy's action for `observation`."""
+        return self._policy.act(observation, bool(self.config.get("deterministic")))
+
+
+class _StableBaselinesPolicy:
+    """A policy of Stable-Baselines3, behind the wrappers that it was trained under."""
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        environment: EnvironmentBrief,
+        normalizers: Mapping[str, Normalizer],
+        device: torch.device,
+        trusted: bool,
+    ) -> None:
+        wrappers, actions = checkpoint.description.get("wrappers", []), environment.action_space
+        self._chain = WrapperChain(wrappers, environment.protocol, 1, dict(environment.observation_space.spaces))
+        self.inputs = PolicyInputs(checkpoint, self._chain.space, actions, normalizers)
+        self._policy = load_policy(checkpoint, self.inputs.space, actions, device, trusted)
+
+    def reset(self, episode: EpisodeBrief) -> None:
+        self._chain.begin(0, episode)
+        self.inputs.reset()
+        self._action: Any = np.array([Action.STOP])
+        self._memory: Any = None
+
+    def act(self, observation: dict[str, np.ndarray], deterministic: bool) -> Any:
         batch = self._chain.observe({key: value[None] for key, value in observation.items()}, self._action)
         self._action, self._memory = self._policy.predict(
-            self._inputs.observe(batch), self._memory, deterministic=bool(self.config.get("deterministic"))
+            self.inputs.observe(batch), self._memory, deterministic=deterministic
         )
         return self._action[0]
 

@@ -1,4 +1,4 @@
-"""Checkpoints: Stable-Baselines3's zip, with one more entry that describes the environment. Nothing here unpickles."""
+"""Checkpoints: a zip of weights, with an entry that describes the environment. Nothing here unpickles."""
 
 import hashlib
 import importlib.resources
@@ -73,7 +73,22 @@ def save_checkpoint(path: Path, model: BaseAlgorithm, description: dict[str, Any
         model.save(content, exclude=["_last_obs", "_last_lstm_states", "ep_info_buffer", "ep_success_buffer"])
     finally:
         optimizer.state = moments
+    write_checkpoint(path, content, description, {})
+
+
+def write_checkpoint(path: Path, content: io.BytesIO, description: dict[str, Any], tensors: dict[str, Any]) -> None:
+    """Add to a zip in memory, and write it atomically.
+
+    Args:
+        path: The file to write.
+        content: A zip, or nothing yet.
+        description: What `Checkpoint.description` will return. It must be plain JSON.
+        tensors: What `Checkpoint.tensors` will return, by name.
+    """
     with zipfile.ZipFile(content, "a") as archive:
+        for name, state in tensors.items():
+            torch.save(state, saved := io.BytesIO())
+            archive.writestr(f"{name}.pth", saved.getvalue())
         archive.writestr(
             _DESCRIPTION, json.dumps({"format_version": FORMAT_VERSION, **description}, indent=1, default=str)
         )
@@ -82,13 +97,14 @@ def save_checkpoint(path: Path, model: BaseAlgorithm, description: dict[str, Any
 
 
 class Checkpoint:
-    """A Stable-Baselines3 zip, read without unpickling anything.
+    """A zip from Stable-Baselines3 or from `navarena train`, read without unpickling anything.
 
     Args:
         path: The zip.
 
     Attributes:
-        stored: Stable-Baselines3's own settings, as the JSON that it wrote.
+        stored: Stable-Baselines3's own settings, as the JSON that it wrote. It is empty if the description has a
+            `network`.
         description: What `navarena train` added about the environment. It is empty for a zip from plain
             Stable-Baselines3.
 
@@ -98,10 +114,10 @@ class Checkpoint:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.stored = self._json("data")
-        if "policy_class" not in self.stored:
-            raise FileFormatError(path, "not a Stable-Baselines3 checkpoint: its data entry names no policy")
         self.description = self._json(_DESCRIPTION, absent=b"{}")
+        self.stored = {} if "network" in self.description else self._json("data")
+        if "network" not in self.description and "policy_class" not in self.stored:
+            raise FileFormatError(path, "not a Stable-Baselines3 checkpoint: its data entry names no policy")
         if self.description.get("format_version", 1) != FORMAT_VERSION:
             raise FileFormatError(path, f"its format {self.description['format_version']} needs a later NavArena Gym")
 

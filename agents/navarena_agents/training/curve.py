@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from navarena_agents.ppo.validation import Evaluation, values_of
+from navarena_agents.training.validation import Evaluation, values_of
 from navarena_gym.storage.files import atomic_write
 
 # These lie between 0 and 1, so they share a panel.

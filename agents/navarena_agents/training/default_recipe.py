@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from navarena_agents.ppo.recipe import Recipe, load_recipe, shipped_recipes
 from navarena_agents.ppo.wrapping import WrapperChain
+from navarena_agents.training.recipe import Recipe, load_recipe, shipped_recipes
 from navarena_gym.core.errors import SettingError
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.envs.making import make_unwrapped
@@ -45,11 +45,16 @@ def default_recipe(env_id: str, env_args: Mapping[str, Any]) -> tuple[Recipe, st
 
 
 def _shipped_for(env_id: str) -> str | None:
-    """Return the name of a shipped recipe for the id's task. Of several, it is the one with the most sensors."""
+    """Return the name of the shipped recipe that suits the id's task best, if there is any."""
     task = TASK_IDS.get(env_id, {}).get("task")
     recipes = {name: load_recipe(name) for name in shipped_recipes()}
     names = [name for name, recipe in recipes.items() if TASK_IDS[recipe.env]["task"] == task]
-    return max(names, key=lambda name: len(recipes[name].env_args.get("sensors", ())), default=None)
+    return max(names, key=lambda name: _preference(recipes[name]), default=None)
+
+
+def _preference(recipe: Recipe) -> tuple[bool, int]:
+    """A policy of Stable-Baselines3 takes any action space, so it serves more users than a `network` does."""
+    return not recipe.network, len(recipe.env_args.get("sensors", ()))
 
 
 def _derive(recipe: Recipe) -> Recipe:

@@ -1,0 +1,75 @@
+"""Reads an instruction by attention."""
+
+import torch
+from gymnasium.spaces import Box
+from torch import Tensor, nn
+
+from navarena_agents.networks.segments import Segments
+
+_LARGEST_VOCABULARY = 1 << 16
+# In tokens: the scales at which a word knows how far it is from the start and from the end.
+_POSITION_SCALES = (1.5, 4.0, 10.0, 25.0, 60.0)
+
+
+class InstructionReader(nn.Module):
+    """Encodes each word with its neighbours and its place, and lets each step look at several places at once.
+
+    Args:
+        space: The observation's token ids, padded with 0.
+        query_size: The length of the vector that decides where a step looks.
+        width: The number of features of a word.
+        heads: The number of places that a step looks at.
+
+    Attributes:
+        features: The length of what a step reads.
+    """
+
+    def __init__(self, space: Box, query_size: int, width: int = 64, heads: int = 3) -> None:
+        super().__init__()
+        self._heads, self.features = heads, heads * width
+        # A user's tokenizer states no bound, so ids beyond the table share its rows.
+        self.words = nn.Embedding(min(int(space.high.max()) + 1, _LARGEST_VOCABULARY), width, padding_idx=0)
+        self.places = nn.Linear(4 * len(_POSITION_SCALES), width)
+        self.phrases = nn.ModuleList(nn.Conv1d(width, width, 5, padding=2 * step, dilation=step) for step in (1, 2))
+        self.norm, self.keys = nn.LayerNorm(width), nn.Linear(width, width, bias=False)
+        self.queries = nn.Linear(query_size, heads * width)
+        self._encoded: tuple[Tensor, Tensor] | None = None
+
+    def forward(self, tokens: Tensor, queries: Tensor, segments: Segments) -> Tensor:
+        """Return (T times N, features) for as many rows of `tokens` and of `queries`, which `segments` divides."""
+        tokens = tokens[segments.first_steps]
+        positions = torch.arange(1, tokens.shape[1] + 1, device=tokens.device)
+        lengths = ((tokens != 0) * positions).amax(dim=1).clamp(min=1)
+        longest = int(lengths.max())
+        words = self._encode_or_recall(tokens[:, :longest], lengths)
+        # Applying the keys' matrix to the queries is the same product, and there are fewer of them.
+        asked = segments.group(self.queries(queries).unflatten(1, (self._heads, -1)) @ self.keys.weight)
+        scores = asked.flatten(1, 2) @ words.transpose(1, 2) * (2 / words.shape[2] ** 0.5)
+        weights = scores.masked_fill((positions[:longest] > lengths[:, None])[:, None], -torch.inf).softmax(dim=2)
+        return segments.ungroup((weights @ words).unflatten(1, asked.shape[1:3])).flatten(1)
+
+    def train(self, mode: bool = True) -> "InstructionReader":
+        self._encoded = None  # The weights may change from now on, or have just done so.
+        return super().train(mode)
+
+    def _encode_or_recall(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+        """While acting, an instruction stays the same for many steps, so only new ones are encoded."""
+        if self.training or torch.is_grad_enabled():
+            return self._encode(tokens, lengths)
+        if self._encoded is None or self._encoded[0].shape != tokens.shape:
+            self._encoded = tokens, self._encode(tokens, lengths)
+        known, words = self._encoded
+        if (changed := (known != tokens).any(dim=1)).any():
+            words[changed] = self._encode(tokens[changed], lengths[changed])
+            self._encoded = tokens, words
+        return words
+
+    def _encode(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+        before = torch.arange(tokens.shape[1], device=tokens.device).expand(len(tokens), -1)
+        after = lengths[:, None] - before
+        angles = torch.stack([before, after], dim=2)[..., None] / torch.tensor(_POSITION_SCALES, device=tokens.device)
+        present = (after > 0)[:, None]  # Padding stays zero, so a result does not depend on the rest of the batch.
+        words = self.words(tokens % self.words.num_embeddings).transpose(1, 2)
+        for phrase in self.phrases:
+            words = words + phrase(words * present).relu()
+        return self.norm(words.transpose(1, 2) + 2 * self.places(torch.cat([angles.sin(), angles.cos()], 3).flatten(2)))

@@ -1,0 +1,78 @@
+"""What the trainer and the agent ask of a network."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+# An untrained policy would stop after four steps, and so never meet a goal.
+FIRST_STOP_LOGIT = -4.0
+
+
+class Sequences(NamedTuple):
+    """T consecutive steps of N environments. An agent that is acting passes a T of 1.
+
+    Attributes:
+        observations: For each key, a tensor of shape (T, N, ...) with the observation's own type.
+        previous_actions: (T, N), the action that led to each observation. It is 0 where an episode starts.
+        starts: (T, N), true where an observation is the first of its episode.
+        state: (N, state_size), the memory from before the first step. It must be ignored where an episode starts.
+    """
+
+    observations: Mapping[str, Tensor]
+    previous_actions: Tensor
+    starts: Tensor
+    state: Tensor
+
+
+class Output(NamedTuple):
+    """A network's answer to `Sequences`.
+
+    Attributes:
+        logits: (T, N, actions).
+        values: (T, N), the expected return.
+        state: (N, state_size), the memory after the last step.
+        distances: (T, N), a guess at the geodesic distance to the goal, as log(1 + metres), for a side loss.
+        cell_logits: (T, N, rows, columns, categories), what each cell of the colour picture shows, for a side loss.
+    """
+
+    logits: Tensor
+    values: Tensor
+    state: Tensor
+    distances: Tensor | None = None
+    cell_logits: Tensor | None = None
+
+
+class Network(nn.Module, ABC):
+    """A recurrent actor and critic that runs whole sequences in one call. A recipe's `network` names a subclass.
+
+    Args:
+        observation_space: One environment's. A subclass's further keywords come from the recipe's `network_args`.
+        action_space: One environment's.
+
+    Attributes:
+        observation_keys: The observations that it reads. Only these must be present wherever it is evaluated.
+        state_size: The length of its memory.
+    """
+
+    def __init__(self, observation_space: spaces.Dict, action_space: spaces.Discrete) -> None:
+        super().__init__()
+        self.observation_keys = list(observation_space.spaces)
+        self.state_size = 0
+
+    @abstractmethod
+    def forward(self, sequences: Sequences) -> Output:
+        """Return the logits and values for every step of `sequences`, and the memory after the last."""
+
+    def saved_tensors(self) -> dict[str, Tensor]:
+        """Return what a checkpoint stores: the state dictionary, without the frozen encoders that load themselves."""
+        frozen = tuple(f"{name}." for name, module in self.named_modules() if getattr(module, "loads_itself", False))
+        return {name: tensor for name, tensor in self.state_dict().items() if not name.startswith(frozen)}
+
+
+def initial_state(network: Network, count: int, device: torch.device) -> Tensor:
+    """Return an empty memory of `network` for `count` environments, on `device`."""
+    return torch.zeros(count, network.state_size, device=device)

@@ -1,0 +1,78 @@
+"""Encodes small pictures with layers whose stride equals their kernel. Each is one matrix product."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from gymnasium.spaces import Box
+from torch import Tensor, nn
+from torch.nn import functional
+
+_MOST_CELLS_A_SIDE = 6
+
+
+class PatchEncoder(nn.Module):
+    """Turns pictures of one size, such as `rgb` and `depth`, into a grid of cells and then into one vector.
+
+    Args:
+        spaces: The pictures, each (height, width, channels). A panorama's first axis of views counts as channels.
+        width: The number of features of a cell.
+        features: The length of the vector.
+
+    Attributes:
+        grid: The rows and columns of cells.
+    """
+
+    def __init__(self, spaces: Sequence[Box], width: int, features: int) -> None:
+        super().__init__()
+        self._tops = [float(space.high.max()) for space in spaces]
+        channels = sum(math.prod(space.shape) // math.prod(space.shape[-3:-1]) for space in spaces)
+        rows, columns = spaces[0].shape[-3:-1]
+        self._patches: list[int] = []
+        self.layers = nn.ModuleList()
+        for patch, outputs in _layer_sizes(max(rows, columns), width):
+            self._patches.append(patch)
+            self.layers.append(nn.Linear(patch * patch * channels, outputs))
+            rows, columns, channels = math.ceil(rows / patch), math.ceil(columns / patch), outputs
+        self.grid = rows, columns
+        self.output = nn.Linear(rows * columns * width, features)
+        for layer in (*self.layers, self.output):
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            nn.init.zeros_(layer.bias)
+
+    def cells(self, pictures: Sequence[Tensor]) -> Tensor:
+        """Return (B, rows, columns, width) features for a batch of each of the pictures."""
+        grid = torch.cat([_scaled(picture, top) for picture, top in zip(pictures, self._tops)], dim=3)
+        for patch, layer in zip(self._patches, self.layers):
+            grid = layer(_patches_of(grid, patch)).relu_()
+        return grid
+
+    def forward(self, cells: Tensor) -> Tensor:
+        """Return (B, features) for a result of `cells`."""
+        return self.output(cells.flatten(1)).relu_()
+
+
+def _layer_sizes(side: int, width: int) -> list[tuple[int, int]]:
+    """Return each layer's patch size and outputs: patches of 4 pixels, then of 2 cells until the grid is small."""
+    sizes, side = [(4, width // 2)], math.ceil(side / 4)
+    while len(sizes) == 1 or side > _MOST_CELLS_A_SIDE:
+        sizes.append((2, width))
+        side = math.ceil(side / 2)
+    return sizes
+
+
+def _scaled(pictures: Tensor, top: float) -> Tensor:
+    if pictures.dim() == 5:
+        pictures = pictures.movedim(1, 3).flatten(3)
+    if not pictures.is_floating_point():
+        return pictures.float().mul_(4 / top).sub_(2)
+    # The root spreads out near depths, which are those that matter.
+    return pictures.mul(25 / top).sqrt_().sub_(2)
+
+
+def _patches_of(grid: Tensor, patch: int) -> Tensor:
+    if grid.shape[1] % patch or grid.shape[2] % patch:
+        grid = functional.pad(grid, (0, 0, 0, -grid.shape[2] % patch, 0, -grid.shape[1] % patch))
+    count, rows, columns, channels = grid.shape
+    blocks = grid.reshape(count, rows // patch, patch, columns // patch, patch * channels)
+    return blocks.transpose(2, 3).flatten(3)

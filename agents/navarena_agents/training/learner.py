@@ -1,0 +1,67 @@
+"""What a training run asks of a learning algorithm."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.logger import Logger
+
+from navarena_agents.ppo.checkpoint import Checkpoint
+from navarena_agents.training.recipe import Recipe
+from navarena_gym.datasets.dataset import DatasetInfo
+
+OnSteps = Callable[[int], None]
+
+
+class Learner(ABC):
+    """A policy, its environments, and the two ways to improve it.
+
+    Attributes:
+        dataset: What it trains on.
+    """
+
+    dataset: DatasetInfo
+
+    @property
+    @abstractmethod
+    def steps(self) -> int:
+        """The steps learned from so far, by all processes together."""
+
+    @property
+    @abstractmethod
+    def simulator_seconds(self) -> float:
+        """The time that this process has spent in its environments."""
+
+    @abstractmethod
+    def restore(self, checkpoint: Checkpoint | None) -> None:
+        """Go on from `checkpoint`, which `save` wrote as resumable, or start afresh with None."""
+
+    @abstractmethod
+    def imitate(self, end: int, on_steps: OnSteps, logger: Logger) -> None:
+        """Learn from the oracle until `steps` reaches `end`, calling `on_steps` often and noting losses in `logger`."""
+
+    @abstractmethod
+    def reinforce(self, end: int, on_steps: OnSteps, logger: Logger) -> None:
+        """Learn from the reward until `steps` reaches `end`, calling `on_steps` often and noting losses in `logger`."""
+
+    @abstractmethod
+    def save(self, path: Path, description: dict[str, Any], resumable: bool) -> None:
+        """Write a checkpoint to `path`, with `description` and, if it is to be `resumable`, the optimiser's state."""
+
+
+def training_arguments(recipe: Recipe) -> dict[str, Any]:
+    """Return the arguments of the environments that `recipe` trains in."""
+    arguments = recipe.env_args | {"split": recipe.training_split}
+    if recipe.success_bonus or recipe.failure_penalty:
+        arguments["reward_fn"] = functools.partial(_training_reward, recipe.success_bonus, recipe.failure_penalty)
+    if recipe.training_max_steps:
+        arguments.setdefault("max_steps", recipe.training_max_steps)
+    return arguments
+
+
+def _training_reward(bonus: float, penalty: float, transition: Any) -> np.ndarray:
+    failed = transition.terminated & ~transition.success
+    return transition.default_reward + bonus * transition.success - penalty * failed

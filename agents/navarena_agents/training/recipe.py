@@ -1,0 +1,182 @@
+"""Training recipes: YAML files whose keys are the fields below."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.settings import describe_choices
+from navarena_gym.storage.settings_files import (
+    Count,
+    Keys,
+    NonNegative,
+    Positive,
+    Range,
+    Settings,
+    Text,
+    read_settings,
+    validate_fields,
+)
+
+FOLDER = Path(__file__).parents[1] / "recipes"
+_PPO_SETTINGS = Keys(
+    dict.fromkeys(("n_steps", "batch_size", "n_epochs"), Count)
+    | dict.fromkeys(("learning_rate", "gamma", "gae_lambda", "clip_range"), NonNegative)
+    | dict.fromkeys(("ent_coef", "vf_coef", "max_grad_norm", "target_kl"), NonNegative)
+)
+
+
+@dataclass(frozen=True)
+class PpoSettings:
+    """A recipe's `ppo`, with Stable-Baselines3's names, and its defaults but for the length of a rollout."""
+
+    learning_rate: float = 3e-4
+    n_steps: int = 32
+    batch_size: int = 1024
+    n_epochs: int = 2
+    gamma: float = 0.99
+    gae_lambda: float = 0.95
+    clip_range: float = 0.2
+    ent_coef: float = 0.0
+    vf_coef: float = 0.5
+    max_grad_norm: float = 0.5
+    target_kl: float | None = None
+
+
+@dataclass(frozen=True)
+class DaggerSettings(Settings):
+    """How a `network` imitates the oracle. It learns once from each fresh rollout.
+
+    Args:
+        learning_rate: The peak, from which it falls to nearly 0 by the end of the imitation.
+        n_steps: The length of a rollout.
+        batch_size: The number of steps in a minibatch, which holds whole sequences.
+        teacher_forcing_steps: For this many steps, only the oracle acts.
+        final_oracle_share: After those, its share of the actions falls steadily to this.
+        inflection_weight: The weight of a step at which the oracle would change the action.
+    """
+
+    learning_rate: NonNegative = 1e-3
+    n_steps: Count = 16
+    batch_size: Count = 512
+    teacher_forcing_steps: Annotated[int, Range(ge=0)] = 0
+    final_oracle_share: Annotated[float, Range(ge=0, le=1)] = 0.3
+    inflection_weight: Positive = 1.0
+
+    def oracle_share(self, steps: int, last_step: int) -> float:
+        """Return the chance that the oracle acts after `steps`, in an imitation that ends at `last_step`."""
+        done = max(steps - self.teacher_forcing_steps, 0) / max(last_step - self.teacher_forcing_steps, 1)
+        return 1 - (1 - self.final_oracle_share) * min(2 * done, 1)
+
+
+@dataclass(frozen=True)
+class SideLosses(Settings):
+    """The weights of what a `network` learns to predict besides its actions. Their labels are never its inputs.
+
+    Args:
+        categories: Of the category that each cell of `rgb` shows.
+        distance: Of the geodesic distance that is left to the goal.
+    """
+
+    categories: NonNegative = 0.0
+    distance: NonNegative = 0.0
+
+
+@dataclass(frozen=True)
+class Recipe(Settings):
+    """Everything that decides a training run.
+
+    Args:
+        env: The environment's id.
+        steps: How many steps to train for, imitation included.
+        env_args: The environment's arguments.
+        wrappers: The names of the wrappers that compute further inputs for the policy.
+        num_envs: How many environments run side by side.
+        imitation_steps: How many of the first steps imitate the oracle.
+        recurrent: Whether the policy has an LSTM.
+        width: The number of units in the first hidden layer.
+        success_bonus: A reward for success on top of the environment's own, in training only.
+        training_max_steps: A shorter budget for training, so that a lost agent wastes less.
+        ppo: The settings of PPO, under Stable-Baselines3's names.
+        eval_split: The split on which checkpoints are compared.
+        eval_every: The number of steps between evaluations and checkpoints.
+        eval_episodes: How many episodes an evaluation runs.
+        seed: Seeds the policy and the order of episodes.
+        best_by: The metric that chooses the best checkpoint, with a minus sign before it if lower is better. By default
+            it is success plus SPL, or the reward for a task that has no `success`.
+        failure_penalty: What ending an episode without success costs, in training only. It keeps a policy that has not
+            yet learned to move from learning to stop at once.
+        network: `gru`, or a `Network` of the user's as `module:Class`. It is trained on whole sequences, and
+            `recurrent` and `width` do not apply. With None, Stable-Baselines3 makes and trains the policy.
+        network_args: The network's keywords.
+        dagger: How the network imitates.
+        side_losses: What else the network learns to predict.
+
+    Raises:
+        SettingError: A value is of the wrong type or out of range.
+    """
+
+    env: str
+    steps: Count
+    env_args: dict[str, Any] = field(default_factory=dict)
+    wrappers: list[str] = field(default_factory=list)
+    num_envs: Count = 64
+    imitation_steps: Annotated[int, Range(ge=0)] = 0
+    recurrent: bool = False
+    width: Count = 256
+    success_bonus: NonNegative = 0.0
+    training_max_steps: Count | None = None
+    ppo: Annotated[dict[str, float], _PPO_SETTINGS] = field(default_factory=dict)
+    eval_split: Text | None = None
+    eval_every: Count = 250_000
+    eval_episodes: Count = 100
+    seed: Annotated[int, Range(ge=0, le=2**31)] = 0
+    best_by: Text | None = None
+    failure_penalty: NonNegative = 0.0
+    network: Text | None = None
+    network_args: dict[str, Any] = field(default_factory=dict)
+    dagger: DaggerSettings = field(default_factory=DaggerSettings)
+    side_losses: SideLosses = field(default_factory=SideLosses)
+
+    def __post_init__(self) -> None:
+        validate_fields(self, Recipe)
+        if self.network:
+            if self.wrappers:
+                raise SettingError("wrappers are for Stable-Baselines3's policies. A `network` has its own memory")
+        elif self.recurrent and self.imitation_steps:
+            raise SettingError("An LSTM cannot start from imitation: pass --imitation-steps 0, or use `network: gru`")
+        elif self.network_args or (self.dagger, self.side_losses) != (DaggerSettings(), SideLosses()):
+            raise SettingError("network_args, dagger and side_losses would go unused without a `network`")
+
+    def without_network(self) -> "Recipe":
+        """Return a recipe for the same environment that Stable-Baselines3 trains by PPO alone, with an LSTM."""
+        unused: dict[str, Any] = {"network_args": {}, "dagger": DaggerSettings(), "side_losses": SideLosses()}
+        return dataclasses.replace(self, network=None, recurrent=True, imitation_steps=0, **unused)
+
+    @property
+    def training_split(self) -> str | None:
+        """The split to train on, or None for all the episodes of a `dataset_path`."""
+        return self.env_args.get("split", None if "dataset_path" in self.env_args else "train")
+
+
+def shipped_recipes() -> dict[str, Path]:
+    """Return the file of each recipe that comes with the package, by name."""
+    return {path.stem: path for path in sorted(FOLDER.glob("*.yaml"))}
+
+
+def load_recipe(name: str) -> Recipe:
+    """Read a recipe.
+
+    Args:
+        name: The name of a shipped recipe, or the path of a YAML file.
+
+    Raises:
+        SettingError: There is no such recipe.
+        FileFormatError: The file is not a valid recipe.
+    """
+    shipped = shipped_recipes()
+    path = shipped.get(name) or Path(name).expanduser()
+    if not path.is_file():
+        raise SettingError(f"The recipe {name!r} is no file and no shipped recipe. {describe_choices(name, shipped)}")
+    return read_settings(path, Recipe)

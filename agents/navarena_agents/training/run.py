@@ -1,0 +1,175 @@
+"""Trains in intervals. Each ends with an evaluation and a checkpoint, so an interruption loses at most one."""
+
+import dataclasses
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from stable_baselines3.common.logger import Logger, configure
+
+from navarena_agents.ppo.checkpoint import Checkpoint, describe_ids
+from navarena_agents.ppo.devices import resolve_device
+from navarena_agents.ppo.learner import StableBaselinesLearner
+from navarena_agents.training.curve import draw_curve
+from navarena_agents.training.learner import Learner
+from navarena_agents.training.processes import Processes
+from navarena_agents.training.recipe import Recipe
+from navarena_agents.training.sequence_learner import SequenceLearner
+from navarena_agents.training.validation import REWARD, Evaluation, evaluate_checkpoint, merit, shown_values, values_of
+from navarena_gym.benchmark.results.records import to_json
+from navarena_gym.core.errors import DataNotFoundError, SettingError
+from navarena_gym.core.settings import check_choice
+from navarena_gym.envs.making import make_unwrapped
+from navarena_gym.storage.files import atomic_write
+from navarena_gym.storage.settings_files import parse_settings
+
+_ONLY_FOR_TRAINING = ("num_houses", "scenes")
+
+
+class Training:
+    """One training run, which is made and checked here and carried out by `run`.
+
+    Args:
+        recipe: What to train.
+        output_dir: The folder for checkpoints and curves. The caller keeps other writers out of it.
+        resume: Whether to go on from the folder's `latest.zip`, if it has one.
+        device: The name of a PyTorch device, or `"auto"`.
+        processes: Those that `torchrun` started for this run.
+
+    Attributes:
+        learner: The policy and its algorithm.
+        history: The evaluations so far, with those from before a resume.
+
+    Raises:
+        SettingError: The device or a split is missing, the recipe does not fit the environment, or the folder holds a
+            run that cannot be resumed with this recipe.
+    """
+
+    def __init__(self, recipe: Recipe, output_dir: Path, resume: bool, device: str, processes: Processes) -> None:
+        if processes.count > 1 and not recipe.network:
+            raise SettingError("Stable-Baselines3 trains in one process. Under torchrun, use a recipe with a `network`")
+        self.recipe, self._folder, self._processes = recipe, output_dir, processes
+        self.device = processes.join(resolve_device(device))
+        earlier = self._earlier_run(resume) if processes.is_first else None
+        self.history: list[Evaluation] = earlier.description["history"] if earlier else []
+        self._done_before = self.history[-1] if self.history else {"steps": 0, "seconds": 0, "simulator_seconds": 0}
+
+        self._split = recipe.training_split
+        # Evaluating the checkpoint defaults to the environment's held-out split, unless there may be none.
+        self._env_args = dict(recipe.env_args)
+        if self._split == "train":
+            self._env_args = {
+                key: value for key, value in self._env_args.items() if key not in (*_ONLY_FOR_TRAINING, "split")
+            }
+        own_split = "val" if "scene" in recipe.env_args or "dataset" in recipe.env_args else "val_seen"
+        self.eval_split = recipe.eval_split or (own_split if self._split == "train" else self._split)
+        self.learner: Learner
+        if recipe.network:
+            self.learner = SequenceLearner(recipe, self.device, processes)
+        else:
+            self.learner = StableBaselinesLearner(recipe, self.device, self._done_before["steps"])
+        self._check_evaluation()
+        self.learner.restore(earlier)
+
+    def run(self, on_steps: Callable[[int], None], on_evaluation: Callable[[Evaluation], None]) -> None:
+        """Train until the recipe's steps are done.
+
+        Args:
+            on_steps: Is called often, with the number of steps done.
+            on_evaluation: Is called with each new entry of `history`, once its checkpoint is safely written.
+        """
+        recipe, learner, is_first = self.recipe, self.learner, self._processes.is_first
+        logger = configure(str(self._folder / "tensorboard"), ["tensorboard"]) if is_first else Logger(None, [])
+        self._started, self._cpu_started = time.perf_counter(), time.process_time()
+        while learner.steps < recipe.steps:
+            end = min((learner.steps // recipe.eval_every + 1) * recipe.eval_every, recipe.steps)
+            if learner.steps < recipe.imitation_steps:
+                learner.imitate(min(end, recipe.imitation_steps), on_steps, logger)
+            else:
+                learner.reinforce(end, on_steps, logger)
+            if is_first:
+                self._end_interval(logger)
+                on_evaluation(self.history[-1])
+        logger.close()
+
+    def _end_interval(self, logger: Logger) -> None:
+        """`latest.zip` is written last: it is what a resumed run believes."""
+        candidate, best_by, learner = self._folder / "candidate.zip", self.recipe.best_by, self.learner
+        learner.save(candidate, self._description(), resumable=False)
+        point = {"steps": learner.steps, **self._evaluate(candidate)}
+        point["cpu_seconds"] = self._done_before.get("cpu_seconds", 0) + time.process_time() - self._cpu_started
+        point["seconds"] = self._done_before["seconds"] + time.perf_counter() - self._started
+        point["simulator_seconds"] = self._done_before["simulator_seconds"] + learner.simulator_seconds
+        is_best = all(merit(point, best_by) >= merit(old, best_by) for old in self.history)
+        self.history.append(point)
+        if is_best:
+            candidate.replace(self._folder / "best.zip")
+        candidate.unlink(missing_ok=True)
+        for name, value in values_of(point).items():
+            logger.record(f"eval/{name}", value)
+        logger.dump(learner.steps)
+        names, split = list(shown_values(point, best_by)), str(self.eval_split or "the training episodes")
+        draw_curve(self._folder / "curve.png", self.history, names, split, self.recipe.imitation_steps)
+        with atomic_write(self._folder / "training.json") as file:
+            file.write(to_json(self._description() | {"format_version": 1}, indent=1).encode())
+        learner.save(self._folder / "latest.zip", self._description(), resumable=True)
+
+    def _evaluate(self, checkpoint: Path) -> Evaluation:
+        return evaluate_checkpoint(checkpoint, self.eval_split, self.recipe.eval_episodes, self.device)
+
+    def _check_evaluation(self) -> None:
+        """Fail now, and not after an interval of training."""
+        try:
+            env = make_unwrapped(self.recipe.env, **self._env_args | {"split": self.eval_split})
+        except (SettingError, DataNotFoundError) as error:
+            raise type(error)(f"{error}\nThat is the split to evaluate on, which --eval-split sets.") from error
+        with env:
+            if self.recipe.best_by:
+                env.reset(seed=0)
+                check_choice("metric for best_by:", self.recipe.best_by.removeprefix("-"), [REWARD, *env.evaluate()])
+            if self.recipe.imitation_steps:
+                env.reset(seed=0)
+                if env.observe_privileged()["goal"] is None:
+                    raise SettingError(
+                        "This task has no goal, so there is no oracle to imitate: pass --imitation-steps 0"
+                    )
+
+    def _description(self) -> dict[str, Any]:
+        dataset = self.learner.dataset
+        return {
+            "env": self.recipe.env,
+            "env_args": self._env_args,
+            "wrappers": self.recipe.wrappers,
+            "ids": describe_ids(dataset),
+            "trained_on": {"dataset": dataset.name, "split": dataset.split},
+            "steps": self.learner.steps,
+            "recipe": dataclasses.asdict(self.recipe),
+            "history": self.history,
+        }
+
+    def _earlier_run(self, resume: bool) -> Checkpoint | None:
+        path = self._folder / "latest.zip"
+        if not path.exists():
+            return None
+        if not resume:
+            raise SettingError(f"{self._folder} already holds a run. Pass --resume, or choose another output folder.")
+        earlier = Checkpoint(path)
+        then = dataclasses.asdict(_recipe_of(earlier))
+        for name, now in dataclasses.asdict(self.recipe).items():
+            if name != "steps" and to_json(now) != to_json(then.get(name)):
+                raise SettingError(
+                    f"The run in {self._folder} has {name} {then.get(name)!r}, not {now!r}. Only steps may change."
+                )
+        return earlier
+
+
+def resumed_recipe(output_dir: Path) -> Recipe | None:
+    """Return the recipe of the run in `output_dir`, or None if it holds none."""
+    path = output_dir / "latest.zip"
+    return _recipe_of(Checkpoint(path)) if path.exists() else None
+
+
+def _recipe_of(checkpoint: Checkpoint) -> Recipe:
+    """A key that was added after the checkpoint was written takes its default."""
+    return parse_settings(Recipe, checkpoint.description.get("recipe", {}))

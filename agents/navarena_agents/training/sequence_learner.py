@@ -1,0 +1,170 @@
+"""Recurrent PPO and recurrent DAgger (Ross et al., 2011), each on whole sequences."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.logger import Logger
+
+from navarena_agents.networks.building import build_network
+from navarena_agents.networks.policy import load_weights
+from navarena_agents.ppo.checkpoint import Checkpoint, write_checkpoint
+from navarena_agents.training.labels import CategoryLabels
+from navarena_agents.training.learner import Learner, OnSteps, training_arguments
+from navarena_agents.training.losses import Losses, advantages_of, imitation_losses, ppo_losses, side_losses
+from navarena_agents.training.processes import Processes
+from navarena_agents.training.recipe import PpoSettings, Recipe
+from navarena_agents.training.rollouts import Collector, Rollout
+from navarena_gym import Action
+from navarena_gym.core.errors import SettingError
+from navarena_gym.core.seeds import stable_seed
+from navarena_gym.envs.making import make_unwrapped
+
+_WARM_UP_SHARE = 0.01
+_IMITATION_GRAD_NORM = 1.0
+
+
+class SequenceLearner(Learner):
+    """Trains the `network` of a recipe.
+
+    Args:
+        recipe: What to train.
+        device: Where the network runs.
+        processes: The others that train it too.
+
+    Raises:
+        SettingError: The network does not fit the environment or the recipe's side losses.
+    """
+
+    def __init__(self, recipe: Recipe, device: torch.device, processes: Processes) -> None:
+        assert recipe.network
+        self._recipe, self._processes, self._ppo = recipe, processes, PpoSettings(**recipe.ppo)
+        arguments = training_arguments(recipe)
+        with make_unwrapped(recipe.env, **arguments) as env:
+            self._spaces: tuple[spaces.Dict, Any] = env.observation_space, env.action_space
+            if recipe.side_losses.categories:  # For the labels alone: the network is made without this sensor.
+                arguments["sensors"] = [*arguments.get("sensors", env.protocol.sensors), "semantic"]
+        torch.manual_seed(recipe.seed)
+        self.network = build_network(recipe.network, recipe.network_args, *self._spaces).to(device)
+        self._trained = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
+        self._optimizer = torch.optim.Adam(self._trained, eps=1e-5, fused=device.type in ("cpu", "cuda"))
+
+        envs: Any = gymnasium.make_vec(recipe.env, recipe.num_envs, autoreset_mode="SameStep", **arguments)
+        self._labels = None
+        if recipe.side_losses.categories:
+            if not (count := recipe.network_args.get("categories")):
+                raise SettingError("side_losses.categories needs network_args.categories, the number of categories")
+            self._labels = CategoryLabels(envs, count)
+        self._collector = Collector(envs, self.network, self._labels, device)
+        self._steps, self.dataset = 0, envs.episodes.info
+
+    @property
+    def steps(self) -> int:
+        return self._steps
+
+    @property
+    def simulator_seconds(self) -> float:
+        return self._collector.simulator_seconds
+
+    def restore(self, checkpoint: Checkpoint | None) -> None:
+        shared = None
+        if checkpoint:
+            load_weights(self.network, checkpoint)
+            optimizer, description = checkpoint.tensors("policy.optimizer"), checkpoint.description
+            shared = self.network.saved_tensors(), optimizer, description["steps"], description["network"]["categories"]
+        # Only the first process can see the output folder.
+        if shared := self._processes.from_first(shared):
+            weights, optimizer, self._steps, categories = shared
+            self.network.load_state_dict(weights, strict=False)
+            self._optimizer.load_state_dict(optimizer)
+            if self._labels:
+                self._labels.names = categories
+
+    def imitate(self, end: int, on_steps: OnSteps, logger: Logger) -> None:
+        recipe, settings = self._recipe, self._recipe.dagger
+        rng = self._start_interval()
+
+        def choose(own: np.ndarray, oracles: np.ndarray) -> np.ndarray:
+            share = settings.oracle_share(self.steps, min(recipe.imitation_steps, recipe.steps))
+            # The policy's own stops are overruled, or it would seldom see the end of a route.
+            return np.where((rng.random(len(own)) < share) | (own == Action.STOP), oracles, own)
+
+        while self.steps < end:
+            self._set_rate(settings.learning_rate, self.steps / min(recipe.imitation_steps, recipe.steps))
+            rollout = self._collector.collect(settings.n_steps, self._ppo.gamma, choose)
+            for envs in self._minibatches(settings.batch_size, settings.n_steps):
+                part = rollout.of(envs)
+                output = self.network(part.sequences)
+                losses = imitation_losses(output, part, settings.inflection_weight)
+                self._update(losses | side_losses(output, part, recipe.side_losses), _IMITATION_GRAD_NORM, logger)
+            on_steps(self._count(rollout))
+
+    def reinforce(self, end: int, on_steps: OnSteps, logger: Logger) -> None:
+        recipe, settings = self._recipe, self._ppo
+        self._start_interval()
+        while self.steps < end:
+            done = (self.steps - recipe.imitation_steps) / (recipe.steps - recipe.imitation_steps)
+            self._set_rate(settings.learning_rate, done)
+            rollout = self._collector.collect(settings.n_steps, settings.gamma)
+            self._optimise_policy(rollout, logger)
+            on_steps(self._count(rollout))
+
+    def save(self, path: Path, description: dict[str, Any], resumable: bool) -> None:
+        observation_space, action_space = self._spaces
+        network = {
+            "name": self._recipe.network,
+            "arguments": self._recipe.network_args,
+            "observations": {key: observation_space[key].shape for key in self.network.observation_keys},
+            "actions": str(action_space),
+            "categories": self._labels and self._labels.names,
+        }
+        tensors = {"policy": self.network.saved_tensors()}
+        if resumable:
+            tensors["policy.optimizer"] = self._optimizer.state_dict()
+        write_checkpoint(path, io.BytesIO(), description | {"network": network}, tensors)
+
+    def _start_interval(self) -> np.random.Generator:
+        """Each interval draws other scenes, and depends only on its checkpoint, so a resumed run repeats it."""
+        seed = stable_seed(self._recipe.seed, self.steps, self._processes.rank)
+        torch.manual_seed(seed)
+        self._collector.reset(seed % 2**48)
+        return np.random.default_rng(seed)
+
+    def _optimise_policy(self, rollout: Rollout, logger: Logger) -> None:
+        settings = self._ppo
+        advantages = advantages_of(rollout, settings)
+        for _ in range(settings.n_epochs):
+            for envs in self._minibatches(settings.batch_size, settings.n_steps):
+                part = rollout.of(envs)
+                output = self.network(part.sequences)
+                losses, divergence = ppo_losses(output, part, advantages[:, envs], settings)
+                if settings.target_kl:
+                    self._processes.average([divergence])
+                    if divergence > 1.5 * settings.target_kl:
+                        return
+                losses |= side_losses(output, part, self._recipe.side_losses)
+                self._update(losses, settings.max_grad_norm, logger)
+
+    def _minibatches(self, batch_size: int, length: int) -> tuple[torch.Tensor, ...]:
+        """A minibatch is the whole sequences of some environments."""
+        return torch.randperm(self._recipe.num_envs).split(max(batch_size // length, 1))
+
+    def _set_rate(self, peak: float, done: float) -> None:
+        self._optimizer.param_groups[0]["lr"] = peak * min(0.1 + done / _WARM_UP_SHARE, 1.02 - done, 1)
+
+    def _update(self, losses: Losses, max_grad_norm: float, logger: Logger) -> None:
+        self._optimizer.zero_grad()
+        torch.stack(list(losses.values())).sum().backward()
+        self._processes.average(parameter.grad for parameter in self._trained if parameter.grad is not None)
+        torch.nn.utils.clip_grad_norm_(self._trained, max_grad_norm, foreach=True)
+        self._optimizer.step()
+        for name, loss in losses.items():
+            logger.record_mean(f"loss/{name}", loss.item())
+
+    def _count(self, rollout: Rollout) -> int:
+        self._steps += rollout.actions.numel() * self._processes.count
+        return self.steps

@@ -1,0 +1,102 @@
+"""The recurrent network gives the same answers for a whole sequence as step by step."""
+
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import Box, Dict, Discrete
+
+from navarena_agents.networks import Sequences
+from navarena_agents.networks.building import build_network
+from navarena_agents.training.losses import advantages_of
+from navarena_agents.training.recipe import DaggerSettings, PpoSettings
+from navarena_agents.training.rollouts import Rollout
+from navarena_gym import NavArenaError
+
+STEPS, ENVS = 7, 4
+SPACES = {
+    "rgb": Box(0, 255, (20, 28, 3), np.uint8),
+    "depth": Box(0, 1, (20, 28, 1)),
+    "panorama": Box(0, 255, (2, 8, 8, 3), np.uint8),
+    "gps": Box(-9, 9, (2,)),
+    "compass": Box(-3, 3, (1,)),
+    "pointgoal_with_gps_compass": Box(0, 3, (2,)),
+    "objectgoal": Box(0, 4, (1,), np.int64),
+    "instruction": Box(0, 30, (12,), np.int32),
+}
+
+
+def random_sequences(space, state_size):
+    """Goals stay the same within an episode, and instructions differ in length."""
+    rng = np.random.default_rng(0)
+    space.seed(0)
+    starts = rng.random((STEPS, ENVS)) < 0.25
+    rows = [[space.sample() for _ in range(ENVS)] for _ in range(STEPS)]
+    for step, env in np.ndindex(STEPS, ENVS):
+        row = rows[step][env]
+        if "instruction" in row:
+            row["instruction"][rng.integers(12) :] = 0
+        if step and not starts[step, env]:
+            row.update({key: rows[step - 1][env][key] for key in row.keys() & {"instruction", "objectgoal"}})
+    observations = {key: torch.as_tensor(np.array([[row[key] for row in step] for step in rows])) for key in space}
+    previous = torch.as_tensor(rng.integers(4, size=starts.shape) * ~starts)
+    return Sequences(observations, previous, torch.as_tensor(starts), torch.randn(ENVS, state_size))
+
+
+@pytest.mark.parametrize("keys", [SPACES, ["depth", "pointgoal_with_gps_compass"], ["instruction"]], ids=len)
+def test_a_whole_sequence_equals_its_steps(keys):
+    torch.manual_seed(0)
+    space = Dict({key: SPACES[key] for key in keys})
+    network = build_network("gru", {"hidden": 16, "categories": 6 * ("rgb" in keys)}, space, Discrete(4))
+    observations, previous, starts, state = sequences = random_sequences(space, network.state_size)
+    whole = network(sequences)
+    assert whole.distances.std() > 1e-3
+
+    network.eval()
+    for step in range(STEPS):
+        now = slice(step, step + 1)
+        with torch.no_grad():
+            one = network(
+                Sequences({key: rows[now] for key, rows in observations.items()}, previous[now], starts[now], state)
+            )
+        torch.testing.assert_close(one.logits, whole.logits[now])
+        torch.testing.assert_close(one.distances, whole.distances[now])
+        state = one.state
+    torch.testing.assert_close(state, whole.state)
+
+
+def test_an_episode_remembers_nothing_of_the_last():
+    space = Dict(SPACES)
+    network = build_network("gru", {"hidden": 16}, space, Discrete(4))
+    sequences = random_sequences(space, network.state_size)
+    first, other = network(sequences), network(sequences._replace(state=sequences.state + 1))
+    has_started = sequences.starts.cumsum(dim=0) > 0
+    assert torch.equal(first.distances == other.distances, has_started)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "message"),
+    [
+        ("gur", {}, "Did you mean 'gru'"),
+        ("gru", {"hiden": 3}, "hiden"),
+        ("gru", {"encoders": {"rbg": "torch.nn:Flatten"}}, "Did you mean 'rgb'"),
+        ("gru", {"categories": 3}, "at least 5"),
+        ("json:JSONDecoder", {}, "a subclass of Network"),
+    ],
+)
+def test_a_wrong_network_is_named(name, arguments, message):
+    with pytest.raises(NavArenaError, match=message):
+        build_network(name, arguments, Dict(SPACES), Discrete(4))
+
+
+def test_advantages_stop_at_the_end_of_an_episode():
+    columns = {"rewards": [1.0, 2.0, 4.0], "values": [1.0, 1.0, 1.0], "next_values": [1.0, 0.0, 3.0]}
+    columns = {
+        name: torch.tensor(column)[:, None] for name, column in (columns | {"ended": [False, True, False]}).items()
+    }
+    rollout = Rollout(**dict.fromkeys(Rollout._fields) | columns)
+    assert advantages_of(rollout, PpoSettings(gamma=0.5, gae_lambda=0.5))[:, 0].tolist() == [0.75, 1, 4.5]
+
+
+def test_the_oracle_acts_alone_and_then_less_and_less():
+    settings = DaggerSettings(teacher_forcing_steps=100, final_oracle_share=0.5)
+    assert [settings.oracle_share(steps, 500) for steps in (0, 100, 200, 300, 500)] == [1, 1, 0.75, 0.5, 0.5]
