@@ -19,22 +19,29 @@ _USERS_SOURCES: dict[str, None] = {}
 
 
 class Registry:
+    """The classes of one kind, by name.
+
+    Args:
+        kind: What they are, such as `agent`. Packages declare theirs in the entry point group `navarena.{kind}s`.
+    """
+
     def __init__(self, kind: str) -> None:
         self.kind, self.group = kind, f"navarena.{kind}s"
         self._classes: dict[str, type] = {}
 
     def add(self, name: str, registered: type) -> None:
-        """Running a class's definition again, as a notebook does, replaces it."""
+        """Give the class `registered` a `name`. Running its definition again, as a notebook does, replaces it."""
         taken = self._classes.get(name, registered)
         if (taken.__module__, taken.__qualname__) != (registered.__module__, registered.__qualname__):
             raise SettingError(f"The {self.kind} name {name!r} is taken by {taken.__module__}.{taken.__qualname__}")
         self._classes[name] = registered
 
     def names(self) -> list[str]:
+        """Return every name, without importing any plugin."""
         return sorted({*self._classes, *entry_points(group=self.group).names})
 
     def get(self, name: str) -> Any:
-        """A plugin is imported only when it is asked for, so a broken one stops nothing else."""
+        """Return the class called `name`. A plugin is imported only now, so a broken one stops nothing else."""
         if name in self._classes:
             return self._classes[name]
         check_choice(self.kind, name, self.names())
@@ -47,7 +54,7 @@ class Registry:
             raise SettingError(f"The {self.kind} plugin {name!r} ({plugin.value}) is broken: {error!r}") from error
 
     def working_names(self) -> list[str]:
-        """Imports every plugin, and warns of those that fail."""
+        """Import every plugin, warn of those that fail, and return the names of the rest."""
         working = []
         for name in self.names():
             try:
@@ -68,6 +75,8 @@ class Registered:
 
     @classmethod
     def register(cls, name: str) -> Callable[[Class], Class]:
+        """Return a class decorator that makes a subclass known as `name`."""
+
         def decorate(registered: Class) -> Class:
             cls.registry.add(name, registered)
             return registered
@@ -76,11 +85,12 @@ class Registered:
 
     @classmethod
     def init(cls, name: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        """Make an instance of the class that is known as `name`, from `arguments` and `keywords`."""
         return cls.registry.get(name)(*arguments, **keywords)
 
 
 def users_sources() -> list[str]:
-    """What `import_users_code` has been given, for a worker process to import too."""
+    """Return what `import_users_code` has been given, for a worker process to import too."""
     return list(_USERS_SOURCES)
 
 
@@ -92,7 +102,7 @@ def is_imported(source: str) -> bool:
 
 
 def import_users_code(source: str) -> ModuleType:
-    """`source` is a module's name or a `.py` file. Either is run only once."""
+    """Import `source`, which is a module's name or a `.py` file. Either is run only once."""
     module = _import_file(Path(source).expanduser().absolute()) if source.endswith(".py") else _import_module(source)
     _USERS_SOURCES[str(module.__file__) if source.endswith(".py") else source] = None
     return module

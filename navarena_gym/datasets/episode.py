@@ -17,7 +17,12 @@ NO_POINTS = np.empty((0, 3), np.float32)
 
 @dataclass(frozen=True, eq=False, slots=True)
 class GroundTruth:
-    """A stored walk along the reference path: what nDTW compares with."""
+    """A stored walk along the reference path, which is what nDTW compares with.
+
+    Args:
+        locations: (N, 3), the positions along it.
+        actions: The actions that made it.
+    """
 
     locations: np.ndarray
     actions: tuple[int, ...]
@@ -25,45 +30,81 @@ class GroundTruth:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class GoalObject:
+    """One of the objects that an episode looks for.
+
+    Args:
+        object_id: Its id in the scene.
+        position: Its centre.
+        view_points: (N, 3), where an agent that has found it may stand.
+    """
+
     object_id: str
     position: tuple[float, ...]
-    view_points: np.ndarray  # Where an agent that has found it may stand.
+    view_points: np.ndarray
 
 
 @dataclass(frozen=True, slots=True)
 class GoalView:
-    """The camera that takes a goal picture."""
+    """The camera that takes a goal picture.
+
+    Args:
+        position: Where the camera is.
+        yaw: Which way it faces, in radians.
+        tilt: How far it looks up, in radians.
+        hfov: Its horizontal field of view, in degrees.
+    """
 
     position: tuple[float, ...]
     yaw: float
     tilt: float
-    hfov: float  # Degrees.
+    hfov: float
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Episode:
-    """Ids may repeat across scenes; `key` is unique within a split."""
+    """One navigation problem: a scene, a start, and whatever the task needs to know of the goal.
+
+    Args:
+        episode_id: Its id, which may repeat in other scenes.
+        scene_id: The scene's path below `scene_datasets/`.
+        start_position: In metres, with Y up.
+        start_rotation: A quaternion, as x, y, z, w.
+        goals: (G, 3), of which reaching any will do. A test split has none.
+        instruction: The text to follow.
+        instruction_tokens: The dataset's own tokens for that text.
+        reference_path: (N, 3), the route that the instruction describes.
+        ground_truth: A stored walk along that route.
+        object_category: The kind of object to find.
+        goal_objects: The objects of that kind. `goals` holds all of their view points.
+        goal_view: The camera that takes the goal's picture.
+        max_steps: A budget of its own, which counts if it is below the protocol's.
+        tier: The part of a graded split that it belongs to.
+        details: The dataset's own notes on the episode.
+        goal_yaw: The heading of the agent that took the goal's picture, where it is known.
+        goal_picture: That picture's file, where it is stored.
+    """
 
     episode_id: str
     scene_id: str
     start_position: tuple[float, ...]
-    start_rotation: tuple[float, ...]  # x, y, z, w
-    goals: np.ndarray = field(default_factory=lambda: NO_POINTS)  # (G, 3): reaching any will do. None in test splits.
+    start_rotation: tuple[float, ...]
+    goals: np.ndarray = field(default_factory=lambda: NO_POINTS)
     instruction: str | None = None
     instruction_tokens: np.ndarray | None = None
     reference_path: np.ndarray | None = None
     ground_truth: GroundTruth | None = None
     object_category: str | None = None
-    goal_objects: tuple[GoalObject, ...] = ()  # `goals` holds all of their view points.
+    goal_objects: tuple[GoalObject, ...] = ()
     goal_view: GoalView | None = None
-    max_steps: int | None = None  # A budget of its own, if that is below the protocol's.
+    max_steps: int | None = None
     tier: str | None = None
-    details: Mapping[str, Any] | None = None  # The dataset's own notes on the episode.
-    goal_yaw: float | None = None  # Of the agent that took the goal's picture, where it is known.
-    goal_picture: Path | None = None  # That picture, where it is stored.
+    details: Mapping[str, Any] | None = None
+    goal_yaw: float | None = None
+    goal_picture: Path | None = None
 
     @property
     def key(self) -> tuple[str, str]:
+        """The ids of the scene and the episode, which together are unique within a split."""
         return self.scene_id, self.episode_id
 
     def __eq__(self, other: object) -> bool:
@@ -74,16 +115,19 @@ class Episode:
 
     @property
     def first_goal(self) -> np.ndarray:
+        """The first of `goals`. It is a `SettingError` if there is none."""
         if not len(self.goals):
             raise SettingError(f"Episode {self.episode_id} in {self.scene_id} has no goals, which this task needs")
         return self.goals[0]
 
     @property
     def start_yaw(self) -> float:
+        """The heading at the start, in radians."""
         return yaw_of(self.start_rotation)
 
     @property
     def language(self) -> str | None:
+        """The language of the instruction, if the dataset names it."""
         return (self.details or {}).get("language")
 
     @property

@@ -24,10 +24,13 @@ class NavMesh:
     """The surface on which a body's centre can stand. Queries give the same answers as Habitat's.
 
     Points are `(3,)` or `(N, 3)`, in metres with Y up; results have the matching shape.
+
+    Args:
+        data: The content of a `.navmesh` file.
+        name: What messages call it.
     """
 
     def __init__(self, data: bytes, name: str = "navmesh") -> None:
-        """`data` is the content of a `.navmesh` file, and `name` is what messages call it."""
         tile = decode_tile(data, name)
         polygons, triangles = walkable_records(tile)
         if not len(polygons):
@@ -42,6 +45,7 @@ class NavMesh:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "NavMesh":
+        """Read the `.navmesh` file at `path`."""
         file = Path(path).expanduser()
         if not file.is_file():
             raise DataNotFoundError(f"There is no navmesh at {file}")
@@ -50,6 +54,7 @@ class NavMesh:
         return cls(file.read_bytes(), str(file))
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write a `.navmesh` file, which Habitat can read too, to `path`."""
         with atomic_write(Path(path).expanduser()) as file:
             file.write(self.data)
 
@@ -58,10 +63,12 @@ class NavMesh:
 
     @property
     def nbytes(self) -> int:
+        """The memory that it takes."""
         return self._packed.nbytes + len(self.data)
 
     @functools.cached_property
     def digest(self) -> str:
+        """The SHA-256 of its file."""
         return hashlib.sha256(self.data).hexdigest()
 
     @property
@@ -76,6 +83,7 @@ class NavMesh:
 
     @property
     def area(self) -> float:
+        """The area of the whole surface, in square metres."""
         return float(self._areas.sum())
 
     @property
@@ -84,30 +92,39 @@ class NavMesh:
         return np.bincount(self.triangle_islands, self._areas)
 
     def snap(self, points: ArrayLike) -> np.ndarray:
-        """The nearest points of the surface; NaN for those more than 2 m to the side or 4 m above or below."""
+        """Return the nearest place on the surface to each of `points`, or NaN beyond 2 m sideways or 4 m in height."""
         snapped, polygons = self._snap(points)
         snapped[polygons == NO_POLYGON] = np.nan
         return snapped.reshape(np.shape(points))
 
     def island(self, points: ArrayLike) -> np.ndarray:
-        """The island that each point snaps to, or -1."""
+        """Return the island that each of `points` snaps to, or -1."""
         polygons = self._snap(points)[1]
         return np.where(polygons == NO_POLYGON, -1, self._polygons["island"][polygons]).reshape(np.shape(points)[:-1])
 
     def step(self, starts: ArrayLike, targets: ArrayLike, allow_sliding: bool = True) -> np.ndarray:
-        """Where bodies end up that try to move from `starts` to `targets`."""
+        """Return where bodies end up that try to move in a straight line.
+
+        Args:
+            starts: Where they stand.
+            targets: Where they try to go.
+            allow_sliding: Whether a body that meets a wall slides along it, or stops there.
+        """
         origins, aims = np.broadcast_arrays(starts, targets)
         ends = np.empty_like(_as_points(origins))
         batch_queries.step_points(self.address, _as_points(origins), _as_points(aims), bool(allow_sliding), ends)
         return ends.reshape(origins.shape)
 
     def geodesic_distance(self, starts: ArrayLike, goals: ArrayLike) -> Any:
-        """The distance from each start to the nearest of `goals`; infinity if there is no way."""
+        """Return the distance from each of `starts` to the nearest of `goals`, or infinity if there is no way."""
         distances = self._nearest_goals(starts, self.locate(goals))[0]
         return distances.astype(float).reshape(np.shape(starts)[:-1])[()]
 
     def path(self, start: ArrayLike, goals: ArrayLike) -> np.ndarray:
-        """The corners of the way to the nearest of `goals`, both ends included; none if there is no way."""
+        """Return the corners of the way from `start` to the nearest of `goals`.
+
+        Both ends are included. The array is empty if there is no way.
+        """
         located = self.locate(goals)
         (distance,), (nearest,) = self._nearest_goals(start, located)
         if np.isinf(distance):
@@ -117,7 +134,13 @@ class NavMesh:
         return corners[np.append(True, np.diff(corners, axis=0).any(axis=1))]
 
     def random_points(self, count: int, rng: Any, island: int | None = None) -> np.ndarray:
-        """Points spread evenly over the surface or one island. `rng` is a NumPy `Generator`."""
+        """Return points that are spread evenly over the surface.
+
+        Args:
+            count: How many.
+            rng: A NumPy `Generator`.
+            island: The only island to draw from, if any.
+        """
         weights = np.cumsum(self._areas if island is None else self._areas * (self.triangle_islands == island))
         if not weights[-1]:
             raise SettingError(f"{self.name} has no island {island}")
@@ -128,7 +151,7 @@ class NavMesh:
         return (a + u[:, None] * (b - a) + v[:, None] * (c - a)).astype(np.float32)
 
     def locate(self, goals: ArrayLike) -> np.ndarray:
-        """Goal points in the form that kernels take, without those that are nowhere near the surface."""
+        """Return `goals` in the form that kernels take, without those that are nowhere near the surface."""
         points = _as_points(goals)
         located = np.empty(len(points), GOAL)
         return located[: locate_goals(self.address, points, located)]

@@ -35,21 +35,25 @@ class SceneCache:
         self.renew_lock()
 
     def renew_lock(self) -> None:
+        """Replace the lock, which a forked child may have inherited while it was held."""
         self._lock = threading.RLock()
 
     @property
     def limit(self) -> int:
+        """The most bytes to keep."""
         if self._limit is None:
             self._limit = bytes_from_environment("NAVARENA_CACHE_GB", 2)
         return self._limit
 
     def set_limit(self, nbytes: int) -> None:
+        """Keep at most `nbytes` from now on."""
         check_count("the scene cache's limit in bytes", nbytes, least=0)
         with self._lock:
             self._limit = nbytes
             self._evict()
 
     def get(self, key: Hashable, load: Callable[[], Loaded]) -> Loaded:
+        """Return the entry for `key`, calling `load` if there is none."""
         with self._lock:
             entry = self._recent.get(key)
             if entry is not None:

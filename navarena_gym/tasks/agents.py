@@ -50,7 +50,12 @@ class Agents:
 
 
 class Step(Agents):
-    """One primitive step that the agents have just taken. It has the properties of `Agents`, after the step."""
+    """One primitive step that the agents have just taken. It has the properties of `Agents`, after the step.
+
+    Args:
+        records: The simulator's record of each agent. The environment makes a `Step`, and a task only reads it.
+        history: The episodes so far.
+    """
 
     def __init__(self, records: np.ndarray, history: History) -> None:
         super().__init__(records, history)

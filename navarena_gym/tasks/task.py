@@ -46,6 +46,9 @@ class Task(Component):
     One instance runs a whole batch of environments, each in a numbered slot, so its state is arrays with `num_envs`
     rows. Make them in the constructor, after calling this one.
 
+    Args:
+        context: The batch that it runs in. The environment passes it, and a subclass hands it on to this constructor.
+
     Attributes:
         name: What messages and results call the task. It is the class's name unless the class sets it.
         protocols: The named settings that `protocol=` chooses from. The first is the default.

@@ -37,7 +37,12 @@ class _PulledObservation(gymnasium.ObservationWrapper[Observation, Any, Observat
 
 
 class EgocentricObservation(_PulledObservation, RecordConstructorArgs):
-    """Adds `rgb` and `depth` from `observe_egocentric`."""
+    """Adds `rgb` and `depth` from `observe_egocentric`.
+
+    Args:
+        env: A NavArena environment whose observation is still a `Dict`.
+        normalize_depth: Whether depth runs from 0 to 1, or is in metres. By default the protocol decides.
+    """
 
     def __init__(self, env: gymnasium.Env[Observation, Any], normalize_depth: bool | None = None) -> None:
         RecordConstructorArgs.__init__(self, normalize_depth=normalize_depth)
@@ -54,7 +59,13 @@ class EgocentricObservation(_PulledObservation, RecordConstructorArgs):
 
 
 class PanoramaObservation(_PulledObservation, RecordConstructorArgs):
-    """Adds `panorama` and `panorama_depth`, with a row for each view; or, as a `composite`, `panorama` alone."""
+    """Adds `panorama` and `panorama_depth`, with a row for each view; or, as a `composite`, `panorama` alone.
+
+    Args:
+        env: A NavArena environment whose observation is still a `Dict`.
+        n_views: The number of views, at equal angles around the agent.
+        representation: `views_rgbd` or `composite`, as for `observe_panorama`.
+    """
 
     def __init__(
         self, env: gymnasium.Env[Observation, Any], n_views: int = 12, representation: str = "views_rgbd"
@@ -78,7 +89,11 @@ class PanoramaObservation(_PulledObservation, RecordConstructorArgs):
 
 
 class SemanticObservation(_PulledObservation, RecordConstructorArgs):
-    """Adds `semantic` from `observe_semantic`."""
+    """Adds `semantic` from `observe_semantic`.
+
+    Args:
+        env: A NavArena environment whose observation is still a `Dict`.
+    """
 
     def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
         RecordConstructorArgs.__init__(self)
@@ -92,7 +107,13 @@ class SemanticObservation(_PulledObservation, RecordConstructorArgs):
 
 
 class TopDownMapObservation(_PulledObservation, RecordConstructorArgs):
-    """Adds `top_down_map` from `observe_top_down_map`."""
+    """Adds `top_down_map` from `observe_top_down_map`.
+
+    Args:
+        env: A NavArena environment whose observation is still a `Dict`.
+        size: The side of the map, in pixels.
+        show_goal: Whether to draw the goal on it.
+    """
 
     def __init__(self, env: gymnasium.Env[Observation, Any], size: int = 512, show_goal: bool = False) -> None:
         RecordConstructorArgs.__init__(self, size=size, show_goal=show_goal)
@@ -111,6 +132,9 @@ class PrivilegedObservation(_PulledObservation, RecordConstructorArgs):
     """Adds `position`, `orientation`, `goal_position`, `distance_to_goal` and `oracle_action`.
 
     They stay finite: without a way to a goal the distance is -1, and without a goal its position is the agent's.
+
+    Args:
+        env: A NavArena environment whose observation is still a `Dict`.
     """
 
     def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:

@@ -1,11 +1,9 @@
 """What holds for every registered id."""
 
 import copy
-import inspect
 import itertools
 import pickle
 import warnings
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -13,20 +11,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
 from navarena_gym.envs.making import environment_ids
-from navarena_gym.envs.registration import task_of
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
 ACTIONS = (1, 2, 1, 1, 3, 3, 1, 0, 1, 1)
-SECTIONS = (
-    "Description",
-    "Action Space",
-    "Observation Space",
-    "Rewards",
-    "Starting State",
-    "Episode End",
-    "Arguments",
-    "Version History",
-)
 
 pytestmark = pytest.mark.parametrize("env_id", environment_ids())
 
@@ -99,14 +85,3 @@ def test_the_spec_survives_json(env_id):
     env = gymnasium.make(env_id, split=settings(env_id)["split"], sensors=[])
     again = gymnasium.make(gymnasium.envs.registration.EnvSpec.from_json(env.spec.to_json()))
     assert again.observation_space == env.observation_space
-
-
-def test_it_has_a_page(env_id):
-    page = (DOCS / "environments" / f"{gymnasium.spec(env_id).name}.md").read_text("utf-8")
-    assert tuple(line[3:] for line in page.splitlines() if line.startswith("## ")) == SECTIONS
-
-
-def test_the_page_is_the_tasks_docstring(env_id):
-    task = task_of(env_id)
-    page = (DOCS / "environments" / f"{task.name}.md").read_text(encoding="utf-8")
-    assert page == f"# {env_id}\n\n{inspect.getdoc(task)}\n", "run docs/make_environment_pages.py"

@@ -18,9 +18,16 @@ from navarena_gym.navmesh.settings import BakeSettings
 
 
 def bake_navmesh(vertices: np.ndarray, triangles: np.ndarray, settings: BakeSettings, name: str) -> bytes:
-    """The content of a `.navmesh` file. `name` is what messages call the mesh.
+    """Bake the walkable surface of a mesh, and return the content of its `.navmesh` file.
 
-    Vertices are in metres with Y up. A triangle can be stood on if its corners run counter-clockwise from above.
+    Args:
+        vertices: (V, 3), in metres with Y up.
+        triangles: (T, 3) indices. A triangle can be stood on if its corners run counter-clockwise from above.
+        settings: The body and the size of the voxels.
+        name: What messages call the mesh.
+
+    Raises:
+        FileFormatError: The mesh is too large, or has no floor for this body.
     """
     check_settings(settings)
     vertices, triangles = checked_mesh(vertices, triangles, name)

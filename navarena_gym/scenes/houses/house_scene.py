@@ -23,12 +23,17 @@ _recent_house = functools.lru_cache(maxsize=128)(build_house)
 
 @dataclass(frozen=True)
 class HouseScene(Scene):
-    """Nothing is kept on disk: making a house again is about as quick as reading it."""
+    """A generated house. Nothing is kept on disk, since making a house again is about as quick as reading it.
+
+    Args:
+        seeds: The three seeds that decide the house.
+    """
 
     seeds: HouseSeeds
 
     @classmethod
     def named(cls, scene_id: str) -> "HouseScene":
+        """Return the house whose `scene_id` is `house-PLAN-FURNITURE-OBJECTS`. Its folder and ending are optional."""
         if not (match := _NAME.fullmatch(scene_id)):
             raise SettingError(f"{scene_id!r} is no generated house: those are named house-PLAN-FURNITURE-OBJECTS")
         return cls(HouseSeeds(*map(int, match.groups())))
@@ -40,6 +45,7 @@ class HouseScene(Scene):
 
     @property
     def house(self) -> House:
+        """Its rooms, furniture and objects."""
         return _recent_house(self.seeds)
 
     def load_navmesh(self, body: Body) -> NavMesh:

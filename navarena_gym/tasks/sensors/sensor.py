@@ -16,6 +16,9 @@ class Sensor(Component, ABC):
 
     Name it in a task's `sensors`, or in the `sensors` argument of any environment.
 
+    Args:
+        context: The batch that it runs in. The environment passes it, and a subclass hands it on to this constructor.
+
     Attributes:
         key: The name under which it appears in the observation.
         space: The `Box` of one environment's reading. The constructor may set it.
