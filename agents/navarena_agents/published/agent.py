@@ -13,7 +13,7 @@ from navarena_gym.benchmark import Agent, AgentConfig, AgentNeeds, EnvironmentBr
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.core.settings import check_choice
 
-_SETTINGS = ("deterministic", "device", "trained_on", "unknown_categories")
+_SETTINGS = ("deterministic", "device", "trained_on", "unknown_categories", "use_ckpt_config")
 
 
 class PublishedAgent(Agent):
@@ -24,6 +24,7 @@ class PublishedAgent(Agent):
             likeliest action; by default it does as the checkpoint's own code does. `device` is where the network runs,
             `"auto"` by default. `trained_on` is an episode file with the words or categories that the checkpoint
             knows. `unknown_categories` is `"refuse"`, or `"stop"` to give up on episodes whose goal it does not know.
+            With `use_ckpt_config` false, the config in the file is ignored and the task's defaults are assumed.
 
     Raises:
         SettingError: A setting is unknown or has a wrong value.
@@ -37,13 +38,15 @@ class PublishedAgent(Agent):
             for name in config.own_settings().keys() - {"batch_size"}:
                 check_choice("setting of the Published agent", name, _SETTINGS)
         check_choice("unknown_categories", config.get("unknown_categories", "refuse"), ("refuse", "stop"))
-        if config.get("deterministic") not in (None, True, False):
-            raise SettingError(f"deterministic must be true or false, not {config.deterministic!r}")
+        for name in ("deterministic", "use_ckpt_config"):
+            if config.get(name) not in (None, True, False):
+                raise SettingError(f"{name} must be true or false, not {config.get(name)!r}")
         if not config.get("ckpt_path"):
             raise SettingError("The Published agent needs --ckpt-path: a .pth file of VLN-CE or habitat-baselines")
         if not (path := Path(config.ckpt_path).expanduser()).is_file():
             raise DataNotFoundError(f"There is no checkpoint file at {path}")
-        self._checkpoint = checkpoint = PublishedCheckpoint(path, resolve_device(config.get("device", "auto")))
+        device = resolve_device(config.get("device", "auto"))
+        self._checkpoint = checkpoint = PublishedCheckpoint(path, device, config.get("use_ckpt_config", True))
         deterministic = config.get("deterministic")
         self._samples = checkpoint.samples_actions if deterministic is None else not deterministic
         self.sensors = sorted(checkpoint.network.cameras, reverse=True)

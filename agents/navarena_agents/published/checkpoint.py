@@ -43,6 +43,7 @@ class PublishedCheckpoint:
     Args:
         path: The file.
         device: Where the network runs.
+        use_config: Whether to read the config in the file. Without one, the task's default settings are assumed.
 
     Attributes:
         network: The network.
@@ -55,7 +56,7 @@ class PublishedCheckpoint:
         FileFormatError: The file is damaged, or holds a network or a setup of another kind.
     """
 
-    def __init__(self, path: Path, device: torch.device) -> None:
+    def __init__(self, path: Path, device: torch.device, use_config: bool = True) -> None:
         self.path, self._device = path, device
         file = TorchFile(path)
         if not (policy := _policy_of(file.content)):
@@ -63,9 +64,11 @@ class PublishedCheckpoint:
         tensors = file.read_tensors({name: one for name, one in policy.items() if not _NOT_FOR_ACTING.fullmatch(name)})
         if broken := [name for name, tensor in tensors.items() if not tensor.isfinite().all()]:
             raise FileFormatError(path, f"{broken[0]} holds NaN or infinity, so its training has diverged")
-        weights = Weights({name: tensor.to(device, torch.float32) for name, tensor in tensors.items()})
+        # A policy that was forced to be blind keeps the statistics of zero channels.
+        weights = Weights({name: one.to(device, torch.float32) for name, one in tensors.items() if one.numel()})
+        config = SavedConfig(path, file.content.get("config") if use_config else None)
         try:
-            self._interpret(weights, SavedConfig(path, file.content.get("config")), "model_args" in file.content)
+            self._interpret(weights, config, "model_args" in file.content)
             self._try_one_step(weights)
         except FileFormatError:
             raise
@@ -97,10 +100,10 @@ class PublishedCheckpoint:
         is_ddppo = isinstance(network, DDPPO)
         self.warnings = []
         # The files of the DD-PPO paper have `model_args` for a config, and were trained under PointNav's defaults.
+        if not config and is_ddppo and (len(network.cameras) > 1 or network.id_count):
+            raise ValueError("it has no config, and its tensors do not show how its inputs were prepared")
         if not (config or has_model_args):
-            if is_ddppo and (len(network.cameras) > 1 or network.id_count):
-                raise ValueError("it has no config, and its tensors do not show how its inputs were prepared")
-            self.warnings = ["The checkpoint has no config, so it is taken to be made for its task's default settings."]
+            self.warnings = ["No config was read from the checkpoint, so its task's default settings are assumed."]
         self.setup = read_setup(config, network)
         self.samples_actions = is_ddppo or config.get("eval.sample", False)
         self.transforms: dict[str, Transforms] = {name: read_transforms(config, name) for name in network.cameras}
@@ -137,9 +140,20 @@ def _build_network(weights: Weights, config: SavedConfig) -> Network:
     if "net.visual_encoder.cnn.0.weight" in weights:
         raise ValueError("it is the baseline policy of three convolutions")
     if "instruction_encoder" not in (modules := (weights / "net").children()):
-        # Since 0.2.3, which also brought OmegaConf, the cameras are joined in alphabetical order.
-        return DDPPO(weights, depth_first=config.is_omegaconf)
+        return _build_ddppo(weights, config)
     return (CrossModalAttention if "second_state_encoder" in modules else Seq2Seq)(weights, config.section("model"))
+
+
+def _build_ddppo(weights: Weights, config: SavedConfig) -> DDPPO:
+    # Before 0.1.5 one layer took whichever goal the config named, as in the baseline of the 2020 challenge.
+    task = config.section("task_config.task")
+    fixed_goal = task.get("goal_sensor_uuid", "") == "pointgoal" and "POINTGOAL_SENSOR" in task.get("sensors", [])
+    # Since 0.2.3, which also brought OmegaConf, the cameras are joined in alphabetical order.
+    network = DDPPO(weights, depth_first=config.is_omegaconf, fixed_goal=fixed_goal)
+    # That order was changed in August 2022, two weeks after yacs configs had got this key.
+    if len(network.cameras) > 1 and "auxiliary_losses" in config.section("rl").names():
+        raise ValueError("it is from between the releases 0.2.2 and 0.2.3, where colour or depth may come first")
+    return network
 
 
 def _reason(error: Exception) -> str:

@@ -40,18 +40,21 @@ class DDPPO(Network):
     Args:
         weights: Its state_dict.
         depth_first: Whether depth comes before colour among the channels, which the tensors do not show.
+        fixed_goal: Whether a network with one layer for a point goal is given the goal as seen from the start.
 
     Raises:
         ValueError: The network takes something besides colour, depth, a goal and odometry.
     """
 
-    def __init__(self, weights: Weights, depth_first: bool) -> None:
+    def __init__(self, weights: Weights, depth_first: bool, fixed_goal: bool) -> None:
         super().__init__(weights)
         modules = set(self._net.children())
         known = {"visual_encoder", "visual_fc", "state_encoder", "prev_action_embedding"}
         if others := modules - known - {reading.module for reading in _READINGS}:
             raise ValueError(f"it has the unknown parts {', '.join(sorted(others))}")
         self._readings = [reading for reading in _READINGS if reading.module in modules]
+        if fixed_goal and modules & {"tgt_embeding", "pointgoal_embedding"} == {"tgt_embeding"}:
+            self._readings[0] = self._readings[0]._replace(key="pointgoal")
         self.readings = {reading.key: (reading.size,) for reading in self._readings}
         if not self.readings.keys() - {"gps", "compass"}:
             raise ValueError("it takes neither a point nor an object category as its goal")

@@ -63,8 +63,12 @@ class SavedConfig:
         section = self.section(outer) if outer else self
         value = section._plain(section._resolved(name), name)
         if value is None and default is _REQUIRED:
-            raise FileFormatError(self.path, f"its config has no {section._full_key(name)}")
+            raise self.error(f"its config has no {section._full_key(name)}")
         return default if value is None else value
+
+    def error(self, problem: str) -> FileFormatError:
+        """Return the error for a `problem` with the config's layout."""
+        return FileFormatError(self.path, f"{problem}. To ignore the config, pass --agent-arg use_ckpt_config=false.")
 
     def _resolved(self, name: str) -> Any:
         """Follow OmegaConf's references, which are absolute as in `${a.b}` or relative as in `${..b}`."""
@@ -79,14 +83,14 @@ class SavedConfig:
             *outer, name = reference[2].lower().split(".")
             for key in outer:
                 section = SavedConfig(self.path, section._items.get(key), section, key)
-        raise FileFormatError(self.path, f"{section._full_key(name)} in its config refers to itself")
+        raise self.error(f"{section._full_key(name)} in its config refers to itself")
 
     def _plain(self, node: Any, name: str) -> Any:
         value = _unwrapped(node)
         if isinstance(value, list | tuple):
             return [self._plain(item, name) for item in value]
         if not isinstance(value, str | int | float | None):
-            raise FileFormatError(self.path, f"{self._full_key(name)} in its config is no plain value")
+            raise self.error(f"{self._full_key(name)} in its config is no plain value")
         return None if value == "???" else value  # OmegaConf's mark for a missing value.
 
     def _full_key(self, name: str) -> str:

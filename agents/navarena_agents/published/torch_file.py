@@ -54,6 +54,9 @@ class Placeholder(dict[Any, Any]):
     def __init__(self, *arguments: Any) -> None:
         self.arguments = arguments
 
+    def __call__(self, *arguments: Any) -> "Placeholder":  # A method is pickled as a call that fetches it.
+        return Placeholder(*arguments)
+
     def __setstate__(self, state: Any) -> None:
         self.state = state
 

@@ -19,7 +19,16 @@ _ACTIONS = {
     "LookUpAction": Action.LOOK_UP,
     "LookDownAction": Action.LOOK_DOWN,
 }
-_CAMERA_TYPES = {"rgb": "HabitatSimRGBSensor", "depth": "HabitatSimDepthSensor"}
+_SENSOR_TYPES = {
+    "rgb": "HabitatSimRGBSensor",
+    "depth": "HabitatSimDepthSensor",
+    "pointgoal": "PointGoalSensor",
+    "pointgoal_with_gps_compass": "PointGoalWithGPSCompassSensor",
+    "objectgoal": "ObjectGoalSensor",
+    "gps": "GPSSensor",
+    "compass": "CompassSensor",
+    "instruction": "InstructionSensor",
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,7 @@ class TrainingSetup:
     Args:
         protocols: The named protocols of its task, of which the first is the default.
         settings: Its body, cameras and steps, under the names of `Protocol`.
-        rules: The success radius and the budget. They are the benchmark's to set, so they are only compared.
+        rules: The success radius, the budget and the noise. They are the benchmark's to set, so they are only compared.
         actions: The action that each logit stands for.
         data_path: Where its episodes were, or an empty text if the file does not say.
     """
@@ -42,7 +51,7 @@ class TrainingSetup:
 
     def env_args(self) -> dict[str, Any]:
         """Return the arguments that recreate it: the nearest named protocol, and the settings that differ from that."""
-        nearest = min(self.protocols, key=lambda protocol: len(_differences(self.settings, protocol)))
+        nearest = min(self.protocols, key=lambda protocol: len(self.describe_differences(protocol)))
         named = {} if nearest is self.protocols[0] else {"protocol": nearest.name}
         changes: dict[str, Any] = {}
         for name, value in self.settings.items():  # In order, since `depth_hfov` follows `hfov` unless it is set.
@@ -64,6 +73,7 @@ def read_setup(config: SavedConfig, network: Network) -> TrainingSetup:
         network: Its network.
 
     Raises:
+        FileFormatError: Its config lacks a setting.
         ValueError: It has a camera, goal or action that no environment here offers.
     """
     protocols = task_of(network.env_id).protocols
@@ -77,7 +87,7 @@ def read_setup(config: SavedConfig, network: Network) -> TrainingSetup:
 
     habitat = config.section("habitat" if config.is_omegaconf else "task_config")
     if not habitat:
-        raise ValueError("its config is not laid out as in any release of Habitat")
+        raise config.error("its config is not laid out as in any release of Habitat")
     simulator, task = habitat.section("simulator"), habitat.section("task")
     agents = simulator.section("agents").sections() if config.is_omegaconf else [simulator.section("agent_0")]
     if len(agents) != 1:
@@ -85,6 +95,8 @@ def read_setup(config: SavedConfig, network: Network) -> TrainingSetup:
     actions = _read_actions(task)
     if len(actions) != network.action_count:
         raise ValueError(f"its config lists {len(actions)} actions, and its network has {network.action_count}")
+    _check_readings(task, network)
+    cameras = _find_cameras(config, agents[0], network.cameras)
 
     settings = {
         "body_height": agents[0].get("height"),
@@ -92,24 +104,20 @@ def read_setup(config: SavedConfig, network: Network) -> TrainingSetup:
         "step_size": simulator.get("forward_step_size"),
         "turn_angle": simulator.get("turn_angle"),
         "allow_sliding": simulator.get("habitat_sim_v0.allow_sliding", True),
-        **_read_cameras({camera: _find_camera(habitat, agents[0], camera) for camera in network.cameras}),
+        **_read_cameras(cameras),
     }
     if {Action.LOOK_UP, Action.LOOK_DOWN} & set(actions):  # Later releases keep the angle with the action.
         settings["tilt_angle"] = task.get("actions.look_up.tilt_angle", None) or simulator.get("tilt_angle")
-    if "pointgoal" in network.readings:
-        settings["gps_compass"] = False
-    for key in network.readings.keys() & {"pointgoal", "pointgoal_with_gps_compass"}:
-        sensor = task.section(f"lab_sensors.{key}_sensor" if config.is_omegaconf else f"{key}_sensor")
-        if (sensor.get("goal_format", "POLAR"), sensor.get("dimensionality", 2)) != ("POLAR", 2):
-            raise ValueError("its goal is not given as a distance and a bearing")
+    if network.readings.keys() & {"pointgoal", "pointgoal_with_gps_compass"}:
+        settings["gps_compass"] = False if "pointgoal" in network.readings else None
     protocols[0].override(settings)  # This checks the type and the range of each.
 
     success = task.section("measurements.success" if config.is_omegaconf else "success")
     rules = {
-        "success_distance": success.get("success_distance", None),
+        "success_distance": success.get("success_distance", task.get("spl.success_distance", None)),  # Up to 0.1.4.
         "max_steps": habitat.get("environment.max_episode_steps", None),
     }
-    rules = {name: value for name, value in rules.items() if value is not None}
+    rules = {name: value for name, value in rules.items() if value is not None} | _read_noise(simulator, cameras)
     return TrainingSetup(protocols, settings, rules, actions, habitat.get("dataset.data_path", ""))
 
 
@@ -122,18 +130,56 @@ def _read_actions(task: SavedConfig) -> list[Action]:
     return [_ACTIONS[kind] for kind in kinds]
 
 
-def _find_camera(habitat: SavedConfig, agent: SavedConfig, camera: str) -> SavedConfig:
-    if not habitat.is_omegaconf:
-        return habitat.section(f"simulator.{camera}_sensor")
-    observed = habitat.get("gym.obs_keys", None)
-    found = [
-        sensor
-        for sensor in agent.section("sim_sensors").sections()
-        if sensor.get("type") == _CAMERA_TYPES[camera] and (observed is None or camera in observed)
-    ]
-    if len(found) != 1:
-        raise ValueError(f"its network has the channels of one {camera} camera, and its config has {len(found)}")
-    return found[0]
+def _sensors_of(owner: SavedConfig, names: list[str]) -> dict[str, list[SavedConfig]]:
+    """Return the sections of `owner` that have those `names`, by their type of sensor."""
+    sensors: dict[str, list[SavedConfig]] = {}
+    for name in names:
+        sensors.setdefault(owner.get(f"{name}.type"), []).append(owner.section(name))
+    return sensors
+
+
+def _check_readings(task: SavedConfig, network: Network) -> None:
+    """Code that is built on Habitat's may keep a layer's name, and feed it something else."""
+    owner = task.section("lab_sensors") if task.is_omegaconf else task
+    sensors = _sensors_of(owner, task.get("sensors", owner.names()))
+    for key in network.readings:
+        if _SENSOR_TYPES[key] not in sensors:
+            raise ValueError(f"its network takes {key}, and its config has no {_SENSOR_TYPES[key]}")
+        sensor = sensors[_SENSOR_TYPES[key]][0]
+        if (sensor.get("goal_format", "POLAR"), sensor.get("dimensionality", 2)) != ("POLAR", 2):
+            raise ValueError(f"its {key} is not two numbers on the floor, or its goal is no distance and bearing")
+        if sensor.get("goal_spec", "TASK_CATEGORY_ID") != "TASK_CATEGORY_ID":
+            raise ValueError("its goal is one object, not a category")
+
+
+def _find_cameras(config: SavedConfig, agent: SavedConfig, names: Sequence[str]) -> dict[str, SavedConfig]:
+    if config.is_omegaconf:
+        sensors = _sensors_of(agent.section("sim_sensors"), agent.section("sim_sensors").names())
+    else:
+        listed = config.get("sensors", []) or agent.get("sensors")  # The trainer's list replaces the agent's.
+        sensors = _sensors_of(config.section("task_config.simulator"), listed)
+    observed, cameras = config.get("habitat.gym.obs_keys", names), {}
+    for name in names:
+        # The order of the channels and the transforms both go by a camera's uuid.
+        found = [one for one in sensors.get(_SENSOR_TYPES[name], []) if one.get("uuid", name) == name]
+        if len(found) != 1 or name not in observed:
+            raise ValueError(f"its network has the channels of one camera named {name}, and its config does not")
+        cameras[name] = found[0]
+    return cameras
+
+
+def _read_noise(simulator: SavedConfig, cameras: dict[str, SavedConfig]) -> dict[str, Any]:
+    """Return the strength of each noise, or the name of its model where no setting here stands for it."""
+    is_noisy = simulator.get("action_space_config", "") == "pyrobotnoisy"
+    noise = {"motion_noise": simulator.get("noise_model.noise_multiplier", 1.0) if is_noisy else 0.0}
+    for name, camera in cameras.items():
+        model, arguments = camera.get("noise_model", "None"), camera.section("noise_model_kwargs")
+        noise[f"{name}_noise"] = {
+            "None": 0.0,
+            "GaussianNoiseModel": arguments.get("intensity_constant", model),
+            "RedwoodDepthNoiseModel": arguments.get("noise_multiplier", 1.0),
+        }.get(model, model)
+    return noise
 
 
 def _read_cameras(cameras: dict[str, SavedConfig]) -> dict[str, Any]:
