@@ -16,6 +16,7 @@ import trimesh
 import yaml
 
 import worlds
+from agents.published_files import save_checkpoint
 from navarena_agents.custom import CustomAgent
 from navarena_gym.cli.main import main
 
@@ -52,6 +53,7 @@ def readers_folder(monkeypatch):
     for name in ("aligned.ply", "capture.ply", "more/captures/other.ply"):
         shutil.copyfile(scene / "source.ply", name)
     Path("my_agent.py").write_text("from navarena_agents.custom import CustomAgent\nclass MyAgent(CustomAgent): ...")
+    save_checkpoint("0.1.7-forced-blind", path="gibson-2plus-resnet50.pth")
     path = [[0, 0, 0], [1, 0, 1]]
     return {"gymnasium": gymnasium, "MyAgent": CustomAgent, "mesh": room, "path": path, "reference": path}
 

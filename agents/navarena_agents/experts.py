@@ -1,11 +1,14 @@
 """Agents that know the way, for upper bounds and demonstrations. They need the `full` track."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from navarena_gym import Action
 from navarena_gym.benchmark import Agent, AgentConfig, EpisodeBrief, FullEpisodeBrief
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import yaw_of
+from navarena_gym.core.protocols import SUBTASK_STOP, DiscreteAction
 from navarena_gym.sampling.oracle import oracle_actions, walk_to
 
 _WAYPOINT_RADIUS = 0.5
@@ -46,7 +49,7 @@ class OracleAgent(_Expert):
                 "has no goals, or the split hides them. Random needs no goal."
             )
 
-    def act(self, observation: dict[str, np.ndarray]) -> list[Action]:
+    def act(self, observation: dict[str, np.ndarray]) -> Sequence[DiscreteAction]:
         """Return the whole walk to the present goal, or STOP once there. The `observation` is not used."""
         episode, pose, goals = self._episode, self._episode.pose(), self._goals()
         if self._reached_goals is not None and np.array_equal(goals, self._reached_goals):
@@ -62,6 +65,8 @@ class OracleAgent(_Expert):
             position, yaw, actions = walk.positions[-1], walk.final_yaw, actions + walk.actions
             del self._waypoints[0]
         actions += oracle_actions(episode.navmesh, episode.protocol, position, yaw, goals)
+        if episode.protocol.subtask_stop:
+            return [*actions[:-1], SUBTASK_STOP][: 1 if is_noisy else None]
         if is_noisy:
             return actions[:1]
         # The closing STOP is held back, because arriving may bring the next goal.

@@ -9,7 +9,7 @@ from typing import Any
 from navarena_gym.core.errors import NavArenaError
 from navarena_gym.core.protocols import Body, Protocol
 from navarena_gym.datasets.dataset import Dataset
-from navarena_gym.datasets.locating import child
+from navarena_gym.datasets.locating import child, lone_split_file
 from navarena_gym.envs.registration import TASK_NAMES, find_task
 from navarena_gym.envs.setup import resolve_setup
 from navarena_gym.scenes.cache import navmesh_of
@@ -20,17 +20,34 @@ from navarena_gym.tasks.task import Task
 
 @dataclass
 class SplitReport:
-    name: str  # The file's path below `datasets/`.
+    """What is amiss with one split.
+
+    Args:
+        name: The path of its file below `datasets/`.
+        episodes: How many episodes it has.
+        scenes: How many scenes.
+        missing_scenes: The scenes that cannot be walked in.
+        missing_meshes: Those that can be walked in but not drawn.
+        missing_annotations: The annotation files that a scene's config or its other annotation file calls for.
+        unsolvable: A sentence for each episode that cannot be solved.
+        errors: The message of each file that is damaged, or that a composed scene lacks.
+    """
+
+    name: str
     episodes: int = 0
     scenes: int = 0
     missing_scenes: list[str] = field(default_factory=list)
-    missing_meshes: list[str] = field(default_factory=list)  # These can be walked but not drawn.
+    missing_meshes: list[str] = field(default_factory=list)
+    missing_annotations: list[str] = field(default_factory=list)
     unsolvable: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
     @property
     def is_sound(self) -> bool:
-        return not (self.missing_scenes or self.missing_meshes or self.unsolvable or self.errors)
+        """Whether nothing is amiss."""
+        return not (
+            self.missing_scenes or self.missing_meshes or self.missing_annotations or self.unsolvable or self.errors
+        )
 
 
 def split_files(root: Path) -> Iterator[Path]:
@@ -43,7 +60,7 @@ def split_files(root: Path) -> Iterator[Path]:
             inner for inner in subfolders if inner[0] != "." and (folder / inner).resolve() not in visited
         )
         for stem, path in json_files(folder).items():
-            if stem.startswith(folder.name.lower()) and not stem.endswith("_gt"):
+            if (stem.startswith(folder.name.lower()) and not stem.endswith("_gt")) or path == lone_split_file(folder):
                 yield path
 
 
@@ -92,6 +109,10 @@ def _audit_scene(dataset: Dataset, index: int, protocol: Protocol, report: Split
         report.missing_meshes.append(scene_id)
     else:
         scene.check_mesh_header()
+    absent = [str(path) for path in scene.annotation_files() if not path.is_file()]
+    report.missing_annotations += absent
+    if not absent:
+        scene.semantic_labels()
     if not scene.missing_file(protocol.navmesh_body, pictures=False):
         navmesh = navmesh_of(scene, protocol.navmesh_body)
         for episode in episodes:

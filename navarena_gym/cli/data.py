@@ -154,9 +154,11 @@ def _compare(root: Path, reports: dict[Path, SplitReport], count: int, env_args:
 def _show_problems(reports: Sequence[SplitReport], most: int | None) -> None:
     missing = sorted({scene for report in reports for scene in report.missing_scenes})
     meshless = sorted({scene for report in reports for scene in report.missing_meshes})
+    annotations = sorted({path for report in reports for path in report.missing_annotations})
     lists = {
         "Missing scenes:": missing,
         "Scenes with a navmesh and no mesh, which run only with sensors=[] and the default body:": meshless,
+        "Missing annotations, which only the semantic sensor needs:": annotations,
         **{f"Unsolvable in {report.name}:": report.unsolvable for report in reports},
         "Errors:": list(dict.fromkeys(error for report in reports for error in report.errors)),
     }

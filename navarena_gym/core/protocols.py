@@ -29,6 +29,17 @@ class Action(IntEnum):
     LOOK_DOWN = 5
 
 
+class SubtaskAction(IntEnum):
+    """The seventh action, of protocols with `subtask_stop`. Programs count on `Action` having six, so it is apart."""
+
+    SUBTASK_STOP = 6
+
+
+SUBTASK_STOP = SubtaskAction.SUBTASK_STOP
+DiscreteAction = Action | SubtaskAction
+DISCRETE_ACTIONS: tuple[DiscreteAction, ...] = (*Action, SUBTASK_STOP)
+
+
 class BodySize(NamedTuple):
     """The size of an upright cylinder, in metres."""
 
@@ -137,6 +148,7 @@ class Protocol:
         motion_noise: The multiplier of PyRobot's noise on steps and turns. With 0 there is none.
         motion_noise_robot: Whose errors those are: `LoCoBot` or `LoCoBot-Lite`.
         motion_noise_controller: Under which controller: `ILQR`, `Proportional` or `Movebase`.
+        subtask_stop: Whether there is a seventh discrete action, which gives up the present goal for the next.
 
     Raises:
         SettingError: A value is of the wrong type or out of range.
@@ -179,6 +191,7 @@ class Protocol:
     motion_noise: float = 0.0
     motion_noise_robot: str = "LoCoBot"
     motion_noise_controller: str = "ILQR"
+    subtask_stop: bool = False
 
     def __post_init__(self) -> None:
         for name in ("body_height", "body_radius", "step_size", "time_step", "camera_height", "success_distance"):
@@ -201,7 +214,7 @@ class Protocol:
                 check_number(name, getattr(self, name), below=1000)
         check_number("max_slope", self.max_slope, below=90)
         check_number("camera_tilt", self.camera_tilt, above=-90, below=90)
-        switches = ("allow_sliding", "normalize_depth", "success_on_arrival", "legacy_redwood")
+        switches = ("allow_sliding", "normalize_depth", "success_on_arrival", "legacy_redwood", "subtask_stop")
         for name in (*switches, *["gps_compass"] * (self.gps_compass is not None)):
             if not isinstance(getattr(self, name), bool):
                 raise SettingError(f"{name} must be True or False, not {getattr(self, name)!r}")
@@ -243,7 +256,7 @@ class Protocol:
     @property
     def action_count(self) -> int:
         """The number of discrete actions."""
-        return 4 if self.tilt_angle is None else 6
+        return 7 if self.subtask_stop else 4 if self.tilt_angle is None else 6
 
     def override(self, changes: Mapping[str, Any]) -> "Protocol":
         """Return a copy with some settings changed.

@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, overload
 
 import numpy as np
@@ -17,7 +18,7 @@ from navarena_gym.core.settings import describe_choices
 from navarena_gym.datasets.episode import Episode, names_scene, scene_name
 from navarena_gym.scenes.scene import Scene
 
-SceneFinder = Callable[[str], Scene]
+SceneFinder = Callable[..., Scene]  # It takes a scene's id, and its dataset config if the episodes name one.
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,10 @@ class Dataset(Sequence[Episode]):
     Attributes:
         endless: Whether the split has more scenes than can be gone through, so that they are drawn at random.
         grouped_by_scene: Whether iterating gives all episodes of one scene before those of the next.
+        scene_configs: The `scene_dataset_config` of each scene whose episodes name one.
     """
 
+    scene_configs: Mapping[str, str] = MappingProxyType({})
     endless = False
     grouped_by_scene = True
 
@@ -94,7 +97,8 @@ class Dataset(Sequence[Episode]):
         Args:
             scene_id: One of `scene_ids`.
         """
-        return self._find_scene(scene_id)
+        config = self.scene_configs.get(scene_id)
+        return self._find_scene(scene_id, config) if config else self._find_scene(scene_id)
 
     def find(self, episode_id: object, scene_id: str | None = None) -> Episode:
         """Return the one episode that has an id.

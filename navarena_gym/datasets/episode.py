@@ -12,6 +12,7 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import yaw_of
 
 EXTRAS = ("language", "instruction_id", "annotator_id", "timed_instruction", "pose_trace_path")
+SUBGOAL_KINDS = ("object", "description", "image")
 NO_POINTS = np.empty((0, 3), np.float32)
 
 
@@ -61,6 +62,27 @@ class GoalView:
 
 
 @dataclass(frozen=True, eq=False, slots=True)
+class Subgoal:
+    """One of several goals that an agent is given in turn.
+
+    Args:
+        kind: How it is given, which is one of `SUBGOAL_KINDS`.
+        object_category: The kind of object to find.
+        goal_objects: The objects that will do: all of the category, or else the one that is described or shown.
+        goals: (G, 3), all of their view points.
+        description: The text of a goal of the kind `description`.
+        goal_view: The camera that takes the picture of a goal of the kind `image`.
+    """
+
+    kind: str
+    object_category: str
+    goal_objects: tuple[GoalObject, ...]
+    goals: np.ndarray
+    description: str | None = None
+    goal_view: GoalView | None = None
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Episode:
     """One navigation problem: a scene, a start, and whatever the task needs to know of the goal.
 
@@ -82,6 +104,7 @@ class Episode:
         details: The dataset's own notes on the episode.
         goal_yaw: The heading of the agent that took the goal's picture, where it is known.
         goal_picture: That picture's file, where it is stored.
+        subgoals: The goals of an episode that has several in turn. `goals` is then that of the first.
     """
 
     episode_id: str
@@ -101,6 +124,7 @@ class Episode:
     details: Mapping[str, Any] | None = None
     goal_yaw: float | None = None
     goal_picture: Path | None = None
+    subgoals: tuple[Subgoal, ...] = ()
 
     @property
     def key(self) -> tuple[str, str]:

@@ -49,7 +49,8 @@ def estimated_bytes(episodes: Iterable[Episode]) -> int:
     for episode in episodes:
         total += _BYTES_AN_EPISODE + len(episode.instruction or "")
         walk = episode.ground_truth.locations if episode.ground_truth else None
-        for array in (episode.goals, episode.instruction_tokens, episode.reference_path, walk):
+        later = (subgoal.goals for subgoal in episode.subgoals)
+        for array in (episode.goals, episode.instruction_tokens, episode.reference_path, walk, *later):
             if array is not None:
                 arrays[id(array)] = array.nbytes
     return total + sum(arrays.values())

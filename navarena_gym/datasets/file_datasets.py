@@ -46,14 +46,18 @@ def open_episode_files(
     sources = (*paths, *filter(None, map(ground_truth_file, paths)))
     info = DatasetInfo(name, split, files[0].generated, sources, files[0].vocabulary, files[0].categories)
     episodes = EPISODE_CACHE.get(("split", *map(_version_of, sources)), lambda: _JoinedFiles(files))
+    configs = {scene_id: config for file in files for scene_id, config in file.scene_configs.items()}
     if content := content_files(paths[0], files[0]):
         folder = ContentFolder(info, episodes, content, find_scene, scenes)
+        folder.scene_configs = configs = {**folder.scene_configs, **configs}
         if not language:
             return folder
         info, episodes = folder.info, _JoinedFiles([EpisodeFile(list(folder))])
     if not episodes:
         raise FileFormatError(paths[0], f"it has no episodes, and there are none in {files[0].content_folder}/")
-    return WholeSplit(dataclasses.replace(info, release=episodes.release), episodes, find_scene, scenes, language)
+    whole = WholeSplit(dataclasses.replace(info, release=episodes.release), episodes, find_scene, scenes, language)
+    whole.scene_configs = configs
+    return whole
 
 
 class WholeSplit(EpisodeList):
@@ -115,10 +119,13 @@ class ContentFolder(Dataset):
         self._paths: dict[str, list[Path]] = {}
         for episode in own_episodes:
             self._counts[episode.scene_id] = self._counts.get(episode.scene_id, 0) + 1
-        for path, counts in zip(paths, count_episodes(paths, _parsed)):
-            for scene_id, count in counts.items():
+        configs: dict[str, str] = {}
+        for path, index in zip(paths, count_episodes(paths, _parsed)):
+            configs |= index.scene_configs
+            for scene_id, count in index.counts.items():
                 self._counts[scene_id] = self._counts.get(scene_id, 0) + count
                 self._paths.setdefault(scene_id, []).append(path)
+        self.scene_configs = configs
         if not self._counts:
             raise FileFormatError(info.files[0], f"it has no episodes, and there are none in {paths[0].parent}")
         scene_ids = keep_scenes(list(self._counts), scenes)

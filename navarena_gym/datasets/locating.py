@@ -102,6 +102,12 @@ def splits_in(release: Path) -> list[str]:
     return sorted(folder.name for folder in release.iterdir() if json_files(folder))
 
 
+def lone_split_file(folder: Path) -> Path | None:
+    """Return the file of the split `folder` if it is alone beside `content/`, whatever its name. OVON has such."""
+    files = list(json_files(folder).values())
+    return files[0] if len(files) == 1 and child(folder, "content").is_dir() else None
+
+
 def find_split_file(family: Family, release: Path, split: str, suffix: str = "") -> Path:
     """Return the file `{split}/{split}{suffix}.json.gz` of a release, or its plain or `_bertidx` form.
 
@@ -116,7 +122,7 @@ def find_split_file(family: Family, release: Path, split: str, suffix: str = "")
     """
     folder = child(release, split)
     stem, files = f"{split}{suffix}".lower(), json_files(folder)
-    if path := files.get(stem) or files.get(stem + BERT_ENDING):
+    if path := files.get(stem) or files.get(stem + BERT_ENDING) or (None if suffix else lone_split_file(folder)):
         return path
     raise DataNotFoundError(
         f"{family.name} has no split {split!r} here: looked for {folder / f'{split}{suffix}.json.gz'}. "

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from navarena_gym.core.errors import DataNotFoundError, SettingError
@@ -11,10 +11,13 @@ from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import scene_name
 from navarena_gym.datasets.locating import child
 from navarena_gym.datasets.releases import HABITAT_STEPS, MATTERPORT_STEPS
+from navarena_gym.scenes.habitat.composed_scene import ComposedScene
+from navarena_gym.scenes.habitat.dataset_config import CONFIG_ENDING, DatasetConfig, configs_in, open_dataset_config
+from navarena_gym.scenes.habitat.opening import as_configured, composed_scene
 from navarena_gym.scenes.houses.splat_scene import house_named
 from navarena_gym.scenes.maps.asset_scene import AssetScene, is_asset
 from navarena_gym.scenes.meshes.file_scene import FileScene
-from navarena_gym.scenes.meshes.mesh_file import MeshFile
+from navarena_gym.scenes.meshes.mesh_file import MESH_SUFFIXES, MeshFile
 from navarena_gym.scenes.scene import Scene
 from navarena_gym.scenes.splats.files import is_splat_file
 
@@ -22,6 +25,7 @@ from navarena_gym.scenes.splats.files import is_splat_file
 _HM3D_FOLDERS = ("hm3d", "hm3d_v0.2")
 _HM3D_VAL_FOLDERS = ("val", "minival")  # The scenes of minival are in val too, and episodes use either name.
 _CHALLENGE_2019_FOLDER = "/habitat-challenge-data/"  # Where that challenge's containers had their scenes.
+_MOST_HEADERS_CHECKED = 1000  # ProcTHOR has ten times as many scenes, each of many files.
 
 
 @dataclass
@@ -43,14 +47,15 @@ class SceneFiles:
     navmesh_path: Path | None = None
     only_scene: Path | None = None
     checked: bool = True
-    _found: dict[str, Scene] = field(default_factory=dict)
+    _found: dict[tuple[str, str | None], Scene] = field(default_factory=dict)
 
-    def __call__(self, scene_id: str) -> Scene:
-        if scene_id not in self._found:
-            self._found[scene_id] = self._find(scene_id)
-        return self._found[scene_id]
+    def __call__(self, scene_id: str, dataset_config: str | None = None) -> Scene:
+        """Return the scene `scene_id`. `dataset_config` is the `scene_dataset_config` of its episodes, if any."""
+        if (scene_id, dataset_config) not in self._found:
+            self._found[scene_id, dataset_config] = self._find(scene_id, None if self.only_scene else dataset_config)
+        return self._found[scene_id, dataset_config]
 
-    def _find(self, scene_id: str) -> Scene:
+    def _find(self, scene_id: str, dataset_config: str | None) -> Scene:
         path = self.only_scene or self._mesh_path(scene_id)
         navmesh = self._chosen_navmesh(path)
         if is_asset(path) and path.exists():
@@ -59,9 +64,39 @@ class SceneFiles:
             return house
         if is_splat_file(path):
             raise SettingError(f"{path} holds splats, which have no floor to walk on until `navarena forge` finds it")
+        config = self._config(dataset_config)
+        if path.suffix.lower() not in MESH_SUFFIXES and (composed := self._composed(path, config, dataset_config)):
+            return replace(composed, chosen_navmesh=navmesh, scale=self.scale)
         made_for_habitat = not self.only_scene and (navmesh or path.with_suffix(".navmesh").is_file())
         mesh_file = MeshFile(path, self.up_axis, self.scale, "gltf" if self.only_scene else "habitat-0.1")
-        return FileScene.from_file(mesh_file, navmesh, self.checked and not made_for_habitat)
+        scene = FileScene.from_file(mesh_file, navmesh, self.checked and not made_for_habitat)
+        return as_configured(scene, config) if config else scene
+
+    def _config(self, name: str | None) -> DatasetConfig | None:
+        """The name is a path on its author's machine, so any ending of it may be right."""
+        parts = PureWindowsPath(name or "").parts
+        if not parts or ".." in parts:
+            return None
+        endings = [place for start in range(len(parts)) for place in _places_of("/".join(parts[start:]).lstrip("\\/"))]
+        paths = (
+            child(root, ending) for ending in endings for folder in self.folders for root in (folder, folder.parent)
+        )
+        return next((open_dataset_config(path) for path in paths if path.is_file()), None)
+
+    def _composed(self, path: Path, config: DatasetConfig | None, config_name: str | None) -> ComposedScene | None:
+        if config or path.is_file():
+            return composed_scene(path, config) if config or path.name.endswith(".json") else None
+        # Habitat can also be given the config apart from the episodes, so it is looked for where datasets keep it.
+        patterns = (f"*/[!.]*{CONFIG_ENDING}", f"*/*/[!.]*{CONFIG_ENDING}")
+        for found in (
+            found for pattern in patterns for folder in self.folders for found in configs_in(folder, pattern)
+        ):
+            if found.has_scene(path.name):
+                return composed_scene(path, found)
+        if config_name:
+            looked = ", ".join(map(str, self.folders))
+            raise DataNotFoundError(f"The scene {path.name} needs {config_name}, which is not in {looked}")
+        return None
 
     def _mesh_path(self, scene_id: str) -> Path:
         as_path = PureWindowsPath(scene_id)  # This kind knows both sorts of separator and of root.
@@ -153,7 +188,7 @@ def require_scenes(dataset: Dataset, body: Body, pictures: bool) -> None:
     """
     missing = missing_scene_files(dataset, body, pictures)
     if not missing:
-        for scene_id in dataset.scene_ids if pictures else ():
+        for scene_id in dataset.scene_ids[:_MOST_HEADERS_CHECKED] if pictures else ():
             dataset.scene(scene_id).check_mesh_header()
         return
     paths = list(dict.fromkeys(missing.values()))

@@ -110,6 +110,7 @@ class ProtocolArguments(TypedDict, total=False):
     motion_noise: float
     motion_noise_robot: Literal["LoCoBot", "LoCoBot-Lite"]
     motion_noise_controller: Literal["ILQR", "Proportional", "Movebase"]
+    subtask_stop: bool
 
 
 class EnvArguments(SourceArguments, ProtocolArguments, total=False):

@@ -128,10 +128,10 @@ class EpisodeBatch:
             teleported=progress.teleported,
         )
 
-    def metrics(self, slot: int) -> dict[str, float]:
-        """Return the task's metrics for the episode of `slot`, as far as it has gone."""
+    def metrics(self, slot: int, trajectory: Trajectory | None = None) -> dict[str, float]:
+        """Return the task's metrics for the episode of `slot` so far. Pass its `trajectory` if that is at hand."""
         self.generators.start_call("metrics")
-        metrics = self.task.metrics(slot, self.trajectory(slot))
+        metrics = self.task.metrics(slot, trajectory or self.trajectory(slot))
         try:
             numbers = {name: float(value) for name, value in metrics.items()}
             if all(map(math.isfinite, numbers.values())):
@@ -155,9 +155,11 @@ class EpisodeBatch:
 
     def closing_info(self, slot: int) -> dict[str, Any]:
         """Return the keys that `info` gains when an episode ends."""
-        metrics, is_success = self.metrics(slot), self.history.progress["success"].item(slot)
+        trajectory = self.trajectory(slot)
+        metrics, is_success = self.metrics(slot, trajectory), self.history.progress["success"].item(slot)
         if not self.setup.numeric_info:
-            return {"metrics": metrics, "is_success": is_success}
+            details = dict(self.task.details(slot, trajectory))
+            return {"metrics": metrics, "is_success": is_success} | ({"details": details} if details else {})
         flat = {key: metrics.get(key.removeprefix(_METRIC_PREFIX), 0.0) for key in self.blank_closing_info}
         return flat | {"is_success": is_success}
 

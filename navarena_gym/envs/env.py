@@ -9,7 +9,7 @@ from typing_extensions import Unpack
 
 from navarena_gym.core.errors import ResetNeededError, SettingError
 from navarena_gym.core.poses import rotation_of
-from navarena_gym.core.protocols import Action
+from navarena_gym.core.protocols import DISCRETE_ACTIONS, Action
 from navarena_gym.datasets.order import EpisodeOrder
 from navarena_gym.envs.arguments import EnvArguments
 from navarena_gym.envs.batch import EpisodeBatch
@@ -22,7 +22,7 @@ from navarena_gym.envs.state import EnvState, restore_state, save_state, telepor
 
 Observation = dict[str, np.ndarray]
 _ONLY_SLOT = np.zeros(1, int)
-_KEYS = dict(zip(" wadrf", Action))
+_KEYS = dict(zip(" wadrfe", DISCRETE_ACTIONS))
 
 
 class NavEnv(Observing, gymnasium.Env[Observation, Any]):

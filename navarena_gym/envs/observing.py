@@ -8,7 +8,7 @@ import numpy as np
 
 from navarena_gym.core.errors import ResetNeededError
 from navarena_gym.core.poses import rotation_of
-from navarena_gym.core.protocols import MOST_PANORAMA_VIEWS, Action, Protocol
+from navarena_gym.core.protocols import MOST_PANORAMA_VIEWS, Action, DiscreteAction, Protocol
 from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import NO_POINTS, Episode
@@ -19,6 +19,9 @@ from navarena_gym.envs.sensors.panorama import REPRESENTATIONS, composite, direc
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE, draw_top_down
+from navarena_gym.scenes.annotations import Annotations
+from navarena_gym.scenes.cache import annotations_of, labels_of
+from navarena_gym.tasks.categories import goal_categories
 from navarena_gym.tasks.reachability import episode_problems
 from navarena_gym.tasks.task import Task
 
@@ -153,8 +156,16 @@ class Observing:
         """Return `semantic`, the id of the object or room at each pixel of `rgb`, and `labels`, their names."""
         return {
             **self._ahead(("semantic",)),
-            "labels": self._batch.dataset.scene(self.episode.scene_id).semantic_labels(),
+            "labels": dict(labels_of(self._batch.dataset.scene(self.episode.scene_id))),
         }
+
+    def observe_annotations(self) -> Annotations:
+        """Return the scene's annotated `objects`, `regions` and `levels`, with their categories and boxes."""
+        return annotations_of(self._batch.dataset.scene(self.episode.scene_id))
+
+    def goal_categories(self) -> dict[int, str]:
+        """Return the task's own category for each semantic id of the scene that counts as one."""
+        return goal_categories(self._batch.dataset, self.episode.scene_id)
 
     def observe_top_down_map(self, size: int = 512, *, show_goal: bool = False) -> np.ndarray:
         """Draw a square RGB map of the floor and the path so far.
@@ -192,7 +203,7 @@ class Observing:
             "oracle_action": self.oracle_action(),
         }
 
-    def oracle_action(self) -> Action:
+    def oracle_action(self) -> DiscreteAction:
         """Return the oracle's next action alone. Unlike `observe_privileged`, it is cheap to ask at every step."""
         batch = self._begun()
         batch.generators.start_call("oracle_action")

@@ -27,6 +27,8 @@ _ON_MESHES = {
     "InstanceImageNav": "navarena_gym.tasks.instance_imagenav:InstanceImageNav",
     "VLN": "navarena_gym.tasks.vln:VLN",
     "VLN-v1": "navarena_gym.tasks.vln:VLNv1",
+    "OVON": "navarena_gym.tasks.ovon:OVON",
+    "GOAT": "navarena_gym.tasks.goat:GOAT",
 }
 _ON_SPLATS = {
     "PointNav-Splat": "navarena_gym.tasks.splat_tasks:PointNavSplat",

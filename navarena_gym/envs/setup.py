@@ -82,7 +82,7 @@ class Setup:
     def _check(self, dataset: Dataset) -> None:
         if field := self.task.family.required_field:
             needed = getattr(dataset.episodes_in(0)[0], field)
-            if needed is None or (isinstance(needed, np.ndarray) and not len(needed)):
+            if needed is None or (isinstance(needed, np.ndarray | tuple) and not len(needed)):
                 raise SettingError(
                     f"The episodes of {dataset.info.name} have no {field}, which {self.task.name} needs. "
                     "Are they for another task?"

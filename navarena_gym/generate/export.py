@@ -29,9 +29,9 @@ def export_split(
     scene_folder = root / "scene_datasets"
     navmesh_folders = {Body(): scene_folder / "generated"}
     if protocol.navmesh_body != Body():
-        navmesh_folders[protocol.navmesh_body] = (
-            scene_folder / "generated" / f"navmeshes-{protocol.body_height:g}x{protocol.body_radius:g}"
-        )
+        body = protocol.navmesh_body
+        settings = "x".join(f"{value:g}" for value in (protocol.body if body.has_default_bake else body))
+        navmesh_folders[body] = scene_folder / "generated" / f"navmeshes-{settings}"
         arguments["navmesh_path"] = str(navmesh_folders[protocol.navmesh_body])
 
     episodes: list[Episode] = []

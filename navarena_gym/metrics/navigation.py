@@ -33,12 +33,9 @@ def navigation_metrics(trajectory: Trajectory) -> dict[str, float]:
     has_ended = trajectory.stopped or (trajectory.success_on_arrival and len(trajectory.actions) > 0)
     has_arrived = has_ended and geodesic[-1] < trajectory.success_distance
     success = float(has_arrived if trajectory.success is None else trajectory.success)
-    efficiency = 0.0 if trajectory.unreachable else at_start / path_length if path_length > at_start else 1.0
-    progress = max(0.0, 1 - at_end / at_start) if at_start else float(at_end == 0)
+    scores = path_scores(success, at_start, at_end, path_length)
     metrics = {
-        "success": success,
-        "spl": success * efficiency,
-        "soft_spl": progress * efficiency,
+        **(scores | {"spl": 0.0, "soft_spl": 0.0} if trajectory.unreachable else scores),
         "distance_to_goal": float(at_end),
         "oracle_success": float(min(geodesic) < trajectory.success_distance),
         "oracle_navigation_error": float(min(distances)),
@@ -50,6 +47,20 @@ def navigation_metrics(trajectory: Trajectory) -> dict[str, float]:
         metrics["sdtw"] = success * metrics["ndtw"]
         metrics["ndtw_exact"] = normalized_dtw(exact_dtw, positions, reference)
     return metrics
+
+
+def path_scores(success: float, at_start: float, at_end: float, path_length: float) -> dict[str, float]:
+    """Return the `success`, `spl` and `soft_spl` of one walk.
+
+    Args:
+        success: Whether it succeeded.
+        at_start: The distance to the goal at its start, in metres.
+        at_end: The distance at its end.
+        path_length: The metres walked.
+    """
+    efficiency = at_start / path_length if path_length > at_start else 1.0
+    progress = max(0.0, 1 - at_end / at_start) if at_start else float(at_end == 0)
+    return {"success": float(success), "spl": success * efficiency, "soft_spl": progress * efficiency}
 
 
 def normalized_dtw(

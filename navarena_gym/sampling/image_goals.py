@@ -30,11 +30,18 @@ def sample_instance_goal(site: Site, rng: PortableRandom) -> dict[str, Any]:
     """
     targets = ([item] for item in rng.shuffled(site.house.furniture) if item.category in GOAL_CATEGORIES)
     (item,), fields = sample_search(site, rng, targets)
-    return fields | {"goal_view": _photograph(site, rng, item, fields["goal_objects"][0].position)}
+    return fields | {"goal_view": photograph(site, rng, item, fields["goal_objects"][0].position)}
 
 
-def _photograph(site: Site, rng: PortableRandom, item: Item, centre: tuple[float, ...]) -> GoalView:
-    """From one of the item's farthest view points, aimed at its centre, with a lens that about takes it in."""
+def photograph(site: Site, rng: PortableRandom, item: Item, centre: tuple[float, ...]) -> GoalView:
+    """Draw a camera at one of an item's farthest view points, with a lens that about takes it in.
+
+    Args:
+        site: A generated house.
+        rng: The source of randomness.
+        item: The item.
+        centre: The point to aim at.
+    """
     points = view_points(site, item)
     distances = distances_to(item.footprint, points)
     x, floor, z = rng.choice(points[distances >= _FARTHEST_SHARE * distances.max()].tolist())

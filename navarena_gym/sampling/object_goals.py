@@ -10,12 +10,11 @@ from navarena_gym.datasets.episode import GoalObject
 from navarena_gym.sampling.constraints import Candidate, RouteConstraints
 from navarena_gym.sampling.site import Site, random_rotation, rounded
 from navarena_gym.sampling.view_points import view_points
-from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
+from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES, goal_category
 from navarena_gym.scenes.houses.model import House, Item
 
 SHORTEST_SEARCH = 3.0
 _SEARCH = RouteConstraints(SHORTEST_SEARCH, else_longest=True)
-_ALSO_COUNTS_AS = {"armchair": "chair", "office chair": "chair"}
 _STARTS_TRIED, _STARTS_PER_BATCH = 32, 4
 
 
@@ -100,11 +99,6 @@ def object_fields(site: Site, items: Sequence[Item]) -> dict[str, Any]:
 def items_of(house: House, category: str) -> list[Item]:
     """Return the furniture and small objects of `house` that count as the goal category `category`."""
     return [item for item in (*house.furniture, *house.objects) if goal_category(item.category) == category]
-
-
-def goal_category(name: str) -> str:
-    """Return the goal category that an item of the category `name` counts as: an armchair is a chair."""
-    return _ALSO_COUNTS_AS.get(name, name)
 
 
 def _centre(item: Item) -> tuple[float, ...]:

@@ -1,15 +1,17 @@
 """What has been loaded for scenes, shared by every environment of the process."""
 
+import functools
 import os
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
 from navarena_gym.core.protocols import Body
 from navarena_gym.core.settings import bytes_from_environment, check_count
 from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.scenes.annotations import Annotations
 from navarena_gym.scenes.scene import Scene
 
 Loaded = TypeVar("Loaded")
@@ -83,4 +85,17 @@ if hasattr(os, "register_at_fork"):
 
 
 def navmesh_of(scene: Scene, body: Body) -> NavMesh:
+    """Return the navmesh of `scene` for `body`, from the cache if it is there."""
     return SCENE_CACHE.get(("navmesh", scene, body), lambda: scene.load_navmesh(body))
+
+
+@functools.lru_cache(maxsize=64)
+def annotations_of(scene: Scene) -> Annotations:
+    """Return the annotations of `scene`. Recent ones are kept."""
+    return scene.annotations()
+
+
+@functools.lru_cache(maxsize=64)
+def labels_of(scene: Scene) -> Mapping[int, str]:
+    """Return the name of each semantic id of `scene`. Recent ones are kept."""
+    return scene.semantic_labels()

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from navarena_gym.core.poses import to_z_up
+from navarena_gym.scenes.annotations import AnnotatedObject
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.json_files import read_json, write_json
 
@@ -20,6 +22,14 @@ class SceneObject(NamedTuple):
     position: np.ndarray
     box: np.ndarray | None  # The lower and the upper corner.
     notes: dict[str, Any]  # Its other keys.
+
+    @classmethod
+    def of(cls, annotated: AnnotatedObject) -> "SceneObject":
+        """Return `annotated`, which must have a box, in this form."""
+        assert annotated.box
+        box, name = np.sort(to_z_up(annotated.box.bounds), axis=0), annotated.category.replace(" ", "_")
+        notes = {"confidence": 1.0, "source": "ground_truth", "semantic_id": annotated.semantic_id}
+        return cls(f"{name}_{annotated.semantic_id}", annotated.category, box.mean(axis=0), box, notes)
 
     def transformed(self, matrix: np.ndarray) -> "SceneObject":
         """By a 4 by 4 matrix. The new box holds the old one."""

@@ -7,6 +7,7 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.navmesh.settings import BakeSettings
+from navarena_gym.scenes.annotations import Annotations
 from navarena_gym.scenes.labels import SceneObject
 from navarena_gym.scenes.meshes.mesh import Mesh
 from navarena_gym.scenes.splats.cloud import Splats
@@ -41,8 +42,27 @@ class Scene(ABC):
         raise NotImplementedError
 
     def objects(self) -> list[SceneObject]:
-        """Return the labelled objects, where the scene knows them."""
+        """Return the annotated objects that have a box, in the form of a `labels.json`."""
+        return [SceneObject.of(one) for one in self.annotations().objects if one.box and one.category]
+
+    def annotations(self) -> Annotations:
+        """Return its objects, regions and levels, as far as they are known."""
+        return Annotations()
+
+    def annotation_files(self) -> list[Path]:
+        """Return the files that its annotations are read from, whether or not they are all there."""
         return []
+
+    def label_digest(self) -> str | None:
+        """Return a cache key for `load_label_mesh`, or None if any semantic ids are those of `load_mesh`."""
+        return None
+
+    def load_label_mesh(self) -> Mesh:
+        """Return the second mesh from which a scene that has a `label_digest` takes its semantic ids.
+
+        If it has no `semantic_ids`, its textures spell them: red is an id's low byte and green its high one.
+        """
+        raise NotImplementedError
 
     def content_digest(self) -> str | None:
         """Return the key under which work on the mesh is cached on disk, or None if that is not worthwhile."""
@@ -70,13 +90,17 @@ class Scene(ABC):
 
     def semantic_labels(self) -> dict[int, str]:
         """Return the name of each semantic id, where the scene knows them."""
-        return {}
+        return self.annotations().labels
 
 
 def require_semantic_ids(present: bool) -> None:
     """Raise SettingError unless semantic ids are `present` in a scene that is asked for them."""
     if not present:
-        raise SettingError("This scene has no semantic ids. Generated houses and their exports have.")
+        raise SettingError(
+            "This scene has no semantic ids. They come from NAME.semantic.glb and NAME.semantic.txt beside a scan of "
+            "HM3D, from NAME_semantic.ply beside one of Matterport3D or Gibson, and from Replica's mesh_semantic.ply. "
+            "Composed scenes, generated houses and their exports have their own."
+        )
 
 
 def bake_settings(body: Body) -> BakeSettings:

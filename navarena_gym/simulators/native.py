@@ -1,5 +1,6 @@
 """The built-in simulator: Habitat's motion and pictures, drawn on the CPU or a GPU."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from navarena_gym.rendering.meshes import cpu
 from navarena_gym.rendering.splats import cpu as splat_cpu
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.scenes.scene import Scene, require_semantic_ids
-from navarena_gym.simulators.drawables import drawable_of, has_labels
+from navarena_gym.simulators.drawables import draw_labels, drawable_of, has_labels, label_drawable_of
 from navarena_gym.simulators.motion import SURROUNDINGS, move_agents
 from navarena_gym.simulators.simulator import CONTINUOUS, MOTION, Simulator
 
@@ -33,9 +34,18 @@ class _Placement(NamedTuple):
     navmesh: NavMesh
     goals: np.ndarray
     drawable: dict[bool, PackedArrays]  # By whether it is coloured.
+    label_mesh: list[PackedArrays | None]  # Empty until semantic ids are first drawn.
 
 
 class NativeSimulator(Simulator):
+    """The built-in simulator.
+
+    Args:
+        slot_count: The number of agents.
+        protocol: Gives the body, and whether it slides.
+        gpu_id: The GPU to draw on, or None for the CPU.
+    """
+
     def __init__(self, slot_count: int, protocol: Protocol, gpu_id: int | None = None) -> None:
         super().__init__(slot_count)
         if gpu_id is not None:
@@ -55,7 +65,7 @@ class NativeSimulator(Simulator):
             self._install(slot, before._replace(goals=before.navmesh.locate(goals)))
         else:
             navmesh = navmesh_of(scene, self._body)
-            self._install(slot, _Placement(scene, navmesh, navmesh.locate(goals), {}))
+            self._install(slot, _Placement(scene, navmesh, navmesh.locate(goals), {}, []))
         self.agents[slot] = (position, np.nan, yaw, 0, False)
         only = slice(slot, slot + 1)
         move_agents(0, 1, self.agents[only], _STAND_STILL, self._surroundings[only], self._sliding)
@@ -83,18 +93,16 @@ class NativeSimulator(Simulator):
             placement = self._placements[slot]
             placement.drawable[colored] = drawable_of(placement.scene, colored)
             addresses[slot] = placement.drawable[colored].address
-        if any(camera.semantic for camera in cameras):
-            for placement in map(self._placements.__getitem__, set(slots.tolist())):
-                require_semantic_ids(has_labels(placement.scene, placement.drawable[colored]))
-        splat_count = np.count_nonzero(are_splats := self._has_splats[slots])
-        if splat_count in (0, len(slots)):
-            return self._draw_alike(slots, eyes, cameras, colored)
-        order = np.argsort(np.argsort(are_splats, kind="stable"))
-        parts = (self._draw_alike(slots[rows], eyes[rows], cameras, colored) for rows in (~are_splats, are_splats))
-        return [
-            Frames(*(None if pair[0] is None else np.concatenate(pair)[order] for pair in zip(*frames)))
-            for frames in zip(*parts)
-        ]
+        if not any(camera.semantic for camera in cameras):
+            return self._draw_scenes(slots, eyes, cameras, colored)
+        label_meshes = self._label_meshes(slots, colored)
+        frames = self._draw_scenes(slots, eyes, cameras, colored)
+        for drawable, rows in label_meshes:
+            draw = functools.partial(self._draw_one, drawable, eyes[rows])
+            for camera, pictures in zip(cameras, frames):
+                if pictures.semantic is not None:
+                    pictures.semantic[rows] = draw_labels(drawable, camera, draw)
+        return frames
 
     def scene(self, slot: int) -> Scene:
         return self._placements[slot].scene
@@ -107,6 +115,37 @@ class NativeSimulator(Simulator):
         self._surroundings = np.zeros(len(self.agents), SURROUNDINGS)
         self._has_splats = np.zeros(len(self.agents), bool)
         self._drawable_addresses = np.zeros((2, len(self.agents)), np.int64)
+
+    def _label_meshes(self, slots: np.ndarray, colored: bool) -> list[tuple[PackedArrays, list[int]]]:
+        """Return each mesh that holds ids apart from its scene, with the places in `slots` that show that scene."""
+        found: dict[int, tuple[PackedArrays, list[int]]] = {}
+        for row, slot in enumerate(slots.tolist()):
+            placement = self._placements[slot]
+            if not placement.label_mesh:
+                placement.label_mesh.append(label_drawable_of(placement.scene))
+            if drawable := placement.label_mesh[0]:
+                found.setdefault(drawable.address, (drawable, []))[1].append(row)
+            else:
+                require_semantic_ids(has_labels(placement.scene, placement.drawable[colored]))
+        return list(found.values())
+
+    def _draw_one(self, drawable: PackedArrays, eyes: np.ndarray, camera: Camera) -> Frames:
+        if self._gpu_id is None:
+            return cpu.draw(np.full(len(eyes), drawable.address), eyes, [camera])[0]
+        return gl_renderer(self._gpu_id).draw_meshes([drawable], np.zeros(len(eyes), int), eyes, [camera])[0]
+
+    def _draw_scenes(
+        self, slots: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera], colored: bool
+    ) -> list[Frames]:
+        splat_count = np.count_nonzero(are_splats := self._has_splats[slots])
+        if splat_count in (0, len(slots)):
+            return self._draw_alike(slots, eyes, cameras, colored)
+        order = np.argsort(np.argsort(are_splats, kind="stable"))
+        parts = (self._draw_alike(slots[rows], eyes[rows], cameras, colored) for rows in (~are_splats, are_splats))
+        return [
+            Frames(*(None if pair[0] is None else np.concatenate(pair)[order] for pair in zip(*frames)))
+            for frames in zip(*parts)
+        ]
 
     def _draw_alike(
         self, slots: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera], colored: bool
@@ -130,7 +169,9 @@ class NativeSimulator(Simulator):
 
     # Addresses mean nothing in a copy, so they are left out and worked out again.
     def __getstate__(self) -> tuple[Any, ...]:
-        placements = {slot: placement._replace(drawable={}) for slot, placement in self._placements.items()}
+        placements = {
+            slot: placement._replace(drawable={}, label_mesh=[]) for slot, placement in self._placements.items()
+        }
         return self.agents, self._body, self._sliding, self._gpu_id, placements
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:

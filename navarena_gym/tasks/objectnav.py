@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium.spaces import Box
+from numpy.typing import ArrayLike
 
-from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.core.settings import check_choice
@@ -20,6 +20,7 @@ from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
 from navarena_gym.tasks.context import Context
 from navarena_gym.tasks.goal_task import GoalTask
 from navarena_gym.tasks.graded import GRADED_SPLITS, GradedInstances
+from navarena_gym.tasks.sensors.instruction import CategoryText
 from navarena_gym.tasks.sensors.odometry import ODOMETRY
 from navarena_gym.tasks.sensors.sensor import EpisodeSensor
 from navarena_gym.tasks.splits import BuiltInSplits
@@ -50,22 +51,35 @@ CHALLENGE_2023 = replace(
     camera_height=1.31,
     max_steps=1000,
 )
+OVON = replace(
+    CHALLENGE_2023,
+    name="ovon",
+    sensors=("rgb",),
+    rgb_size=(640, 360),
+    depth_size=(640, 360),
+    instruction_length=64,
+    success_distance=0.25,
+    max_steps=500,
+)
 
 
 class ObjectGoal(EpisodeSensor):
-    """The dataset's id for the category."""
+    """The dataset's id for the category. A dataset that has no ids gives the category's text, as `instruction`."""
 
     key = "objectgoal"
 
     def __init__(self, context: Context) -> None:
-        info = context.dataset.info
-        if not info.categories:
-            raise SettingError(f"{info.name} has no category_to_task_category_id, which ObjectNav needs")
-        self._ids = info.categories
-        self.space = Box(0, max(1, *self._ids.values()), (1,), np.int64)
+        self._ids = context.dataset.info.categories or {}
+        self._text = None if self._ids else CategoryText(context)
+        if self._text:
+            self.key, self.space = self._text.key, self._text.space
+        else:
+            self.space = Box(0, max(1, *self._ids.values()), (1,), np.int64)
         super().__init__(context)
 
-    def read(self, slot: int, episode: Episode) -> int:
+    def read(self, slot: int, episode: Episode) -> ArrayLike:
+        if self._text:
+            return self._text.read(slot, episode)
         check_choice("object_category", episode.object_category, self._ids)
         return self._ids[str(episode.object_category)]
 
@@ -76,7 +90,7 @@ class ObjectNav(GoalTask):
     ## Description
 
     It runs on generated houses or on Habitat's ObjectNav episodes. The settings are those of
-    `benchmark/nav/objectnav/objectnav_hm3d.yaml` in habitat-lab 0.3.3, which its file for Matterport3D shares.
+    `benchmark/nav/objectnav/objectnav_hm3d.yaml` in habitat-lab 0.3.3, which its files for other scenes share.
 
     ## Action Space
 
@@ -124,19 +138,23 @@ class ObjectNav(GoalTask):
     The challenge itself used velocity commands and a clock of 500 seconds, so its leaderboard's scores are not
     comparable with these.
 
+    The releases `hssd-hab` and `procthor-hab` run under `official`, in [composed scenes](../composed-scenes.md). A
+    release with free-text categories has no ids, so it gives `instruction` in place of `objectgoal`, as
+    [OVON](OVON.md) does. `ovon/hm3d` runs under that task's settings, which are `protocol="ovon"` here.
+
     ## Version History
 
     - v0: the first version.
     """
 
-    protocols = (OFFICIAL, CHALLENGE_2023)
+    protocols = (OFFICIAL, CHALLENGE_2023, OVON)
     sensors = (ObjectGoal, *ODOMETRY)
     family: ClassVar = Family(
         "ObjectNav",
         parents=("objectnav", ""),
         required_field="object_category",
         task_type="objectnav",
-        release_protocols={"hm3d/v2": CHALLENGE_2023.name},
+        release_protocols={"hm3d/v2": CHALLENGE_2023.name, "ovon/hm3d": OVON.name, "ovon/hm3d/v1": OVON.name},
     )
     splits = BuiltInSplits(
         names=(*BuiltInSplits.names, *GRADED_SPLITS),

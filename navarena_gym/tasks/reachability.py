@@ -39,11 +39,18 @@ def episode_problems(navmesh: NavMesh, episode: Episode, success_distance: float
     problems = () if gap <= FARTHEST_FROM_THE_FLOOR else (START_OFF_THE_FLOOR,)
     if math.isnan(gap) or not len(episode.goals):
         return problems
-    goals = navmesh.locate(episode.goals)
+    for points in [subgoal.goals for subgoal in episode.subgoals] or [episode.goals]:
+        if problem := _goal_problem(navmesh, start, points, success_distance):
+            return (*problems, problem)
+    return problems
+
+
+def _goal_problem(
+    navmesh: NavMesh, start: tuple[float, ...], points: np.ndarray, success_distance: float
+) -> str | None:
+    goals = navmesh.locate(points)
     # Distances are measured to a goal as it is written, so its height above the floor can never be walked off.
     gaps = np.linalg.norm(goals["point"] - goals["snapped"], axis=1)
     if not (gaps < success_distance).any():
-        return (*problems, OTHER_BAKE if (gaps <= FARTHEST_FROM_THE_FLOOR).any() else GOAL_OFF_THE_FLOOR)
-    if math.isinf(navmesh.geodesic_distance(start, goals["point"][gaps < success_distance])):
-        return (*problems, NOT_JOINED)
-    return problems
+        return OTHER_BAKE if (gaps <= FARTHEST_FROM_THE_FLOOR).any() else GOAL_OFF_THE_FLOOR
+    return NOT_JOINED if math.isinf(navmesh.geodesic_distance(start, goals["point"][gaps < success_distance])) else None

@@ -43,6 +43,8 @@ class BuiltInSplits:
         houses: The kind of scene that a house becomes.
         open_other: Opens a split other than `train`, `val_seen`, `val_unseen` and `demo`, given the recipe, the split's
             name and the `scenes` argument.
+        samplers: For a split's name, a function to use in place of the task's `sample_episode`. A name other than the
+            usual ones gets the houses of `val_seen`.
     """
 
     names: tuple[str, ...] = ("train", "val_seen", "val_unseen")
@@ -52,6 +54,7 @@ class BuiltInSplits:
     categories: Mapping[str, int] | None = None
     houses: type[HouseScene] = HouseScene
     open_other: Callable[[Recipe, str, Sequence[str] | None], Dataset] | None = None
+    samplers: Mapping[str, EpisodeSampler] = dataclasses.field(default_factory=dict, hash=False)
 
     def recipe(self, name: str, sample: EpisodeSampler, body: Body) -> Recipe:
         """Return how episodes are made by `sample` on the navmesh of `body`, with `name` in every seed."""
@@ -60,14 +63,16 @@ class BuiltInSplits:
     def open(self, recipe: Recipe, split: str, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
         """Return one of the splits, narrowed by the environment's arguments `scenes` and `num_houses`."""
         check_choice(f"built-in split of {recipe.name}:", split, self.names)
+        recipe = dataclasses.replace(recipe, sample=self.samplers.get(split, recipe.sample))
         if split == "train":
             return self._open_training(recipe, scenes, num_houses)
         seen, unseen = (functools.partial(name_of, self.houses) for name_of in (_training_id, _unseen_id))
-        numbering = {
+        numberings = {
             "val_seen": Numbering(seen, range(FAMILIAR_HOUSES), _VALIDATION_EPISODES_A_HOUSE),
             "val_unseen": Numbering(unseen, range(_UNSEEN_HOUSES), _VALIDATION_EPISODES_A_HOUSE),
             DEMO: Numbering(unseen, range(_DEMO_HOUSES), _DEMO_EPISODES_A_HOUSE),
-        }.get(split)
+        }
+        numbering = numberings.get(split, numberings["val_seen"] if split in self.samplers else None)
         if numbering is None:
             if self.open_other is None:
                 raise SettingError(f"{recipe.name} lists the split {split!r}, but has no open_other to make it")

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from navarena_gym.core.protocols import Action, Protocol
+from navarena_gym.core.protocols import Action, DiscreteAction, Protocol
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.episode import Episode, as_goals
 from navarena_gym.datasets.releases import Family
@@ -121,7 +121,19 @@ class Task(Component):
         """
         return {"path_length": trajectory.path_length, "steps_taken": len(trajectory.actions)}
 
-    def oracle_action(self, slot: int) -> Action:
+    def details(self, slot: int, trajectory: Trajectory) -> Mapping[str, Any]:
+        """Say more about an episode than its metrics do. It is `info["details"]` at the end, and goes in the record.
+
+        Args:
+            slot: The environment in which it runs.
+            trajectory: What has happened in it.
+
+        Returns:
+            Plain values, lists and dictionaries. By default there are none.
+        """
+        return {}
+
+    def oracle_action(self, slot: int) -> DiscreteAction:
         """Return what an expert would do next, from wherever the agent has got to.
 
         The `Oracle` agent and the environment's `oracle_action` and `observe_privileged` ask this. By default it takes

@@ -28,7 +28,7 @@ from navarena_agents.ppo.wrapper import Batch, EpisodeView, Spaces, Wrapper
 from navarena_gym import Action, Protocol
 from navarena_gym.core.errors import SettingError
 from navarena_gym.kernels.decorators import inlined, kernel
-from navarena_gym.sampling.object_goals import goal_category
+from navarena_gym.scenes.houses.categories import goal_category
 
 _RAYS, _RAY_LENGTH = 36, 4.0
 _TRAIL_DIRECTIONS, _TRAIL_RADII, _TRAIL_CELLS = 12, (0.5, 1.0, 2.0), 4

@@ -19,7 +19,7 @@ from navarena_agents.training.losses import Losses, advantages_of, imitation_los
 from navarena_agents.training.processes import Processes
 from navarena_agents.training.recipe import PpoSettings, Recipe
 from navarena_agents.training.rollouts import Collector, Rollout
-from navarena_gym import Action
+from navarena_gym import SUBTASK_STOP, Action
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.seeds import stable_seed
 from navarena_gym.envs.making import make_unwrapped
@@ -91,7 +91,7 @@ class SequenceLearner(Learner):
         def choose(own: np.ndarray, oracles: np.ndarray) -> np.ndarray:
             share = settings.oracle_share(self.steps, min(recipe.imitation_steps, recipe.steps))
             # The policy's own stops are overruled, or it would seldom see the end of a route.
-            return np.where((rng.random(len(own)) < share) | (own == Action.STOP), oracles, own)
+            return np.where((rng.random(len(own)) < share) | np.isin(own, (Action.STOP, SUBTASK_STOP)), oracles, own)
 
         while self.steps < end:
             self._set_rate(settings.learning_rate, self.steps / min(recipe.imitation_steps, recipe.steps))

@@ -13,7 +13,7 @@ from navarena_gym.benchmark.replay.base import BaseReplayer
 from navarena_gym.benchmark.results.records import trajectory_of
 from navarena_gym.benchmark.results.settings import protocol_of
 from navarena_gym.core.errors import DataNotFoundError, import_extra
-from navarena_gym.core.protocols import Action
+from navarena_gym.core.protocols import DISCRETE_ACTIONS
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.locating import PathArgument, user_path
 from navarena_gym.envs.making import make_unwrapped
@@ -92,7 +92,7 @@ class VideoReplayer(BaseReplayer):
             f"step {step} of {len(record['actions'])}",
         ]
         if step and (action := record["actions"][step - 1]) >= 0:
-            parts.append(Action(action).name.lower().replace("_", " "))
+            parts.append(DISCRETE_ACTIONS[action].name.lower().replace("_", " "))
         if record["distances"][step] is not None:
             parts.append(f"{record['distances'][step]:.1f} m to go")
         if step == len(record["actions"]) and "success" in record["metrics"]:

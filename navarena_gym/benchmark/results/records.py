@@ -44,6 +44,7 @@ def episode_record(
         "metric_errors": scores.errors,
         # What the task added, replaced or left out, which scoring the trajectory again must leave alone.
         "task_metrics": [name for name in scores.values | usual if scores.values.get(name) != usual.get(name)],
+        "task_details": as_plain_json(env.task.details(0, trajectory)),
         "warnings": list(env.warnings),
         "teleported": bool(trajectory.teleported),
         "task_success": as_plain_json(trajectory.success),

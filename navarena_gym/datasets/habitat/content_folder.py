@@ -3,13 +3,14 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from navarena_gym.datasets.episode import relative_scene_id
-from navarena_gym.datasets.habitat.reader import EpisodeFile
+from navarena_gym.datasets.habitat.reader import EpisodeFile, scene_config
 from navarena_gym.datasets.locating import child
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.storage.disk_cache import cached_arrays
@@ -17,9 +18,22 @@ from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import file_digest
 from navarena_gym.storage.json_files import json_files, json_stem, read_unpacked
 
-_INDEX_VERSION = 1
+_INDEX_VERSION = 2
 _SCENE_ID = re.compile(rb'"scene_id"\s*:\s*("[^"\\]*(?:\\.[^"\\]*)*")')
+_SCENE_CONFIG = re.compile(_SCENE_ID.pattern.replace(b"scene_id", b"scene_dataset_config"))
 _INNER_EPISODE = re.compile(rb':\s*\{\s*"(?:episode_id|scene_id)"')
+
+
+class FileIndex(NamedTuple):
+    """What an episode file holds.
+
+    Attributes:
+        counts: The number of episodes by scene id, with the scenes in the order of their first episodes.
+        scene_configs: The `scene_dataset_config` of each scene whose episodes name one.
+    """
+
+    counts: Mapping[str, int]
+    scene_configs: Mapping[str, str]
 
 
 def content_files(path: Path, file: EpisodeFile) -> list[Path]:
@@ -42,7 +56,7 @@ def content_files(path: Path, file: EpisodeFile) -> list[Path]:
     return [inner for stem, inner in by_stem.items() if not stem.lower().endswith("_gt")]
 
 
-def count_episodes(paths: Sequence[Path], parse: Callable[[Path], EpisodeFile]) -> list[dict[str, int]]:
+def count_episodes(paths: Sequence[Path], parse: Callable[[Path], EpisodeFile]) -> list[FileIndex]:
     """Count the episodes that each file has in each scene. The counts are kept in the cache folder.
 
     Args:
@@ -50,34 +64,40 @@ def count_episodes(paths: Sequence[Path], parse: Callable[[Path], EpisodeFile]) 
         parse: Reads a file whose episodes cannot be counted by searching its text.
 
     Returns:
-        For each file, the number of episodes by scene id, with the scenes in the order of their first episodes.
+        An index of each file.
 
     Raises:
         FileFormatError: A file cannot be unpacked or read.
     """
 
     def count() -> PackedArrays:
-        counts = [_search(path) or Counter(episode.scene_id for episode in parse(path).episodes) for path in paths]
-        return PackedArrays.of([np.frombuffer(json.dumps(counts).encode(), np.uint8)])
+        indexes = [_search(path) or _index_of(parse(path)) for path in paths]
+        return PackedArrays.of([np.frombuffer(json.dumps(indexes).encode(), np.uint8)])
 
     digests = []
     for path in paths:
         with while_reading(path):
             digests.append(file_digest(path))
     stored = cached_arrays("episode-counts", f"{_INDEX_VERSION} {digests}", count)
-    return json.loads(stored.section(0, np.uint8).tobytes())
+    return list(map(FileIndex._make, json.loads(stored.section(0, np.uint8).tobytes())))
 
 
-def _search(path: Path) -> dict[str, int] | None:
+def _index_of(file: EpisodeFile) -> FileIndex:
+    return FileIndex(Counter(episode.scene_id for episode in file.episodes), file.scene_configs)
+
+
+def _search(path: Path) -> FileIndex | None:
     """Return nothing where the search may be wrong: in another encoding, or if more than episodes have these keys."""
     text = read_unpacked(path)
     written = Counter(_SCENE_ID.findall(text))
     if not written.total() == text.count(b'"episode_id"') == text.count(b'"start_position"'):
         return None
-    if _INNER_EPISODE.search(text):
+    configs = set(_SCENE_CONFIG.findall(text))
+    if not written or len(configs) > 1 or _INNER_EPISODE.search(text):
         return None
     counts: Counter[str] = Counter()
     with while_reading(path, "a scene_id"):
         for scene_id, count in written.items():
             counts[relative_scene_id(json.loads(scene_id))] += count
-    return counts
+        config = scene_config(json.loads(configs.pop())) if configs else None
+    return FileIndex(counts, dict.fromkeys(counts, config) if config else {})

@@ -63,16 +63,26 @@ class GoalTable:
             key = instance_key(scene_id, fields.identifier("goal_object_id", record["goal_object_id"]))
             goal = _look_up(self._by_instance, "goals", key)
             return (
-                named | self._shared(key, [goal]) | {"goal_view": _view(goal["image_goals"][record["goal_image_id"]])}
+                named
+                | self._shared(key, [goal])
+                | {"goal_view": read_goal_view(goal["image_goals"][record["goal_image_id"]])}
             )
         if own_goals or not self._by_category:
-            return named | _object_fields(own_goals)
+            return named | read_goal_objects(own_goals)
         key = category_key(scene_id, category)
-        return named | self._shared(key, _look_up(self._by_category, "goals_by_category", key))
+        records = _look_up(self._by_category, "goals_by_category", key)
+        # In OVON, the objects of narrower categories are goals too, where the scene has any.
+        children = record.get("children_object_categories") or ()
+        if not isinstance(children, list | tuple):
+            raise ValueError(f"children_object_categories must be a list, not {children!r:.80}")
+        keys = [key, *(category_key(scene_id, child) for child in children if child != category)]
+        if (name := repr(keys)) not in self._parsed:
+            records = [*records, *(goal for child in keys[1:] for goal in self._by_category.get(child, ()))]
+        return named | self._shared(name, records)
 
     def _shared(self, key: str, records: Any) -> dict[str, Any]:
         if key not in self._parsed:
-            self._parsed[key] = _object_fields(records)
+            self._parsed[key] = read_goal_objects(records)
         return self._parsed[key]
 
 
@@ -82,14 +92,16 @@ def _look_up(table: Mapping[str, Any], name: str, key: str) -> Any:
     return table[key]
 
 
-def _view(record: Mapping[str, Any]) -> GoalView:
+def read_goal_view(record: Mapping[str, Any]) -> GoalView:
+    """Return the camera that `record`, one of a goal's `image_goals`, describes."""
     rotation = fields.rotation("a goal picture's rotation", record["rotation"])
     check_number("a goal picture's hfov", record["hfov"], below=180)
     position = fields.vector("a goal picture's position", record["position"], 3)
     return GoalView(position, yaw_of(rotation), tilt_of(rotation), float(record["hfov"]))
 
 
-def _object_fields(records: Any) -> dict[str, Any]:
+def read_goal_objects(records: Any) -> dict[str, Any]:
+    """Return the `goal_objects` and `goals` of an `Episode` that looks for any of the objects in `records`."""
     objects = tuple(
         GoalObject(
             fields.identifier("object_id", record.get("object_id", "")),

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from navarena_gym.datasets import fields
 from navarena_gym.datasets.episode import EXTRAS, Episode, GroundTruth, relative_scene_id
 from navarena_gym.datasets.episode_cache import estimated_bytes
 from navarena_gym.datasets.habitat.goals import GoalTable
+from navarena_gym.datasets.habitat.subgoals import SubgoalTable
 from navarena_gym.datasets.locating import BERT_ENDING, child
 from navarena_gym.scenes.meshes.sources import inside
 from navarena_gym.storage.file_errors import while_reading
@@ -38,6 +39,7 @@ class EpisodeFile:
         categories: ObjectNav's id for each category.
         generated: Whether `navarena data export` wrote any of the episodes.
         content_folder: The folder beside the file that may hold more of the split.
+        scene_configs: The `scene_dataset_config` of each scene whose episodes name one.
     """
 
     episodes: list[Episode]
@@ -45,6 +47,7 @@ class EpisodeFile:
     categories: dict[str, int] | None = None
     generated: bool = False
     content_folder: str = "content"
+    scene_configs: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     @functools.cached_property
     def nbytes(self) -> int:
@@ -79,18 +82,29 @@ def read_episode_file(path: Path) -> EpisodeFile:
         pattern = _CONTENT_PATTERN.fullmatch(content.get("content_scenes_path") or "")
         content_folder = inside(Path(), pattern[1]).as_posix() if pattern else EpisodeFile.content_folder
     truths, goals = _read_ground_truth(path), GoalTable(content)
+    subgoals = _subgoal_table(path, content)
     episodes, keys, generated = [], set(), False
+    configs: dict[str, str] = {}
     for number, record in enumerate(content["episodes"], start=1):
         with while_reading(path, f"episode number {number}"):
-            episodes.append(episode := _episode(record, vocabulary, truths, goals))
+            episodes.append(episode := _episode(record, vocabulary, truths, goals, subgoals))
             generated = generated or bool(_export_note(record))
             # Ground truth and the leaderboards know such an episode by its id alone, so it cannot be given another.
             if episode.key in keys and (episode.instruction or episode.ground_truth):
                 raise ValueError(f"the id {episode.episode_id!r} is used twice in {episode.scene_id}")
             keys.add(episode.key)
+            if config := scene_config(record.get("scene_dataset_config")):
+                other = configs.setdefault(episode.scene_id, config)
+                if other != config and PurePosixPath(other).name != PurePosixPath(config).name:
+                    raise ValueError(f"it puts {episode.scene_id} under {config}, and an earlier one under {other}")
     if len(keys) < len(episodes):
         episodes = _without_repeated_ids(episodes)
-    return EpisodeFile(episodes, vocabulary, categories, generated, content_folder)
+    return EpisodeFile(episodes, vocabulary, categories, generated, content_folder, configs)
+
+
+def scene_config(value: Any) -> str | None:
+    """Return the path that an episode's `scene_dataset_config` gives as `value`, or None if it gives none."""
+    return relative_scene_id(fields.text("scene_dataset_config", value)) if value and value != "default" else None
 
 
 def with_unique_ids(groups: Sequence[Sequence[Episode]]) -> list[list[Episode]]:
@@ -136,14 +150,30 @@ def ground_truth_file(path: Path) -> Path | None:
 
 
 def _without_repeated_ids(episodes: list[Episode]) -> list[Episode]:
-    # habitat-lab numbers ObjectNav's episodes by their place in the file, and keeps the ids of every other task.
-    if all(episode.object_category and not episode.goal_view for episode in episodes):
+    # habitat-lab numbers ObjectNav's and GOAT's episodes by their place in the file, and keeps every other task's ids.
+    if all(episode.subgoals or (episode.object_category and not episode.goal_view) for episode in episodes):
         return [dataclasses.replace(episode, episode_id=str(place)) for place, episode in enumerate(episodes)]
     return with_unique_ids([episodes])[0]
 
 
+def _subgoal_table(path: Path, content: Mapping[str, Any]) -> SubgoalTable | None:
+    records = content["episodes"]
+    if not (records and isinstance(records[0], dict) and records[0].get("tasks")):
+        return None
+    with while_reading(path, "goals"):
+        table = SubgoalTable(content)
+    for number, record in enumerate(records, start=1):
+        with while_reading(path, f"episode number {number}"):
+            table.widen(record)
+    return table
+
+
 def _episode(
-    record: Any, vocabulary: tuple[str, ...] | None, truths: Mapping[str, GroundTruth], goals: GoalTable
+    record: Any,
+    vocabulary: tuple[str, ...] | None,
+    truths: Mapping[str, GroundTruth],
+    goals: GoalTable,
+    subgoals: SubgoalTable | None,
 ) -> Episode:
     episode_id = fields.identifier("episode_id", record["episode_id"])
     scene_id = relative_scene_id(fields.text("scene_id", record["scene_id"]))
@@ -160,6 +190,8 @@ def _episode(
     if isinstance(record.get("info"), dict):
         details |= {name: record["info"][name] for name in ("role", "difficulty") if name in record["info"]}
     reference_path = record.get("reference_path")
+    ending = subgoals.fields_for(record) if subgoals else goals.fields_for(record, scene_id)
+    details |= ending.pop("details") if subgoals else {}
     return Episode(
         episode_id=episode_id,
         scene_id=scene_id,
@@ -172,7 +204,7 @@ def _episode(
         max_steps=note.get("max_steps"),
         tier=note.get("tier"),
         details=details or None,
-        **goals.fields_for(record, scene_id),
+        **ending,
     )
 
 

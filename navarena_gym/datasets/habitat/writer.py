@@ -7,7 +7,7 @@ from typing import Any
 from navarena_gym.core.poses import camera_rotation_of
 from navarena_gym.core.protocols import Action, Protocol
 from navarena_gym.datasets.dataset import DatasetInfo
-from navarena_gym.datasets.episode import Episode, GoalObject, GoalView
+from navarena_gym.datasets.episode import Episode, GoalObject, GoalView, Subgoal
 from navarena_gym.datasets.habitat.goals import category_key, instance_key
 from navarena_gym.datasets.habitat.reader import EXPORT_KEY, EXPORT_VERSION
 from navarena_gym.storage.json_files import json_stem, write_gzipped_json
@@ -29,10 +29,13 @@ def write_episode_file(path: Path, episodes: Sequence[Episode], info: DatasetInf
     for episode, record in zip(episodes, records):
         if episode.goal_view:
             record |= _add_goal_picture(content.setdefault("goals", {}), episode, episode.goal_view, protocol)
+        if episode.subgoals:
+            table = content.setdefault("goals", {})
+            record["tasks"] = [_add_subgoal(table, episode.scene_id, one, protocol) for one in episode.subgoals]
     if info.vocabulary:
         content["instruction_vocab"] = {"word_list": info.vocabulary}
-    if info.categories:
-        content["category_to_task_category_id"] = content["category_to_mp3d_category_id"] = dict(info.categories)
+    if info.categories or any(episode.object_category and not episode.goal_view for episode in episodes):
+        content["category_to_task_category_id"] = content["category_to_mp3d_category_id"] = dict(info.categories or {})
         content["goals_by_category"] = {
             category_key(episode.scene_id, category): [_object(goal, category) for goal in episode.goal_objects]
             for episode in episodes
@@ -66,6 +69,8 @@ def _record(episode: Episode, radius: float) -> dict[str, Any]:
         "start_rotation": episode.start_rotation,
         "info": {EXPORT_KEY: note},
     }
+    if episode.subgoals:
+        return record | {"goals": []}
     if episode.object_category:
         return record | {"goals": [], "object_category": episode.object_category}
     record["goals"] = [{"position": goal, "radius": radius} for goal in episode.goals.tolist()]
@@ -85,11 +90,29 @@ def _add_goal_picture(goals: dict[str, Any], episode: Episode, view: GoalView, p
     (target,) = episode.goal_objects
     key = instance_key(episode.scene_id, target.object_id)
     pictures = goals.setdefault(key, _object(target, str(episode.object_category)) | {"image_goals": []})["image_goals"]
-    rotation = camera_rotation_of(view.yaw, view.tilt)
-    pictures.append(
-        {"position": view.position, "rotation": rotation, "hfov": view.hfov, "image_dimensions": protocol.goal_size}
-    )
+    pictures.append(_picture(view, protocol))
     return {"goal_object_id": target.object_id, "goal_image_id": len(pictures) - 1}
+
+
+def _add_subgoal(goals: dict[str, Any], scene_id: str, subgoal: Subgoal, protocol: Protocol) -> list[Any]:
+    """Returns its entry in the episode's `tasks`. A category lists the objects that any subtask has named."""
+    records = goals.setdefault(category_key(scene_id, subgoal.object_category), [])
+    for target in subgoal.goal_objects:
+        record = next((record for record in records if record["object_id"] == target.object_id), None)
+        if record is None:
+            record = _object(target, subgoal.object_category) | {"children_object_categories": [], "image_goals": []}
+            records.append(record)
+        if subgoal.description:
+            record["lang_desc"] = subgoal.description
+        if subgoal.goal_view:
+            record["image_goals"].append(_picture(subgoal.goal_view, protocol))
+            return [subgoal.object_category, subgoal.kind, target.object_id, len(record["image_goals"]) - 1]
+    return [subgoal.object_category, subgoal.kind, subgoal.goal_objects[0].object_id if subgoal.description else None]
+
+
+def _picture(view: GoalView, protocol: Protocol) -> dict[str, Any]:
+    rotation = camera_rotation_of(view.yaw, view.tilt)
+    return {"position": view.position, "rotation": rotation, "hfov": view.hfov, "image_dimensions": protocol.goal_size}
 
 
 def _object(goal: GoalObject, category: str) -> dict[str, Any]:

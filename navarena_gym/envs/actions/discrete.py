@@ -9,11 +9,13 @@ import numpy as np
 from gymnasium import spaces
 
 from navarena_gym.core.errors import InvalidActionError
-from navarena_gym.core.protocols import Action, Protocol
+from navarena_gym.core.protocols import DISCRETE_ACTIONS, Action, Protocol
 from navarena_gym.simulators.simulator import MOTION, Simulator
 
 
 class ActionSpace(ABC):
+    """One way of giving actions under a `protocol`."""
+
     space: spaces.Space[Any]
 
     def __init__(self, protocol: Protocol) -> None:
@@ -34,6 +36,8 @@ class ActionSpace(ABC):
 
 
 class DiscreteActions(ActionSpace):
+    """Habitat's numbered actions, as many as the `protocol` has."""
+
     def __init__(self, protocol: Protocol) -> None:
         super().__init__(protocol)
         self._count = protocol.action_count
@@ -43,7 +47,7 @@ class DiscreteActions(ActionSpace):
     def checked(self, actions: Any, count: int) -> np.ndarray:
         array = as_array(actions)
         if array.dtype.kind not in "iu" or array.size != count or not 0 <= array.min() <= array.max() < self._count:
-            names = ", ".join(f"{action.value} ({action.name.lower()})" for action in list(Action)[: self._count])
+            names = ", ".join(f"{action.value} ({action.name.lower()})" for action in DISCRETE_ACTIONS[: self._count])
             raise InvalidActionError(f"Unknown action {actions!r:.200}: each environment takes one of {names}")
         return array.reshape(count)
 
@@ -59,6 +63,7 @@ class DiscreteActions(ActionSpace):
 
 
 def as_array(actions: Any) -> np.ndarray:
+    """Return `actions` as an array, of objects if they are not numbers."""
     try:
         return np.asarray(actions)
     except (ValueError, TypeError):  # Ragged lists, or a tensor on a GPU. No space accepts an array of objects.
@@ -68,8 +73,8 @@ def as_array(actions: Any) -> np.ndarray:
 def _discrete_motions(protocol: Protocol) -> np.ndarray:
     """The `MOTION` of each discrete action."""
     turn, tilt = math.radians(protocol.turn_angle), math.radians(protocol.tilt_angle or 0)
-    motions = np.zeros(len(Action), MOTION)
-    motions["active"], motions["action"] = True, list(Action)
+    motions = np.zeros(len(DISCRETE_ACTIONS), MOTION)
+    motions["active"], motions["action"] = True, DISCRETE_ACTIONS
     motions["forward"][Action.FORWARD] = protocol.step_size
     motions["turn"][[Action.LEFT, Action.RIGHT]] = turn, -turn
     motions["tilt"][[Action.LOOK_UP, Action.LOOK_DOWN]] = tilt, -tilt

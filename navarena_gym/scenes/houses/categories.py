@@ -139,3 +139,9 @@ GOAL_CATEGORIES = (
     *("fridge", "stove", "bathtub", "desk", "bookshelf", "wardrobe", "dining table"),
     *("mug", "laptop", "teddy bear", "bottle", "vase", "bowl", "kettle", "clock"),
 )
+_ALSO_COUNTS_AS = {"armchair": "chair", "office chair": "chair"}
+
+
+def goal_category(name: str) -> str:
+    """Return the goal category that an item of the category `name` counts as: an armchair is a chair."""
+    return _ALSO_COUNTS_AS.get(name, name)

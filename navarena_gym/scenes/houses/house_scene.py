@@ -10,14 +10,17 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.navmesh.baking.bake import bake_navmesh
 from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.scenes.annotations import AnnotatedObject, Annotations, OrientedBox, Region
+from navarena_gym.scenes.houses.categories import FURNITURE_CATEGORIES, OBJECT_CATEGORIES, goal_category
 from navarena_gym.scenes.houses.house import build_house
 from navarena_gym.scenes.houses.meshing import house_mesh, obstacle_mesh
-from navarena_gym.scenes.houses.model import House, HouseSeeds, Item
+from navarena_gym.scenes.houses.model import CEILING_HEIGHT, House, HouseSeeds, Item, Rectangle
 from navarena_gym.scenes.labels import SceneObject
 from navarena_gym.scenes.meshes.mesh import Mesh
 from navarena_gym.scenes.scene import Scene, bake_settings
 
 _NAME = re.compile(r"(?:generated/)?house-(\d{1,19})-(\d{1,19})-(\d{1,19})(?:\.glb)?")
+_CATEGORIES = (*FURNITURE_CATEGORIES, *OBJECT_CATEGORIES)
 _recent_house = functools.lru_cache(maxsize=128)(build_house)
 
 
@@ -59,8 +62,26 @@ class HouseScene(Scene):
     def objects(self) -> list[SceneObject]:
         return list(map(_as_object, (*self.house.furniture, *self.house.objects)))
 
+    def annotations(self) -> Annotations:
+        house, ids = self.house, {name: number for number, name in enumerate(_CATEGORIES)}
+        objects = []
+        for item in (*house.furniture, *house.objects):
+            category, place = goal_category(item.category), house.rooms[item.room].semantic_id
+            box, raw = _box(item.footprint, item.bottom, item.top), (item.category, ids[item.category])
+            objects.append(AnnotatedObject(item.semantic_id, category, ids[category], place, box, *raw))
+        regions = tuple(
+            Region(room.semantic_id, room.kind, -1, room.storey, _box(room.area, floor, floor + CEILING_HEIGHT))
+            for room in house.rooms
+            for floor in [room.floor_height]
+        )
+        return Annotations("generated", tuple(objects), regions, categories=dict(enumerate(_CATEGORIES)))
+
     def semantic_labels(self) -> dict[int, str]:
         return dict(self.house.semantic_labels)
+
+
+def _box(area: Rectangle, bottom: float, top: float) -> OrientedBox:
+    return OrientedBox.around([(area.min_x, bottom, area.min_z), (area.max_x, top, area.max_z)])
 
 
 def _as_object(item: Item) -> SceneObject:

@@ -1,35 +1,33 @@
 """A scene on disk, and the choice of its navmesh."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.core.protocols import Body
-from navarena_gym.kernels.packed import PackedArrays
-from navarena_gym.kernels.source_digest import source_digest
-from navarena_gym.navmesh.baking.bake import bake_navmesh
 from navarena_gym.navmesh.baking.diagnosis import check_orientation, check_scale
 from navarena_gym.navmesh.navmesh import NavMesh
-from navarena_gym.navmesh.settings import BakeSettings
+from navarena_gym.scenes.habitat.semantic_files import SemanticFiles
 from navarena_gym.scenes.meshes.mesh import Mesh
-from navarena_gym.scenes.meshes.mesh_file import READER_MODULES, MeshFile
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.scenes.meshes.sources import is_our_own
-from navarena_gym.scenes.scene import Scene, bake_settings
-from navarena_gym.storage.disk_cache import cached_arrays
+from navarena_gym.scenes.meshes.stored_scene import StoredScene, file_stamps
 
 _NAVMESH_OVERHANG = 1.0
 
 
 @dataclass(frozen=True)
-class FileScene(Scene):
+class FileScene(StoredScene):
     """A mesh file and, as Habitat lays them out, perhaps a `.navmesh` of the same name beside it."""
 
     mesh_file: MeshFile
     chosen_navmesh: Path | None = None
     stamps: tuple[object, ...] = ()  # A file that has been saved again makes another scene, so no cache serves the old.
     checked: bool = False  # For a user's own scene, whose axis and scale may be wrong.
+    named_semantics: SemanticFiles | None = None  # Those that a dataset config names, in place of any beside the mesh.
 
     @classmethod
     def from_file(cls, mesh_file: MeshFile, chosen_navmesh: Path | None, checked: bool) -> "FileScene":
@@ -40,29 +38,31 @@ class FileScene(Scene):
             chosen_navmesh: A navmesh to use in place of the one beside the mesh, or of a bake.
             checked: Whether to refuse a mesh whose up axis or scale looks wrong.
         """
-        paths = mesh_file.path, chosen_navmesh or mesh_file.path.with_suffix(".navmesh")
-        stamps = tuple(path.is_file() and (path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
+        navmesh = chosen_navmesh or mesh_file.path.with_suffix(".navmesh")
+        stamps = file_stamps(mesh_file.path, navmesh, *SemanticFiles.beside(mesh_file).files)
         return cls(mesh_file, chosen_navmesh, stamps, checked)
 
-    def load_navmesh(self, body: Body) -> NavMesh:
-        if path := self.navmesh_file(body):
-            return NavMesh.load(path)
-        return self.bake_navmesh(bake_settings(body))
+    @property
+    def name(self) -> str:
+        return str(self.mesh_file.path)
 
-    def bake_navmesh(self, settings: BakeSettings) -> NavMesh:
-        """Bake a navmesh from the mesh, whatever lies beside it. The result is kept in the disk cache."""
-        name = str(self.mesh_file.path)
+    @property
+    def own_navmesh(self) -> Path | None:
+        return self.mesh_file.path.with_suffix(".navmesh") if self.mesh_file.scale == 1 else None
 
-        def bake() -> PackedArrays:
-            mesh = self.mesh_file.load(colored=False)
-            if self.checked:
-                _check_plausible(mesh, name)
-            vertices = _as_habitat_rounds(mesh.vertices) if self.mesh_file.up_axis == "z" else mesh.vertices
-            data = bake_navmesh(vertices, mesh.triangles, settings, name)
-            return PackedArrays.of([np.frombuffer(data, np.uint8)])
+    @functools.cached_property
+    def semantics(self) -> SemanticFiles:
+        return self.named_semantics or SemanticFiles.beside(self.mesh_file)
 
-        key = f"{self.mesh_file.digest()} {settings} {self.checked} {source_digest(__name__, *READER_MODULES)}"
-        return NavMesh(cached_arrays("navmesh", key, bake).section(0, np.uint8).tobytes(), f"baked from {name}")
+    @property
+    def bake_key(self) -> str:
+        return f"{self.mesh_file.digest()} {self.checked}"
+
+    def load_obstacles(self) -> Mesh:
+        mesh = self.mesh_file.load(colored=False)
+        if self.checked:
+            _check_plausible(mesh, self.name)
+        return replace(mesh, vertices=_as_habitat_rounds(mesh.vertices)) if self.mesh_file.up_axis == "z" else mesh
 
     def load_mesh(self, colored: bool) -> Mesh:
         mesh = self._present_mesh_file().load(colored)
@@ -84,21 +84,6 @@ class FileScene(Scene):
 
     def check_mesh_header(self) -> None:
         self.mesh_file.check_header()
-
-    def navmesh_file(self, body: Body) -> Path | None:
-        """Like Habitat, the default body takes the scene's own without question."""
-        if self.chosen_navmesh:
-            return self.chosen_navmesh
-        beside = self.mesh_file.path.with_suffix(".navmesh")
-        if not beside.is_file() or self.mesh_file.scale != 1:
-            return None
-        if body == Body():
-            return beside
-        baked = NavMesh.load(beside).settings
-        made_for = Body(baked.body_height, baked.body_radius)
-        if not body.has_default_bake:
-            made_for = Body(*made_for[:2], baked.climb, baked.slope, baked.cell_size, baked.cell_height)
-        return beside if made_for == body else None
 
     def _present_mesh_file(self) -> MeshFile:
         if not self.mesh_file.path.is_file():

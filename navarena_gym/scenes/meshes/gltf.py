@@ -5,7 +5,6 @@ carries on without a texture that it cannot open.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -15,7 +14,7 @@ import numpy as np
 from navarena_gym.scenes.meshes.gltf_data import CLAMP, MIRROR, REPEAT, SEMANTIC_ATTRIBUTE, GltfData, Json, unit_range
 from navarena_gym.scenes.meshes.gltf_nodes import mesh_placements
 from navarena_gym.scenes.meshes.mesh import Texture
-from navarena_gym.scenes.meshes.parts import Part, check_indices, check_size
+from navarena_gym.scenes.meshes.parts import Part, check_indices, check_size, placed
 from navarena_gym.scenes.meshes.samplers import filters_of
 from navarena_gym.scenes.meshes.textures import mirrored, open_texture
 
@@ -51,7 +50,7 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
     for primitive, transforms in drawn:
         part = _read_geometry(data, primitive)
         if len(part.triangles):
-            parts.extend(_place(materials.apply(part, primitive) if colored else part, transforms))
+            parts.extend(placed(materials.apply(part, primitive) if colored else part, transforms))
     return parts
 
 
@@ -113,30 +112,6 @@ def _triangulate(corners: np.ndarray, mode: int) -> np.ndarray:
     else:
         triangles[1::2] = triangles[1::2][:, [0, 2, 1]]
     return triangles
-
-
-def _place(part: Part, transforms: np.ndarray) -> Iterator[Part]:
-    if len(transforms) == 1 and np.array_equal(transforms[0], np.eye(4)):
-        yield part
-        return
-    if not np.isfinite(transforms).all():
-        raise ValueError("a node's transform is NaN or infinite")
-    is_mirrored = np.linalg.det(transforms[:, :3, :3]) < 0
-    for group, triangles in (
-        (transforms[~is_mirrored], part.triangles),
-        (transforms[is_mirrored], part.triangles[:, ::-1]),
-    ):
-        if copies := len(group):
-            vertices = part.vertices @ group[:, :3, :3].transpose(0, 2, 1) + group[:, None, :3, 3]
-            starts = np.arange(copies, dtype=np.int32) * len(part.vertices)
-            yield replace(
-                part,
-                vertices=vertices.reshape(-1, 3),
-                triangles=(triangles + starts[:, None, None]).reshape(-1, 3),
-                semantic_ids=None if part.semantic_ids is None else np.tile(part.semantic_ids, copies),
-                uvs=None if part.uvs is None else np.tile(part.uvs, (copies, 1)),
-                colors=None if part.colors is None else np.tile(part.colors, (copies, 1)),
-            )
 
 
 class _MaterialReader:

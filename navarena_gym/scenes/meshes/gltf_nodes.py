@@ -1,6 +1,7 @@
 """Where a glTF file's node hierarchy puts each of its meshes."""
 
 import graphlib
+import itertools
 from collections import defaultdict
 
 import numpy as np
@@ -47,6 +48,38 @@ def mesh_placements(data: GltfData) -> dict[int, np.ndarray]:
     return {mesh: np.concatenate(by_mesh[mesh]) for mesh in sorted(by_mesh)}
 
 
+def nested_bounds(data: GltfData) -> np.ndarray:
+    """Return the two corners of the box that Habitat gives the file `data`, and centres an object by.
+
+    Each node's box holds the boxes of its children, and not only their triangles, so it grows where a node is turned.
+    """
+
+    def of_mesh(index: int) -> list[np.ndarray]:
+        accessors = (primitive["attributes"].get("POSITION") for primitive in data.entry("meshes", index)["primitives"])
+        return [data.array(accessor, 3) for accessor in accessors if accessor is not None]
+
+    def of_node(index: int) -> list[np.ndarray]:
+        node = data.entry("nodes", index)
+        points = of_mesh(node["mesh"]) if "mesh" in node else []
+        points += [box for child in node.get("children", []) for box in of_node(child)]
+        return [moved_bounds(_bounds(points), _local_transform(node).reshape(4, 4))] if points else []
+
+    nodes = data.json.get("nodes", [])
+    parents: dict[int, list[int]] = {index: [] for index in range(len(nodes))}
+    parents |= {child: [index] for index, node in enumerate(nodes) for child in node.get("children", [])}
+    return _bounds([box for root in _roots(data, parents) for box in of_node(root)] or of_mesh(0))
+
+
+def moved_bounds(bounds: np.ndarray, transform: np.ndarray) -> np.ndarray:
+    """Return the two corners of the box along the axes that holds the box `bounds` after `transform`."""
+    return _bounds([np.array(list(itertools.product(*bounds.T))) @ transform[:3, :3].T + transform[:3, 3]])
+
+
+def _bounds(groups: list[np.ndarray]) -> np.ndarray:
+    points = np.concatenate(groups)
+    return np.array([points.min(axis=0), points.max(axis=0)], float)
+
+
 def _roots(data: GltfData, parents: dict[int, list[int]]) -> set[int]:
     if not data.json.get("scenes"):
         return {index for index, above in parents.items() if not above}
@@ -61,7 +94,7 @@ def _local_transform(node: Json) -> np.ndarray:
         return np.array(node["matrix"], np.float64).reshape(4, 4).T
     if node.keys().isdisjoint(_AT_REST):
         return np.eye(4)
-    return _compose(*(np.array([node.get(key, rest)], np.float64) for key, rest in _AT_REST.items()))
+    return compose_transforms(*(np.array([node.get(key, rest)], np.float64) for key, rest in _AT_REST.items()))
 
 
 def _instance_transforms(data: GltfData, attributes: Json) -> np.ndarray:
@@ -72,10 +105,11 @@ def _instance_transforms(data: GltfData, attributes: Json) -> np.ndarray:
     }
     count = max(map(len, given.values()), default=1)
     columns = [given[key] if key in given else np.tile(rest, (count, 1)) for key, rest in _AT_REST.items()]
-    return _compose(*(column.astype(np.float64) for column in columns))
+    return compose_transforms(*(column.astype(np.float64) for column in columns))
 
 
-def _compose(translations: np.ndarray, rotations_xyzw: np.ndarray, scales: np.ndarray) -> np.ndarray:
+def compose_transforms(translations: np.ndarray, rotations_xyzw: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """Return (N, 4, 4) transforms that apply `scales`, then `rotations_xyzw`, then `translations`."""
     x, y, z, w = (rotations_xyzw / np.maximum(np.linalg.norm(rotations_xyzw, axis=1, keepdims=True), 1e-30)).T
     zero = np.zeros_like(x)
     cross = np.stack([zero, -z, y, z, zero, -x, -y, x, zero], axis=1).reshape(-1, 3, 3)

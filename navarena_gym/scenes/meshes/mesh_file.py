@@ -10,9 +10,11 @@ import numpy as np
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 from navarena_gym.core.settings import check_choice, check_number
+from navarena_gym.scenes.meshes.gltf_data import GltfData
+from navarena_gym.scenes.meshes.gltf_nodes import nested_bounds
 from navarena_gym.scenes.meshes.habitat_materials import with_habitat_material
 from navarena_gym.scenes.meshes.mesh import Mesh
-from navarena_gym.scenes.meshes.parts import join_parts
+from navarena_gym.scenes.meshes.parts import Part, join_parts
 from navarena_gym.scenes.meshes.sources import find_side_file, is_our_own
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import file_digest
@@ -78,11 +80,26 @@ class MeshFile:
         """
         # What overflows is refused or clipped when the parts are joined, so NumPy need not warn of it.
         with while_reading(self.path), np.errstate(over="ignore", invalid="ignore"):
+            return join_parts(self.parts(colored), self.up_axis, self.scale, colored)
+
+    def parts(self, colored: bool) -> list[Part]:
+        """Read the mesh as a part for each material, in the file's own frame and unit. `load` explains `colored`."""
+        with while_reading(self.path), np.errstate(over="ignore", invalid="ignore"):
             parts = self._reader().read_parts(self.path.absolute(), colored)
+            if not any(len(part.triangles) for part in parts):
+                raise ValueError("it has no triangles (points and lines are not drawn)")
             # Our own exports keep their lighting in vertex colours, which Habitat 0.1.7's rules would drop.
-            if self.materials != "gltf" and not is_our_own(self.path):
-                parts = [with_habitat_material(part, self.materials == "habitat-0.3") for part in parts]
-            return join_parts(parts, self.up_axis, self.scale, colored)
+            if self.materials == "gltf" or is_our_own(self.path):
+                return parts
+            return [with_habitat_material(part, self.materials == "habitat-0.3") for part in parts]
+
+    def nested_bounds(self) -> np.ndarray:
+        """Return the two corners of the box that Habitat centres an object by, in the file's own frame and unit."""
+        with while_reading(self.path):
+            if _READERS.get(self.path.suffix.lower()) == "gltf":
+                return nested_bounds(GltfData(self.path))
+            points = np.concatenate([part.vertices for part in self.parts(colored=False)])
+            return np.array([points.min(axis=0), points.max(axis=0)])
 
     def _reader(self) -> ModuleType:
         if not self.path.is_file():

@@ -1,6 +1,6 @@
 """Joins the pieces that a reader finds in a file into one Mesh in the world's frame."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,6 +49,31 @@ def group_rows(keys: np.ndarray) -> list[tuple[int, np.ndarray]]:
     order = np.argsort(keys, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
     return [(int(keys[rows[0]]), rows) for rows in groups if len(rows)]
+
+
+def placed(part: Part, transforms: np.ndarray) -> Iterator[Part]:
+    """Yield copies of `part` under the (N, 4, 4) `transforms`. A mirrored copy still faces outward."""
+    if len(transforms) == 1 and np.array_equal(transforms[0], np.eye(4)):
+        yield part
+        return
+    if not np.isfinite(transforms).all():
+        raise ValueError("a node's transform is NaN or infinite")
+    is_mirrored = np.linalg.det(transforms[:, :3, :3]) < 0
+    for group, triangles in (
+        (transforms[~is_mirrored], part.triangles),
+        (transforms[is_mirrored], part.triangles[:, ::-1]),
+    ):
+        if copies := len(group):
+            vertices = part.vertices @ group[:, :3, :3].transpose(0, 2, 1) + group[:, None, :3, 3]
+            starts = np.arange(copies, dtype=np.int32) * len(part.vertices)
+            yield replace(
+                part,
+                vertices=vertices.reshape(-1, 3),
+                triangles=(triangles + starts[:, None, None]).reshape(-1, 3),
+                semantic_ids=None if part.semantic_ids is None else np.tile(part.semantic_ids, copies),
+                uvs=None if part.uvs is None else np.tile(part.uvs, (copies, 1)),
+                colors=None if part.colors is None else np.tile(part.colors, (copies, 1)),
+            )
 
 
 def join_parts(parts: Sequence[Part], up_axis: str, scale: float, colored: bool) -> Mesh:

@@ -35,6 +35,8 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
     corners = _integers(face, name)
     triangles, faces = triangulate(vertices, corners, face.lengths[name])
     ids = _integers(face, "object_id")[faces] if "object_id" in face.values else None
+    if ids is None and "object_id" in vertex.values:  # OpenGL gives a triangle the id of its last corner.
+        ids = _integers(vertex, "object_id")[corners[triangles[:, 2]]]
     whole = Part(vertices, corners[triangles], semantic_ids=ids)
     if not data.texture_names:
         return [_with_colors(whole, vertex, face, faces) if colored else whole]

@@ -81,7 +81,7 @@ class NavigationSession(Session):
 
     @verb(**STEP_PORTS)
     def step_discrete(self, action: int = 1) -> dict[str, Any]:
-        """Takes `action`: 0 stops, 1 goes forward, 2 and 3 turn left and right, and 4 and 5 look up and down."""
+        """Takes `action`: 0 stops, 1 goes forward, 2 and 3 turn, 4 and 5 look up and down, and 6 ends a subtask."""
         return self._advance(action, "discrete")
 
     @verb(**STEP_PORTS)

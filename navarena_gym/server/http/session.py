@@ -5,13 +5,15 @@ from typing import Any
 import gymnasium
 
 from navarena_gym.core.errors import ResetNeededError, SettingError
-from navarena_gym.core.protocols import Action
+from navarena_gym.core.protocols import DISCRETE_ACTIONS
 from navarena_gym.core.settings import check_count
 from navarena_gym.server.arrays import describe_space
 from navarena_gym.server.http.verbs import STEP_PORTS, verb
 
 EPISODE_PORTS = dict.fromkeys(("instruction", "episode_id", "scene_id"), "TEXT")
 SCORE_PORTS = {"metrics": "METRICS", "success": "TEXT", "spl": "TEXT"}
+
+_ACTIONS_BY_NAME = {action.name: action for action in DISCRETE_ACTIONS}
 
 
 class Session:
@@ -52,7 +54,7 @@ class Session:
         """Gymnasium's step. A discrete `action` may also be given by name."""
         if not self.live:
             raise ResetNeededError("The episode has ended: reset to start another")
-        self._observation, *outcome = self.env.step(Action.__members__.get(str(action).upper(), action))
+        self._observation, *outcome = self.env.step(_ACTIONS_BY_NAME.get(str(action).upper(), action))
         return {"observation": self._observation, **self._stepped(*outcome)}
 
     @verb(**EPISODE_PORTS)

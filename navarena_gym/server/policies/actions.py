@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.protocols import Action, Protocol
+from navarena_gym.core.protocols import DISCRETE_ACTIONS, Action, Protocol
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.actions.continuous import VelocityActions
 
-_NAMES = {action.name.lower(): action for action in Action}
+_NAMES = {action.name.lower(): action for action in DISCRETE_ACTIONS}
 _MOST_PARTS = 100
 
 

@@ -23,7 +23,7 @@ def stage_file(scene: Scene, kind: str) -> Path:
     if kind != LABELS and (path := scene.habitat_file()):
         return path
     code = source_digest(__name__, type(scene).__module__, *READER_MODULES)
-    key = f"{scene.content_digest() or scene} {kind} {code}"
+    key = f"{scene.content_digest() or scene} {kind == LABELS and scene.label_digest()} {kind} {code}"
     return cached_file("stage", key, ".glb", lambda path: write_glb(_stage(scene, kind), path))
 
 
@@ -32,6 +32,9 @@ def ids_of(colors: np.ndarray) -> np.ndarray:
 
 
 def _stage(scene: Scene, kind: str) -> Mesh:
+    if kind == LABELS and scene.label_digest():
+        mesh = scene.load_label_mesh()
+        return mesh if mesh.semantic_ids is None else _painted_by_id(mesh)
     mesh = scene.load_mesh(colored=kind == COLORS)
     if kind == LABELS:
         return _painted_by_id(mesh)

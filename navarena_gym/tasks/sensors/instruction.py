@@ -1,5 +1,6 @@
 """An instruction as token ids. Gymnasium's `Text` space is silently wrong in asynchronous vector environments."""
 
+import dataclasses
 import warnings
 from collections.abc import Sequence
 
@@ -55,3 +56,10 @@ class InstructionTokens(EpisodeSensor):
         if not whole_numbers or ((tokens < 0) | (tokens > self._largest)).any():
             raise SettingError(f"The tokenizer must return a flat list of ids, as `encode` does, not {result!r:.80}")
         return tokens
+
+
+class CategoryText(InstructionTokens):
+    """The name of the episode's `object_category`, in the form of an instruction."""
+
+    def read(self, slot: int, episode: Episode) -> np.ndarray:
+        return super().read(slot, dataclasses.replace(episode, instruction=episode.object_category))

@@ -35,7 +35,7 @@ class Sensor(Component, ABC):
         ```
     """
 
-    key: ClassVar[str]
+    key: str
     space: spaces.Box
     needs_mesh: ClassVar[bool] = False
 

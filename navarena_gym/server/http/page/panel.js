@@ -1,4 +1,4 @@
-const KEYS = { x: 0, arrowup: 1, w: 1, arrowleft: 2, a: 2, arrowright: 3, d: 3, r: 4, f: 5 };
+const KEYS = { x: 0, arrowup: 1, w: 1, arrowleft: 2, a: 2, arrowright: 3, d: 3, r: 4, f: 5, e: 6 };
 const FIELDS = ["dataset", "split", "episode_index"];
 const MILLISECONDS_A_STEP = 80;
 

@@ -1,0 +1,200 @@
+"""A stage with objects placed on it, as HSSD, ReplicaCAD and ProcTHOR-HAB have."""
+
+import functools
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from navarena_gym.core.errors import DataNotFoundError
+from navarena_gym.core.protocols import Body
+from navarena_gym.scenes.annotations import AnnotatedObject, Annotations, OrientedBox
+from navarena_gym.scenes.habitat.composition import Composition, Placement, read_composition
+from navarena_gym.scenes.habitat.dataset_config import DatasetConfig
+from navarena_gym.scenes.habitat.frames import transform_of, transformed
+from navarena_gym.scenes.habitat.semantic_files import SemanticFiles
+from navarena_gym.scenes.habitat.solids import Solid
+from navarena_gym.scenes.meshes.gltf_nodes import moved_bounds
+from navarena_gym.scenes.meshes.habitat_materials import with_habitat_material
+from navarena_gym.scenes.meshes.mesh import Mesh
+from navarena_gym.scenes.meshes.mesh_file import MeshFile
+from navarena_gym.scenes.meshes.parts import Part, check_size, join_parts, placed
+from navarena_gym.scenes.meshes.stored_scene import StoredScene, file_stamps
+from navarena_gym.storage.file_errors import while_reading
+
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class ComposedScene(StoredScene):
+    """A scene of a dataset config. It is flattened into one mesh, in which each asset's textures stand once.
+
+    Args:
+        config: The dataset.
+        section: `SCENES`, or `STAGES` for a stage that stands alone.
+        handle: The scene's template.
+        chosen_navmesh: A navmesh to use in place of the dataset's, or of a bake.
+        static_obstacles: Whether a bake includes the objects whose `motion_type` is `STATIC`, as it does in Habitat's
+            benchmarks. Other objects never stop a body.
+        scale: A factor for the whole scene.
+        stamps: Tells this version of its files from another. `at` works it out.
+    """
+
+    config: DatasetConfig = field(compare=False)
+    section: str
+    handle: str
+    chosen_navmesh: Path | None = None
+    static_obstacles: bool = True
+    scale: float = 1.0
+    stamps: tuple[object, ...] = ()
+
+    @classmethod
+    def at(
+        cls, config: DatasetConfig, section: str, handle: str, chosen_navmesh: Path | None = None
+    ) -> "ComposedScene":
+        """Describe a scene as its files are now. The class explains the arguments."""
+        stamps = config.path, *file_stamps(config.path, Path(handle), chosen_navmesh)
+        return cls(config, section, handle, chosen_navmesh, stamps=stamps)
+
+    @property
+    def name(self) -> str:
+        return self.handle
+
+    @property
+    def composition(self) -> Composition:
+        """Its assets and their places."""
+        return _composition_of(self)
+
+    @property
+    def semantics(self) -> SemanticFiles:
+        return replace(self.composition.semantics, scale=self.scale)
+
+    @property
+    def own_navmesh(self) -> Path | None:
+        return self.composition.navmesh if self.scale == 1 else None
+
+    def load_mesh(self, colored: bool) -> Mesh:
+        parts = self._drawn_parts(self._placements(), colored)
+        with while_reading(Path(self.handle)):
+            return join_parts(parts, "y", 1, colored)
+
+    def load_label_mesh(self) -> Mesh:
+        return self.semantics.label_mesh(self._drawn_parts(self._placements()[1:], colored=False))
+
+    def label_digest(self) -> str | None:
+        return f"{self.semantics.digest()} {self.content_digest()}" if self.semantics.mesh else None
+
+    def load_obstacles(self) -> Mesh:
+        assets, parts = _Assets(colored=False), []
+        for placement in self._placements()[: None if self.static_obstacles else 1]:
+            if placement.obstacle is not None:
+                transform = self._transform(placement, assets)
+                # Habitat does not turn a mirrored object's triangles back, so its underside is what can be stood on.
+                shapes = assets.parts(placement.obstacle)
+                parts += [Part(transformed(part.vertices, transform), part.triangles) for part in shapes]
+        with while_reading(Path(self.handle)):
+            return join_parts(parts, "y", 1, colored=False)
+
+    def content_digest(self) -> str:
+        placements = self._placements()
+        digests = {path: MeshFile(path).digest() for path in _files_of(placements)}
+        digest = hashlib.sha256(repr((self.static_obstacles, self.scale)).encode())
+        for one in placements:
+            shapes = [digests[shape] if isinstance(shape, Path) else shape for shape in (one.shape, one.obstacle)]
+            settings = shapes, one.centred, one.semantic_id, one.visible, one.lit, one.color
+            digest.update(repr(settings).encode() + one.pose.tobytes() + one.fitting.tobytes())
+        return digest.hexdigest()
+
+    def missing_file(self, body: Body, pictures: bool) -> Path | None:
+        return self.chosen_navmesh if self.chosen_navmesh and not self.chosen_navmesh.is_file() else None
+
+    def check_mesh_header(self) -> None:
+        self._placements()
+
+    def annotations(self) -> Annotations:
+        """Return what the descriptor says, and an object for each placed one, whose id is that of its category."""
+        annotations, assets = self.semantics.annotations(), _Assets(colored=False)
+        by_instance = defaultdict(list)
+        for placement in self._placements()[1:]:
+            by_instance[placement.instance].append(placement)
+        objects = []
+        for placements in by_instance.values():
+            box, semantic_id = self._box(placements, assets), placements[0].semantic_id
+            category = annotations.categories.get(semantic_id, "")
+            region = next((region.region_id for region in annotations.regions if region.contains(box.center)), None)
+            objects.append(AnnotatedObject(semantic_id, category, semantic_id, region, box, category, semantic_id))
+        return replace(annotations, objects=(*annotations.objects, *objects))
+
+    def _placements(self) -> tuple[Placement, ...]:
+        """An object is never left out, so every file must be there."""
+        placements = self.composition.placements
+        if missing := [str(path) for path in _files_of(placements) if not path.is_file()]:
+            more = f" and {len(missing) - _MOST_NAMED:,} more" if missing[_MOST_NAMED:] else ""
+            raise DataNotFoundError(f"{self.handle} needs files that do not exist: {', '.join(missing[:5])}{more}")
+        return placements
+
+    def _transform(self, placement: Placement, assets: "_Assets") -> np.ndarray:
+        fitting = placement.fitting
+        if placement.centred:
+            fitting = transform_of(tuple(-moved_bounds(assets.bounds(placement.shape), fitting).mean(axis=0))) @ fitting
+        return np.diag([self.scale] * 3 + [1]) @ placement.pose @ fitting
+
+    def _drawn_parts(self, placements: tuple[Placement, ...], colored: bool) -> list[Part]:
+        assets, drawn = _Assets(colored), [placement for placement in placements if placement.visible]
+        with while_reading(Path(self.handle)):
+            check_size(sum(len(part.triangles) for placement in drawn for part in assets.parts(placement.shape)))
+        return [part for placement in drawn for part in self._parts_of(placement, assets)]
+
+    def _parts_of(self, placement: Placement, assets: "_Assets") -> Iterator[Part]:
+        transform = self._transform(placement, assets)[None]
+        for part in assets.parts(placement.shape):
+            if placement.color:
+                part = Part(part.vertices, part.triangles, base_color=placement.color)
+            if not placement.lit:
+                part = with_habitat_material(part, tints_textures=True)
+            if placement.instance or part.semantic_ids is None:
+                part = replace(part, semantic_ids=np.full(len(part.triangles), placement.semantic_id, np.int32))
+            yield from placed(part, transform)
+
+    def _box(self, placements: list[Placement], assets: "_Assets") -> OrientedBox:
+        axes = placements[0].pose[:3, :3]
+        corners = [
+            transformed(part.vertices, self._transform(placement, assets)) @ axes
+            for placement in placements
+            for part in assets.parts(placement.shape)
+        ]
+        box = OrientedBox.around(np.concatenate(corners))
+        return OrientedBox(axes @ box.center, box.sizes, axes)
+
+
+class _Assets:
+    """Reads each file once, however often it is placed."""
+
+    def __init__(self, colored: bool) -> None:
+        self._colored = colored
+        self._parts: dict[Path | Solid, list[Part]] = {}
+        self._bounds: dict[Path | Solid, np.ndarray] = {}
+
+    def parts(self, shape: Path | Solid) -> list[Part]:
+        if shape not in self._parts:
+            self._parts[shape] = [shape.part()] if isinstance(shape, Solid) else MeshFile(shape).parts(self._colored)
+        return self._parts[shape]
+
+    def bounds(self, shape: Path | Solid) -> np.ndarray:
+        assert isinstance(shape, Path)
+        if shape not in self._bounds:
+            self._bounds[shape] = MeshFile(shape).nested_bounds()
+        return self._bounds[shape]
+
+
+@functools.lru_cache(maxsize=32)
+def _composition_of(scene: ComposedScene) -> Composition:
+    return read_composition(scene.config, scene.section, scene.handle)
+
+
+def _files_of(placements: tuple[Placement, ...]) -> list[Path]:
+    shapes = (shape for placement in placements for shape in (placement.shape, placement.obstacle))
+    return list(dict.fromkeys(shape for shape in shapes if isinstance(shape, Path)))

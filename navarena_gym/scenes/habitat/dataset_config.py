@@ -1,0 +1,214 @@
+"""Reads a `.scene_dataset_config.json`, which lists the templates that a dataset's scenes are made of."""
+
+# A dataset may have tens of thousands of files, for which pathlib takes several times as long.
+# ruff: noqa: PTH112, PTH118, PTH207, PTH208
+
+import functools
+import glob
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError
+from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.storage.json_files import read_json
+
+CONFIG_ENDING = ".scene_dataset_config.json"
+STAGES, OBJECTS, ARTICULATED = "stages", "objects", "articulated_objects"
+SCENES, SEMANTICS = "scene_instances", "semantic_scene_descriptor_instances"
+ENDINGS = {
+    STAGES: ".stage_config.json",
+    OBJECTS: ".object_config.json",
+    ARTICULATED: ".ao_config.json",
+    SCENES: ".scene_instance.json",
+    SEMANTICS: ".semantic_config.json",
+}
+_OWN_NAME = "%%CONFIG_NAME_AS_ASSET_FILENAME%%"
+_FILE_KEYS = (
+    *("render_asset", "collision_asset", "semantic_asset", "nav_asset"),
+    *("semantic_descriptor_filename", "urdf_filepath"),
+)
+
+
+class Template(NamedTuple):
+    """The description of a stage, an object or a scene.
+
+    Attributes:
+        source: The file that it comes from. That is the asset itself if it has no config of its own.
+        attributes: Its keys over the dataset's defaults. Those that name a file hold a whole `Path`.
+    """
+
+    source: Path
+    attributes: Mapping[str, Any]
+
+
+class DatasetConfig:
+    """A dataset's templates. A folder is listed, and a template is read, only when it is first needed.
+
+    Args:
+        path: The `.scene_dataset_config.json`.
+        content: Its JSON.
+    """
+
+    def __init__(self, path: Path, content: Mapping[str, Any]) -> None:
+        self.path, self._content = path, content
+        self._listings: dict[str, _Listing] = {}
+        self._templates: dict[tuple[str, str], Template] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DatasetConfig, (self.path, self._content)
+
+    def handle_of(self, section: str, name: str) -> str | None:
+        """Return the full name of the template of `section` that a file calls `name`, or None if there is none."""
+        if section not in self._listings:
+            with while_reading(self.path, section):
+                self._listings[section] = _Listing([*self._listed_files(section), *self._inline(section)])
+        return self._listings[section].find(name)
+
+    def has_scene(self, name: str) -> bool:
+        """Return whether a scene has this very `name`, apart from its endings."""
+        return _short_name(self.handle_of(SCENES, name) or "") == _short_name(name)
+
+    def template(self, section: str, name: str, wanted_by: Path) -> Template:
+        """Return a template.
+
+        Args:
+            section: Its kind, such as `OBJECTS`.
+            name: What a file calls it, or the whole path of its own file.
+            wanted_by: That file, for messages.
+
+        Raises:
+            DataNotFoundError: The dataset has no such template.
+            FileFormatError: Its file is damaged.
+        """
+        handle = name if Path(name).is_absolute() and Path(name).is_file() else self.handle_of(section, name)
+        if handle is None:
+            raise DataNotFoundError(
+                f"{wanted_by} needs {name.removesuffix(ENDINGS[section])}{ENDINGS[section]}, "
+                f"which is in none of the folders that {self.path} lists under {section}"
+            )
+        if (section, handle) in self._templates:
+            return self._templates[section, handle]
+        with while_reading(self.path, section):
+            inline = self._inline(section).get(handle)
+            template = self._from_inline(section, handle, inline) if inline else self._from_file(section, Path(handle))
+        if section != SCENES:  # Those are large, and each is read once.
+            self._templates[section, handle] = template
+        return template
+
+    def named_file(self, section: str, name: str) -> Path | None:
+        """Return the file that `section`, a table such as `navmesh_instances`, gives for `name`, or None."""
+        with while_reading(self.path, section):
+            value = self._section(section).get(name)
+        return _file(self.path.parent, value) if isinstance(value, str) else None
+
+    def _section(self, section: str) -> Mapping[str, Any]:
+        return self._content.get(section) or {}
+
+    def _inline(self, section: str) -> dict[str, Any]:
+        entries = self._section(section).get("configs", ())
+        return {entry.get("template_handle") or entry["original_file"]: entry for entry in entries}
+
+    def _listed_files(self, section: str) -> Iterator[str]:
+        folder = glob.escape(str(self.path.parent))
+        for suffix, patterns in self._section(section).get("paths", {}).items():
+            if not isinstance(patterns, list):
+                raise ValueError(f"the paths of {suffix} must be a list, not {patterns!r:.80}")
+            ending = ENDINGS[section] if ".json" in suffix else suffix
+            for found in (found for pattern in patterns for found in glob.glob(os.path.join(folder, pattern))):
+                inner = [os.path.join(found, name) for name in os.listdir(found)] if os.path.isdir(found) else [found]
+                yield from (os.path.normpath(path) for path in inner if path.endswith(ending) and "/._" not in path)
+
+    def _defaults(self, section: str, own: Path) -> dict[str, Any]:
+        name, defaults = own.name.partition(".")[0], self._section(section).get("default_attributes") or {}
+        named = {key: value.replace(_OWN_NAME, name) for key, value in defaults.items() if isinstance(value, str)}
+        return _with_files(own.parent, {**defaults, **named})
+
+    def _from_file(self, section: str, path: Path) -> Template:
+        own = path if path.suffix == ".json" else path.with_suffix(ENDINGS[section])
+        if own.is_file():
+            return Template(own, self._defaults(section, own) | _with_files(own.parent, _read_object(own)))
+        asset_key = "urdf_filepath" if section == ARTICULATED else "render_asset"
+        return Template(path, {asset_key: path, **self._defaults(section, path)})
+
+    def _from_inline(self, section: str, handle: str, entry: Mapping[str, Any]) -> Template:
+        base = Template(self.path, self._defaults(section, self.path.with_name(Path(handle).name)))
+        if "original_file" in entry:
+            original = _Listing(list(self._listed_files(section))).find(entry["original_file"])
+            if original is None:
+                raise DataNotFoundError(f"{self.path} needs {entry['original_file']}, which is not among its {section}")
+            base = self._from_file(section, Path(original))
+        return Template(base.source, {**base.attributes, **_with_files(base.source.parent, entry["attributes"])})
+
+
+class _Listing:
+    """Finds a template by its name, or else, as Habitat does, by any part of its path."""
+
+    def __init__(self, handles: list[str]) -> None:
+        self._handles = sorted(set(handles))
+        self._by_name: dict[str, list[str]] = {}
+        for handle in self._handles:
+            self._by_name.setdefault(_short_name(handle), []).append(handle)
+
+    def find(self, name: str) -> str | None:
+        name = name.replace("\\", "/").lower()
+        for handles in (self._by_name.get(_short_name(name), []), self._handles):
+            if found := [handle for handle in handles if name in handle.replace("\\", "/").lower()]:
+                return next((handle for handle in found if handle.lower() == name), found[0])
+        return None
+
+
+def open_dataset_config(path: Path) -> DatasetConfig:
+    """Return the config at `path`. Recent ones are shared for as long as their file is unchanged."""
+    with while_reading(path):
+        status = path.stat()
+    return _open(path, (status.st_size, status.st_mtime_ns))
+
+
+def configs_in(folder: Path, pattern: str) -> list[DatasetConfig]:
+    """Return the configs that match `pattern` in `folder`. A dataset's main one, whose name is shortest, is first."""
+    return [open_dataset_config(path) for path in sorted(folder.glob(pattern), key=lambda path: (len(path.name), path))]
+
+
+def config_above(scene: Path, required: bool = True) -> DatasetConfig:
+    """Return the dataset config of the nearest folder above a scene. Of several, one that lists the scene is taken.
+
+    Args:
+        scene: The scene's file.
+        required: Whether it is an error if there is none. Otherwise an empty config stands in.
+
+    Raises:
+        DataNotFoundError: No folder above it has one.
+    """
+    for folder in scene.parents:
+        if configs := configs_in(folder, f"[!.]*{CONFIG_ENDING}"):
+            return next((config for config in configs if config.handle_of(SCENES, str(scene))), configs[0])
+    if not required:
+        return DatasetConfig(scene, {})
+    raise DataNotFoundError(f"{scene} names its parts through a {CONFIG_ENDING} file, and no folder above it has one")
+
+
+@functools.lru_cache(maxsize=16)
+def _open(path: Path, size_and_time: tuple[int, int]) -> DatasetConfig:
+    return DatasetConfig(path, _read_object(path))
+
+
+def _short_name(handle: str) -> str:
+    return handle.replace("\\", "/").rpartition("/")[2].partition(".")[0].lower()
+
+
+def _read_object(path: Path) -> dict[str, Any]:
+    content = read_json(path)
+    if not isinstance(content, dict):
+        raise FileFormatError(path, "it must be a JSON object")
+    return content
+
+
+def _file(folder: Path, name: str) -> Path:
+    return Path(os.path.normpath(folder / name.replace("\\", "/")))
+
+
+def _with_files(folder: Path, attributes: Mapping[str, Any]) -> dict[str, Any]:
+    files = {key: _file(folder, attributes[key]) for key in _FILE_KEYS if attributes.get(key)}
+    return {key: value for key, value in attributes.items() if key not in _FILE_KEYS} | files

@@ -1,0 +1,51 @@
+"""Turns what an episode or a user calls a scene into one of a dataset config."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from navarena_gym.core.errors import DataNotFoundError
+from navarena_gym.scenes.habitat.composed_scene import ComposedScene
+from navarena_gym.scenes.habitat.composition import stage_frame, stage_semantics
+from navarena_gym.scenes.habitat.dataset_config import ENDINGS, SCENES, STAGES, DatasetConfig, config_above
+from navarena_gym.scenes.habitat.frames import SCAN_FRONT, SCAN_UP
+from navarena_gym.scenes.meshes.file_scene import FileScene
+from navarena_gym.scenes.meshes.stored_scene import StoredScene
+from navarena_gym.storage.file_errors import while_reading
+
+
+def composed_scene(path: Path, config: DatasetConfig | None) -> ComposedScene:
+    """Return a composed scene, or a stage that stands alone.
+
+    Args:
+        path: A `.scene_instance.json` or a `.stage_config.json`. If there is no such file, its name is looked up.
+        config: Its dataset. With None, that is found in a folder above `path`.
+
+    Raises:
+        DataNotFoundError: There is no dataset config, or it has no such scene.
+    """
+    if path.is_file():
+        section = STAGES if path.name.endswith(ENDINGS[STAGES]) else SCENES
+        return ComposedScene.at(config or config_above(path, required=section == SCENES), section, str(path))
+    config = config or config_above(path)
+    for name in (str(path), path.name):
+        for section in (SCENES, STAGES):
+            if handle := config.handle_of(section, name):
+                return ComposedScene.at(config, section, handle)
+    raise DataNotFoundError(
+        f"There is no {path.name.partition('.')[0]}{ENDINGS[SCENES]} in the folders that {config.path} lists"
+    )
+
+
+def as_configured(scene: FileScene, config: DatasetConfig) -> StoredScene:
+    """Return `scene`, a mesh that is taken for a Z-up scan, with the frame and annotations that `config` gives it."""
+    path, scale = scene.mesh_file.path, scene.mesh_file.scale
+    handle = config.handle_of(STAGES, str(path)) or config.handle_of(STAGES, str(path.with_suffix(ENDINGS[STAGES])))
+    if not (handle and path.is_file()):
+        return scene
+    stage = config.template(STAGES, handle, config.path)
+    with while_reading(stage.source):
+        is_scan = stage_frame(stage) == (SCAN_UP, SCAN_FRONT) and stage.attributes.get("render_asset") == path
+    if not is_scan:
+        return replace(ComposedScene.at(config, STAGES, handle, scene.chosen_navmesh), scale=scale)
+    semantics = stage_semantics(stage)
+    return replace(scene, named_semantics=replace(semantics, scale=scale)) if semantics.files else scene

@@ -1,0 +1,105 @@
+"""What scenes that are read from mesh files share: the choice of a navmesh, baking, and annotations."""
+
+from abc import abstractmethod
+from pathlib import Path
+
+import numpy as np
+
+from navarena_gym.core.protocols import Body
+from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.kernels.source_digest import source_digest
+from navarena_gym.navmesh.baking.bake import bake_navmesh
+from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.navmesh.settings import BakeSettings
+from navarena_gym.scenes.annotations import Annotations
+from navarena_gym.scenes.habitat.semantic_files import SemanticFiles
+from navarena_gym.scenes.meshes.mesh import Mesh
+from navarena_gym.scenes.meshes.mesh_file import READER_MODULES
+from navarena_gym.scenes.scene import Scene, bake_settings
+from navarena_gym.storage.disk_cache import cached_arrays
+
+
+class StoredScene(Scene):
+    """A scene on disk.
+
+    Attributes:
+        chosen_navmesh: A navmesh that the user named, to be used for any body.
+    """
+
+    chosen_navmesh: Path | None
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """What messages call it."""
+
+    @property
+    @abstractmethod
+    def own_navmesh(self) -> Path | None:
+        """Where the navmesh that came with it would be, or None if none can serve."""
+
+    @property
+    @abstractmethod
+    def semantics(self) -> SemanticFiles:
+        """Its annotation files."""
+
+    @abstractmethod
+    def load_obstacles(self) -> Mesh:
+        """Return the triangles that its navmesh is baked from."""
+
+    @property
+    def bake_key(self) -> str:
+        """A cache key that changes with whatever `load_obstacles` depends on."""
+        return str(self.content_digest())
+
+    def load_navmesh(self, body: Body) -> NavMesh:
+        if path := self.navmesh_file(body):
+            return NavMesh.load(path)
+        return self.bake_navmesh(bake_settings(body))
+
+    def bake_navmesh(self, settings: BakeSettings) -> NavMesh:
+        """Bake a navmesh with `settings`, whatever came with the scene. The result is kept in the disk cache."""
+
+        def bake() -> PackedArrays:
+            mesh = self.load_obstacles()
+            data = bake_navmesh(mesh.vertices, mesh.triangles, settings, self.name)
+            return PackedArrays.of([np.frombuffer(data, np.uint8)])
+
+        key = f"{self.bake_key} {settings} {source_digest(type(self).__module__, *READER_MODULES)}"
+        return NavMesh(cached_arrays("navmesh", key, bake).section(0, np.uint8).tobytes(), f"baked from {self.name}")
+
+    def navmesh_file(self, body: Body) -> Path | None:
+        """Return the file of the navmesh for `body`. Like Habitat, the default body takes the scene's own unchecked."""
+        if self.chosen_navmesh:
+            return self.chosen_navmesh
+        own = self.own_navmesh
+        if not (own and own.is_file()):
+            return None
+        if body == Body():
+            return own
+        baked = NavMesh.load(own).settings
+        made_for = Body(baked.body_height, baked.body_radius)
+        if not body.has_default_bake:
+            made_for = Body(*made_for[:2], baked.climb, baked.slope, baked.cell_size, baked.cell_height)
+        return own if made_for == body else None
+
+    def annotations(self) -> Annotations:
+        return self.semantics.annotations()
+
+    def semantic_labels(self) -> dict[int, str]:
+        annotations = self.semantics.annotations(boxes=False)
+        return annotations.labels or dict(annotations.categories)  # A composed scene's ids are those of categories.
+
+    def label_digest(self) -> str | None:
+        return self.semantics.digest() if self.semantics.mesh else None
+
+    def load_label_mesh(self) -> Mesh:
+        return self.semantics.label_mesh()
+
+    def annotation_files(self) -> list[Path]:
+        return self.semantics.files
+
+
+def file_stamps(*paths: Path | None) -> tuple[object, ...]:
+    """Return values that change whenever one of `paths` is saved again, so that no cache serves its earlier content."""
+    return tuple(path and path.is_file() and (path.stat().st_size, path.stat().st_mtime_ns) for path in paths)

@@ -1,0 +1,219 @@
+"""GOAT: several goals in turn, each a category, a description or a picture."""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import ArrayLike
+
+from navarena_gym.core.protocols import SUBTASK_STOP, Action, DiscreteAction
+from navarena_gym.core.seeds import PortableRandom
+from navarena_gym.datasets.episode import SUBGOAL_KINDS, Episode, Subgoal
+from navarena_gym.datasets.habitat.subgoals import DROPPED_SUBTASKS
+from navarena_gym.datasets.releases import Family
+from navarena_gym.metrics.navigation import path_scores
+from navarena_gym.metrics.trajectory import Trajectory
+from navarena_gym.sampling.open_vocabulary import SEEN, SYNONYMS, UNSEEN, sample_subgoals
+from navarena_gym.sampling.site import Site
+from navarena_gym.tasks import ovon
+from navarena_gym.tasks.agents import Step
+from navarena_gym.tasks.context import Context
+from navarena_gym.tasks.goal_task import STEP_PENALTY, SUCCESS_BONUS
+from navarena_gym.tasks.sensors.goal_pictures import ImageGoal, ImageGoalFieldOfView
+from navarena_gym.tasks.sensors.instruction import InstructionTokens
+from navarena_gym.tasks.sensors.odometry import ODOMETRY
+from navarena_gym.tasks.sensors.sensor import EpisodeSensor
+from navarena_gym.tasks.splits import BuiltInSplits
+from navarena_gym.tasks.task import Outcome, Task
+
+OFFICIAL = replace(ovon.OFFICIAL, subtask_stop=True, goal_size=(512, 512), instruction_length=512, max_steps=5000)
+
+
+class _OfPresentGoal(EpisodeSensor):
+    """Makes a sensor that reads an episode read the present subgoal instead. It gives zeros for one of another kind."""
+
+    kinds: ClassVar[tuple[str, ...]] = SUBGOAL_KINDS
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._shown: list[Subgoal | None] = [None] * self.num_envs
+
+    def reset(self, slot: int, episode: Episode) -> None:
+        self._show(slot, episode, episode.subgoals[0])
+
+    def observe(self) -> np.ndarray:
+        for slot, episode in self._context.episodes.items():
+            subgoal = episode.subgoals[min(self.task.subtask[slot], len(episode.subgoals) - 1)]
+            if subgoal is not self._shown[slot]:
+                self._show(slot, episode, subgoal)
+        return super().observe()
+
+    def _show(self, slot: int, episode: Episode, subgoal: Subgoal) -> None:
+        text = subgoal.description or subgoal.object_category
+        alone = replace(episode, instruction=text, goal_view=subgoal.goal_view, subgoals=(subgoal,))
+        self._readings[slot], self._shown[slot] = self.read(slot, alone) if subgoal.kind in self.kinds else 0, subgoal
+
+
+class _GoalKind(_OfPresentGoal):
+    key, space = "goal_kind", Box(0, len(SUBGOAL_KINDS) - 1, (1,), np.int64)
+
+    def read(self, slot: int, episode: Episode) -> ArrayLike:
+        return SUBGOAL_KINDS.index(episode.subgoals[0].kind)
+
+
+class _GoalText(_OfPresentGoal, InstructionTokens):
+    kinds = ("object", "description")
+
+
+class _GoalPicture(_OfPresentGoal, ImageGoal):
+    kinds = ("image",)
+
+
+class _GoalFieldOfView(_OfPresentGoal, ImageGoalFieldOfView):
+    kinds = ("image",)
+
+
+class GOAT(Task):
+    """Find five to ten objects in turn. Each is given as a category, as a description or as a picture.
+
+    ## Description
+
+    It runs on generated houses or on the episodes of GOAT-Bench. The settings and the metrics are those of
+    `config/tasks/goat_stretch_hm3d.yaml` and `goat_bench/measurements/nav.py` in Ram81/goat-bench. Any object of a
+    category will do, and so will those of its `children_object_categories`. A description or a picture means one.
+
+    ## Action Space
+
+    `Discrete(7)`: stop, forward 0.25 m, left 30°, right 30°, look up 30°, look down 30°, and
+    `navarena_gym.SUBTASK_STOP`, which ends the present subtask and brings the next goal. The agent does not slide.
+
+    ## Observation Space
+
+    | Key | Value |
+    |---|---|
+    | `rgb` | (640, 360, 3), 42° wide, from 1.31 m |
+    | `goal_kind` | int64 (1,): 0 for a category, 1 for a description and 2 for a picture |
+    | `instruction` | (512,), the category or the description, as [OVON gives it](OVON.md). Otherwise zeros |
+    | `imagegoal` | (512, 512, 3), the picture. Otherwise zeros |
+    | `imagegoal_hfov` | (1,), its field of view in degrees. Otherwise zero |
+    | `gps`, `compass` | (2,) and (1,), from the start of the whole episode |
+
+    The benchmark gives its agents CLIP's embeddings of these goals. Here the agent gets the goals themselves.
+
+    ## Rewards
+
+    Progress toward the present goal, less 0.01 a step, plus 2.5 for each subtask that succeeds.
+
+    ## Starting State
+
+    The episode's position and heading, with [OVON's body](OVON.md#starting-state). Each later subtask starts where the
+    one before it ended.
+
+    ## Episode End
+
+    A subtask succeeds if `SUBTASK_STOP` comes within 0.25 m of a view point of its goal. The episode terminates after
+    the last subtask, or when the agent stops, which fails those that are left. It is truncated after 5,000 steps.
+
+    | Metric | GOAT-Bench's name | Meaning |
+    |---|---|---|
+    | `success` | `partial_success` | The share of the subtasks that succeeded |
+    | `spl`, `soft_spl` | `composite_spl`, `composite_softspl` | The mean over the subtasks, each from its own start |
+    | `composite_success` | The same | Whether all succeeded, which is also `is_success` |
+    | `object_success`, `description_success`, `image_success` | The same | The share of one kind, or 0 with none |
+
+    The last `info["details"]["subtasks"]` lists each subtask's `kind`, `category`, `success`, `spl`, `soft_spl` and
+    `steps`. A run's records have it under `task_details`. As in GOAT-Bench, a description of more than 55 words is left
+    out of its episode, and counts as a failure.
+
+    ## Arguments
+
+    It takes [the arguments of every environment](../environments.md#arguments). `dataset="hm3d/v1"` runs the published
+    episodes from `datasets/goat_bench/`. The built-in splits have [OVON's houses and categories](OVON.md#arguments).
+
+    ## Version History
+
+    - v0: the first version.
+    """
+
+    protocols = (OFFICIAL,)
+    sensors = (_GoalKind, _GoalText, _GoalPicture, _GoalFieldOfView, *ODOMETRY)
+    family: ClassVar = Family(
+        "GOAT",
+        parents=("goat_bench", ""),
+        usual_split="val_unseen",
+        how_to_get="The episodes are linked from https://github.com/Ram81/goat-bench.",
+        required_field="subgoals",
+    )
+    splits = BuiltInSplits(
+        names=ovon.SPLITS,
+        needs_house=True,
+        samplers={
+            "val_seen_synonyms": functools.partial(sample_subgoals, SYNONYMS),
+            "val_unseen": functools.partial(sample_subgoals, UNSEEN),
+        },
+    )
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.subtask, self._successes = np.zeros((2, self.num_envs), int)
+
+    @classmethod
+    def sample_episode(cls, site: Site, rng: PortableRandom) -> Mapping[str, Any]:
+        return sample_subgoals(SEEN, site, rng)
+
+    def reset(self, slot: int, episode: Episode) -> None:
+        self.subtask[slot] = self._successes[slot] = 0
+
+    def step(self, step: Step) -> Outcome:
+        with np.errstate(invalid="ignore"):
+            progress = np.nan_to_num(step.previous_distance - step.distance, posinf=0, neginf=0)
+        moves_on = step.active & (step.action == SUBTASK_STOP)
+        arrived = moves_on & (step.distance < self.protocol.success_distance)
+        self.subtask += moves_on
+        self._successes += arrived
+        terminated, success = step.stopped, np.zeros(self.num_envs, bool)
+        for slot in np.flatnonzero(moves_on).tolist():
+            episode = self._context.episodes[slot]
+            if self.subtask[slot] < len(episode.subgoals):
+                self.set_goals(slot, episode.subgoals[self.subtask[slot]].goals)
+            else:
+                terminated[slot], success[slot] = True, self._successes[slot] == len(_kinds_of(episode))
+        return Outcome(progress - STEP_PENALTY + SUCCESS_BONUS * arrived, terminated, success)
+
+    def details(self, slot: int, trajectory: Trajectory) -> Mapping[str, Any]:
+        stops = np.flatnonzero(trajectory.actions == SUBTASK_STOP).tolist()
+        walked = np.append(0, np.linalg.norm(np.diff(trajectory.positions.astype(float), axis=0), axis=1).cumsum())
+        subtasks, start = [], 0
+        for number, subgoal in enumerate(self._context.episodes[slot].subgoals):
+            scores = {"success": 0.0, "spl": 0.0, "soft_spl": 0.0}
+            end = stops[number] if number < len(stops) else len(trajectory.actions) - 1
+            if number < len(stops) and math.isfinite(at_start := float(trajectory.distances[start])):
+                at_end = float(trajectory.distances[end])
+                success = at_end < trajectory.success_distance
+                scores = path_scores(success, at_start, at_end, float(walked[end] - walked[start]))
+            subtasks.append({"kind": subgoal.kind, "category": subgoal.object_category, **scores})
+            subtasks[-1]["steps"], start = end + 1 - start, end + 1
+        return {"subtasks": subtasks}
+
+    def metrics(self, slot: int, trajectory: Trajectory) -> Mapping[str, float]:
+        subtasks, kinds = self.details(slot, trajectory)["subtasks"], _kinds_of(self._context.episodes[slot])
+        metrics = {name: sum(one[name] for one in subtasks) / len(kinds) for name in ("success", "spl", "soft_spl")}
+        metrics["composite_success"] = float(metrics["success"] == 1)
+        for kind in SUBGOAL_KINDS:
+            successes = sum(one["success"] for one in subtasks if one["kind"] == kind)
+            metrics[f"{kind}_success"] = successes / max(kinds.count(kind), 1)
+        return {**metrics, **super().metrics(slot, trajectory)}
+
+    def oracle_action(self, slot: int) -> DiscreteAction:
+        action = super().oracle_action(slot)
+        return SUBTASK_STOP if action == Action.STOP else action
+
+
+def _kinds_of(episode: Episode) -> list[str]:
+    """The kind of each subtask that counts, with those that the episode's file lists and the loader dropped."""
+    dropped = ["description"] * (episode.details or {}).get(DROPPED_SUBTASKS, 0)
+    return [subgoal.kind for subgoal in episode.subgoals] + dropped
