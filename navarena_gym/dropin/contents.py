@@ -115,10 +115,14 @@ def module_contents() -> dict[str, Names]:
         compiled |= contents[f"habitat_sim.{module}"]
     compiled |= dict.fromkeys(("audio_enabled", "built_with_bullet", "cuda_enabled", "vhacd_enabled"), False)
     compiled["stage_id"] = 0
+    # In the compiled module, `Configuration` is not the simulator's.
+    templates = {
+        name: errors.stand_in(f"habitat_sim.bindings.{name}", "object templates")
+        for name in ("Configuration", "ConfigurationGroup")
+    }
     return contents | {
         "habitat_sim": compiled | agent_names | simulator_names | {"registry": registry, "is_navarena_dropin": True},
-        "habitat_sim.bindings": compiled,
+        "habitat_sim.bindings": compiled | templates,
         "habitat_sim._ext": {},
-        "habitat_sim._ext.habitat_sim_bindings": compiled
-        | {"Configuration": errors.stand_in("habitat_sim_bindings.Configuration", "object templates")},
+        "habitat_sim._ext.habitat_sim_bindings": compiled | templates,
     }

@@ -130,15 +130,17 @@ def test_a_velocity_is_integrated_along_the_old_heading(hs, mn):
     assert state.rotation.transform_vector(hs.geo.FRONT) == hs.geo.BACK
 
 
-def test_the_follower_arrives_by_the_actions_that_it_planned(make_sim):
+def test_the_follower_arrives_step_by_step_and_by_a_whole_plan(make_sim):
     sim, goal = make_sim(), [3.5, 0, 4.5]
     follower, agent = sim.make_greedy_follower(0, 0.3, stop_key="done"), sim.get_agent(0)
-    plan, taken = follower.find_path(goal), []
+    *plan, last = follower.find_path(goal)
     while (action := follower.next_action_along(goal)) != "done":
         agent.act(action)
-        taken.append(action)
     assert np.linalg.norm(agent.state.position - goal) < 0.3
-    assert [*taken, "done"] == plan
+    sim.reset()
+    for action in plan:
+        agent.act(action)
+    assert last == "done" and np.linalg.norm(agent.state.position - goal) < 0.3
 
 
 def test_the_follower_says_when_there_is_no_way(hs, make_sim):

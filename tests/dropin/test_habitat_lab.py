@@ -7,11 +7,32 @@ from pathlib import Path
 
 import pytest
 
+import worlds
+
 HERE = Path(__file__).parent
 SCAN = HERE.parent / "parity/scan1"
 RECORDING = SCAN / "recordings/r2r_scan.json.gz"
+AGENT = """
+import habitat
+class Stopper(habitat.Agent):
+    def reset(self):
+        pass
+    def act(self, observations):
+        return {"action": "stop"}
+"""
+LAB = """
+import sys, gymnasium, navarena_gym
+data = {"habitat.dataset.data_path": sys.argv[1], "habitat.dataset.scenes_dir": sys.argv[2]}
+config = "benchmark/nav/pointnav/pointnav_habitat_test.yaml"
+with gymnasium.make("NavArena/HabitatLab-v0", exp_config=config, overrides=data) as env:
+    env.reset()
+    info = env.step(1)[4]
+print(info["simulator"], info["metrics"]["distance_to_goal"])
+"""
 
-pytestmark = pytest.mark.skipif(not importlib.util.find_spec("habitat"), reason="habitat-lab is not installed")
+pytestmark = pytest.mark.skipif(
+    not importlib.util.find_spec("habitat"), reason="habitat-lab is not installed: .ci/habitat-lab-check runs these"
+)
 
 
 def check_replay(navarena_run, data_root):
@@ -35,3 +56,21 @@ def test_recorded_episodes_get_habitats_scores(navarena_run):
 def test_they_do_so_with_cameras_too(navarena_run, reference):
     shapes = check_replay(navarena_run, reference / "data")
     assert (shapes["rgb"][2:], shapes["depth"][2:]) == ([3], [1])
+
+
+def test_the_results_of_a_habitat_agent_name_the_drop_in(navarena_run, data_root):
+    Path("walker.py").write_text(AGENT)
+    flags = ["--env", "NavArena/R2R-CE-v0", "--data-root", data_root, "--env-arg", "sensors=[]", "--output-dir", "out"]
+    navarena_run("navarena", "eval", "--agent-class", "walker.py:Stopper", *flags)
+    results = json.loads(Path("out/results.json").read_text())
+    assert results["episodes"] and not results["failed_episodes"]
+    assert any("drop-in" in warning for warning in results["run"]["warnings"])
+
+
+def test_so_does_the_info_of_a_habitat_lab_config(navarena_run, data_root):
+    episode = {"episode_id": "0", "scene_id": "demo/one.glb", "start_position": [1.5, 0, 4.5]}
+    episode |= {"start_rotation": [0, 0, 0, 1], "goals": [{"position": [1.5, 0, 1.5]}]}
+    path = worlds.write_json(data_root / "points.json.gz", {"episodes": [episode]})
+    Path("lab.py").write_text(LAB)
+    simulator, distance = navarena_run("lab.py", path, data_root / "scene_datasets").stdout.split()[-2:]
+    assert simulator == "dropin" and float(distance) == pytest.approx(2.75, abs=0.02)

@@ -28,10 +28,15 @@ def test_pictures_have_habitats_layout_and_are_fresh(make_sim, camera):
 
 @pytest.mark.parametrize(
     ("orientation", "depth"),
-    [([0, 0, 0], 3.5), ([0, math.pi / 2, 0], 0.7), ([-math.pi / 2, 0, 0], 1), ([math.pi / 2, 0, 1], 2)],
+    [
+        ([0, 0, 0], 3.5),
+        ([0, math.pi / 2, 0], 0.7),
+        ([-math.pi / 2, 0, 0], 1),
+        ([math.pi / 2, 0, 1], 0.7 / math.sin(1)),  # Up, and then about the agent's Z axis, toward the west wall.
+    ],
 )
 def test_a_sensor_may_have_any_pose(make_sim, camera, orientation, depth):
-    sim = make_sim(camera(position=[0.2, 1, 0], orientation=orientation, hfov=5))
+    sim = make_sim(camera(position=[0.2, 1, 0], orientation=orientation, hfov=5, resolution=[11, 15]))
     assert middle(sim.get_sensor_observations()["depth"]) == pytest.approx(depth, abs=1e-4)
 
 
@@ -52,7 +57,9 @@ def test_both_ways_of_giving_a_lens_agree(make_sim, camera):
 def test_nothing_is_drawn_outside_the_clipping_planes(make_sim, camera):
     sim = make_sim(camera(), camera("clipped", near=1, far=3), camera("rgb", "COLOR", far=3, clear_color=(0, 1, 0, 1)))
     whole, clipped, rgb = sim.get_sensor_observations().values()
-    assert clipped == pytest.approx(np.where((whole > 1) & (whole < 3), whole, 0), abs=1e-4)
+    assert clipped[whole > 1] == pytest.approx(np.where(whole < 3, whole, 0)[whole > 1], abs=1e-4)
+    behind_near_walls = clipped[whole < 1]
+    assert behind_near_walls.any() and ((behind_near_walls == 0) | (behind_near_walls > 1)).all()
     assert ((rgb == (0, 255, 0, 255)).all(axis=2) == (whole > 3)).all() and (whole > 3).any()
 
 

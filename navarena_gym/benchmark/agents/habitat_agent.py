@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from navarena_gym.benchmark.agents.agent import Agent, AgentConfig
-from navarena_gym.benchmark.agents.briefs import EpisodeBrief
+from navarena_gym.benchmark.agents.briefs import EnvironmentBrief, EpisodeBrief
 from navarena_gym.core.protocols import Action
 from navarena_gym.simulators.habitat.hosts import HabitatError, start_host
 
@@ -14,6 +14,7 @@ HABITAT_MODULES = ("habitat", "habitat_sim", "habitat_baselines")
 _ACTIONS = dict(zip(("stop", "move_forward", "turn_left", "turn_right", "look_up", "look_down"), Action))
 # Habitat has other names for a goal picture that comes with its own lens.
 _INSTANCE_GOAL_KEYS = {"imagegoal": "instance_imagegoal", "imagegoal_hfov": "instance_imagegoal_hfov"}
+_DROPIN_WARNING = "The agent ran with NavArena Gym's drop-in for habitat_sim, not with the real one"
 
 
 def is_habitat_agent(agent_class: type) -> bool:
@@ -33,6 +34,10 @@ class HabitatAgent(Agent):
         super().__init__(config)
         self._name = name
         self._start()
+
+    def prepare(self, environment: EnvironmentBrief) -> list[str]:
+        """Return a warning for the results if the agent's `habitat_sim` is not the real one."""
+        return [_DROPIN_WARNING] if self._host.call("uses_dropin") else []
 
     def reset(self, episode: EpisodeBrief) -> None:
         """Begin `episode`, in a new process if the last one has died."""

@@ -4,7 +4,7 @@ import collections
 import math
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,7 +81,7 @@ class StageRenderer:
     def _draw_views(self, channels: dict[_View, set[str]]) -> dict[_View, dict[str, np.ndarray]]:
         batches = collections.defaultdict(list)
         for view, names in channels.items():
-            recorded = dict.fromkeys(names, True)
+            recorded: dict[str, Any] = dict.fromkeys(names, True)
             batches[Camera(view.height, view.width, view.hfov, roll=view.roll, **recorded), view.near].append(view)
         drawn = {}
         for (camera, near), views in batches.items():

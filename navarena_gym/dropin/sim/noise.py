@@ -19,7 +19,7 @@ _REDWOOD_TABLE_VARIABLE = "NAVARENA_REDWOOD_TABLE"
 
 def global_generator() -> np.random.Generator:
     """Return a view of NumPy's global generator, because code for Habitat seeds its noise with `np.random.seed`."""
-    return np.random.Generator(np.random.get_bit_generator())
+    return np.random.Generator(np.random.get_bit_generator())  # type: ignore[attr-defined]
 
 
 @attrs.define(slots=False, kw_only=True)

@@ -42,6 +42,7 @@ class _Path:
         batch_queries.find_nearest_goals(navmesh.address, starts, goals, distances, nearest)
         self.geodesic_distance = distances.item()
         self._points = None if self.geodesic_distance < math.inf else []
+        self._untraced: tuple[NavMesh, np.ndarray, Any]
         self._untraced = navmesh, starts[0], goals[nearest[0]] if self._points is None else None
         if self.geodesic_distance < _SNAP_HEIGHTS:
             self._forgive_height(navmesh, goals["snapped"])

@@ -43,7 +43,7 @@ class FisheyeSensorModelType(enum.IntEnum):
     DOUBLE_SPHERE = 0
 
 
-_EQUAL_ARRAYS = attrs.cmp_using(np.array_equal)
+_EQUAL_ARRAYS = attrs.cmp_using(np.array_equal, require_same_type=False)
 
 
 def _as_point(values: Any) -> Any:
@@ -111,7 +111,7 @@ class VisualSensorSpec(SensorSpec):
     resolution: np.ndarray = attrs.field(default=(128, 128), converter=_as_size, eq=_EQUAL_ARRAYS)
     near: float = NEAR_PLANE
     far: float = 1000.0
-    clear_color: Color4 = attrs.field(default=(0, 0, 0, 1), converter=Color4)
+    clear_color: Color4 = attrs.field(default=Color4(0, 0, 0, 1), converter=Color4)
     semantic_target: Any = None
 
 
@@ -123,7 +123,7 @@ class CameraSensorSpec(VisualSensorSpec):
         hfov: The horizontal field of view. A plain number is in degrees.
     """
 
-    hfov: Deg = attrs.field(default=90, converter=_as_degrees)
+    hfov: Deg = attrs.field(default=Deg(90), converter=_as_degrees)
     ortho_scale: float = 0.1
 
 
