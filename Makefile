@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Every extra but habitat-lab, which pins NumPy. .ci/habitat-lab-check gives that an environment of its own.
+EXTRAS := basis,dev,download,dropin,encoders,forge,gpu,parquet,ppo,ray,remote,server,video
 
 .PHONY: demo test lint
 
@@ -24,5 +26,5 @@ lint: .venv/dev-installed
 	touch $@
 
 .venv/dev-installed: setup.cfg constraints.txt | .venv/pyvenv.cfg
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,forge,gpu,ppo,ray,remote,server,video]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
 	touch $@
