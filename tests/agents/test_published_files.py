@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import pickle
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -133,6 +135,17 @@ def test_a_download_that_was_cut_short_is_called_damaged(is_zip):
         assert PublishedAgent.recognises_checkpoint("a.pth")
         with pytest.raises(FileFormatError, match="not a whole checkpoint"):
             load("a.pth")
+
+
+def test_a_damaged_index_takes_no_memory():
+    Path("a.pth").write_bytes(pickle.NONE + pickle.LONG_BINPUT + (1 << 24).to_bytes(4, "little") + pickle.STOP)
+    tracemalloc.start()
+    try:
+        with pytest.raises(FileFormatError, match="some other pickle"):
+            load("a.pth")
+        assert tracemalloc.get_traced_memory()[1] < 1 << 20
+    finally:
+        tracemalloc.stop()
 
 
 def test_other_models_are_left_to_other_agents():

@@ -71,7 +71,9 @@ class _Storage(NamedTuple):
     dtype: torch.dtype
 
 
-class _Unpickler(pickle.Unpickler):
+class _Unpickler(pickle._Unpickler):
+    """The unpickler in C is not used, since one damaged index makes it fill gigabytes for its table of objects."""
+
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file)
         self.dtypes: dict[str, torch.dtype] = {}
