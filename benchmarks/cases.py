@@ -58,4 +58,4 @@ def peak_megabytes():
 
 
 def report(rate):
-    print(json.dumps({"rate": rate, "peak_mb": peak_megabytes()}))
+    print(json.dumps({"rate": rate, "peak_mb": peak_megabytes()}), flush=True)

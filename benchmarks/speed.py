@@ -5,11 +5,13 @@ Each figure comes from a process of its own. Agents take seeded random actions, 
 """
 
 import argparse
+import contextlib
 import functools
 import importlib.util
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,6 +23,7 @@ from navarena_gym import NavArenaError
 from navarena_gym.rendering.gl.renderer import gl_renderer
 
 HERE = Path(__file__).resolve().parent
+ROUNDS = 5
 FIRST_FRAME = "import gymnasium, navarena_gym; gymnasium.make('NavArena/R2R-CE-v0', **{!r}).reset()"
 
 
@@ -73,6 +76,27 @@ def print_table(names, data_root, split, seconds):
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
+def print_comparison(names, data_root, split, seconds, other_checkout):
+    """Both processes stay up and take turns, so that a change in the machine's speed falls on both."""
+    print("| Case | Steps/s | In the other checkout | Ratio |\n" + "|---" * 4 + "|")
+    for name in (name for name in names if not CASES[name].on_gpu or gpu_name()):
+        command = [sys.executable, HERE / "time_navarena.py", name, data_root, split, "-"]
+        with contextlib.ExitStack() as stack:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+            sides = [
+                stack.enter_context(subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(checkout)}, **pipes))
+                for checkout in (HERE.parent, other_checkout.resolve())
+            ]
+            rounds = [[rate_in(side, duration) for side in sides] for duration in (0.01, *[seconds] * ROUNDS)][1:]
+        ours, theirs = map(statistics.median, zip(*rounds))
+        print(f"| {CASES[name].title} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.2f} |", flush=True)
+
+
+def rate_in(process, seconds):
+    print(seconds, file=process.stdin)
+    return json.loads(process.stdout.readline() or sys.exit("A timing failed."))["rate"]
+
+
 def print_start_up(source):
     with tempfile.TemporaryDirectory() as cache:
         for label in ("empty caches", "warm caches"):
@@ -93,8 +117,13 @@ def main():
     parser.add_argument("--split", default="scan", help="an R2R-CE split in it")
     parser.add_argument("--seconds", type=float, default=10, help="of timing, for each figure")
     parser.add_argument("--start-up", action="store_true", help="also time the first frame")
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="compare with it, and not with the peers")
     options = parser.parse_args()
-    print_table(options.cases or CASES, options.data_root, options.split, options.seconds)
+    arguments = options.cases or CASES, options.data_root, options.split, options.seconds
+    if options.against:
+        print_comparison(*arguments, options.against)
+    else:
+        print_table(*arguments)
     if options.start_up:
         print_start_up({"data_root": options.data_root, "split": options.split})
         print_start_up({"split": "demo"})

@@ -1,4 +1,4 @@
-"""Times one case. `speed.py` runs this."""
+"""Times one case. `speed.py` runs this. With `-` for the seconds, each line of input asks for one more timing."""
 
 import itertools
 import sys
@@ -41,7 +41,9 @@ def main(name, data_root, split, seconds):
     if case.in_houses:
         for scene in range(POOL_OF_HOUSES):
             env.reset(options={"episode": env.episodes.episodes_in(scene)[0]})
-    report(rate_of(episode_runner(env, case.num_envs), case.num_envs, seconds))
+    run_episode = episode_runner(env, case.num_envs)
+    for duration in sys.stdin if seconds == "-" else [seconds]:
+        report(rate_of(run_episode, case.num_envs, duration))
 
 
 if __name__ == "__main__":

@@ -213,7 +213,7 @@ CUPBOARD = """<?xml version="1.0"?>
 <robot name="cupboard">
   <link name="body">
     <inertial><origin xyz="0 0.1 0.05" rpy="0 0 0"/><mass value="9"/>{inertia}</inertial>
-    <visual><origin xyz="0 0.4 0"/><geometry><mesh filename="body.glb" scale="1 2 1"/></geometry></visual>
+    <visual><origin xyz="0 0.4 0"/><geometry><mesh filename="body.glb" scale="1, 2, 1"/></geometry></visual>
   </link>
   <link name="door">
     <inertial><origin xyz="0.2 0 0"/><mass value="1"/>{inertia}</inertial>

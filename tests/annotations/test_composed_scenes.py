@@ -125,3 +125,12 @@ def test_a_missing_config_or_scene_is_named(instance):
 def test_a_solid_is_closed_and_faces_outward(solid, volume):
     part = solid.part()
     assert np.linalg.det(part.vertices[part.triangles]).sum() / 6 == pytest.approx(volume, rel=0.12)
+
+
+def test_a_urdf_file_may_be_listed_in_place_of_its_config(instance):
+    """ReplicaCAD lists its furniture so, and the configs beside those files do not name them."""
+    expected = composed_scene(instance, None).content_digest()
+    edit(find("cupboard.ao_config.json"), lambda content: content.pop("urdf_filepath"))
+    listed = {"paths": {".urdf": ["urdf/*/"]}}
+    edit(find("*.scene_dataset_config.json"), lambda content: content.update(articulated_objects=listed))
+    assert composed_scene(instance, None).content_digest() == expected

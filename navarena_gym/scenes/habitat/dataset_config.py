@@ -127,10 +127,12 @@ class DatasetConfig:
 
     def _from_file(self, section: str, path: Path) -> Template:
         own = path if path.suffix == ".json" else path.with_suffix(ENDINGS[section])
-        if own.is_file():
-            return Template(own, self._defaults(section, own) | _with_files(own.parent, _read_object(own)))
-        asset_key = "urdf_filepath" if section == ARTICULATED else "render_asset"
-        return Template(path, {asset_key: path, **self._defaults(section, path)})
+        attributes = self._defaults(section, path)
+        if own != path:
+            attributes.setdefault("urdf_filepath" if section == ARTICULATED else "render_asset", path)
+        if not own.is_file():
+            return Template(path, attributes)
+        return Template(own, attributes | _with_files(own.parent, _read_object(own)))
 
     def _from_inline(self, section: str, handle: str, entry: Mapping[str, Any]) -> Template:
         base = Template(self.path, self._defaults(section, self.path.with_name(Path(handle).name)))

@@ -87,7 +87,8 @@ def _depth_first(link: str, joints: list[ElementTree.Element]) -> Iterator[Eleme
 
 def _vector(element: ElementTree.Element | None, name: str, default: Vector) -> Vector:
     text = None if element is None else element.get(name)
-    return default if text is None else numbers(name, list(map(float, text.split())), len(default))
+    # ReplicaCAD has commas between some numbers.
+    return default if text is None else numbers(name, list(map(float, text.replace(",", " ").split())), len(default))
 
 
 def _turn(axis: Vector, angle: float) -> np.ndarray:
