@@ -1,8 +1,10 @@
 """Agents, their actions and the greedy follower."""
 
+import contextlib
 import copy
 import math
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,3 +148,20 @@ def test_the_follower_arrives_step_by_step_and_by_a_whole_plan(make_sim):
 def test_the_follower_says_when_there_is_no_way(hs, make_sim):
     with pytest.raises(hs.errors.GreedyFollowerError, match="no way"):
         make_sim().make_greedy_follower().next_action_along([5.5, 0, 3.5])
+
+
+@pytest.mark.parametrize("sliding", [True, False])
+def test_the_follower_chooses_the_same_through_a_users_own_filter(hs, make_sim, sliding):
+    sim, calls = make_sim(allow_sliding=sliding), []
+    sim.pathfinder.load_nav_mesh(Path(__file__).parents[1] / "parity/scan1/scene_datasets/synthetic/scan1.navmesh")
+    points = [sim.pathfinder.get_random_navigable_point() for _ in range(12)]
+
+    def plans():
+        for start, goal in zip(points[::2], points[1::2]):
+            sim.get_agent(0).set_state(hs.AgentState(start))
+            with contextlib.suppress(hs.errors.GreedyFollowerError):
+                yield sim.make_greedy_follower().find_path(goal)
+
+    standard = list(plans())
+    sim.get_agent(0).controls.move_filter_fn = lambda *move: calls.append(move) or sim.step_filter(*move)
+    assert list(plans()) == standard and len(calls) > sum(map(len, standard)) > 100

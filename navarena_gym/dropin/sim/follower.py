@@ -19,6 +19,7 @@ from navarena_gym.dropin.sim.errors import GreedyFollowerError
 from navarena_gym.dropin.sim.pathfinder import PathFinder
 from navarena_gym.dropin.sim.paths import ShortestPath
 from navarena_gym.dropin.sim.scene_graph import SceneNode
+from navarena_gym.dropin.sim.trial_steps import Outcome, copy_of, try_steps
 
 
 class GreedyFollowerCodes(enum.IntEnum):
@@ -35,7 +36,7 @@ _Plan = list[GreedyFollowerCodes]
 _, _STOP, _FORWARD, _LEFT, _RIGHT = GreedyFollowerCodes
 _CONTROLS = {_FORWARD: "move_forward", _LEFT: "turn_left", _RIGHT: "turn_right"}
 _TURN_COST, _COLLISION_COST, _NEAR_WALL_COST = 0.0125, 0.25, 0.05
-_NEAR_WALL = 0.2  # Metres.
+_NEAR_WALL = float(np.float32(0.2))  # Metres.
 _GOOD_ENOUGH = 0.99  # No more turns are tried once a plan scores above this.
 _MOST_ACTIONS = 5000
 
@@ -75,8 +76,8 @@ class GreedyGeodesicFollower:
             if len(keys) != 1:
                 raise AssertionError(f"The follower needs one action whose control is {control}, but has {len(keys)}")
             self.action_mapping[code] = keys[0] if chosen_key is None else chosen_key
-            self._specs[code] = agent.agent_config.action_space[keys[0]].actuation
-            check_number(f"the amount of {control}", self._specs[code].amount)
+            self._specs[control] = agent.agent_config.action_space[keys[0]].actuation
+            check_number(f"the amount of {control}", self._specs[control].amount)
         self.forward_spec, self.left_spec, self.right_spec = self._specs.values()
         self.goal_radius = 0.75 * self.forward_spec.amount if goal_radius is None else goal_radius
         self._turn_counts = _turn_counts(math.radians(self.left_spec.amount))
@@ -116,14 +117,14 @@ class GreedyGeodesicFollower:
         """
         self.reset()
         self._path.requested_end = goal_pos
-        node, actions = _copy_of(self.agent.scene_node), _Plan()
+        node, actions = copy_of(self.agent.scene_node), _Plan()
         while len(actions) < _MOST_ACTIONS:
             plan = self._best_plan(node)
             actions += plan
             if plan == [_STOP]:
                 return [self.action_mapping[action] for action in actions]
-            for action in plan:
-                self._apply(action, node)
+            for control in map(_CONTROLS.__getitem__, plan):
+                self.agent.controls.action(node, control, self._specs[control], apply_filter=True)
         raise GreedyFollowerError(f"The follower did not reach {as_point(goal_pos)} in {_MOST_ACTIONS:,} actions")
 
     def _is_thrashing(self) -> bool:
@@ -137,30 +138,21 @@ class GreedyGeodesicFollower:
         if remaining < self.goal_radius:
             return [_STOP]
         best_plan, best_score = None, -_COLLISION_COST
-        turned = {_LEFT: _copy_of(node), _RIGHT: _copy_of(node)}
-        for count in self._turn_counts:
-            for turn, facing in turned.items():
-                if count or turn == _LEFT:
-                    score = self._score_of_step(facing, remaining) - _TURN_COST * count
-                    if score > best_score:
-                        best_plan, best_score = [turn] * count + [_FORWARD], score
+        trials = try_steps(self.pathfinder, self.agent.controls, self._specs, node, self._path, self._turn_counts)
+        for count, outcomes in enumerate(trials):
+            for turn, outcome in zip((_LEFT, _RIGHT), outcomes):
+                score = self._score(outcome, remaining) - _TURN_COST * count
+                if score > best_score:
+                    best_plan, best_score = [turn] * count + [_FORWARD], score
             if best_score > _GOOD_ENOUGH:
                 break
-            for turn, facing in turned.items():
-                self._apply(turn, facing)
         if best_plan is None:
             raise GreedyFollowerError(f"No step from {node.xyz} leads toward {as_point(self._path.requested_end)}")
         return best_plan
 
-    def _score_of_step(self, start: SceneNode, remaining: float) -> float:
-        node = _copy_of(start)
-        collided = self._apply(_FORWARD, node)
-        is_near_wall = self.pathfinder.distance_to_closest_obstacle(node.xyz, 2 * _NEAR_WALL) < np.float32(_NEAR_WALL)
-        gain = (remaining - self._distance_from(node)) / self.forward_spec.amount
-        return gain - _COLLISION_COST * collided - _NEAR_WALL_COST * is_near_wall
-
-    def _apply(self, code: GreedyFollowerCodes, node: SceneNode) -> bool:
-        return self.agent.controls.action(node, _CONTROLS[code], self._specs[code], apply_filter=True)
+    def _score(self, outcome: Outcome, remaining: float) -> float:
+        gain = (remaining - outcome.distance) / self.forward_spec.amount
+        return gain - _COLLISION_COST * outcome.collided - _NEAR_WALL_COST * (outcome.clearance < _NEAR_WALL)
 
     def _distance_from(self, node: SceneNode) -> float:
         self._path.requested_start = node.xyz
@@ -168,15 +160,9 @@ class GreedyGeodesicFollower:
         return self._path.geodesic_distance
 
 
-def _turn_counts(turn: float) -> range:
-    """Return how many turns a plan may have. They add up to less than half a circle, as summed in `float32`."""
+def _turn_counts(turn: float) -> int:
+    """Return one more than the most turns in a plan. They add up to less than half a circle, as summed in `float32`."""
     count, total = 0, 0.0
     while total < math.pi:
         count, total = count + 1, float(np.float32(total + turn))
-    return range(count)
-
-
-def _copy_of(node: SceneNode) -> SceneNode:
-    copy = SceneNode()
-    copy.xyz, copy.xyzw = node.world_pose()
-    return copy
+    return count

@@ -10,7 +10,7 @@ from navarena_gym.dropin.sim.points import habitat_point
 from navarena_gym.navmesh import batch_queries
 from navarena_gym.navmesh.navmesh import NavMesh
 
-_SAME_POINT = 1e-5
+SAME_POINT = 1e-5
 _SNAP_HEIGHTS = 8.0  # Metres. Points that are farther apart cannot snap to one point.
 
 
@@ -33,11 +33,15 @@ class _Path:
         self._ends = np.array([as_point(point) for point in points], np.float32).reshape(-1, 3)
         self._located: tuple[NavMesh, np.ndarray] | None = None
 
-    def solve(self, navmesh: NavMesh) -> None:
-        """Measure the distance. The ends are located once a navmesh, and the corners are traced only if asked for."""
+    def located_ends(self, navmesh: NavMesh) -> np.ndarray:
+        """Return the ends as `NavMesh.locate` gives them. That is done once for each navmesh."""
         if self._located is None or self._located[0] is not navmesh:
             self._located = navmesh, navmesh.locate(self._ends)
-        starts, goals = self._start[None].copy(), self._located[1]
+        return self._located[1]
+
+    def solve(self, navmesh: NavMesh) -> None:
+        """Measure the distance. The corners are traced only if they are asked for."""
+        starts, goals = self._start[None].copy(), self.located_ends(navmesh)
         distances, nearest = np.empty(1, np.float32), np.empty(1, np.int64)
         batch_queries.find_nearest_goals(navmesh.address, starts, goals, distances, nearest)
         self.geodesic_distance = distances.item()
@@ -49,9 +53,9 @@ class _Path:
 
     def _forgive_height(self, navmesh: NavMesh, snapped_ends: np.ndarray) -> None:
         """If the start and an end snap to one point, Habitat says 0, however far one is above the other."""
-        if (np.abs(snapped_ends[:, ::2] - self._start[::2]).max(axis=1) < _SAME_POINT).any():
+        if (np.abs(snapped_ends[:, ::2] - self._start[::2]).max(axis=1) < SAME_POINT).any():
             snapped = navmesh.snap(self._start)
-            if (np.abs(snapped_ends - snapped).max(axis=1) < _SAME_POINT).any():
+            if (np.abs(snapped_ends - snapped).max(axis=1) < SAME_POINT).any():
                 self.geodesic_distance, self._points = 0.0, [snapped, snapped]
 
     @property
