@@ -52,6 +52,7 @@ def readers_folder(monkeypatch):
     Path("more/captures").mkdir(parents=True)
     for name in ("aligned.ply", "capture.ply", "more/captures/other.ply"):
         shutil.copyfile(scene / "source.ply", name)
+    shutil.copytree(CHECKOUT / "examples", "examples")
     Path("my_agent.py").write_text("from navarena_agents.custom import CustomAgent\nclass MyAgent(CustomAgent): ...")
     save_checkpoint("0.1.7-forced-blind", path="gibson-2plus-resnet50.pth")
     path = [[0, 0, 0], [1, 0, 1]]

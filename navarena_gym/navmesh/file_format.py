@@ -170,10 +170,10 @@ def as_version_1(data: bytes) -> bytes:
     return header.tobytes() + data[SET_HEADER.itemsize + skipped :]
 
 
-def as_version_2(data: bytes, settings: BakeSettings) -> bytes:
-    """Return a sound file that records the settings which it was baked with, and that all three filters were on."""
+def as_version_2(data: bytes, settings: BakeSettings, with_objects: bool = False) -> bytes:
+    """Return a sound file that records its settings, whether objects were baked in, and that all filters were on."""
     plain = as_version_1(data)
     header = np.frombuffer(plain, SET_HEADER, 1).copy()
     header["version"] = 2
-    recorded = np.array((astuple(settings), (1, 1, 1, 0)), SETTINGS)
+    recorded = np.array((astuple(settings), (1, 1, 1, with_objects)), SETTINGS)
     return header.tobytes() + recorded.tobytes() + plain[SET_HEADER.itemsize :]

@@ -1,6 +1,6 @@
 """Datasets whose episodes are sampled when they are asked for. Each depends only on its own key."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -43,6 +43,10 @@ class Computed(Sequence[Value]):
     def __getitem__(self, index: Any) -> Any:
         keys = self._keys[index]
         return Computed(self._function, keys) if isinstance(index, slice) else self._function(keys)
+
+    def __iter__(self) -> Iterator[Value]:
+        # The inherited one would take an IndexError of `function` for the end, and silently lose the rest.
+        return map(self._function, self._keys)
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ class Site:
         """What messages call this site."""
         return self.navmesh.name
 
-    @property
+    @functools.cached_property  # Items are told apart by identity, so the house must never be built again.
     def house(self) -> House:
         """The rooms and furniture of a generated house. For any other scene, this raises `SettingError`."""
         if not isinstance(self.scene, HouseScene):

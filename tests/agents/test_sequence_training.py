@@ -158,7 +158,7 @@ def test_two_processes_share_their_weights_and_resume_after_a_kill():
     command = write_recipe(network="mine.py:Spied", steps=64 * 16, imitation_steps=128, eval_every=64)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--no-python"]
     rendezvous = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
-    note_the_process = ["sh", "-c", 'echo $$ >> pids.txt; exec "$@"', "-"]
+    note_the_process = ["sh", "-c", 'echo $$$$ >> pids.txt; exec "$@"', "-"]  # torchrun makes $ of each $$.
     words = [*torchrun, *rendezvous, *note_the_process, sys.executable, "-m", "navarena_gym", *command]
     words += ["--output-dir", "run", "--resume"]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else None
@@ -205,7 +205,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_uninterrupted_one(navarena, m
     [
         ({"network": None}, "would go unused"),
         ({"wrappers": ["surroundings"]}, "its own memory"),
-        ({"dagger": {"steps": 1}}, "dagger.steps"),
+        ({"dagger": {"steps": 1}}, "In dagger: Unknown key 'steps'"),
         ({"side_losses": {"categories": 1}}, "network_args.categories"),
     ],
 )

@@ -111,7 +111,8 @@ def test_an_interrupted_run_resumes_from_its_last_interval(navarena, monkeypatch
         patch.setattr(training.Training, "_evaluate", interrupt_the_third)
         assert "--resume" in navarena("train", *arguments, status=1)
     before, saved = history(), Checkpoint(Path("run/latest.zip"))
-    resumed = training.Training(recipe.load_recipe("mine.yaml"), Path("run"), resume=True, device="cpu").model.policy
+    resumed = training.Training(recipe.load_recipe("mine.yaml"), Path("run"), True, "cpu", training.Processes())
+    resumed = resumed.learner.model.policy
     torch.testing.assert_close(resumed.state_dict(), saved.tensors("policy"))
     assert resumed.optimizer.state
 

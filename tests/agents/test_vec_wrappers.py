@@ -67,8 +67,9 @@ def prepared_agent(**settings):
 def test_the_policy_gets_the_inputs_that_it_was_trained_on(wrappers, monkeypatch):
     model = train(wrappers.split(), SMALL)
     agent, env = prepared_agent(vec_normalize="statistics.pkl" if "normalize" in wrappers else None)
-    seen, predict = [], agent._policy.predict
-    monkeypatch.setattr(agent._policy, "predict", lambda inputs, *_, **__: seen.append(inputs) or predict(inputs))
+    loaded = agent._policy._policy
+    seen, predict = [], loaded.predict
+    monkeypatch.setattr(loaded, "predict", lambda inputs, *_, **__: seen.append(inputs) or predict(inputs))
 
     def values(policy, inputs):
         return policy.predict_values(policy.obs_to_tensor(inputs)[0]).item()
@@ -82,7 +83,7 @@ def test_the_policy_gets_the_inputs_that_it_was_trained_on(wrappers, monkeypatch
             agent.act(observation)
             for key, rows in expected.items():
                 np.testing.assert_array_equal(seen[-1][key], rows, err_msg=key)
-            assert values(agent._policy, seen[-1]) == pytest.approx(values(model.policy, expected), abs=1e-5)
+            assert values(loaded, seen[-1]) == pytest.approx(values(model.policy, expected), abs=1e-5)
             expected, observation = envs.step(np.array([action]))[0], env.step(action)[0]
 
 

@@ -90,8 +90,8 @@ def test_check_names_each_kind_of_problem(navarena, data_root):
     )
     output = navarena("data", "check", "--data-root", data_root, status=1)
     for expected in (
-        "episode walled-in in demo/one.glb: its start and goal are on islands",
-        "episode adrift in demo/one.glb: its start is nowhere near",
+        "episode walled-in in demo/one.glb: The goal cannot be reached, since it is on a part of the floor",
+        "episode adrift in demo/one.glb: The start is far from any floor",
         "Missing scenes:\n  mp3d/absent/absent.glb",
         "signed form",
         "default body:\n  demo/two.glb",

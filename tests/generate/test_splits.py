@@ -11,6 +11,8 @@ from navarena_gym.core.errors import SettingError, UnknownEpisodeError
 from navarena_gym.envs import episode_source
 from navarena_gym.envs.registration import built_in_id
 from navarena_gym.sampling import house_pool
+from navarena_gym.sampling.sampled import Computed
+from navarena_gym.scenes.houses import house_scene
 from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.tasks.objectnav import ObjectNav
 from navarena_gym.tasks.r2r_ce import R2RCE
@@ -128,3 +130,16 @@ def test_with_data_r2r_runs_val_unseen(data_root, monkeypatch):
 def test_arguments_that_do_not_fit_generated_houses(arguments, message):
     with pytest.raises(SettingError, match=message):
         make("PointNav", **arguments)
+
+
+@pytest.mark.parametrize("task", ["VLN", "VLN-v1"])
+def test_an_episode_is_the_same_after_its_house_has_left_the_cache(task):
+    episodes = make(task, split="val_unseen").episodes
+    before = list(map(essentials, episodes[:5]))
+    house_scene._recent_house.cache_clear()
+    assert list(map(essentials, episodes[:5])) == before
+
+
+def test_a_samplers_index_error_does_not_end_the_split_early():
+    with pytest.raises(IndexError):
+        list(Computed(["first"].__getitem__, range(2)))
