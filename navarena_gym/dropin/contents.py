@@ -19,6 +19,7 @@ from navarena_gym.dropin.sim import (
     pathfinder,
     paths,
     scene_graph,
+    semantic_scene,
     sensor_specs,
     sensors,
     simulator,
@@ -56,7 +57,8 @@ def module_contents() -> dict[str, Names]:
     agent_names = _classes_of(agent) | control_names
     nav_names = _classes_of(pathfinder, paths) | _named(GreedyFollowerCodes, GreedyGeodesicFollower, NavMeshSettings)
     noise_names = _classes_of(noise) | _named(noise.make_sensor_noise_model)
-    scene_names = _classes_of(scene_graph) | _named(simulator.SemanticScene)
+    scene_names = _classes_of(scene_graph, semantic_scene)
+    scene_names |= dict.fromkeys(("Mp3dObjectCategory", "Mp3dRegionCategory"), semantic_scene.SemanticCategory)
     sensor_names = _classes_of(sensor_specs) | _named(sensors.CameraSensor, sensors.SensorFactory)
     sensor_names |= dict.fromkeys(("PinholeCamera", "Sensor", "VisualSensor"), sensors.CameraSensor)
     sensor_names["FisheyeSensorSpec"] = sensor_specs.FisheyeSensorDoubleSphereSpec

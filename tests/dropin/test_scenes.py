@@ -121,12 +121,12 @@ def test_a_dataset_config_gives_the_up_axis(make_sim):
         size([1, 0, 0], [0, 1, 0])
 
 
-def test_annotations_that_cannot_be_read_never_pass_for_none(make_sim, camera, scene):
+def test_damaged_annotations_never_pass_for_none(make_sim, camera, scene):
     assert make_sim().semantic_scene.objects == []
     scene.with_suffix(".house").touch()
-    with pytest.raises(NotImplementedError, match=r"horseshoe\.house"):
+    with pytest.raises(DataNotFoundError, match=r"horseshoe_semantic\.ply"):
         make_sim(camera("ids", "SEMANTIC"))
-    with pytest.raises(NotImplementedError, match="semantic annotations"):
+    with pytest.raises(FileFormatError, match=r"horseshoe\.house"):
         make_sim(camera()).semantic_scene.objects.clear()
 
 
@@ -145,7 +145,6 @@ def test_what_is_missing_can_be_imported_and_is_named_when_used(hs, make_sim, ca
         ("articulated objects", JointMotorSettings),
         ("audio", hs.AudioSensorSpec),
         ("orthographic", lambda: make_sim(camera(sensor_subtype=hs.SensorSubType.ORTHOGRAPHIC))),
-        ("composed scenes", lambda: make_sim(scene_id="flat.scene_instance.json")),
     ]:
         with pytest.raises(NotImplementedError, match=f"needs {feature}"):
             use()

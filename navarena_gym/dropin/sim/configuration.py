@@ -15,8 +15,8 @@ class SimulatorConfiguration:
     """The settings of the scene. Those that are not described here are accepted and have no effect.
 
     Attributes:
-        scene_id: The path of a mesh, or `"NONE"` for empty space.
-        scene_dataset_config_file: Read only for the mesh's up axis.
+        scene_id: The path of a mesh, the path or name of a composed scene, or `"NONE"` for empty space.
+        scene_dataset_config_file: The dataset, which gives the scene's frame, objects and annotations.
         default_agent_id: The agent that is meant when none is named.
         random_seed: Seeds the path finder's random points.
         allow_sliding: Whether an agent that meets a wall slides along it.

@@ -1,6 +1,7 @@
 """Draws what Habitat's cameras see, with the native renderer."""
 
 import collections
+import functools
 import math
 import warnings
 from collections.abc import Iterable, Sequence
@@ -15,9 +16,9 @@ from navarena_gym.dropin.sim.stage import Stage
 from navarena_gym.dropin.sim.wide_lenses import CUBE_FACES, cube_lookup
 from navarena_gym.kernels.decorators import kernel
 from navarena_gym.kernels.packed import PackedArrays
-from navarena_gym.rendering.camera import NEAR_PLANE, Camera
+from navarena_gym.rendering.camera import NEAR_PLANE, Camera, Frames
 from navarena_gym.rendering.meshes import cpu
-from navarena_gym.simulators.drawables import drawable_of, has_labels
+from navarena_gym.simulators.drawables import draw_labels, drawable_of, has_labels, label_drawable_of
 
 _BLACK = (0, 0, 0, 1)
 
@@ -43,7 +44,9 @@ class StageRenderer:
     def __init__(self, stage: Stage | None) -> None:
         self._stage = stage
         self._drawables: dict[float, PackedArrays] = {}  # By near plane.
-        self._colored = self._warned = False
+        self._labels: dict[float, PackedArrays | None] = {}  # The same, for a scan's mesh of semantic ids.
+        self._colored = False
+        self._warned: set[str] = set()
 
     def expect(self, sensors: Iterable[CameraSensor]) -> None:
         """Note the sensors that are to come. If any needs textures, one coloured copy of the scene serves them all."""
@@ -56,12 +59,18 @@ class StageRenderer:
             return
         sensor_type = sensor.specification().sensor_type
         self.expect([sensor])
-        if sensor_type == SensorType.SEMANTIC:
-            self._stage.refuse_annotations("A semantic sensor")
         drawable = self._drawable(self._stage, sensor.near)
-        if sensor_type == SensorType.SEMANTIC and not self._warned and not has_labels(self._stage.scene(), drawable):
-            self._warned = True
-            warnings.warn(f"{self._stage.path} has no semantic annotations, so its sensors give zeros", stacklevel=1)
+        if sensor_type == SensorType.COLOR and self._stage.is_lit:
+            self._warn_once("is lit in Habitat, and NavArena Gym has no lights, so its colours differ")
+        if sensor_type == SensorType.SEMANTIC:
+            scene = self._stage.scene()
+            if self._label_drawable(self._stage, sensor.near) is None and not has_labels(scene, drawable):
+                self._warn_once("has no semantic annotations, so its sensors give zeros")
+
+    def _warn_once(self, problem: str) -> None:
+        if self._stage and problem not in self._warned:
+            self._warned.add(problem)
+            warnings.warn(f"{self._stage.path} {problem}", stacklevel=1)
 
     def draw(self, sensors: Sequence[CameraSensor]) -> list[np.ndarray]:
         """Return each sensor's picture, in a fresh array.
@@ -97,7 +106,9 @@ class StageRenderer:
             return {name: np.zeros((*size, count), dtype) for name, (count, dtype) in layouts.items()}
         scale = _scale_for(near)
         eyes[:, :3] *= scale
-        (frames,) = cpu.draw(np.full(len(eyes), self._drawable(self._stage, near).address), eyes, [camera])
+        frames = _draw(self._drawable(self._stage, near), eyes, camera)
+        if camera.semantic and (labels := self._label_drawable(self._stage, near)) is not None:
+            frames = frames._replace(semantic=draw_labels(labels, camera, functools.partial(_draw, labels, eyes)))
         if scale != 1 and frames.depth is not None:
             frames.depth[:] /= scale
         return frames._asdict()
@@ -106,6 +117,15 @@ class StageRenderer:
         if near not in self._drawables:
             self._drawables[near] = drawable_of(stage.scene(_scale_for(near)), self._colored)
         return self._drawables[near]
+
+    def _label_drawable(self, stage: Stage, near: float) -> PackedArrays | None:
+        if near not in self._labels:
+            self._labels[near] = label_drawable_of(stage.scene(_scale_for(near)))
+        return self._labels[near]
+
+
+def _draw(drawable: PackedArrays, eyes: np.ndarray, camera: Camera) -> Frames:
+    return cpu.draw(np.full(len(eyes), drawable.address), eyes, [camera])[0]
 
 
 def _scale_for(near: float) -> float:

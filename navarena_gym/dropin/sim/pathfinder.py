@@ -19,7 +19,7 @@ from navarena_gym.dropin.sim.paths import MultiGoalShortestPath, ShortestPath
 from navarena_gym.dropin.sim.points import habitat_point
 from navarena_gym.dropin.versions import followed_version
 from navarena_gym.navmesh import batch_queries
-from navarena_gym.navmesh.file_format import as_version_1, as_version_2
+from navarena_gym.navmesh.file_format import SET_HEADER, SETTINGS, as_version_1, as_version_2
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.navmesh.survey import Survey
 from navarena_gym.navmesh.walls import find_nearest_wall
@@ -50,6 +50,14 @@ def _as_rows(point: Any) -> np.ndarray:
 
 def _like(given: Any, point: np.ndarray) -> Any:
     return Vector3(point) if isinstance(given, Vector3) else habitat_point(point)
+
+
+def _recorded_settings(navmesh: NavMesh) -> NavMeshSettings:
+    settings = NavMeshSettings(*dataclasses.astuple(navmesh.settings))
+    if np.frombuffer(navmesh.data, SET_HEADER, 1)["version"] == 2:
+        flags = np.frombuffer(navmesh.data, SETTINGS, 1, SET_HEADER.itemsize)[0]["flags"]
+        settings.include_static_objects = bool(flags[3])
+    return settings
 
 
 class PathFinder:
@@ -83,7 +91,7 @@ class PathFinder:
             settings: What it was baked with, if its file does not say.
         """
         self._loaded = Survey(navmesh)
-        self._settings = settings or NavMeshSettings(*dataclasses.astuple(navmesh.settings))
+        self._settings = settings or _recorded_settings(navmesh)
 
     def load_nav_mesh(self, path: str) -> bool:
         """Read a `.navmesh` file. If that fails, warn of the reason, keep the present navmesh and return False."""
@@ -99,8 +107,9 @@ class PathFinder:
         if self._settings is None:
             return False
         data, is_old = self.navmesh.data, followed_version() == "0.1.7"
+        settings = self._settings.as_bake_settings(), self._settings.include_static_objects
         with atomic_write(Path(path)) as file:
-            file.write(as_version_1(data) if is_old else as_version_2(data, self._settings.as_bake_settings()))
+            file.write(as_version_1(data) if is_old else as_version_2(data, *settings))
         return True
 
     @property

@@ -21,6 +21,7 @@ from navarena_gym.dropin.sim.follower import GreedyGeodesicFollower
 from navarena_gym.dropin.sim.navmesh_settings import NavMeshSettings
 from navarena_gym.dropin.sim.pathfinder import PathFinder
 from navarena_gym.dropin.sim.scene_graph import SceneGraph
+from navarena_gym.dropin.sim.semantic_scene import SemanticScene
 from navarena_gym.dropin.sim.sensor_specs import SensorSpec
 from navarena_gym.dropin.sim.sensors import Sensor
 from navarena_gym.dropin.sim.stage import Stage
@@ -31,16 +32,6 @@ from navarena_gym.navmesh.navmesh import NavMesh
 Observations = dict[str, Any]
 
 _CLOCK_TICK = 0.008  # Seconds.
-
-
-@attrs.define
-class SemanticScene:
-    """The annotations of a scene that has none."""
-
-    categories: list[Any] = attrs.field(factory=list)
-    levels: list[Any] = attrs.field(factory=list)
-    regions: list[Any] = attrs.field(factory=list)
-    objects: list[Any] = attrs.field(factory=list)
 
 
 # Papers reach `__last_state` from their own subclass named Simulator, so neither name may change. habitat-lab's
@@ -87,6 +78,7 @@ class Simulator(SimulatorBackend):
 
         self.config, self.pathfinder, self.__stage = config, pathfinder, stage
         self._stage_renderer, self.__graph = StageRenderer(stage), SceneGraph(stage.measure if stage else Range3D)
+        self.__semantic_scene: SemanticScene | None = None
         self.__world_time, self.frustum_culling = 0.0, settings.frustum_culling
         # 0.1.7 takes headings from NumPy's global generator, so a seeded script's later draws depend on it.
         self.__headings = np.random if version == "0.1.7" else np.random.RandomState(settings.random_seed)
@@ -103,7 +95,7 @@ class Simulator(SimulatorBackend):
         """Let go of the scene and the agents."""
         for agent in self.agents:
             agent.close()
-        self.agents, self.__sensors, self.__last_state = [], [], {}
+        self.agents, self.__sensors, self.__last_state, self.__semantic_scene = [], [], {}, None
         self.pathfinder, self.__stage, self._stage_renderer = PathFinder(), None, StageRenderer(None)
 
     def __enter__(self) -> "Simulator":
@@ -212,6 +204,8 @@ class Simulator(SimulatorBackend):
         """Bake a navmesh of the scene into a path finder. If that fails, warn of the reason and return False."""
         if self.__stage is None:
             raise SettingError("There is no scene to bake a navmesh from")
+        if include_static_objects:  # Up to 0.2.4 this was an argument, and not a setting.
+            navmesh_settings = attrs.evolve(navmesh_settings, include_static_objects=True)
         try:
             _bake(self.__stage, pathfinder, navmesh_settings)
         except FileFormatError as error:
@@ -255,10 +249,11 @@ class Simulator(SimulatorBackend):
 
     @property
     def semantic_scene(self) -> SemanticScene:
-        """Empty, for a scene with no annotations. For one that has them, reading this raises `UnsupportedError`."""
-        if self.__stage:
-            self.__stage.refuse_annotations("semantic_scene")
-        return SemanticScene()
+        """The scene's annotations, which are read when they are first asked for."""
+        if self.__semantic_scene is None:
+            annotations = self.__stage.scene().semantics.annotations() if self.__stage else None
+            self.__semantic_scene = SemanticScene(annotations, _version_for(self.config))
+        return self.__semantic_scene
 
     @property
     def scene_aabb(self) -> Range3D:
@@ -293,7 +288,7 @@ def _open_pathfinder(stage: Stage | None, config: Configuration, version: str | 
     if stage.navmesh_path:
         pathfinder.use_navmesh(NavMesh.load(stage.navmesh_path))
     needed = _needed_bake(config, version, pathfinder.is_loaded)
-    if needed and attrs.evolve(needed, include_static_objects=False) != pathfinder.nav_mesh_settings:
+    if needed and not _serves(pathfinder.nav_mesh_settings, needed, stage.has_objects):
         _bake(stage, pathfinder, needed)
     if not pathfinder.is_loaded:
         warnings.warn(
@@ -301,6 +296,13 @@ def _open_pathfinder(stage: Stage | None, config: Configuration, version: str | 
             stacklevel=1,
         )
     return pathfinder
+
+
+def _serves(present: NavMeshSettings | None, needed: NavMeshSettings, has_objects: bool) -> bool:
+    """On a bare stage, it makes no difference whether objects were included."""
+    if present and not has_objects:
+        present = attrs.evolve(present, include_static_objects=needed.include_static_objects)
+    return present == needed
 
 
 def _needed_bake(config: Configuration, version: str | None, has_navmesh: bool) -> NavMeshSettings | None:
@@ -316,4 +318,5 @@ def _needed_bake(config: Configuration, version: str | None, has_navmesh: bool) 
 
 
 def _bake(stage: Stage, pathfinder: PathFinder, settings: NavMeshSettings) -> None:
-    pathfinder.use_navmesh(stage.scene().bake_navmesh(settings.as_bake_settings()), attrs.evolve(settings))
+    navmesh = stage.bake(settings.as_bake_settings(), settings.include_static_objects)
+    pathfinder.use_navmesh(navmesh, attrs.evolve(settings))

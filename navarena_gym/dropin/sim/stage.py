@@ -1,70 +1,83 @@
 """The scene that a simulator's settings name."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from navarena_gym.core.errors import DataNotFoundError
 from navarena_gym.dropin.magnum.ranges import Range3D
 from navarena_gym.dropin.sim.errors import refuse
+from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.navmesh.settings import BakeSettings
+from navarena_gym.scenes.habitat.composed_scene import ComposedScene
+from navarena_gym.scenes.habitat.dataset_config import STAGES, open_dataset_config
+from navarena_gym.scenes.habitat.opening import as_configured, composed_scene
 from navarena_gym.scenes.meshes.file_scene import FileScene
 from navarena_gym.scenes.meshes.mesh_file import MESH_SUFFIXES, MeshFile
+from navarena_gym.scenes.meshes.stored_scene import StoredScene
 from navarena_gym.storage.json_files import read_json
 
-_COMPOSED = "composed scenes"
-# What follows a scene's name in the annotations of Matterport3D, Gibson and HM3D.
-_ANNOTATION_ENDINGS = (".house", "_semantic.ply", ".scn", ".semantic.glb", ".semantic.txt")
 _UP_AXES = {((0, 0, 1), (0, 1, 0)): "z", ((0, 1, 0), (0, 0, -1)): "y"}
 
 
 class Stage:
-    """A mesh file, and the files that Habitat looks for beside it.
+    """A mesh file or a composed scene, with the navmesh and the annotations that Habitat would find for it.
 
     Args:
-        scene_id: The path of the mesh.
-        dataset_config: The path of a scene dataset config, which is read for the mesh's up axis. It need not exist.
+        scene_id: The path of a mesh or of a `.scene_instance.json`, or the name of a scene in the dataset.
+        dataset_config: The path of a scene dataset config. It need not exist.
         version: The release of Habitat whose reading of materials to follow.
 
     Raises:
-        DataNotFoundError: There is neither the mesh nor its navmesh.
-        UnsupportedError: The scene is composed of several files.
+        DataNotFoundError: There is neither the scene nor its navmesh.
     """
 
     def __init__(self, scene_id: str, dataset_config: str, version: str | None) -> None:
         self._materials = "habitat-0.1" if version == "0.1.7" else "habitat-0.3"
-        self.path = Path(scene_id).absolute()
-        if self.path.suffix.lower() not in MESH_SUFFIXES and (
-            scene_id.endswith(".json") or Path(dataset_config).is_file()
-        ):
-            refuse(f"The scene {scene_id!r}", _COMPOSED)
-        beside = self.path.with_suffix(".navmesh")
-        self.navmesh_path = beside if beside.is_file() else None
-        if not (self.path.is_file() or self.navmesh_path):
+        self._config_path = Path(dataset_config).absolute()
+        self._config = open_dataset_config(self._config_path) if self._config_path.is_file() else None
+        self.path, self._composed = Path(scene_id).absolute(), None
+        if self.path.suffix.lower() not in MESH_SUFFIXES and (self._config or scene_id.endswith(".json")):
+            self._composed = composed_scene(self.path, self._config)
+        navmesh = self.scene().own_navmesh
+        self.navmesh_path = navmesh if navmesh and navmesh.is_file() else None
+        if not (self._composed or self.path.is_file() or self.navmesh_path):
             raise DataNotFoundError(f"There is no scene at {self.path}")
-        self.up_axis = _up_axis(self.path, Path(dataset_config))
 
-    def scene(self, scale: float = 1.0) -> FileScene:
-        """Return the mesh, with its materials read as Habitat reads them."""
-        return FileScene.from_file(MeshFile(self.path, self.up_axis, scale, self._materials), None, checked=False)
+    def scene(self, scale: float = 1.0) -> StoredScene:
+        """Return the scene at some scale, with its materials read as Habitat reads them."""
+        if self._composed:
+            return replace(self._composed, scale=scale)
+        is_listed = self._config and self._config.handle_of(STAGES, str(self.path))
+        up_axis = "z" if is_listed else _up_axis(self.path, self._config_path)
+        scan = FileScene.from_file(MeshFile(self.path, up_axis, scale, self._materials), None, checked=False)
+        return as_configured(scan, self._config) if self._config else scan
+
+    @property
+    def has_objects(self) -> bool:
+        """Whether anything is placed on the stage."""
+        return self._composed is not None and len(self._composed.composition.placements) > 1
+
+    @property
+    def is_lit(self) -> bool:
+        """Whether Habitat would light any of it."""
+        return self._composed is not None and any(one.lit for one in self._composed.composition.placements)
+
+    def bake(self, settings: BakeSettings, with_objects: bool) -> NavMesh:
+        """Return a navmesh of the stage and, if asked, of the static objects on it."""
+        scene = self.scene()
+        if isinstance(scene, ComposedScene):
+            scene = replace(scene, static_obstacles=with_objects)
+        return scene.bake_navmesh(settings)
 
     def measure(self) -> Range3D:
         """Return the box round the mesh."""
         vertices = self.scene().load_mesh(colored=False).vertices
         return Range3D(vertices.min(axis=0), vertices.max(axis=0))
 
-    def refuse_annotations(self, user: str) -> None:
-        """Raise `UnsupportedError` if the scene has annotations, since answering as if it had none would be wrong.
-
-        Args:
-            user: What would have read them.
-        """
-        name = self.path.stem.removesuffix(".basis")
-        for file in (*(name + ending for ending in _ANNOTATION_ENDINGS), "info_semantic.json"):
-            if self.path.with_name(file).is_file():
-                refuse(user, f"a reader for semantic annotations such as {self.path.with_name(file)}")
-
 
 def _up_axis(mesh: Path, dataset_config: Path) -> str:
-    """Return the axis that the stage's own config gives, or else its dataset's, or else Habitat's for its format."""
+    """For a mesh that no dataset lists: the axis in its own config, or else its dataset's, or else Habitat's."""
     attributes: dict[str, Any] = {}
     if dataset_config.is_file():
         attributes |= read_json(dataset_config).get("stages", {}).get("default_attributes", {})

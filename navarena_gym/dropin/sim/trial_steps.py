@@ -4,12 +4,13 @@ Any controls can be tried one action at a time. DAgger asks at every step, so fo
 gives the same outcomes.
 """
 
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from navarena_gym.dropin import rotations
+from navarena_gym.dropin.magnum.matrices import rotation_rows
 from navarena_gym.dropin.sim.controls import LookLeft, LookRight, MoveForward, ObjectControls
 from navarena_gym.dropin.sim.pathfinder import PathFinder
 from navarena_gym.dropin.sim.paths import SAME_POINT, ShortestPath
@@ -56,9 +57,13 @@ def try_steps(
     """
     sliding = _standard_sliding(pathfinder, controls)
     turned = [copy_of(node), copy_of(node)]
-    if sliding is not None:
+    if sliding is not None and all(specs[turn].constraint is None for turn in _TURNS):
         start, navmesh = np.array(turned[0].xyz, np.float32), pathfinder.navmesh
-        offsets, outcomes = _offsets(turned, specs, counts), np.empty((counts, 2, 3), np.float32)
+        steps = _local_steps(
+            specs["move_forward"].amount, specs["turn_left"].amount, specs["turn_right"].amount, counts
+        )
+        offsets = (steps @ rotation_rows(turned[0].xyzw).T).astype(np.float32)
+        outcomes = np.empty((counts, 2, 3), np.float32)
         _try_standard_steps(navmesh.address, start, offsets, sliding, path.located_ends(navmesh), outcomes)
         for count, pair in enumerate(outcomes.tolist()):
             yield list(map(Outcome._make, pair[: count + 1]))
@@ -102,16 +107,11 @@ def _standard_sliding(pathfinder: PathFinder, controls: ObjectControls) -> bool 
     return None
 
 
-def _offsets(turned: list[SceneNode], specs: dict[str, Any], counts: int) -> np.ndarray:
-    """Return the (counts, 2, 3) steps, in the world's frame, as two nodes turn left and right."""
-    ahead = 0, 0, -specs["move_forward"].amount
-    offsets: list[float] = []
-    turns = [(facing, registry.get_move_fn(turn), specs[turn]) for turn, facing in zip(_TURNS, turned)]
-    for _ in range(counts):
-        for facing, control, spec in turns:
-            offsets += rotations.rotate(facing.xyzw, ahead)
-            control(facing, spec)
-    return np.array(offsets, np.float32).reshape(counts, 2, 3)
+@functools.lru_cache(maxsize=16)
+def _local_steps(length: float, left: float, right: float, counts: int) -> np.ndarray:
+    """Return the (counts, 2, 3) steps after each number of left and right turns, in the frame before any turn."""
+    yaws = np.radians(np.arange(counts)[:, None] * [left, -right])
+    return -length * np.stack([np.sin(yaws), np.zeros_like(yaws), np.cos(yaws)], axis=-1)
 
 
 @kernel

@@ -6,7 +6,7 @@ from navarena_gym.dropin.sim.errors import refuse, stand_in
 
 _PHYSICS, _ARTICULATED, _AUDIO = "physics", "articulated objects", "audio"
 _OBJECTS, _LIGHTING, _REPLAY = "objects that can be added to a scene", "lighting", "replays or the batch renderer"
-_ANNOTATIONS, _GL, _MESHES = "semantic annotations", "OpenGL", "Magnum's mesh and image tools"
+_GL, _MESHES = "OpenGL", "Magnum's mesh and image tools"
 
 # By module and then by feature.
 _CLASSES = {
@@ -18,11 +18,6 @@ _CLASSES = {
         "ManagedBulletArticulatedObject",
     },
     "habitat_sim.sensor": {_AUDIO: "AudioSensor AudioSensorSpec RLRAudioPropagationChannelLayoutType"},
-    "habitat_sim.scene": {
-        _ANNOTATIONS: "Mp3dObjectCategory Mp3dRegionCategory SemanticCategory SemanticLevel SemanticObject "
-        "SemanticRegion",
-    },
-    "habitat_sim.geo": {_ANNOTATIONS: "BBox OBB"},
     "habitat_sim.gfx": {
         _LIGHTING: "LightInfo LightPositionModel",
         _GL: "Camera DebugLineRender Renderer RenderTarget",

@@ -1,0 +1,62 @@
+"""Annotated and composed scenes on the drop-in."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from annotations.annotated_scenes import BOXES, FORMATS
+
+pytestmark = pytest.mark.filterwarnings("ignore:There is no navmesh")
+
+
+@pytest.fixture
+def open_scene(make_sim):
+    def make(name, *sensors):
+        scene, config = FORMATS[name](Path().absolute())
+        return make_sim(*sensors, scene_id=str(scene), scene_dataset_config_file=str(config))
+
+    return make
+
+
+def test_a_matterport_scene_has_the_ids_that_habitat_0_1_7_gave(hs, open_scene, camera):
+    sim = open_scene("mp3d", camera("ids", "SEMANTIC", resolution=[48, 64]))
+    sim.get_agent(0).set_state(hs.AgentState([3, 0, 4]))
+    ids, counts = np.unique(sim.get_sensor_observations()["ids"], return_counts=True)
+    assert ids.tolist() == [0, 1, 2, 4, 5, 6, 7] and counts == pytest.approx([463, 936, 883, 160, 170, 295, 165], abs=3)
+    scene = sim.semantic_scene
+    assert [one.id for one in scene.objects[6:]] == ["0_0_6", "0_1_7", "_8"]
+    assert [(region.id, region.category.name(), len(region.objects)) for region in scene.regions] == [
+        ("0_0", "bedroom", 7),
+        ("0_1", "living room", 1),
+    ]
+
+
+def test_a_gibson_scenes_objects_stand_at_their_ids(open_scene):
+    objects = open_scene("gibson").semantic_scene.objects
+    assert len(objects) == 301 and objects[0] is None and (objects[7].id, objects[7].category.name()) == ("_7", "bed")
+
+
+def test_old_releases_have_their_own_boxes(open_scene, monkeypatch):
+    new = open_scene("mp3d").semantic_scene.objects[list(BOXES).index("bed")]
+    monkeypatch.setenv("NAVARENA_HABITAT_VERSION", "0.2.4")
+    old = open_scene("mp3d").semantic_scene.objects[list(BOXES).index("bed")]
+    assert old.aabb.center == pytest.approx(list(new.aabb.center())) and old.aabb.sizes.all()
+    assert old.obb.distance(old.obb.center + [0, 5, 0]) == pytest.approx(5 - old.aabb.sizes[1] / 2, abs=1e-4)
+    assert old in old.region.objects and old.category.name("mpcat40") == "bed"
+
+
+def test_objects_are_baked_in_only_on_request_and_the_file_says_so(hs, open_scene):
+    sim, settings, areas = open_scene("composed"), hs.NavMeshSettings(), []
+    for with_objects in (False, True):
+        sim.recompute_navmesh(sim.pathfinder, settings, include_static_objects=with_objects)
+        sim.pathfinder.save_nav_mesh("saved.navmesh")
+        sim.pathfinder.load_nav_mesh("saved.navmesh")
+        assert sim.pathfinder.nav_mesh_settings.include_static_objects == with_objects
+        areas.append(sim.pathfinder.navigable_area)
+    assert areas[0] > areas[1]
+
+
+def test_a_lit_scene_warns_that_its_colours_differ(open_scene, camera):
+    with pytest.warns(UserWarning, match="no lights"):
+        open_scene("composed_and_lit", camera("rgb", "COLOR"))
