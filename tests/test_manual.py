@@ -30,8 +30,8 @@ BRIEFLY = {
     "collect": "--num-episodes 1 --env-arg max_steps=3",
     "train": "--steps 64 --num-envs 2 --eval-episodes 1 --env-arg max_steps=8",
 }
-ONLY_PARSED = ("navarena serve", "Remote", "-Habitat-", "--against")
-OTHER_PROGRAMS = ("pip ", "make ", "docker", "python ", "export ", "VLNCE_PYTHON=", "#")
+ONLY_PARSED = ("navarena serve", "navarena run", "Remote", "-Habitat-", "--against")
+OTHER_PROGRAMS = ("cd ", "git ", "pip ", "make ", "docker", "python ", "export ", "VLNCE_PYTHON=", "#")
 
 
 def name_of(page):
