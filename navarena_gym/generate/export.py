@@ -9,7 +9,7 @@ from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.habitat.rxr_splits import role_endings
-from navarena_gym.datasets.habitat.writer import write_episode_file
+from navarena_gym.datasets.habitat.writer import start_distance, write_episode_file
 from navarena_gym.datasets.tokens import WordTokenizer, padded
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.scenes.meshes.atlas import with_colors_in_textures
@@ -35,6 +35,7 @@ def export_split(
         arguments["navmesh_path"] = str(navmesh_folders[protocol.navmesh_body])
 
     episodes: list[Episode] = []
+    distances: list[float] = []
     for index, scene_id in enumerate(dataset.scene_ids):
         scene = dataset.scene(scene_id)
         mesh = scene.load_mesh(colored=True)
@@ -42,6 +43,8 @@ def export_split(
         for body, folder in navmesh_folders.items():
             navmesh_of(scene, body).save(folder / f"{Path(scene_id).stem}.navmesh")
         episodes.extend(dataset.episodes_in(index))
+        navmesh = navmesh_of(scene, protocol.navmesh_body)
+        distances += [start_distance(episode, navmesh) for episode in episodes[len(distances) :]]
         on_scene()
 
     if dataset.info.vocabulary:
@@ -50,5 +53,5 @@ def export_split(
             tokens = padded(words(episode.instruction or ""), length)
             episodes[index] = dataclasses.replace(episode, instruction_tokens=tokens)
     file_name = f"{split}{role_endings(None)[0] if task.family.multilingual else ''}.json.gz"
-    write_episode_file(root / "datasets" / release / split / file_name, episodes, dataset.info, protocol)
+    write_episode_file(root / "datasets" / release / split / file_name, episodes, dataset.info, protocol, distances)
     return arguments

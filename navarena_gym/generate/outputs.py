@@ -9,7 +9,7 @@ from PIL import Image
 from navarena_gym.core.poses import from_z_up, yaw_of_z_up
 from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.episode import NO_POINTS
-from navarena_gym.datasets.habitat.writer import write_episode_file
+from navarena_gym.datasets.habitat.writer import start_distance, write_episode_file
 from navarena_gym.datasets.parquet.reader import ParquetDataset
 from navarena_gym.generate.sim_env import BaseSimEnv, NavMeshEnv
 from navarena_gym.rendering.camera import Camera
@@ -78,5 +78,6 @@ def write_habitat_split(folder: Path, split: str, scene: Scene, scene_id: str, r
     if folder.name != "objectnav":  # An instruction that names an object still ends at points.
         episodes = [dataclasses.replace(episode, object_category=None) for episode in episodes]
     info = dataset.info if folder.name == "objectnav" else dataclasses.replace(dataset.info, categories=None)
-    write_episode_file(path, episodes, info, OFFICIAL)
+    navmesh = navmesh_of(scene, Body())
+    write_episode_file(path, episodes, info, OFFICIAL, [start_distance(episode, navmesh) for episode in episodes])
     return path

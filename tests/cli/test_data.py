@@ -11,6 +11,7 @@ import pytest
 
 import worlds
 from navarena_gym.envs.registration import built_in_id
+from navarena_gym.storage.json_files import read_json
 from navarena_gym.storage.locks import lock_output
 
 R2R = "R2R_VLNCE_v1-3_preprocessed"
@@ -129,6 +130,25 @@ def test_an_exported_split_gives_the_same_records(navarena, task, split, more):
     for record in (*copied.values(), *built_in.values()):
         del record["navmesh"]["source"]
     assert copied == built_in
+
+
+def test_exported_episodes_have_the_distance_that_vln_ce_reads(navarena):
+    flags = ("--env", "NavArena/VLN-v0", "--split", "train", "--num-houses", 1)
+    output = navarena("data", "export", *flags, "--output-dir", "copy")
+    navarena(
+        "eval",
+        *shlex.split(output.splitlines()[-1]),
+        "--agent-class",
+        "Random",
+        "--num-episodes",
+        1,
+        "--output-dir",
+        "a",
+    )
+    record = json.loads(Path("a/episodes.jsonl").read_text())
+    episodes = read_json(Path("copy/datasets/generated/VLN/train/train.json.gz"))["episodes"]
+    (exported,) = (episode for episode in episodes if episode["episode_id"] == record["episode_id"])
+    assert exported["info"]["geodesic_distance"] == pytest.approx(record["distances"][0], abs=1e-3)
 
 
 def test_an_endless_split_cannot_be_exported_whole(navarena):

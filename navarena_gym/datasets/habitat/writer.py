@@ -1,5 +1,6 @@
 """Writes generated episodes as files that habitat-lab and VLN-CE read."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,15 @@ from navarena_gym.datasets.dataset import DatasetInfo
 from navarena_gym.datasets.episode import Episode, GoalObject, GoalView, Subgoal
 from navarena_gym.datasets.habitat.goals import category_key, instance_key
 from navarena_gym.datasets.habitat.reader import EXPORT_KEY, EXPORT_VERSION
+from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.storage.json_files import json_stem, write_gzipped_json
 
 _FACING_AHEAD = [0, 0, 0, 1]
 
 
-def write_episode_file(path: Path, episodes: Sequence[Episode], info: DatasetInfo, protocol: Protocol) -> None:
+def write_episode_file(
+    path: Path, episodes: Sequence[Episode], info: DatasetInfo, protocol: Protocol, distances: Sequence[float]
+) -> None:
     """Write a split in Habitat's format, with a `_gt` file beside it if the episodes have ground truth.
 
     Args:
@@ -23,10 +27,13 @@ def write_episode_file(path: Path, episodes: Sequence[Episode], info: DatasetInf
         episodes: Generated episodes. Each is marked as such in its `info`.
         info: Supplies the vocabulary and the categories' ids.
         protocol: Supplies the goals' radius and the size of goal pictures.
+        distances: Each episode's `start_distance`. VLN-CE's progress sensor reads it.
     """
     records = [_record(episode, protocol.success_distance) for episode in episodes]
     content: dict[str, Any] = {"episodes": records}
-    for episode, record in zip(episodes, records):
+    for episode, record, distance in zip(episodes, records, distances, strict=True):
+        if math.isfinite(distance):
+            record["info"]["geodesic_distance"] = distance
         if episode.goal_view:
             record |= _add_goal_picture(content.setdefault("goals", {}), episode, episode.goal_view, protocol)
         if episode.subgoals:
@@ -53,6 +60,11 @@ def write_episode_file(path: Path, episodes: Sequence[Episode], info: DatasetInf
     if truths:
         write_gzipped_json(path.with_name(f"{json_stem(path)}_gt.json.gz"), truths)
     write_gzipped_json(path, content)
+
+
+def start_distance(episode: Episode, navmesh: NavMesh) -> float:
+    """Return the geodesic distance on `navmesh` from the start of `episode` to its nearest goal, or infinity."""
+    return float(navmesh.geodesic_distance(episode.start_position, episode.goals)) if len(episode.goals) else math.inf
 
 
 def _record(episode: Episode, radius: float) -> dict[str, Any]:
