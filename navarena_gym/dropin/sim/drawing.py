@@ -4,7 +4,7 @@ import collections
 import functools
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from navarena_gym.rendering.meshes import cpu
 from navarena_gym.simulators.drawables import draw_labels, drawable_of, has_labels, label_drawable_of
 
 _BLACK = (0, 0, 0, 1)
+_LAYOUTS = (3, np.uint8), (1, np.float32), (1, np.int32)  # Of the fields of `Frames`.
 
 
 class _View(NamedTuple):
@@ -88,30 +89,36 @@ class StageRenderer:
         return [_compose(sensor, [drawn[view] for view in own_views]) for sensor, own_views in zip(sensors, views)]
 
     def _draw_views(self, channels: dict[_View, set[str]]) -> dict[_View, dict[str, np.ndarray]]:
-        batches = collections.defaultdict(list)
+        """Cameras with the same poses are drawn in one call, since each call wakes the renderer's threads."""
+        by_camera = collections.defaultdict(list)
         for view, names in channels.items():
-            recorded: dict[str, Any] = dict.fromkeys(names, True)
-            batches[Camera(view.height, view.width, view.hfov, roll=view.roll, **recorded), view.near].append(view)
+            by_camera[_camera(view[1:5], frozenset(names)), view.near].append(view)
+        by_poses = collections.defaultdict(list)
+        for (camera, near), views in by_camera.items():
+            by_poses[near, tuple(view.eye for view in views)].append((camera, views))
         drawn = {}
-        for (camera, near), views in batches.items():
-            frames = self._draw_batch(camera, near, np.array([view.eye for view in views]))
-            for index, view in enumerate(views):
-                drawn[view] = {name: frames[name][index] for name in channels[view]}
+        for (near, eyes), batch in by_poses.items():
+            cameras, views_of_each = zip(*batch)
+            for frames, views in zip(self._draw_batch(cameras, near, np.array(eyes)), views_of_each):
+                for index, view in enumerate(views):
+                    drawn[view] = {name: getattr(frames, name)[index] for name in channels[view]}
         return drawn
 
-    def _draw_batch(self, camera: Camera, near: float, eyes: np.ndarray) -> dict[str, np.ndarray]:
+    def _draw_batch(self, cameras: Sequence[Camera], near: float, eyes: np.ndarray) -> Iterator[Frames]:
         if self._stage is None:
-            size = len(eyes), camera.height, camera.width
-            layouts = {"rgb": (3, np.uint8), "depth": (1, np.float32), "semantic": (1, np.int32)}
-            return {name: np.zeros((*size, count), dtype) for name, (count, dtype) in layouts.items()}
+            for camera in cameras:
+                size = len(eyes), camera.height, camera.width
+                yield Frames(*(np.zeros((*size, count), dtype) for count, dtype in _LAYOUTS))
+            return
         scale = _scale_for(near)
         eyes[:, :3] *= scale
-        frames = _draw(self._drawable(self._stage, near), eyes, camera)
-        if camera.semantic and (labels := self._label_drawable(self._stage, near)) is not None:
-            frames = frames._replace(semantic=draw_labels(labels, camera, functools.partial(_draw, labels, eyes)))
-        if scale != 1 and frames.depth is not None:
-            frames.depth[:] /= scale
-        return frames._asdict()
+        scenes = np.full(len(eyes), self._drawable(self._stage, near).address)
+        for camera, frames in zip(cameras, cpu.draw(scenes, eyes, cameras)):
+            if camera.semantic and (labels := self._label_drawable(self._stage, near)) is not None:
+                frames = frames._replace(semantic=draw_labels(labels, camera, functools.partial(_draw, labels, eyes)))
+            if scale != 1 and frames.depth is not None:
+                frames.depth[:] /= scale
+            yield frames
 
     def _drawable(self, stage: Stage, near: float) -> PackedArrays:
         if near not in self._drawables:
@@ -122,6 +129,12 @@ class StageRenderer:
         if near not in self._labels:
             self._labels[near] = label_drawable_of(stage.scene(_scale_for(near)))
         return self._labels[near]
+
+
+@functools.lru_cache(maxsize=256)
+def _camera(lens: tuple[Any, ...], channels: frozenset[str]) -> Camera:
+    roll, height, width, hfov = lens
+    return Camera(height, width, hfov, "rgb" in channels, "depth" in channels, "semantic" in channels, roll=roll)
 
 
 def _draw(drawable: PackedArrays, eyes: np.ndarray, camera: Camera) -> Frames:
@@ -164,7 +177,7 @@ def _compose(sensor: CameraSensor, views: list[dict[str, np.ndarray]]) -> np.nda
     background: np.ndarray | int = 0
     if sensor_type == SensorType.COLOR:
         picture = np.empty((sensor.height, sensor.width, 4), np.uint8)
-        _add_alpha(seen["rgb"].reshape(-1), picture.reshape(-1))
+        _add_alpha(seen["rgb"].reshape(-1), picture.reshape(-1).view("<u4"))
     elif sensor_type == SensorType.DEPTH:
         picture = seen["depth"][..., 0].copy()
     else:
@@ -181,6 +194,5 @@ def _compose(sensor: CameraSensor, views: list[dict[str, np.ndarray]]) -> np.nda
 def _add_alpha(rgb: np.ndarray, rgba: np.ndarray) -> None:
     """NumPy takes longer over this copy than the renderer does over the picture."""
     for pixel in range(len(rgb) // 3):
-        for channel in range(3):
-            rgba[4 * pixel + channel] = rgb[3 * pixel + channel]
-        rgba[4 * pixel + 3] = 255
+        at = np.uint64(3 * pixel)  # An unsigned index needs no check for counting from the end.
+        rgba[pixel] = rgb[at] | rgb[at + np.uint64(1)] << 8 | rgb[at + np.uint64(2)] << 16 | 0xFF000000

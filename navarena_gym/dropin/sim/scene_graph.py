@@ -72,6 +72,8 @@ class SceneNode:
         """Return the position and the rotation in the world's frame."""
         (x, y, z), rotation, ancestor = self.xyz, self.xyzw, self.parent
         while ancestor is not None:
+            if ancestor.parent is None and (ancestor.xyz, ancestor.xyzw) == (rotations.ORIGIN, rotations.IDENTITY):
+                break  # The root seldom moves, and measures ask for poses many times a step.
             x, y, z = rotations.rotate(ancestor.xyzw, (x, y, z))
             x, y, z = x + ancestor.xyz[0], y + ancestor.xyz[1], z + ancestor.xyz[2]
             rotation, ancestor = rotations.multiply(ancestor.xyzw, rotation), ancestor.parent
