@@ -1,14 +1,17 @@
 """navarena data"""
 
+import itertools
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import click
 
 from navarena_gym.checks.audit import SplitReport, audit_split, split_files
 from navarena_gym.checks.parity import compare_with_habitat
+from navarena_gym.checks.preview import preview_scene
+from navarena_gym.checks.preview_picture import draw_preview
 from navarena_gym.cli.display import new_table, progress_bar, show
 from navarena_gym.cli.options import data_root_option, env_arg_option, output_dir_option, output_root
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError
@@ -24,6 +27,7 @@ from navarena_gym.envs.registration import TASK_NAMES, find_task, task_of
 from navarena_gym.generate.export import export_split
 from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
+from navarena_gym.storage.files import atomic_write
 from navarena_gym.storage.locks import lock_output
 
 _USUAL_DOWNLOADS = ("R2R_VLNCE_v1-3_preprocessed", "RxR_VLNCE_v0")
@@ -32,7 +36,7 @@ _MOST_LISTED = 10
 
 @click.group("data")
 def command() -> None:
-    """Fetch, export and check data folders."""
+    """Fetch, export and check data folders, and preview a scene."""
 
 
 @command.command()
@@ -96,6 +100,23 @@ def splats(houses: Sequence[str], count: int, output_dir: Path) -> None:
 
 
 @command.command()
+@click.argument("scene", type=user_path)
+@click.option("--output", type=user_path, metavar="FILE.png", help="The picture.  [default: NAME-preview.png]")
+@env_arg_option
+def preview(scene: Path, output: Path | None, env_args: dict[str, Any]) -> None:
+    """Draw your own SCENE with its floor and some episodes, and say what looks wrong."""
+    output = output or Path(f"{scene.stem}-preview.png")
+    if output.suffix.lower() != ".png":
+        raise click.BadParameter("its name must end in .png", param_hint="--output")
+    found = preview_scene(scene, env_args)
+    with atomic_write(output) as file:
+        draw_preview(found).save(file, "PNG")
+    show(f"{found.name}: {'; '.join(found.facts)}", *found.advice, f"Look at {output}")
+    if not found.runs:
+        raise SystemExit(1)
+
+
+@command.command()
 @data_root_option
 @click.option("--split", "splits", multiple=True, help="Check only the splits of this name.")
 @click.option("--all", "list_all", is_flag=True, help=f"List every problem, not only {_MOST_LISTED} of a kind.")
@@ -122,11 +143,8 @@ def check(
         chosen = [path for path in paths if not splits or path.parent.name in splits]
         reports = [audit_split(root, path, env_args) for path in bar.track(chosen, description="splits")]
 
-    table = new_table("file", "episodes", "scenes", "missing", "without mesh", "unsolvable", "errors", numbers_from=1)
-    for report in reports:
-        problems = report.missing_scenes, report.missing_meshes, report.unsolvable, report.errors
-        table.add_row(report.name, *(f"{count:,}" for count in (report.episodes, report.scenes, *map(len, problems))))
-    show(f"Data folder: {root}", table)
+    show(f"Data folder: {root}")
+    _show_counts(reports)
     _show_problems(reports, None if list_all else _MOST_LISTED)
     if absent := [name for name in TASK_NAMES if _lacks_release(root, find_task(name).family.usual_releases)]:
         show(f"There are no {' or '.join(absent)} episodes: `navarena data fetch` downloads them.")
@@ -149,6 +167,25 @@ def _compare(root: Path, reports: dict[Path, SplitReport], count: int, env_args:
         show(f"{report.name} against {comparison.renderer}, {comparison.episodes} episodes:", table)
         show(*(f"  {line}" for line in comparison.differences))
     return bool(verdicts) and all(verdicts)
+
+
+def _show_counts(reports: Sequence[SplitReport]) -> None:
+    """One table a release, so that the long part of each path is said once and the rest fits in 80 columns."""
+    for release, splits in itertools.groupby(reports, lambda report: PurePosixPath(report.name).parent.parent):
+        table = new_table("file", "episodes", "scenes", "problems")
+        table.columns[1].justify = table.columns[2].justify = "right"
+        for report in splits:
+            problems = {
+                "missing scenes": report.missing_scenes,
+                "without mesh": report.missing_meshes,
+                "missing annotations": report.missing_annotations,
+                "unsolvable": report.unsolvable,
+                "errors": report.errors,
+            }
+            found = "\n".join(f"{kind}: {len(each):,}" for kind, each in problems.items() if each)
+            name = str(PurePosixPath(report.name).relative_to(release))
+            table.add_row(name, f"{report.episodes:,}", f"{report.scenes:,}", found or "none")
+        show(f"\ndatasets/{release}", table)
 
 
 def _show_problems(reports: Sequence[SplitReport], most: int | None) -> None:

@@ -35,7 +35,7 @@ from navarena_gym.forge.sources import find_sources
 @click.option("--list-steps", is_flag=True, help="Only show the registered steps.")
 @imports_option(expose_value=False)
 def command(captures: Sequence[Path], list_steps: bool, param: dict[str, Any], **options: Any) -> None:
-    """Make scenes from Gaussian-splat CAPTURES: .ply or .splat files, or folders of them."""
+    """Make scenes from Gaussian-splat CAPTURES: .ply, .splat, .spz or .sog files, or folders of them."""
     if list_steps:
         table = new_table("step", "what it does")
         for name in StepRegistry.registry.working_names():

@@ -100,6 +100,10 @@ class Dataset(Sequence[Episode]):
         config = self.scene_configs.get(scene_id)
         return self._find_scene(scene_id, config) if config else self._find_scene(scene_id)
 
+    def remarks(self, scene_id: str) -> Sequence[str]:
+        """Return a sentence for each thing that a user may not expect of how the episodes of `scene_id` were made."""
+        return ()
+
     def find(self, episode_id: object, scene_id: str | None = None) -> Episode:
         """Return the one episode that has an id.
 

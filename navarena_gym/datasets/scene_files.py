@@ -1,11 +1,12 @@
 """Maps the scene ids of episode files to the files on disk."""
 
+import contextlib
 import itertools
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from navarena_gym.core.errors import DataNotFoundError, SettingError
+from navarena_gym.core.errors import DataNotFoundError, NavArenaError, SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import scene_name
@@ -18,6 +19,7 @@ from navarena_gym.scenes.houses.splat_scene import house_named
 from navarena_gym.scenes.maps.asset_scene import AssetScene, is_asset
 from navarena_gym.scenes.meshes.file_scene import FileScene
 from navarena_gym.scenes.meshes.mesh_file import MESH_SUFFIXES, MeshFile
+from navarena_gym.scenes.meshes.up_axis import up_axis_by_navmesh
 from navarena_gym.scenes.scene import Scene
 from navarena_gym.scenes.splats.files import is_splat_file
 
@@ -34,7 +36,8 @@ class SceneFiles:
 
     Attributes:
         folders: Where to look for each scene, in turn. No id can lead out of them.
-        up_axis: Which axis of the meshes points up, `y` or `z`.
+        up_axis: Which axis of the meshes points up, `y` or `z`. With None it is `z` in a data folder. For
+            `only_scene` it is `y`, or whichever fits the navmesh that comes with it.
         scale: Metres to one unit of the meshes.
         navmesh_path: A navmesh file for every scene, or a folder with one for each, in place of those beside them.
         only_scene: The scene to use whatever the id.
@@ -42,7 +45,7 @@ class SceneFiles:
     """
 
     folders: list[Path]
-    up_axis: str = "z"
+    up_axis: str | None = None
     scale: float = 1.0
     navmesh_path: Path | None = None
     only_scene: Path | None = None
@@ -67,10 +70,19 @@ class SceneFiles:
         config = self._config(dataset_config)
         if path.suffix.lower() not in MESH_SUFFIXES and (composed := self._composed(path, config, dataset_config)):
             return replace(composed, chosen_navmesh=navmesh, scale=self.scale)
-        made_for_habitat = not self.only_scene and (navmesh or path.with_suffix(".navmesh").is_file())
-        mesh_file = MeshFile(path, self.up_axis, self.scale, "gltf" if self.only_scene else "habitat-0.1")
-        scene = FileScene.from_file(mesh_file, navmesh, self.checked and not made_for_habitat)
+        given = navmesh or (beside if (beside := path.with_suffix(".navmesh")).is_file() else None)
+        if self.only_scene:
+            return FileScene.from_file(self._own_mesh(path, given), navmesh, self.checked)
+        mesh_file = MeshFile(path, self.up_axis or "z", self.scale, "habitat-0.1")
+        scene = FileScene.from_file(mesh_file, navmesh, self.checked and not given)
         return as_configured(scene, config) if config else scene
+
+    def _own_mesh(self, path: Path, navmesh: Path | None) -> MeshFile:
+        up_axis = self.up_axis or ("z" if navmesh else "y")
+        if navmesh and not self.up_axis and path.is_file() and navmesh.is_file():
+            with contextlib.suppress(NavArenaError):  # Walking needs no mesh, so a bad one is reported when drawn.
+                up_axis = up_axis_by_navmesh(path, self.scale, navmesh)
+        return MeshFile(path, up_axis, self.scale, lit=not (navmesh and up_axis == "z"))
 
     def _config(self, name: str | None) -> DatasetConfig | None:
         """The name is a path on its author's machine, so any ending of it may be right."""
@@ -136,16 +148,6 @@ def _places_of(scene_id: str) -> list[str]:
             places.append("/".join(ending))
     # On Windows, an ending that starts like `C:` would be a path of its own.
     return [place for place in places if os.name != "nt" or not PureWindowsPath(place).anchor]
-
-
-def usual_up_axis(scene: Path | None, navmesh_path: object = None) -> str:
-    """Return the up axis of a mesh when the user names none. It is `z` if the mesh was made for Habitat, else `y`.
-
-    Args:
-        scene: The user's own mesh, or None for those of a data folder, which are made for Habitat.
-        navmesh_path: The navmesh that the user named. A mesh that comes with one is taken to be made for Habitat.
-    """
-    return "z" if not scene or navmesh_path or scene.with_suffix(".navmesh").is_file() else "y"
 
 
 def missing_scene_files(dataset: Dataset, body: Body, pictures: bool) -> dict[str, Path]:

@@ -52,6 +52,8 @@ class SourceArguments(TypedDict, total=False):
         navmesh_path: Walk on this navmesh or, for a folder, on each scene's own in it.
         num_houses: Limit the built-in `train` split to its first houses.
         roles: Whose episodes of RxR-CE to run: `guide`, `follower` or both.
+        floor_point: Sample episodes on the floor of `scene` that this (x, y, z) lies on.
+        floor_region: Sample them only between these two corners, each (x, z) or (x, y, z).
     """
 
     dataset: str | None
@@ -66,6 +68,8 @@ class SourceArguments(TypedDict, total=False):
     navmesh_path: PathArgument | None
     num_houses: int | None
     roles: Sequence[str] | None
+    floor_point: Sequence[float] | None
+    floor_region: Sequence[Sequence[float]] | None
 
 
 class ProtocolArguments(TypedDict, total=False):

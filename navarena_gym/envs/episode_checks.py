@@ -40,11 +40,16 @@ class EpisodeChecker:
 
     def __init__(self, dataset: Dataset, success_distance: float) -> None:
         self._from_files, self._success_distance = bool(dataset.info.files), success_distance
+        self._dataset, self._is_unremarked = dataset, True
         self._checked: set[tuple[str, str]] = set()
         self._reported: set[str] = set()
 
     def check(self, simulator: Simulator, slot: int, episode: Episode) -> None:
         """Check `episode`, whose agent has just been placed in a `slot` of `simulator`."""
+        if self._is_unremarked:
+            self._is_unremarked = False  # Only a user's own scene has remarks, and a split has just one of those.
+            for remark in self._dataset.remarks(episode.scene_id):
+                warnings.warn(f"{episode.scene_id}: {remark}", stacklevel=1)
         is_suspect = self._from_files or math.isinf(simulator.agents["distance"].item(slot))
         if not is_suspect or episode.key in self._checked:
             return

@@ -24,7 +24,8 @@ from navarena_gym.datasets.locating import (
 )
 from navarena_gym.datasets.parquet.reader import ParquetDataset, is_parquet_dataset
 from navarena_gym.datasets.releases import Family
-from navarena_gym.datasets.scene_files import SceneFiles, usual_up_axis
+from navarena_gym.datasets.scene_files import SceneFiles
+from navarena_gym.sampling.floors import FloorChoice
 from navarena_gym.storage.json_files import json_stem
 from navarena_gym.tasks.splits import DEMO, OWN_SCENE_EPISODES
 from navarena_gym.tasks.task import Task
@@ -49,6 +50,8 @@ class EpisodeSource:
     navmesh_path: PathArgument | None = None
     num_houses: int | None = None
     roles: Sequence[str] | None = None
+    floor_point: Sequence[float] | None = None
+    floor_region: Sequence[Sequence[float]] | None = None
 
     def __post_init__(self) -> None:
         # An empty one is most likely an unset shell variable, and must not fall back to other episodes.
@@ -80,13 +83,16 @@ class EpisodeSource:
             self._refuse("it limits the built-in train split", "num_houses")
         if self.dataset_path or not task.family.multilingual:
             self._refuse("only the splits of RxR-CE have roles", "roles")
+        if self.dataset or self.dataset_path or not self.scene:
+            self._refuse("it says where to sample episodes in your own `scene`", "floor_point", "floor_region")
         if self.dataset_path:
             return self._open_file(self.dataset_path, task)
         if self.scene and not self.dataset:
             self._refuse("episodes are sampled in `scene`", "data_root", "scenes")
             file_name = user_path(self.scene).name
             recipe = task.splits.recipe(task.family.name, task.sample_episode, body)
-            return task.splits.open_in_own_scene(recipe, self.split or "val", file_name, self._scene_files([]))
+            recipe = dataclasses.replace(recipe, floor=FloorChoice.of(self.floor_point, self.floor_region))
+            return task.splits.open_in_own_scene(recipe, self.split or "val", file_name, self.scene_files([]))
         if self.dataset or (task.family.usual_releases and not self._wants_demo(task.family)):
             return self._open_release(task)
         advice = "generated houses need no files. To run published episodes, name their `dataset`"
@@ -146,7 +152,7 @@ class EpisodeSource:
         paths = [find_split_file(family, release, stored, ending) for ending in endings]
         name, split = self.dataset or release.name, self.split or stored
         return open_episode_files(
-            name, split, paths, self._scene_files([root / "scene_datasets"]), self.scenes, language
+            name, split, paths, self.scene_files([root / "scene_datasets"]), self.scenes, language
         )
 
     def _open_file(self, dataset_path: PathArgument, task: type[Task]) -> Dataset:
@@ -161,20 +167,21 @@ class EpisodeSource:
         self._refuse("dataset_path takes its place", "split")
         folders = [root / name for root in ordered for name in ("scene_datasets", ASSETS)]
         folders = [folder for folder in folders if folder.is_dir()] or [roots[0] / "scene_datasets"]
-        scene_files = self._scene_files([*folders, path.parent])
+        scene_files = self.scene_files([*folders, path.parent])
         return open_episode_files(path.name, json_stem(path) or path.stem, [path], scene_files, self.scenes)
 
     def _open_parquet(self, path: Path, task: type[Task], roots: list[Path]) -> Dataset:
-        scene_files = self._scene_files([root / ASSETS for root in roots])
+        scene_files = self.scene_files([root / ASSETS for root in roots])
         return ParquetDataset(path, task.family.task_type, self.split, scene_files, self.scenes)
 
-    def _scene_files(self, folders: list[Path]) -> SceneFiles:
+    def scene_files(self, folders: list[Path]) -> SceneFiles:
+        """Return what finds the scenes of these episodes in `folders`."""
         scene = user_path(self.scene) if self.scene else None
         if scene and not (scene.exists() or scene.with_suffix(".navmesh").is_file()):
             raise DataNotFoundError(f"The scene {scene} is not a file")
         return SceneFiles(
             sorted(folders, key=lambda folder: not folder.is_dir()),
-            up_axis=self.up_axis or usual_up_axis(scene, self.navmesh_path),
+            up_axis=self.up_axis,
             scale=1.0 if self.scale is None else self.scale,
             navmesh_path=user_path(self.navmesh_path) if self.navmesh_path else None,
             only_scene=scene,

@@ -48,7 +48,7 @@ class Observing:
     def warnings(self) -> tuple[str, ...]:
         """A sentence for each reason to doubt the present episode's score, such as a goal that cannot be reached."""
         problems = episode_problems(self.navmesh, self.episode, self.protocol.success_distance)
-        return (*self._batch.setup.warnings, *problems)
+        return (*self._batch.setup.warnings, *self.episodes.remarks(self.episode.scene_id), *problems)
 
     @property
     def episodes(self) -> Dataset:

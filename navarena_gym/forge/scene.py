@@ -27,6 +27,7 @@ from navarena_gym.storage.locks import lock_output
 
 PREVIEW = "preview.png"
 _ID_LENGTHS = (8, 12)
+_LEAST_FREE_AREA = 1.0  # Square metres.
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,7 @@ def _finish(capture: Capture, replaced: Path, aligned_labels: Path | None) -> No
     folder = capture.folder
     if capture.grid is None:
         raise SettingError("The pipeline made no map, and a scene needs one: enable pcd_to_map")
+    _require_free_space(capture)
     if not (folder / ASSET_FILES["aligned_ply"]).exists():  # The capture was aligned already.
         write_ply(capture.splats, folder / ASSET_FILES["aligned_ply"])
     if aligned_labels:
@@ -146,6 +148,19 @@ def _finish(capture: Capture, replaced: Path, aligned_labels: Path | None) -> No
             (shutil.copytree if added.is_dir() else shutil.copy2)(added, folder / added.name)
     capture.manifest["files"] = {key: name if (folder / name).exists() else None for key, name in ASSET_FILES.items()}
     write_json(folder / MANIFEST, capture.manifest)
+
+
+def _require_free_space(capture: Capture) -> None:
+    assert capture.grid
+    region = capture.manifest.get("nav_region") or {}
+    area = region.get("area_m2", capture.grid.free.sum() * capture.grid.resolution**2)
+    width, depth, height = np.ptp(np.percentile(capture.splats.positions, [1, 99], axis=0), axis=0)
+    if area < _LEAST_FREE_AREA:
+        raise SettingError(
+            f"Only {area:.1f} square metres of it are free to walk on, and it is {width:.2g} by {depth:.2g} m and "
+            f"{height:.2g} m high. A capture from photographs has no scale of its own: pass the metres in one "
+            "of its units as --param coordinate_normalize.scale=METRES."
+        )
 
 
 def _aligned_labels(source: Source, folder: Path, earlier: dict[str, Any] | None) -> Path | None:

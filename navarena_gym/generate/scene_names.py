@@ -6,7 +6,7 @@ from pathlib import Path
 from navarena_gym.core.errors import DataNotFoundError, SettingError
 from navarena_gym.datasets.locating import ASSETS, user_path
 from navarena_gym.datasets.parquet.episodes import scene_path_of
-from navarena_gym.datasets.scene_files import SceneFiles, usual_up_axis
+from navarena_gym.datasets.scene_files import SceneFiles
 from navarena_gym.scenes.houses.splat_scene import house_named
 from navarena_gym.scenes.maps.asset_scene import MANIFEST, read_manifest
 
@@ -50,7 +50,7 @@ def name_scene(name: str, root: Path, up_axis: str | None, scale: float | None) 
             path = _forged_from(Path(name).name, assets)
     if path.is_dir() and path.is_relative_to(assets):
         return NamedScene(path.relative_to(assets).as_posix(), in_assets)
-    files = SceneFiles([], up_axis or usual_up_axis(path), scale or 1.0, only_scene=path)
+    files = SceneFiles([], up_axis, scale or 1.0, only_scene=path)
     return NamedScene(f"scenes/{path.stem.replace('.', '_')}", files, path)
 
 

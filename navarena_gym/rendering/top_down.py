@@ -9,7 +9,7 @@ from navarena_gym.navmesh.navmesh import NavMesh
 
 BACKGROUND, OUT_OF_REACH, FLOOR = (255, 255, 255), (240, 240, 240), (190, 196, 204)
 PATH, START, AGENT, GOAL = (30, 100, 220), (20, 50, 120), (240, 140, 20), (40, 170, 80)
-REFERENCE = (130, 210, 150)
+REFERENCE, GOAL_ELSEWHERE = (130, 210, 150), (160, 90, 200)
 
 LARGEST_MAP_SIDE = 4096
 
@@ -32,7 +32,7 @@ def draw_top_down(
         navmesh: The walkable floor.
         positions: (N, 3) positions that the agent has had, with its present one last.
         yaw: The agent's heading, in radians.
-        goals: (G, 3) positions to mark as goals.
+        goals: (G, 3) positions to mark as goals. One on another storey is a triangle that points up or down.
         size: The side of the picture, in pixels.
         reference: (P, 3) points of a reference path to draw under the agent's.
 
@@ -55,10 +55,16 @@ def draw_top_down(
             pen.polygon(corners, fill=color)
     if reference is not None and len(reference) > 1:
         pen.line(in_pixels(reference).ravel().tolist(), fill=REFERENCE, width=max(1, round(marker / 2)), joint="curve")
-    for points, color in ((goals, GOAL), (positions[:1], START)):
-        radius = marker * (0.6 if len(points) == 1 else 0.25)
+    rises, radius = goals[:, 1] - positions[-1, 1], marker * (0.6 if len(goals) == 1 else 0.25)
+    for (x, y), rise in zip(in_pixels(goals).tolist(), rises.tolist()):
+        if abs(rise) >= _SAME_STOREY:  # A triangle points to the storey that it is on.
+            pen.regular_polygon((x, y, 1.8 * radius), 3, rotation=0 if rise > 0 else 180, fill=GOAL_ELSEWHERE)
+    for points, color, reach in (
+        (goals[abs(rises) < _SAME_STOREY], GOAL, radius),
+        (positions[:1], START, 0.6 * marker),
+    ):
         for x, y in in_pixels(points).tolist():
-            pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill=color)
+            pen.ellipse((x - reach, y - reach, x + reach, y + reach), fill=color)
     pen.line(in_pixels(positions).ravel().tolist(), fill=PATH, width=max(1, round(marker / 3)), joint="curve")
     x, y = in_pixels(positions[-1]).tolist()
     arrow = ((0.0, 1.5), (2.4, 1.2), (math.pi, 0.3), (-2.4, 1.2))  # Angle from ahead, and reach.

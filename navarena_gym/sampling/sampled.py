@@ -10,6 +10,7 @@ from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.core.settings import as_vector, check_choice
 from navarena_gym.datasets.dataset import Dataset, DatasetInfo, SceneFinder
 from navarena_gym.datasets.episode import Episode, as_goals, names_scene
+from navarena_gym.sampling.floors import FloorChoice
 from navarena_gym.sampling.site import Site, random_rotation, site_of
 
 Value = TypeVar("Value")
@@ -26,8 +27,10 @@ class Recipe:
     body: Body
     vocabulary: tuple[str, ...] | None = None
     categories: Mapping[str, int] | None = None
+    floor: FloorChoice | None = None
 
     def info(self, name: str, split: str) -> DatasetInfo:
+        """Return what is known of a `split` that this makes, in the dataset `name`."""
         return DatasetInfo(name, split, generated=True, vocabulary=self.vocabulary, categories=self.categories)
 
 
@@ -59,6 +62,16 @@ class Numbering:
 
 
 class SampledDataset(Dataset):
+    """Episodes that are drawn on demand.
+
+    Args:
+        info: What is known about the split.
+        recipe: How an episode is made.
+        numbering: Which episodes are in which scene.
+        find_scene: Turns a scene id into its scene.
+        tier: The tier of every episode.
+    """
+
     def __init__(
         self, info: DatasetInfo, recipe: Recipe, numbering: Numbering, find_scene: SceneFinder, tier: str | None = None
     ) -> None:
@@ -68,6 +81,13 @@ class SampledDataset(Dataset):
     def episodes_in(self, scene_index: int) -> Sequence[Episode]:
         first = self._numbering.scene_numbers[scene_index] * self._numbering.per_scene
         return Computed(self._sample, range(first, first + self._numbering.per_scene))
+
+    def site(self, scene_id: str) -> Site:
+        """Return where the episodes of the scene `scene_id` are sampled."""
+        return site_of(self.scene(scene_id), self._recipe.body, self._recipe.floor)
+
+    def remarks(self, scene_id: str) -> Sequence[str]:
+        return self.site(scene_id).floor.remarks
 
     def __len__(self) -> int:
         return len(self.scene_ids) * self._numbering.per_scene
@@ -87,7 +107,7 @@ class SampledDataset(Dataset):
 
     def _sample(self, number: int) -> Episode:
         scene_id = self._numbering.scene_id_of(number // self._numbering.per_scene)
-        site = site_of(self.scene(scene_id), self._recipe.body)
+        site = self.site(scene_id)
         rng = PortableRandom(self._recipe.name, self.info.split, number)
         fields = _checked_fields(self._recipe.sample(site, rng), self._recipe.name)
         if "start_rotation" not in fields:

@@ -12,6 +12,7 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import rotation_of
 from navarena_gym.core.protocols import Body
 from navarena_gym.core.seeds import PortableRandom
+from navarena_gym.sampling.floors import Floor, FloorChoice
 from navarena_gym.sampling.plan_view import distances_to, grid_between
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.scenes.houses.house_scene import HouseScene
@@ -50,24 +51,27 @@ class Walkable(Protocol):
 class Site:
     """A scene together with the floor that one body can walk in it. A task's `sample_episode` receives one.
 
-    The scene may be a generated house, a mesh, a map or splats. Only its main floor is used: the lowest large part of
-    the navmesh, with whatever stairs and storeys are joined to it. So there is a way between any two of its points.
+    The scene may be a generated house, a mesh, a map or splats. Only its main floor is used, with whatever stairs
+    and storeys are joined to it. So there is a way between any two of its points.
     Points are `(x, y, z)` in metres, with Y up.
 
     Args:
         scene: The scene.
         body: The agent's size, for which the navmesh is loaded or baked.
+        choice: Where the user wants the main floor, if they have said.
 
     Attributes:
         scene: The scene.
         body: The body.
         navmesh: The whole `NavMesh`, for queries such as `geodesic_distance(starts, goals)` and `snap(points)`.
+        floor: The main floor, with its `area` and any `remarks` on how it was chosen.
         island: The number of the navmesh's island that is the main floor.
     """
 
-    def __init__(self, scene: Scene, body: Body) -> None:
+    def __init__(self, scene: Scene, body: Body, choice: FloorChoice | None = None) -> None:
         self.scene, self.body, self.navmesh = scene, body, navmesh_of(scene, body)
-        self.island = self._main_island()
+        self.floor = Floor(scene, body, self.navmesh, choice or FloorChoice())
+        self.island = self.floor.island
         self._grids: dict[float, np.ndarray] = {}
 
     @property
@@ -97,7 +101,7 @@ class Site:
         Returns:
             A `(count, 3)` array.
         """
-        return self.navmesh.random_points(count, rng, self.island)
+        return self.floor.random_points(count, rng)
 
     def grid_points(self, spacing: float) -> np.ndarray:
         """Return the points of a square grid that lie on the main floor, on every storey.
@@ -133,7 +137,8 @@ class Site:
         """
         snapped = self.navmesh.snap(points)
         snapped = snapped[(np.abs(snapped - points) < (sideways, vertically, sideways)).all(axis=1)]
-        return snapped[self.navmesh.island(snapped) == self.island]
+        snapped = snapped[self.navmesh.island(snapped) == self.island]
+        return snapped[self.floor.holds(snapped)]
 
     def shortest_path(self, start: ArrayLike, goal: ArrayLike) -> np.ndarray | None:
         """Find the shortest way between two places.
@@ -160,21 +165,11 @@ class Site:
         """
         return nearest_to_box(self.grid_points(STANDING_GRID_SPACING), box, reach)
 
-    def _main_island(self) -> int:
-        """The lowest of the large islands. The largest alone could be a model's flat roof."""
-        areas = self.navmesh.island_areas
-        large = np.flatnonzero(areas >= areas.max() / 5)
-        if len(large) == 1:
-            return int(large[0])
-        heights = [self.navmesh.random_points(64, PortableRandom(), island)[:, 1].min() for island in large.tolist()]
-        lowest = large[heights < min(heights) + np.float32(1)]
-        return int(lowest[areas[lowest].argmax()])
-
 
 @functools.lru_cache(maxsize=128)
-def site_of(scene: Scene, body: Body) -> Site:
-    """Return the `Site` of `scene` for `body`. Recent ones are kept, with what has been worked out about them."""
-    return Site(scene, body)
+def site_of(scene: Scene, body: Body, choice: FloorChoice | None = None) -> Site:
+    """Return the `Site` of `scene` for `body` and `choice`. Recent ones are kept, with what is known about them."""
+    return Site(scene, body, choice)
 
 
 def level_grid(lower: np.ndarray, upper: np.ndarray, spacing: float) -> np.ndarray:

@@ -23,7 +23,9 @@ def drawable_of(scene: Scene, colored: bool) -> PackedArrays:
     colored = colored or scene.has_splats  # Splats have one form for both.
 
     def prepare() -> PackedArrays:
-        return prepare_splats(scene.load_splats()) if scene.has_splats else prepare_mesh(scene.load_mesh(colored))
+        if scene.has_splats:
+            return prepare_splats(scene.load_splats())
+        return prepare_mesh(scene.load_mesh(colored), colored)
 
     def open_or_prepare() -> PackedArrays:
         content = scene.content_digest()

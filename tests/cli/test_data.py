@@ -8,8 +8,10 @@ import threading
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import worlds
+from navarena_gym.cli.main import main
 from navarena_gym.envs.registration import built_in_id
 from navarena_gym.storage.json_files import read_json
 from navarena_gym.storage.locks import lock_output
@@ -154,3 +156,10 @@ def test_exported_episodes_have_the_distance_that_vln_ce_reads(navarena):
 def test_an_endless_split_cannot_be_exported_whole(navarena):
     arguments = ("--env", "NavArena/PointNav-v0", "--split", "train", "--output-dir", "copy")
     assert "--num-houses" in navarena("data", "export", *arguments, status=1)
+
+
+def test_check_folds_no_name_at_80_columns(data_root):
+    arguments = ["data", "check", "--data-root", str(data_root)]
+    lines = CliRunner().invoke(main, arguments, env={"COLUMNS": "80"}).stdout.splitlines()
+    assert "datasets/R2R_VLNCE_v1-3_preprocessed" in lines
+    assert any(line.split()[::3] == ["val_unseen/val_unseen.json.gz", "none"] for line in lines)

@@ -10,7 +10,7 @@ import worlds
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError, SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.sampling.house_pool import unseen_house
-from navarena_gym.scenes.meshes import file_scene
+from navarena_gym.scenes.meshes import stored_scene
 from navarena_gym.scenes.meshes.file_scene import FileScene
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
@@ -97,8 +97,8 @@ def fresh_scene(tmp_path, monkeypatch):
 
 
 def test_bakes_are_cached_by_content_and_body(fresh_scene, tmp_path, monkeypatch):
-    bakes, bake = [], file_scene.bake_navmesh
-    monkeypatch.setattr(file_scene, "bake_navmesh", lambda *arguments: bakes.append(1) or bake(*arguments))
+    bakes, bake = [], stored_scene.bake_at_any_width
+    monkeypatch.setattr(stored_scene, "bake_at_any_width", lambda *arguments: bakes.append(1) or bake(*arguments))
     first = fresh_scene.load_navmesh(Body())
     moved = dataclasses.replace(fresh_scene, mesh_file=MeshFile((tmp_path / "flat.glb").rename(tmp_path / "moved.glb")))
     assert (moved.load_navmesh(Body()).digest, len(bakes)) == (first.digest, 1)

@@ -154,3 +154,13 @@ def test_changing_split():
     assert env.step(Action.LEFT)[4]["episode_id"] == "21"
     env.reset()
     assert (env.episodes.info.split, env.episode.tier) == ("val_seen", "val_seen")
+
+
+@pytest.mark.parametrize("rise", [-3, 0, 3])
+def test_the_map_tells_a_goal_on_another_storey(rise):
+    picture = top_down.draw_top_down(worlds.navmesh(), np.array([[1.5, 0, 4.5]]), 0, np.array([[3.5, rise, 1.5]]), 512)
+    here, elsewhere = (np.argwhere((picture == one).all(axis=2)) for one in (top_down.GOAL, top_down.GOAL_ELSEWHERE))
+    assert (len(here) > 0, len(elsewhere) > 0) == (not rise, bool(rise))
+    if rise:
+        rows = elsewhere[:, 0]
+        assert (rows.mean() > (rows.min() + rows.max()) / 2) == (rise > 0), "the triangle points to that storey"

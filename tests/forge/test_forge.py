@@ -175,7 +175,7 @@ def test_each_bad_capture_is_named_leaves_nothing_and_stops_no_other(navarena, c
     )
     (raw / "b points.ply").write_bytes(header + b"0 0 0\n")
     start = data.index(b"end_header\n") + 11
-    (raw / "c nan.ply").write_bytes(data[:start] + np.float32("nan").tobytes() + data[start + 4 :])
+    (raw / "c nan.ply").write_bytes(data[:start] + b"\xff" * (len(data) - start))
     write_ply(blob(rng.normal(0, 1, (20_000, 3)), 0.03, rng), raw / "d cloud.ply")
     write_ply(room.take(room.positions[:, 2] > 0.05), raw / "e floorless.ply")
     (raw / "f other.spz").write_bytes(b"\x1f\x8b\x08")
@@ -187,7 +187,7 @@ def test_each_bad_capture_is_named_leaves_nothing_and_stops_no_other(navarena, c
         "NaN",
         "no floor",
         "no floor",
-        "splat-transform",
+        "truncated",
         "forged as",
         "forged as",
         "6 of 8",
@@ -256,3 +256,10 @@ def test_a_label_without_a_category_is_refused(category):
 def test_raw_splats_are_sent_to_the_forge(capture):
     with pytest.raises(SettingError, match="navarena forge"):
         gymnasium.make("NavArena/PointNav-Splat-v0", scene=capture)
+
+
+def test_a_capture_with_no_free_space_fails_and_names_scale(navarena, room):
+    write_ply(replace(room, positions=room.positions * 0.15, scales=room.scales * 0.15), Path("tiny.ply"))
+    Path("data").mkdir()
+    assert "coordinate_normalize.scale" in navarena("forge", "tiny.ply", "--data-root", "data", status=1)
+    assert not scenes()

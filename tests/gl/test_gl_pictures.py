@@ -12,6 +12,7 @@ from navarena_gym.rendering.splats.prepare import prepare_splats
 from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.scenes.splats.sampling import splats_from_mesh
+from rendering import cutouts
 from rendering.material_scenes import EYES, RECORDED_RULES, SIDE, assert_like_habitat, write_squares
 from rendering.stages import ORIGIN, box_corners, mesh_of, painted, random_eyes, soup, wall
 from splats.splat_clouds import full_camera, random_cloud, upright
@@ -110,3 +111,11 @@ def test_materials_and_filters_look_as_in_habitat(renderer, tmp_path, version, m
     scene = prepare_mesh(MeshFile(write_squares(tmp_path / "squares.glb"), materials=materials).load(colored=True))
     (frames,) = renderer.draw_meshes([scene], [0] * len(EYES), list(EYES.values()), [full_camera(SIDE, SIDE)])
     assert_like_habitat(version, frames.rgb)
+
+
+@pytest.mark.parametrize("colored", [True, False])
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_holes_are_cut_out(renderer, colored, repeats):
+    scene = cutouts.prepared(cutouts.write_card(repeats=repeats), colored)
+    frames = draw_on_gl(renderer, "meshes", [scene], np.zeros(1, int), cutouts.EYE, [cutouts.camera(colored)])[0]
+    np.testing.assert_allclose(frames.depth[0, ..., 0], cutouts.expected_depth(repeats), rtol=1e-5)

@@ -44,7 +44,10 @@ def test_habitat_0_1_shows_a_texture_alone():
 def test_one_file_follows_habitat_in_a_data_folder_and_the_specification_as_an_own_scene(colored):
     """Both go through the caches, which must keep them apart."""
     path = write_squares(Path("scan.glb").absolute())
-    for files, visible in ((SceneFiles([path.parent]), False), (SceneFiles([], only_scene=path, checked=False), True)):
+    for files, visible in (
+        (SceneFiles([path.parent]), False),
+        (SceneFiles([], "z", only_scene=path, checked=False), True),
+    ):
         drawable = drawable_of(files("scan.glb"), colored)
         assert cpu.draw([drawable.address], [EYES["double-sided-back"]], [CAMERA])[0].depth.any() == visible
 

@@ -4,8 +4,10 @@ import base64
 import io
 import json
 import struct
+from pathlib import Path
 
 import numpy as np
+import trimesh
 from PIL import Image
 
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
@@ -87,3 +89,20 @@ class Gltf:
         chunks = struct.pack("<I4s", len(text), b"JSON") + text + struct.pack("<I4s", len(self.buffer), b"BIN\0")
         path.write_bytes(struct.pack("<4sII", b"glTF", 2, 12 + len(chunks) + len(self.buffer)) + chunks + self.buffer)
         return path
+
+
+def block(lower, upper):
+    return trimesh.creation.box(bounds=[lower, upper])
+
+
+def room(size=(6, 2.6, 5), roofed=True, door=False):
+    """The slabs of a room whose inside runs from the origin to `size`."""
+    x, y, z = size
+    walls = [block((-0.1, 0, 0), (0, y, z)), block((x, 0, 0), (x + 0.1, y, z)), block((0, 0, z), (x, y, z + 0.1))]
+    walls.append(block((1 if door else 0, 0, -0.1), (x, y, 0)))
+    return [block((0, -0.1, 0), (x, 0, z)), *walls, *[block((0, y, 0), (x, y + 0.1, z))] * roofed]
+
+
+def save_model(*pieces, name="model.obj"):
+    trimesh.util.concatenate(pieces).export(name)
+    return Path(name)

@@ -205,8 +205,6 @@ DAMAGE = {
     "2 values of COLOR_0": lambda file: file.attributes.update(COLOR_0=file.accessor(np.eye(2, 3))),
     "no TEXCOORD_1": lambda file: file.textured(texCoord=1),
     "not a glTF 2 file": lambda file: file.json["asset"].update(version="1.0"),
-    "Draco.*gltf-transform": lambda file: file.json.update(extensionsRequired=["KHR_draco_mesh_compression"]),
-    "meshopt.*gltf-transform": lambda file: file.json.update(extensionsRequired=["EXT_meshopt_compression"]),
     "extension ACME_voxels": lambda file: file.json.update(extensionsRequired=["ACME_voxels"]),
     "triangles are more than the limit": lambda file: file.json["accessors"][0].update(count=3 * 10**12),
 }

@@ -77,8 +77,9 @@ def test_only_colour_needs_the_side_files(room, name):
     (room.parent / name).unlink()
     assert len(MeshFile(room).digest()) == 64
     assert len(load(room, colored=False).triangles) == 2
-    with pytest.raises(DataNotFoundError, match=name):
-        load(room)
+    is_library = name.endswith(".mtl")
+    with pytest.warns(UserWarning, match=name) if is_library else pytest.raises(DataNotFoundError, match=name):
+        assert not load(room).textures
 
 
 @pytest.mark.parametrize(
@@ -156,3 +157,16 @@ def test_a_spiral_face_is_cut_without_overlap(tmp_path):
     path.write_text("".join(f"v {point.real} {point.imag} 0\n" for point in outline) + face)
     twice_the_area = (outline.conj() * np.roll(outline, -1)).imag.sum()
     assert np.abs(normals(load(path))[:, 2]).sum() == pytest.approx(twice_the_area, rel=1e-4)
+
+
+@pytest.mark.parametrize("written", ["../materials/textures/a.png", "model://shelf/materials/textures/a.png", "a.png"])
+def test_a_gazebo_model_finds_its_textures_inside_its_own_folder(tmp_path, written):
+    for folder in ("meshes", "materials/textures"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "materials/textures/a.png").write_bytes(encode())
+    write(tmp_path / "meshes/m.mtl", f"newmtl a\nmap_Kd {written}\n")
+    path = write(tmp_path / "meshes/m.obj", f"mtllib m.mtl\n{VERTICES}vt 0 0\nusemtl a\nf 1/1 2/1 3/1\n")
+    with pytest.raises((DataNotFoundError, FileFormatError)):
+        load(path)
+    (tmp_path / "model.config").touch()
+    assert (load(path).textures[0].pixels() == PICTURE).all()

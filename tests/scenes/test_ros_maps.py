@@ -117,3 +117,11 @@ def test_the_oracle_crosses_the_sample_maps(navarena, reference, name):
     navarena("eval", "--env", "NavArena/PointNav-Splat-v0", *flags, "--output-dir", "out")
     metrics = json.loads(Path("out/results.json").read_text())["metrics"]
     assert metrics["success"]["mean"] == 1 and metrics["path_length"]["mean"] > {"depot": 10, "tb3_sandbox": 2}[name]
+
+
+def test_the_grey_that_ros_2_saves_for_unknown_cells_is_not_free(pixels):
+    before = read_ros_map(Path("map.yaml")).free
+    Path("map.yaml").write_text(SETTINGS.replace("0.196", "0.25"))
+    assert (read_ros_map(Path("map.yaml")).free == before).all()
+    Image.fromarray(np.minimum(pixels, 205)).save("map.pgm")
+    assert read_ros_map(Path("map.yaml")).free.sum() == (pixels > 0).sum(), "unless it is the map's only free shade"

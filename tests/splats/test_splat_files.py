@@ -123,15 +123,16 @@ BAD_HEADERS = [
     ("a.ply", ply(without("opacity"), more="property list uchar float opacity\n"), "opacity must be one number"),
     ("a.ply", ply(GAUSSIAN, kind="short"), "quantised"),
     ("a.ply", ply(with_rest(10)), "10 f_rest properties"),
-    ("a.ply", ply({"packed_position": 0}), "SuperSplat's compressed PLY.*splat-transform a.ply"),
     ("a.ply", RECORD, "not a PLY file"),
     ("a.ply", gzip.compress(ply(GAUSSIAN), mtime=0), "gzip"),
     ("a.splat", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ("a.splat", RECORD * 3 + RECORD[:5], "truncated: it ends 5 bytes into"),
     ("a.splat", ply(GAUSSIAN), "give it the ending .ply"),
     ("a.splat", np.random.default_rng(0).bytes(3200), "not a .splat file"),
-    ("my room.SPZ", b"x", "SPZ format.*splat-transform 'my room.SPZ'"),
-    *((f"a.{name}", b"x", f"{name.upper()} format.*splat-transform") for name in ("ksplat", "sog", "lcc")),
+    ("a.SPZ", b"x", "not an SPZ file"),
+    ("a.sog", b"x", "not a SOG file"),
+    ("my room.lcc", b"x", "splat-transform 'my room.lcc'"),
+    *((f"a.{name}", b"x", f"{name.upper()} format.*splat-transform") for name in ("ksplat", "lcc")),
     *((f"a.{name}", b"x", "training checkpoint.*export a .ply") for name in ("ckpt", "pt")),
     ("a.glb", b"x", "must be one of .ply, .splat"),
 ]
@@ -146,9 +147,9 @@ def test_the_cause_is_named_without_loading(saved, name, content, message):
 
 def test_bad_values_are_counted_and_named(saved):
     rows = GAUSSIAN, {**GAUSSIAN, "y": math.nan, "opacity": math.nan}, {**GAUSSIAN, "scale_2": 99}
-    with pytest.raises(FileFormatError, match="in 2 of its 3 splats, in y, opacity, scale_2; the first is splat 1"):
+    with pytest.raises(FileFormatError, match="2 of 3 splats .* positions, scales, opacities; the first is splat 1"):
         read_splats(saved(ply(*rows)))
-    with pytest.raises(FileFormatError, match="in 1 of its 2 splats, in x;"):
+    with pytest.raises(FileFormatError, match="1 of 2 splats have NaN or infinite positions;"):
         read_splats(saved(RECORD + struct.pack("<f", math.inf) + RECORD[4:], "a.splat"))
     with pytest.raises(FileFormatError, match="semantic_id has values that are not whole"):
         read_splats(saved(ply({**GAUSSIAN, "semantic_id": 0.5})))

@@ -1,12 +1,14 @@
 """From triangles to a `.navmesh` file, in the stages of Habitat's bake and to the same polygons."""
 
+import dataclasses
+
 import numpy as np
 
 from navarena_gym.core.errors import FileFormatError
 from navarena_gym.navmesh.baking.detail import build_detail
 from navarena_gym.navmesh.baking.diagnosis import checked_mesh, explain_no_floor, explain_too_large
 from navarena_gym.navmesh.baking.encoding import encode_navmesh
-from navarena_gym.navmesh.baking.floor import STRAIGHT, edge_distances, find_floor
+from navarena_gym.navmesh.baking.floor import MOST_CELLS, STRAIGHT, edge_distances, find_floor
 from navarena_gym.navmesh.baking.grid import Grid, LimitError, check_settings
 from navarena_gym.navmesh.baking.outlines import trace_outlines
 from navarena_gym.navmesh.baking.polygons import build_polygons
@@ -15,6 +17,8 @@ from navarena_gym.navmesh.baking.solids import rasterise
 from navarena_gym.navmesh.baking.triangulation import bridge_holes
 from navarena_gym.navmesh.baking.watershed import find_basins
 from navarena_gym.navmesh.settings import BakeSettings
+
+_WIDER_CELLS = (0.1, 0.15, 0.2)
 
 
 def bake_navmesh(vertices: np.ndarray, triangles: np.ndarray, settings: BakeSettings, name: str) -> bytes:
@@ -29,15 +33,45 @@ def bake_navmesh(vertices: np.ndarray, triangles: np.ndarray, settings: BakeSett
     Raises:
         FileFormatError: The mesh is too large, or has no floor for this body.
     """
-    check_settings(settings)
+    return _bake_first_that_fits(vertices, triangles, [settings], name)[0]
+
+
+def bake_at_any_width(
+    vertices: np.ndarray, triangles: np.ndarray, settings: BakeSettings, name: str
+) -> tuple[bytes, float]:
+    """Bake as `bake_navmesh` does, with the same arguments, but widen the cells if the mesh has too many of them.
+
+    Returns:
+        The content of the `.navmesh` file, and the `cell_size` that it was baked with.
+    """
+    choices = [settings]
+    for cell_size in (size for size in _WIDER_CELLS if size > settings.cell_size):
+        least, merged = (
+            side * settings.cell_size / cell_size for side in (settings.least_region, settings.merge_region)
+        )
+        choices.append(dataclasses.replace(settings, cell_size=cell_size, least_region=least, merge_region=merged))
+    return _bake_first_that_fits(vertices, triangles, choices, name)
+
+
+def _bake_first_that_fits(
+    vertices: np.ndarray, triangles: np.ndarray, choices: list[BakeSettings], name: str
+) -> tuple[bytes, float]:
+    check_settings(choices[0])
     vertices, triangles = checked_mesh(vertices, triangles, name)
-    try:
-        data = _bake(vertices, triangles, Grid.around(vertices, settings), settings)
-    except LimitError as excess:
-        raise FileFormatError(name, explain_too_large(vertices, str(excess))) from None
-    if data is None:
-        raise FileFormatError(name, explain_no_floor(vertices, triangles, settings))
-    return data
+    for settings in choices:
+        try:
+            grid = Grid.around(vertices, settings)
+            # Level ground fills every column, so finding that out by baking would only waste time and memory.
+            if settings not in (choices[0], choices[-1]) and grid.width * grid.depth > MOST_CELLS:
+                continue
+            data = _bake(vertices, triangles, grid, settings)
+        except LimitError as error:
+            excess = str(error)
+            continue
+        if data is None:
+            raise FileFormatError(name, explain_no_floor(vertices, triangles, settings))
+        return data, settings.cell_size
+    raise FileFormatError(name, explain_too_large(vertices, excess))
 
 
 def _bake(vertices: np.ndarray, triangles: np.ndarray, grid: Grid, settings: BakeSettings) -> bytes | None:

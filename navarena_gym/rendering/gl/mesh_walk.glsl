@@ -91,6 +91,19 @@ vec4 side_of(Corners start, Corners end) {
     return areas;
 }
 
+// `weights` are those of the triangle's three corners, and add up to 1.
+bool is_cut_out(int triangle, vec3 weights) {
+    int row = first_row(CUTOUTS) + triangle * (CUTOUT_WORDS / 4);
+    int start = integer_at(row, MASK_COLUMN);
+    int masks = first_row(MASKS);
+    vec2 uv = mat3x2(floats_at(row), floats_at(row + 1).xy) * weights;
+    ivec2 size = ivec2(integer_at(masks, start), integer_at(masks, start + 1));
+    uv = integer_at(masks, start + 2) != 0 ? fract(uv) : uv;
+    ivec2 texel = clamp(ivec2(clamp(uv, 0.0, 1.0) * vec2(size)), ivec2(0), max(size - 1, 0));
+    int bit = texel.y * size.x + texel.x;
+    return start != 0 && ((integer_at(masks, start + MASK_HEADER_WORDS + (bit >> 5)) >> (bit & 31)) & 1) == 0;
+}
+
 void test_triangles(Ray ray, int row, int first_triangle, inout Hit hit) {
     Corners a = corners_at(ray, row);
     Corners b = corners_at(ray, row + 6);
@@ -104,6 +117,16 @@ void test_triangles(Ray ray, int row, int first_triangle, inout Hit hit) {
     if (any(bvec4(inside))) {
         vec4 depths = (of_a * a.depth + of_b * b.depth + of_c * c.depth) / whole;
         depths = mix(vec4(FARTHEST), depths, bvec4(inside & uvec4(greaterThanEqual(depths, vec4(NEAR_PLANE)))));
+        if (section_bytes(CUTOUTS) > 0u) {
+            mat4x3 weights = transpose(mat3x4(of_a / whole, of_b / whole, of_c / whole));
+            bvec4 holes = bvec4(
+                depths.x < hit.depth && is_cut_out(first_triangle, weights[0]),
+                depths.y < hit.depth && is_cut_out(first_triangle + 1, weights[1]),
+                depths.z < hit.depth && is_cut_out(first_triangle + 2, weights[2]),
+                depths.w < hit.depth && is_cut_out(first_triangle + 3, weights[3])
+            );
+            depths = mix(depths, vec4(FARTHEST), holes);
+        }
         float nearest = least(depths);
         if (nearest < hit.depth) {
             hit = Hit(nearest, first_triangle + findLSB(bits_of(equal(depths, vec4(nearest)), bvec4(false))));

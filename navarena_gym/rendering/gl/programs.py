@@ -26,7 +26,12 @@ class SceneKind(NamedTuple):
 
 
 MESHES = SceneKind(
-    "prepare_mesh", ("mesh_walk", "mesh_color", "mesh"), (camera, layout, mipmaps), 7, layout.TEXELS, layout.PACKETS
+    "prepare_mesh",
+    ("mesh_walk", "mesh_color", "mesh"),
+    (camera, layout, mipmaps),
+    layout.SECTION_COUNT,
+    layout.TEXELS,
+    layout.PACKETS,
 )
 SPLATS = SceneKind(
     "prepare_splats",

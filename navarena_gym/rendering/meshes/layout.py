@@ -12,7 +12,7 @@ from navarena_gym.kernels.memory import Pointer, pointer_to
 from navarena_gym.kernels.packed import open_section
 from navarena_gym.kernels.simd import LANES
 
-NODES, PACKETS, SURFACES, COLORS, LABELS, LEVELS, TEXELS = range(7)
+NODES, PACKETS, SURFACES, COLORS, LABELS, LEVELS, CUTOUTS, MASKS, TEXELS = range(SECTION_COUNT := 9)
 
 # A node has eight children: the centres (x, y, z) and half sizes of their boxes, then a link to each.
 NODE_HALF_SIZES, NODE_LINKS, NODE_WORDS = 3 * LANES, 6 * LANES, 7 * LANES
@@ -31,6 +31,10 @@ UV_COLUMNS = (9, 12, 14), (10, 13, 15)
 TEXTURE_COLUMN = 11
 # A triangle's colours are one word for each corner, and a spare.
 COLOR_WORDS = 4
+# A cut-out is the u and v of a triangle's three corners, where its mask starts (0 if it is whole), and a spare.
+CUTOUT_WORDS, MASK_COLUMN = 8, 6
+# A mask is its width, its height and whether it repeats, and then a bit for each texel, row by row.
+MASK_HEADER_WORDS = 3
 
 
 class Scene(NamedTuple):
@@ -42,9 +46,13 @@ class Scene(NamedTuple):
     labels: Pointer
     levels: Pointer
     texels: Pointer
+    cutouts: Pointer
+    mask_starts: Pointer  # The cut-outs again, read as integers.
+    masks: Pointer
     has_surfaces: bool
     has_colors: bool
     has_labels: bool
+    has_cutouts: bool
 
 
 @inlined
@@ -52,6 +60,7 @@ def open_scene(address: int) -> Scene:
     surfaces = open_section(address, SURFACES, np.float32)
     colors = open_section(address, COLORS, np.int32)
     labels = open_section(address, LABELS, np.int32)
+    cutouts = open_section(address, CUTOUTS, np.float32)
     return Scene(
         pointer_to(open_section(address, NODES, np.float32)),
         pointer_to(open_section(address, NODES, np.int32)),
@@ -61,7 +70,11 @@ def open_scene(address: int) -> Scene:
         pointer_to(labels),
         pointer_to(open_section(address, LEVELS, np.int32)),
         pointer_to(open_section(address, TEXELS, np.uint8)),
+        pointer_to(cutouts),
+        pointer_to(open_section(address, CUTOUTS, np.int32)),
+        pointer_to(open_section(address, MASKS, np.int32)),
         surfaces.size > 0,
         colors.size > 0,
         labels.size > 0,
+        cutouts.size > 0,
     )

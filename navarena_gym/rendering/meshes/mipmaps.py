@@ -76,6 +76,9 @@ def _decode(texture: Texture) -> np.ndarray:
     pixels, expected = np.ascontiguousarray(texture.pixels()), (texture.height, texture.width, TEXEL_BYTES)
     if pixels.shape != expected or pixels.dtype != np.uint8:
         raise ValueError(f"a texture's pixels must be uint8 of shape {expected}, not {pixels.dtype} of {pixels.shape}")
+    # What is cut out is often black, which filtering would mix into the edges.
+    if texture.mask and (opaque := texture.mask()).shape == expected[:2] and opaque.any():
+        return np.where(opaque[..., None], pixels, pixels[opaque].mean(axis=0).astype(np.uint8))
     return pixels
 
 

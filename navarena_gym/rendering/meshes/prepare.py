@@ -16,11 +16,12 @@ from navarena_gym.scenes.meshes.mesh import Filter, Mesh, Texture
 _WHITE = Texture(1, 1, lambda: np.full((1, 1, 3), 255, np.uint8))
 
 
-def prepare_mesh(mesh: Mesh) -> PackedArrays:
+def prepare_mesh(mesh: Mesh, colored: bool = True) -> PackedArrays:
     """Build the tree and the mipmaps that drawing a mesh needs.
 
     Args:
         mesh: The mesh. Its textures are decoded here, and triangles without area are dropped.
+        colored: Whether colour will be drawn. Otherwise only the cut-outs of its textures are kept.
 
     Returns:
         One buffer that holds no pointers, so it can be stored and mapped at any address.
@@ -29,7 +30,7 @@ def prepare_mesh(mesh: Mesh) -> PackedArrays:
         ValueError: An array has the wrong shape or type, an index is out of range, or a vertex is not finite.
     """
     _check_mesh(mesh)
-    textured = mesh.uvs is not None and mesh.texture_ids is not None and len(mesh.textures) > 0
+    textured = colored and mesh.uvs is not None and mesh.texture_ids is not None and len(mesh.textures) > 0
     textures = [_WHITE, *(mesh.textures if textured else ())]
     levels, texel_bytes = plan_levels(textures)
     with np.errstate(over="ignore", invalid="ignore"):  # Drawing copes with the infinities of absurd coordinates.
@@ -63,9 +64,27 @@ def _triangle_sections(mesh: Mesh, textured: bool) -> dict[int, np.ndarray]:
         for channel in range(3):
             words[:, channel] = mesh.colors[:, channel]
         sections[layout.COLORS] = words.view(np.int32).take(vertex_ids.take([0, 1, 2, 2], axis=1))
+    if mesh.uvs is not None and mesh.texture_ids is not None:
+        mask_starts, masks = _packed_masks(mesh.textures)
+        if mask_starts.any():
+            cutouts = np.zeros((len(triangles), layout.CUTOUT_WORDS), np.float32)
+            cutouts[:, : layout.MASK_COLUMN] = mesh.uvs.take(vertex_ids, axis=0).reshape(-1, layout.MASK_COLUMN)
+            cutouts.view(np.int32)[:, layout.MASK_COLUMN] = mask_starts[mesh.texture_ids[triangles]]
+            sections |= {layout.CUTOUTS: cutouts, layout.MASKS: masks}
     if mesh.semantic_ids is not None:
         sections[layout.LABELS] = mesh.semantic_ids[triangles].astype(np.int32)
     return sections
+
+
+def _packed_masks(textures: Sequence[Texture]) -> tuple[np.ndarray, np.ndarray]:
+    """Where each texture's mask starts, with a last 0 for the texture id -1, and the words of all the masks."""
+    starts, words = np.zeros(len(textures) + 1, np.int32), [np.zeros(1, np.int32)]
+    for number, texture in enumerate(textures):
+        if texture.mask and not (opaque := texture.mask()).all():
+            bits = np.packbits(np.append(opaque, np.zeros(-opaque.size % 32, bool)), bitorder="little")
+            starts[number] = sum(map(len, words))
+            words += [np.array([*opaque.shape[::-1], texture.repeats], np.int32), bits.view(np.int32)]
+    return starts, np.concatenate(words)
 
 
 def _has_area(corners: np.ndarray) -> np.ndarray:

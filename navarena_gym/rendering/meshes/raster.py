@@ -6,7 +6,7 @@ That holds for triangles that reach behind the eye too, so nothing is clipped.
 
 import numpy as np
 
-from navarena_gym.kernels.decorators import as_index, inlined
+from navarena_gym.kernels.decorators import as_index, inlined, subroutine
 from navarena_gym.kernels.memory import Pointer, advance, load, overwrite, prefetch, scratch, store
 from navarena_gym.kernels.simd import (
     LANES,
@@ -24,7 +24,14 @@ from navarena_gym.kernels.simd import (
     true_lanes,
 )
 from navarena_gym.rendering.camera import NEAR_PLANE
-from navarena_gym.rendering.meshes.layout import PACKET_WORDS, SURFACE_WORDS, Scene
+from navarena_gym.rendering.meshes.layout import (
+    CUTOUT_WORDS,
+    MASK_COLUMN,
+    MASK_HEADER_WORDS,
+    PACKET_WORDS,
+    SURFACE_WORDS,
+    Scene,
+)
 from navarena_gym.rendering.meshes.tile import PITCH, TILE_SIDE, Bounds, Projection, Tile, pixel_span, to_tile_space
 from navarena_gym.rendering.meshes.vectors import Vector, cross, dot, load_vector, store_vector, subtract
 
@@ -63,9 +70,15 @@ def draw_packet(tile: Tile, projection: Projection, scene: Scene, packet: int) -
     while waiting:
         index = first_lane(waiting)
         waiting &= waiting - 1
-        _fill(tile, advance(planes, index), advance(areas, index), packet * LANES + index)
+        triangle = packet * LANES + index
+        if scene.has_cutouts and scene.mask_starts[triangle * CUTOUT_WORDS + MASK_COLUMN]:
+            mask = advance(scene.masks, scene.mask_starts[triangle * CUTOUT_WORDS + MASK_COLUMN])
+            uvs = advance(scene.cutouts, triangle * CUTOUT_WORDS)
+            _fill_cutout(tile, advance(planes, index), advance(areas, index), triangle, uvs, mask)
+        else:
+            _fill(tile, advance(planes, index), advance(areas, index), triangle)
         if tile.keeps_triangles:
-            prefetch(scene.surfaces, (packet * LANES + index) * SURFACE_WORDS)
+            prefetch(scene.surfaces, triangle * SURFACE_WORDS)
 
 
 @inlined
@@ -167,6 +180,36 @@ def _fill(tile: Tile, planes: Pointer, area: Pointer, triangle: int) -> None:
         columns, top, remaining = columns + LANES, top + LANES, remaining - LANES
         if remaining <= 0:
             return
+
+
+@subroutine
+def _fill_cutout(tile: Tile, planes: Pointer, area: Pointer, triangle: int, uvs: Pointer, mask: Pointer) -> None:
+    """Draw a triangle that has holes, a pixel at a time. Each edge's plane weighs the corner opposite to it."""
+    for row in range(area[_ROWS]):
+        for column in range(area[_COLUMNS]):
+            of_c, of_a = _at_pixel(planes, _FIRST_EDGE, column, row), _at_pixel(planes, _SECOND_EDGE, column, row)
+            of_b, pixel = _at_pixel(planes, _THIRD_EDGE, column, row), area[_FIRST_PIXEL] + row * PITCH + column
+            inverse_depth, whole = _at_pixel(planes, _INVERSE_DEPTH, column, row), of_a + of_b + of_c
+            if min(of_a, of_b, of_c) >= 0 and tile.inverse_depth[pixel] < inverse_depth <= planes[_MAX_INVERSE_DEPTH]:
+                across = _texel((of_a * uvs[0] + of_b * uvs[2] + of_c * uvs[4]) / whole, mask[0], mask[2])
+                bit = (
+                    _texel((of_a * uvs[1] + of_b * uvs[3] + of_c * uvs[5]) / whole, mask[1], mask[2]) * mask[0] + across
+                )
+                if mask[MASK_HEADER_WORDS + (bit >> 5)] >> (bit & 31) & 1:
+                    tile.inverse_depth[pixel] = inverse_depth
+                    if tile.keeps_triangles:
+                        tile.triangles[pixel] = triangle
+
+
+@inlined
+def _at_pixel(planes: Pointer, plane: int, column: int, row: int) -> float:
+    return np.float32(column) * planes[plane] + np.float32(row) * planes[plane + LANES] + planes[plane + 2 * LANES]
+
+
+@inlined
+def _texel(coordinate: float, size: int, repeats: int) -> int:
+    within = coordinate - np.floor(coordinate) if repeats else coordinate
+    return min(int(min(within, 1.0) * size), size - 1) if within > 0 else 0  # NaN gives 0 too.
 
 
 @inlined

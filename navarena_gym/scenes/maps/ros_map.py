@@ -16,6 +16,7 @@ from navarena_gym.storage.files import atomic_write
 from navarena_gym.storage.settings_files import Convert, Number, Range, Settings, read_settings
 
 MAP_SUFFIXES = (".yaml", ".yml")
+_UNKNOWN_GREY, _GREY_TOLERANCE = 205, 20  # An editor or JPEG may have blurred it.
 _THRESHOLDS = {"occupied_thresh": 0.65, "free_thresh": 0.25}
 
 
@@ -46,6 +47,8 @@ def read_ros_map(path: Path, mask: Path | None = None) -> OccupancyMap:
     lightness, opaque = _read_picture(map_picture(path))
     darkness = lightness if settings.negate else 1 - lightness
     free = opaque & ((lightness * 255 / 100 if settings.mode == "raw" else darkness) < settings.free_thresh)
+    if settings.mode != "raw" and not settings.negate:
+        free &= ~_saved_as_unknown(lightness, free)
     if mask:
         valid = _read_picture(mask)[0] > 0
         if valid.shape != free.shape:
@@ -53,6 +56,12 @@ def read_ros_map(path: Path, mask: Path | None = None) -> OccupancyMap:
         free &= valid
     x, y, yaw = settings.origin
     return OccupancyMap(free[::-1], settings.resolution, (x, y, yaw))
+
+
+def _saved_as_unknown(lightness: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """ROS 2 saves unknown cells in a grey that its own `free_thresh` of 0.25 then loads as free."""
+    is_grey = lightness * 255 < _UNKNOWN_GREY + _GREY_TOLERANCE
+    return is_grey if (free & ~is_grey).any() and (np.rint(lightness * 255) == _UNKNOWN_GREY).any() else np.False_
 
 
 def write_ros_map(grid: OccupancyMap, path: Path, negate: bool = False) -> None:

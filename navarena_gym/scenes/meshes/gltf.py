@@ -11,17 +11,16 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from navarena_gym.scenes.meshes.gltf_compression import DRACO, MESHOPT
 from navarena_gym.scenes.meshes.gltf_data import CLAMP, MIRROR, REPEAT, SEMANTIC_ATTRIBUTE, GltfData, Json, unit_range
 from navarena_gym.scenes.meshes.gltf_nodes import mesh_placements
 from navarena_gym.scenes.meshes.mesh import Texture
 from navarena_gym.scenes.meshes.parts import Part, check_indices, check_size, placed
 from navarena_gym.scenes.meshes.samplers import filters_of
-from navarena_gym.scenes.meshes.textures import mirrored, open_texture
+from navarena_gym.scenes.meshes.textures import cut_out, mirrored, open_texture, read_mask
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
-_DRACO = "KHR_draco_mesh_compression"
-_COMPRESSIONS = {_DRACO: "Draco", "EXT_meshopt_compression": "meshopt", "KHR_meshopt_compression": "meshopt"}
-_GEOMETRY_EXTENSIONS = ("KHR_mesh_quantization", "EXT_mesh_gpu_instancing")
+_GEOMETRY_EXTENSIONS = ("KHR_mesh_quantization", "EXT_mesh_gpu_instancing", DRACO, *MESHOPT)
 _APPEARANCE_WORDS = ("material", "texture", "light", "technique")
 
 
@@ -45,21 +44,16 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
         sum(_count_triangles(data, primitive) * len(transforms) for primitive, transforms in drawn),
         sum(data.count(primitive["attributes"]["POSITION"]) * len(transforms) for primitive, transforms in drawn),
     )
-    materials = _MaterialReader(data)
+    materials = _MaterialReader(data, colored)
     parts: list[Part] = []
     for primitive, transforms in drawn:
         part = _read_geometry(data, primitive)
         if len(part.triangles):
-            parts.extend(placed(materials.apply(part, primitive) if colored else part, transforms))
+            parts.extend(placed(materials.apply(part, primitive), transforms))
     return parts
 
 
 def _check_extension(name: str) -> None:
-    if name in _COMPRESSIONS:
-        raise ValueError(
-            f"its geometry is {_COMPRESSIONS[name]}-compressed, which is not read. Write a plain copy with "
-            "`npx @gltf-transform/cli copy in.glb out.glb`, or export it again without compression"
-        )
     if name not in _GEOMETRY_EXTENSIONS and not any(word in name for word in _APPEARANCE_WORDS):
         raise ValueError(f"it requires the glTF extension {name}, which is not read: export it again without")
 
@@ -86,8 +80,6 @@ def _attribute(data: GltfData, primitive: Json, name: str, *widths: int) -> np.n
 
 def _read_geometry(data: GltfData, primitive: Json) -> Part:
     positions = primitive["attributes"]["POSITION"]
-    if _DRACO in primitive.get("extensions", {}) and "bufferView" not in data.entry("accessors", positions):
-        _check_extension(_DRACO)
     vertices = data.array(positions, 3)
     corners = data.array(primitive["indices"], 1)[:, 0] if "indices" in primitive else np.arange(len(vertices))
     if corners.dtype.kind == "f":
@@ -115,20 +107,25 @@ def _triangulate(corners: np.ndarray, mode: int) -> np.ndarray:
 
 
 class _MaterialReader:
-    """Gives parts their colours, opening each image once however many materials use it."""
+    """Gives parts their colours and cut-outs, opening each image once however many materials use it."""
 
-    def __init__(self, data: GltfData) -> None:
-        self._data = data
-        self._images: dict[tuple[int, bool, bool], Texture] = {}
+    def __init__(self, data: GltfData, colored: bool) -> None:
+        self._data, self._colored = data, colored
+        self._images: dict[tuple[int, float | None, bool, bool], Texture] = {}
 
     def apply(self, part: Part, primitive: Json) -> Part:
-        factor, texture_use = _base_color(_material(self._data, primitive))
-        red, green, blue = map(float, factor[:3])
-        colors = _attribute(self._data, primitive, "COLOR_0", 3, 4)
-        part = replace(
-            part, base_color=(red, green, blue), colors=None if colors is None else unit_range(colors[:, :3])
-        )
-        if texture_use is None:
+        material = _material(self._data, primitive)
+        factor, texture_use, glows = _base_color(material)
+        cutoff = _alpha_cutoff(material, factor)
+        if self._colored:
+            colors = _attribute(self._data, primitive, "COLOR_0", 3, 4)
+            part = replace(
+                part,
+                base_color=tuple(float(factor[channel]) for channel in range(3)),
+                colors=None if colors is None else unit_range(colors[:, :3]),
+                unlit=glows or "KHR_materials_unlit" in material.get("extensions", {}),
+            )
+        if texture_use is None or (cutoff is None and not self._colored):
             return part
         transform = texture_use.get("extensions", {}).get("KHR_texture_transform", {})
         name = f"TEXCOORD_{transform.get('texCoord', texture_use.get('texCoord', 0))}"
@@ -136,32 +133,43 @@ class _MaterialReader:
         if uvs is None:
             raise ValueError(f"a mesh with the textured material {primitive['material']} has no {name}")
         texture = self._data.entry("textures", texture_use["index"])
-        return self._wrap(part, texture, _transform_uvs(uvs, transform) if transform else uvs)
+        return self._wrap(part, texture, _transform_uvs(uvs, transform) if transform else uvs, cutoff)
 
-    def _wrap(self, part: Part, texture: Json, uvs: np.ndarray) -> Part:
+    def _wrap(self, part: Part, texture: Json, uvs: np.ndarray, cutoff: float | None) -> Part:
         """Express a sampler's two wrap modes with the single choice that a Texture has."""
         sampler = self._data.entry("samplers", texture["sampler"]) if "sampler" in texture else {}
         modes = np.array([sampler.get("wrapS", REPEAT), sampler.get("wrapT", REPEAT)])
         clamped, mirrors = modes == CLAMP, modes == MIRROR
         uvs = uvs / (1 + mirrors).astype(np.float32)
         repeats = not clamped.any() or bool((np.abs(uvs[:, ~clamped] - 0.5) > 0.5).any())
-        image = self._image(_image_index(texture), *mirrors.tolist())
+        image = self._image(_image_index(texture), cutoff, *mirrors.tolist())
         if repeats and clamped.any():
-            half_texel = 0.5 / np.array([image.width, image.height])
+            half_texel = 0.5 / np.array([image.width, image.height]) if self._colored else 1e-4
             uvs = np.where(clamped, uvs.clip(half_texel, 1 - half_texel), uvs)
         return replace(part, texture=replace(image, repeats=repeats, filters=filters_of(sampler)), uvs=uvs)
 
-    def _image(self, index: int, mirror_across: bool, mirror_down: bool) -> Texture:
-        key = (index, mirror_across, mirror_down)
+    def _image(self, index: int, cutoff: float | None, mirror_across: bool, mirror_down: bool) -> Texture:
+        key, data = (index, cutoff, mirror_across, mirror_down), self._data
         if key not in self._images:
-            uri = self._data.entry("images", index).get("uri", "data:")
+            uri = data.entry("images", index).get("uri", "data:")
             name = str(index) if uri.startswith("data:") else unquote(uri)
-            image = open_texture(self._data.path, name, self._data.image(index))
+            image = open_texture(data.path, name, data.image(index)) if self._colored else None
+            if cutoff is not None:
+                image = cut_out(image, lambda: read_mask(data.path, name, data.image(index), cutoff))
+            assert image
             self._images[key] = mirrored(image, mirror_across, mirror_down) if mirror_across or mirror_down else image
         return self._images[key]
 
 
-def _base_color(material: Json) -> tuple[list[float], Json | None]:
+def _alpha_cutoff(material: Json, factor: list[float]) -> float | None:
+    """The least alpha of a texel that is drawn. Nothing is blended, so what would be is cut at a half."""
+    mode = material.get("alphaMode", "OPAQUE")
+    if mode == "MASK":
+        return material.get("alphaCutoff", 0.5) / max(factor[3] if len(factor) > 3 else 1, 1e-6)
+    return 0.5 if mode == "BLEND" else None
+
+
+def _base_color(material: Json) -> tuple[list[float], Json | None, bool]:
     metallic = material.get("pbrMetallicRoughness", {})
     factor, texture_use = metallic.get("baseColorFactor", [1, 1, 1]), metallic.get("baseColorTexture")
     glossy = material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness")
@@ -169,8 +177,8 @@ def _base_color(material: Json) -> tuple[list[float], Json | None]:
         factor, texture_use = glossy.get("diffuseFactor", [1, 1, 1]), glossy.get("diffuseTexture")
     # Some exporters make a scan unlit by having it glow.
     if texture_use is None and "emissiveTexture" in material and any(material.get("emissiveFactor", ())):
-        return material["emissiveFactor"], material["emissiveTexture"]
-    return factor, texture_use
+        return material["emissiveFactor"], material["emissiveTexture"], True
+    return factor, texture_use, False
 
 
 def _image_index(texture: Json) -> int:

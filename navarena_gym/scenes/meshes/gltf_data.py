@@ -1,6 +1,7 @@
 """The storage layer of glTF 2.0: the GLB container, buffers, views and accessors."""
 
 import base64
+import functools
 import json
 import struct
 from pathlib import Path
@@ -9,6 +10,7 @@ from urllib.parse import unquote, unquote_to_bytes
 
 import numpy as np
 
+from navarena_gym.scenes.meshes.gltf_compression import DRACO, MESHOPT, unpack_draco, unpack_meshopt
 from navarena_gym.scenes.meshes.parts import check_indices, check_size
 from navarena_gym.scenes.meshes.sources import Span, find_side_file
 
@@ -39,6 +41,8 @@ class GltfData:
         if not str(version).startswith("2"):
             raise ValueError(f"not a glTF 2 file: its asset version is {version!r}")
         self._buffers: dict[int, Span] = {}
+        self._unpacked_views: dict[int, Span] = {}
+        self._unpacked_draco: tuple[int, dict[str, np.ndarray]] | None = None
 
     def side_file_names(self) -> list[str]:
         uris = [entry.get("uri") for kind in ("buffers", "images") for entry in self.json.get(kind, [])]
@@ -67,7 +71,9 @@ class GltfData:
         dtype, width = np.dtype(COMPONENT_TYPES[accessor["componentType"]]), WIDTHS[accessor["type"]]
         if width not in widths:
             raise ValueError(f"accessor {index} is a {accessor['type']}, which does not fit its use")
-        if "bufferView" in accessor:
+        if "bufferView" not in accessor and index in self._draco_accessors:
+            values = self._from_draco(*self._draco_accessors[index], width, dtype)
+        elif "bufferView" in accessor:
             values = self._rows(accessor, count, width, dtype)
         elif count <= self._stored_bytes(accessor):
             values = np.zeros((count, width), dtype)
@@ -80,6 +86,25 @@ class GltfData:
             values = values.copy()
             values[rows] = self._rows(sparse["values"], sparse["count"], width, dtype)
         return unit_range(values) if accessor.get("normalized") else values
+
+    @functools.cached_property
+    def _draco_accessors(self) -> dict[int, tuple[Json, str]]:
+        """For each accessor whose values are in a primitive's Draco data: that extension, and their name in it."""
+        found = {}
+        for primitive in (one for mesh in self.json.get("meshes", []) for one in mesh.get("primitives", [])):
+            if draco := primitive.get("extensions", {}).get(DRACO):
+                accessors = {name: primitive["attributes"].get(name) for name in draco["attributes"]}
+                accessors["indices"] = primitive.get("indices")
+                found |= {accessor: (draco, name) for name, accessor in accessors.items()}
+        return found
+
+    def _from_draco(self, draco: Json, name: str, width: int, dtype: np.dtype) -> np.ndarray:
+        """Encoders often state the counts from before they merged vertices, so the data's own are believed."""
+        view = draco["bufferView"]
+        if not self._unpacked_draco or self._unpacked_draco[0] != view:
+            self._unpacked_draco = view, unpack_draco(self.path, self._view(view).read(), draco["attributes"])
+        values = self._unpacked_draco[1][name]
+        return values.reshape(-1, width).astype(np.uint32 if name == "indices" else dtype)
 
     def _stored_bytes(self, accessor: Json) -> int:
         """What has been opened so far. An accessor of zeros takes no room, but no real one has more rows than this."""
@@ -98,7 +123,16 @@ class GltfData:
 
     def _view(self, index: int) -> Span:
         view = self.entry("bufferViews", index)
-        return self._buffer(view["buffer"]).part(view.get("byteOffset", 0), view["byteLength"], f"buffer view {index}")
+        packed = next((view["extensions"][name] for name in MESHOPT if name in view.get("extensions", {})), None)
+        if index in self._unpacked_views:
+            return self._unpacked_views[index]
+        place = packed or view
+        span = self._buffer(place["buffer"]).part(
+            place.get("byteOffset", 0), place["byteLength"], f"buffer view {index}"
+        )
+        if packed:
+            span = self._unpacked_views[index] = Span.whole(unpack_meshopt(self.path, span.read(), packed))
+        return span
 
     def _buffer(self, index: int) -> Span:
         if index not in self._buffers:

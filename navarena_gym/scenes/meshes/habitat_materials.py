@@ -10,7 +10,7 @@ _WHITE = (1.0, 1.0, 1.0)
 
 
 def with_habitat_material(part: Part, tints_textures: bool) -> Part:
-    """Return a part as Habitat draws a scan: unlit, and with its back faces culled whatever its material says.
+    """Return a part as Habitat draws a scan: unlit, whole, and with its back faces culled whatever its material says.
 
     Args:
         part: The part as the file states it.
@@ -19,6 +19,7 @@ def with_habitat_material(part: Part, tints_textures: bool) -> Part:
     """
     part = replace(part, double_sided=False)
     if part.texture is not None:
+        part = replace(part, texture=part.texture.whole)
         return part if tints_textures else replace(part, base_color=_WHITE, colors=None)
     if part.colors is None:  # White vertex colours keep `join_parts` from lighting it.
         return replace(part, colors=np.broadcast_to(np.float32(1), (len(part.vertices), 3)))

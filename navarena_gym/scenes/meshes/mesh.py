@@ -1,7 +1,7 @@
 """Triangles with their colours and labels, in the world's frame."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ class Texture:
         pixels: Returns the picture as a (height, width, 3) `uint8` array, top row first.
         repeats: Whether coordinates beyond 0..1 repeat the picture. Otherwise they take the colour of its edge.
         filters: How the picture is sampled.
+        mask: Returns a 2D array, of any size, that is false where the surface is cut out. With None it is whole.
     """
 
     height: int
@@ -43,6 +44,12 @@ class Texture:
     pixels: Callable[[], np.ndarray]
     repeats: bool = True
     filters: Filters = TRILINEAR
+    mask: Callable[[], np.ndarray] | None = None
+
+    @property
+    def whole(self) -> "Texture":
+        """The same picture with nothing cut out."""
+        return replace(self, mask=None)
 
 
 @dataclass(frozen=True)

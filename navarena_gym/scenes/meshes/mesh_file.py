@@ -14,7 +14,7 @@ from navarena_gym.scenes.meshes.gltf_data import GltfData
 from navarena_gym.scenes.meshes.gltf_nodes import nested_bounds
 from navarena_gym.scenes.meshes.habitat_materials import with_habitat_material
 from navarena_gym.scenes.meshes.mesh import Mesh
-from navarena_gym.scenes.meshes.parts import Part, join_parts
+from navarena_gym.scenes.meshes.parts import Part, as_displayed, is_modelled, join_parts
 from navarena_gym.scenes.meshes.sources import find_side_file, is_our_own
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import file_digest
@@ -38,6 +38,8 @@ class MeshFile:
             follows habitat-sim 0.3.3, which culls back faces even of a `doubleSided` material and lights nothing.
             `"habitat-0.1"` follows 0.1.7, which also ignores the base colour and vertex colours under a texture.
             A file from `write_glb` looks the same under all three.
+        lit: Whether a model's textures and vertex colours are shaded by a fixed light too. Those of a scan, and
+            materials that the file marks as unlit, never are.
 
     Raises:
         SettingError: `up_axis` or `materials` is unknown, or `scale` is not a positive number.
@@ -47,6 +49,7 @@ class MeshFile:
     up_axis: str = "z"
     scale: float = 1.0
     materials: str = "gltf"
+    lit: bool = False
 
     def __post_init__(self) -> None:
         check_choice("up_axis", self.up_axis, ("y", "z"))
@@ -59,7 +62,7 @@ class MeshFile:
         with while_reading(self.path):
             names = self._reader().side_file_names(self.path)
             contents = [file_digest(self.path), *map(self._side_file_digest, names)]
-        settings = [self.up_axis, repr(float(self.scale)), self.materials]
+        settings = [self.up_axis, repr(float(self.scale)), self.materials, *["lit"] * self.lit]
         return hashlib.sha256(" ".join(contents + settings).encode()).hexdigest()
 
     def check_header(self) -> None:
@@ -71,8 +74,8 @@ class MeshFile:
         """Read the mesh, in the world's frame.
 
         Args:
-            colored: Whether to read colours and textures. Without them no image is opened or required, and the
-                triangles are the same and in the same order.
+            colored: Whether to read colours and textures. Without them no image is opened but for its cut-outs, and
+                the triangles are the same and in the same order.
 
         Raises:
             DataNotFoundError: The file, or one that it names, is missing.
@@ -80,7 +83,11 @@ class MeshFile:
         """
         # What overflows is refused or clipped when the parts are joined, so NumPy need not warn of it.
         with while_reading(self.path), np.errstate(over="ignore", invalid="ignore"):
-            return join_parts(self.parts(colored), self.up_axis, self.scale, colored)
+            parts = self.parts(colored)
+            lit = colored and self.lit and not is_our_own(self.path) and is_modelled(parts)
+            if lit and self.path.suffix.lower() in (".glb", ".gltf"):
+                parts = list(map(as_displayed, parts))
+            return join_parts(parts, self.up_axis, self.scale, colored, lit)
 
     def parts(self, colored: bool) -> list[Part]:
         """Read the mesh as a part for each material, in the file's own frame and unit. `load` explains `colored`."""

@@ -1,11 +1,12 @@
 """Reads Wavefront OBJ files.
 
 Not through trimesh, which counts negative indices from the end of the file, reads only the first material library,
-and carries on without a library or texture that it cannot open.
+and carries on without a texture that it cannot open.
 """
 
 import contextlib
 import functools
+import warnings
 from array import array
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,12 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
-from navarena_gym.core.errors import NavArenaError
+from navarena_gym.core.errors import DataNotFoundError, NavArenaError
 from navarena_gym.scenes.meshes.mesh import Texture
 from navarena_gym.scenes.meshes.obj_materials import Material, library_names, read_library, statements
 from navarena_gym.scenes.meshes.parts import Part, check_size, group_rows
 from navarena_gym.scenes.meshes.polygons import triangulate
-from navarena_gym.scenes.meshes.textures import open_side_texture
+from navarena_gym.scenes.meshes.sources import Span, find_side_file
+from navarena_gym.scenes.meshes.textures import cut_out, open_side_texture, read_mask
 
 # What exporters write after `usemtl` for faces that have no material.
 _NO_MATERIAL = ("", "none", "(null)", "default")
@@ -30,7 +32,8 @@ def side_file_names(path: Path) -> list[str]:
     images = []
     for library in libraries:
         with contextlib.suppress(NavArenaError, OSError):
-            images += [material.image for material in read_library(path, library).values() if material.image]
+            materials = read_library(path, library).values()
+            images += [name for material in materials for name in (material.image, material.mask) if name]
     return libraries + images
 
 
@@ -42,16 +45,16 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
     triangles, faces = triangulate(vertices, corner_vertices, np.asarray(content.face_sizes))
     has_uvs = (corner_uvs[triangles] >= 0).all(axis=1)
     names = list(content.material_ids)
-    materials = _read_materials(path, names) if colored else []
-    if not has_uvs.any() and any(material.image for material in materials):
+    materials = _read_materials(path, names) if colored else _cutout_materials(path, names)
+    if colored and not has_uvs.any() and any(material.image for material in materials):
         raise ValueError("its materials have textures, but no face has texture coordinates")
     uvs = np.asarray(content.uvs).reshape(-1, 2)
     colors = content.vertex_colors() if colored else None
-    open_image = functools.cache(functools.partial(open_side_texture, path))
+    open_image = functools.cache(functools.partial(_open_image, path, colored))
 
     parts = []
     for group, rows in group_rows(2 * np.asarray(content.face_materials)[faces] + has_uvs):
-        material = materials[group // 2] if colored else Material()
+        material = materials[group // 2]
         textured = material.image is not None and has_uvs[rows[0]]
         corners = triangles[rows].ravel()
         keys = corner_vertices[corners] * len(uvs) + corner_uvs[corners] if textured else corner_vertices[corners]
@@ -70,15 +73,38 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
 
 def _textured(part: Part, material: Material, uvs: np.ndarray, open_image: Callable[..., Texture]) -> Part:
     from_bottom = uvs * material.uv_scale + material.uv_offset
-    texture = replace(open_image(material.image), repeats=material.repeats)
+    texture = replace(open_image(material.image, material.mask), repeats=material.repeats)
     return replace(part, texture=texture, uvs=from_bottom * (1, -1) + (0, 1))
 
 
-def _read_materials(path: Path, names: list[str]) -> list[Material]:
+def _open_image(path: Path, colored: bool, image: str, mask: str | None) -> Texture:
+    if not mask:
+        return open_side_texture(path, image)
+
+    def opaque() -> np.ndarray:  # A picture that also gives the colours can only mean its alpha.
+        return read_mask(path, mask, Span.whole(find_side_file(path, mask)), 0.5, else_grey=mask != image)
+
+    return cut_out(open_side_texture(path, image) if colored else None, opaque)
+
+
+def _cutout_materials(path: Path, names: list[str]) -> list[Material]:
+    """A shape needs no library, so one that cannot be read only costs its cut-outs."""
+    with contextlib.suppress(NavArenaError, ValueError):
+        return [material if material.mask else Material() for material in _read_materials(path, names, warn=False)]
+    return [Material()] * len(names)
+
+
+def _read_materials(path: Path, names: list[str], warn: bool = True) -> list[Material]:
     named = [name for name in names if name.lower() not in _NO_MATERIAL]
-    libraries = library_names(path)
-    known = {name: material for library in libraries for name, material in read_library(path, library).items()}
-    if libraries and (unknown := [name for name in named if name not in known]):
+    libraries, known, is_complete = library_names(path), {}, True
+    for library in libraries:
+        try:
+            known |= read_library(path, library)
+        except DataNotFoundError as error:
+            is_complete = False
+            if warn:
+                warnings.warn(f"{error}. Its surfaces are drawn without their textures.", stacklevel=1)
+    if libraries and is_complete and (unknown := [name for name in named if name not in known]):
         raise ValueError(f"the material {unknown[0]!r} is not in {' or '.join(libraries)}")
     if names == [""] and len(known) == 1:  # Some scanners name their only material nowhere but in the library.
         return list(known.values())

@@ -20,11 +20,14 @@ _MAP_OPTION = re.compile(
 
 @dataclass
 class Material:
+    """What a `newmtl` statement and those after it say."""
+
     color: tuple[float, ...] = (1.0, 1.0, 1.0)
     image: str | None = None  # Relative to the OBJ file.
     uv_scale: tuple[float, ...] = (1.0, 1.0)
     uv_offset: tuple[float, ...] = (0.0, 0.0)
     repeats: bool = True
+    mask: str | None = None  # The picture that says where it is cut out.
 
 
 def statements(path: Path) -> Iterator[tuple[int, str, str]]:
@@ -58,6 +61,7 @@ def library_names(scene: Path) -> list[str]:
 
 
 def read_library(scene: Path, name: str) -> dict[str, Material]:
+    """Return the materials of the library that the file `scene` calls `name`."""
     materials: dict[str, Material] = {}
     material = Material()
     for number, keyword, rest in statements(find_side_file(scene, name)):
@@ -71,6 +75,9 @@ def read_library(scene: Path, name: str) -> dict[str, Material]:
                 material.color = (levels * 3)[:3]
             elif keyword.lower() == "map_kd" and rest:
                 _read_map(material, rest, posixpath.dirname(name))
+            elif keyword.lower() == "map_d" and rest:
+                _read_map(holes := Material(), rest, posixpath.dirname(name))
+                material.mask = holes.image
     return materials
 
 

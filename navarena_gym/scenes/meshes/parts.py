@@ -14,6 +14,9 @@ MAX_TEXELS = 8_000_000_000
 # Askew to every axis, so that the floor, the ceiling and each of four walls get a brightness of their own.
 _TOWARDS_LIGHT = np.array([0.28, 0.8, 0.53])
 _AMBIENT, _DIRECTIONAL = 0.64, 0.36
+_GAMMA = 2.2
+_FEWEST_SCANNED_TRIANGLES, _MOST_TRIANGLES_JUDGED = 2000, 200_000
+_NORMAL_STEPS, _COMMONEST_NORMALS, _FLAT_SHARE = 2000, 24, 0.3
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Part:
     uvs: np.ndarray | None = None  # (V, 2), given with a texture
     colors: np.ndarray | None = None  # (V, 3) in 0..1
     base_color: Sequence[float] = (1.0, 1.0, 1.0)
+    unlit: bool = False  # Whether its material says that its colours already hold their light.
 
 
 def check_size(triangles: int = 0, vertices: int = 0) -> None:
@@ -76,7 +80,27 @@ def placed(part: Part, transforms: np.ndarray) -> Iterator[Part]:
             )
 
 
-def join_parts(parts: Sequence[Part], up_axis: str, scale: float, colored: bool) -> Mesh:
+def is_modelled(parts: Sequence[Part]) -> bool:
+    """Return whether `parts` were drawn in an editor. A scan has many triangles, and no two in one plane."""
+    count = sum(len(part.triangles) for part in parts)
+    if count < _FEWEST_SCANNED_TRIANGLES:
+        return True
+    stride = 1 + count // _MOST_TRIANGLES_JUDGED
+    corners = np.concatenate([part.vertices[part.triangles[::stride]] for part in parts], dtype=np.float64)
+    normals = np.nan_to_num(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), posinf=0, neginf=0)
+    areas = np.linalg.norm(normals, axis=1)
+    directions = np.rint(_NORMAL_STEPS * normals / np.maximum(areas, 1e-30)[:, None]) @ (1, 1e4, 1e8)
+    by_direction = np.bincount(np.unique(directions, return_inverse=True)[1], areas)
+    return bool(np.sort(by_direction)[-_COMMONEST_NORMALS:].sum() > _FLAT_SHARE * areas.sum())
+
+
+def as_displayed(part: Part) -> Part:
+    """Return `part` with its linear colours, as glTF stores them, encoded for a screen as its texture is."""
+    colors = None if part.colors is None else part.colors.clip(0) ** (1 / _GAMMA)
+    return replace(part, colors=colors, base_color=tuple(max(level, 0) ** (1 / _GAMMA) for level in part.base_color))
+
+
+def join_parts(parts: Sequence[Part], up_axis: str, scale: float, colored: bool, lit: bool = False) -> Mesh:
     """Join a file's parts into one mesh in the world's frame.
 
     Args:
@@ -84,6 +108,7 @@ def join_parts(parts: Sequence[Part], up_axis: str, scale: float, colored: bool)
         up_axis: The file's up axis, `"y"` or `"z"`.
         scale: Metres to one unit of the file.
         colored: Whether to keep colours and textures. A part that has neither is then shaded by a fixed light.
+        lit: Whether that light also falls on every other part that is not `unlit`.
 
     Raises:
         ValueError: There are no triangles or too many, or a vertex is not finite.
@@ -96,14 +121,24 @@ def join_parts(parts: Sequence[Part], up_axis: str, scale: float, colored: bool)
     )
     parts = [_with_back_faces(_in_world_frame(part, up_axis, scale)) for part in parts]
     if colored:
-        parts = [_shaded(part) if part.texture is None and part.colors is None else part for part in parts]
+        parts = [_shaded(part) if _takes_light(part, lit) else part for part in parts]
     starts = np.cumsum([0] + [len(part.vertices) for part in parts]).tolist()
     mesh = Mesh(
         vertices=np.concatenate([part.vertices for part in parts]),
         triangles=np.concatenate([part.triangles.astype(np.int32) + start for part, start in zip(parts, starts)]),
         semantic_ids=_join_semantic_ids(parts),
     )
-    return _with_textures(replace(mesh, colors=_join_colors(parts)), parts) if colored else mesh
+    if colored:
+        return _with_textures(replace(mesh, colors=_join_colors(parts)), parts)
+    return _with_textures(mesh, [part if part.texture and part.texture.mask else _bare(part) for part in parts])
+
+
+def _takes_light(part: Part, lit: bool) -> bool:
+    return (lit and not part.unlit) or (part.texture is None and part.colors is None)
+
+
+def _bare(part: Part) -> Part:
+    return Part(part.vertices, part.triangles)
 
 
 def _in_world_frame(part: Part, up_axis: str, scale: float) -> Part:
@@ -131,11 +166,13 @@ def _shaded(part: Part) -> Part:
     normals = np.cross(corners[:, 1].astype(np.float64) - corners[:, 0], corners[:, 2] - corners[:, 0])
     facing = normals @ _TOWARDS_LIGHT / np.maximum(np.linalg.norm(normals, axis=1), 1e-30)
     brightness = np.repeat((_AMBIENT + _DIRECTIONAL * facing).astype(np.float32), 3)
+    colors = np.ones(3, np.float32) if part.colors is None else part.colors[part.triangles.ravel()]
     return replace(
         part,
         vertices=corners.reshape(-1, 3),
         triangles=np.arange(len(brightness), dtype=np.int32).reshape(-1, 3),
-        colors=np.broadcast_to(brightness[:, None], (len(brightness), 3)),
+        uvs=None if part.uvs is None else part.uvs[part.triangles.ravel()],
+        colors=brightness[:, None] * colors,
     )
 
 

@@ -1,5 +1,6 @@
 """Where a scene file's bytes are, which other files it may name, and whether we wrote it."""
 
+import contextlib
 import posixpath
 import re
 from dataclasses import dataclass
@@ -51,7 +52,9 @@ def inside(folder: Path, name: str) -> Path:
 
 
 def find_side_file(scene: Path, name: str) -> Path:
-    """The file that `scene` calls `name`."""
+    """Return the file that `scene` calls `name`. It lies in the scene's folder, or in that of its Gazebo model."""
+    if found := _in_gazebo_model(scene, name):
+        return found
     try:
         relative = inside(Path(), name)
     except ValueError as error:
@@ -61,6 +64,19 @@ def find_side_file(scene: Path, name: str) -> Path:
         if (folder / relative).is_file():
             return folder / relative
     raise DataNotFoundError(f"{scene} needs {scene.parent / relative}, which does not exist")
+
+
+def _in_gazebo_model(scene: Path, name: str) -> Path | None:
+    for model in scene.absolute().parents[1:3]:
+        if any((model / marker).is_file() for marker in ("model.config", "model.sdf")):
+            written = re.sub(r"^model://[^/]+", "", name.replace("\\", "/"))
+            own = posixpath.join(scene.absolute().parent.relative_to(model).as_posix(), written).lstrip("/")
+            # Gazebo also looks in this folder for a texture of that name, wherever the file says that it is.
+            for relative in (own, f"materials/textures/{posixpath.basename(written)}"):
+                with contextlib.suppress(ValueError):
+                    if (path := inside(model, relative)).is_file():
+                        return path
+    return None
 
 
 def is_our_own(path: Path) -> bool:

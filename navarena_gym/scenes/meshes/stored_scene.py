@@ -1,5 +1,6 @@
 """What scenes that are read from mesh files share: the choice of a navmesh, baking, and annotations."""
 
+import warnings
 from abc import abstractmethod
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 from navarena_gym.core.protocols import Body
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.kernels.source_digest import source_digest
-from navarena_gym.navmesh.baking.bake import bake_navmesh
+from navarena_gym.navmesh.baking.bake import bake_at_any_width
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.navmesh.settings import BakeSettings
 from navarena_gym.scenes.annotations import Annotations
@@ -58,15 +59,25 @@ class StoredScene(Scene):
         return self.bake_navmesh(bake_settings(body))
 
     def bake_navmesh(self, settings: BakeSettings) -> NavMesh:
-        """Bake a navmesh with `settings`, whatever came with the scene. The result is kept in the disk cache."""
+        """Bake a navmesh with `settings`, whatever came with the scene. The result is kept in the disk cache.
+
+        A scene that is too wide for those cells is baked with wider ones, with a warning.
+        """
 
         def bake() -> PackedArrays:
             mesh = self.load_obstacles()
-            data = bake_navmesh(mesh.vertices, mesh.triangles, settings, self.name)
-            return PackedArrays.of([np.frombuffer(data, np.uint8)])
+            data, cell_size = bake_at_any_width(mesh.vertices, mesh.triangles, settings, self.name)
+            return PackedArrays.of([np.frombuffer(data, np.uint8), np.array([cell_size])])
 
         key = f"{self.bake_key} {settings} {source_digest(type(self).__module__, *READER_MODULES)}"
-        return NavMesh(cached_arrays("navmesh", key, bake).section(0, np.uint8).tobytes(), f"baked from {self.name}")
+        stored = cached_arrays("navmesh", key, bake)
+        if (cell_size := stored.section(1, float).item()) != settings.cell_size:
+            warnings.warn(
+                f"{self.name} is too large for cell_size={settings.cell_size:g}, so it was baked with {cell_size:g}. "
+                "Narrow doors may be shut. If its size is wrong, pass scale.",
+                stacklevel=1,
+            )
+        return NavMesh(stored.section(0, np.uint8).tobytes(), f"baked from {self.name}")
 
     def navmesh_file(self, body: Body) -> Path | None:
         """Return the file of the navmesh for `body`. Like Habitat, the default body takes the scene's own unchecked."""

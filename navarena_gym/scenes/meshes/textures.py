@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ _IMAGE_FORMATS = (
 
 
 def open_texture(scene: Path, name: str, encoded: Span) -> Texture:
+    """Open the picture whose bytes are `encoded`, and which the file `scene` calls `name`."""
     with while_reading(scene, f"texture {name}"):
         content = encoded.read()
         header = _open_basis(scene, content) if content.startswith(_BASIS_SIGNATURES) else _open_image(content)
@@ -40,17 +42,53 @@ def open_texture(scene: Path, name: str, encoded: Span) -> Texture:
 
 
 def open_side_texture(scene: Path, name: str) -> Texture:
+    """Open the picture that the file `scene` calls `name`."""
     return open_texture(scene, name, Span.whole(find_side_file(scene, name)))
 
 
+def read_mask(scene: Path, name: str, encoded: Span, cutoff: float, else_grey: bool = False) -> np.ndarray:
+    """Return where a picture is opaque.
+
+    Args:
+        scene: The file that uses it, for messages.
+        name: What that file calls it.
+        encoded: Its bytes.
+        cutoff: The least alpha that counts as opaque, from 0 to 1.
+        else_grey: Whether the brightness of a picture without alpha stands for it.
+    """
+    with while_reading(scene, f"texture {name}"):
+        content = encoded.read()
+        if content.startswith(_BASIS_SIGNATURES):
+            alpha = _basis_pixels(_open_basis(scene, content), content)[..., 3]
+        elif "A" in (image := _open_image(content)).getbands() or "transparency" in image.info:
+            alpha = np.asarray(image.convert("RGBA").getchannel("A"))
+        else:
+            alpha = np.asarray(image.convert("L")) if else_grey else np.full((1, 1), 255)
+    return alpha >= 255 * cutoff
+
+
+def cut_out(texture: Texture | None, mask: Callable[[], np.ndarray]) -> Texture:
+    """Return `texture` with holes where `mask` gives false. With None it is white, for a mesh without colours."""
+    if texture is None:
+        return Texture(1, 1, functools.partial(np.full, (1, 1, 3), 255, np.uint8), mask=mask)
+    return replace(texture, mask=mask)
+
+
 def mirrored(texture: Texture, across: bool, down: bool) -> Texture:
-    """The texture beside its mirror image: repeating that is mirrored repetition, at half the coordinates."""
-    height, width = texture.height * (1 + down), texture.width * (1 + across)
-    return replace(texture, height=height, width=width, pixels=functools.partial(_mirror, texture, across, down))
+    """Return `texture` with its mirror image `across` and `down`, so that repeating it mirrors it."""
+    return replace(
+        texture,
+        height=texture.height * (1 + down),
+        width=texture.width * (1 + across),
+        pixels=functools.partial(_mirror, texture.pixels, across, down),
+        mask=texture.mask and functools.partial(_mirror, texture.mask, across, down),
+    )
 
 
-def _mirror(texture: Texture, across: bool, down: bool) -> np.ndarray:
-    return np.pad(texture.pixels(), [(0, texture.height * down), (0, texture.width * across), (0, 0)], "symmetric")
+def _mirror(read: Callable[[], np.ndarray], across: bool, down: bool) -> np.ndarray:
+    picture = read()
+    widths = [(0, picture.shape[0] * down), (0, picture.shape[1] * across), (0, 0)]
+    return np.pad(picture, widths[: picture.ndim], "symmetric")
 
 
 def _decode(scene: Path, name: str, encoded: Span, shape: tuple[int, int]) -> np.ndarray:
@@ -60,7 +98,7 @@ def _decode(scene: Path, name: str, encoded: Span, shape: tuple[int, int]) -> np
         image = _open_basis(scene, content) if is_basis else _open_image(content)
         if (image.height, image.width) != shape:
             raise ValueError("it was changed while in use")
-        return _basis_pixels(image, content) if is_basis else _image_pixels(image)
+        return np.ascontiguousarray(_basis_pixels(image, content)[..., :3]) if is_basis else _image_pixels(image)
 
 
 def _open_image(content: bytes) -> Image.Image:
@@ -87,7 +125,7 @@ def _open_basis(scene: Path, content: bytes) -> Any:
 
 
 def _basis_pixels(image: Any, content: bytes) -> np.ndarray:
-    rows = image.transcode("rgba8").data[..., :3]
+    rows = image.transcode("rgba8").data
     # Habitat's converter stores the bottom row first, for OpenGL, and the file's header says so.
     bottom_first = image.y_flipped or b"KTXorientation\0ru" in content[:4096]
-    return np.ascontiguousarray(rows[::-1] if bottom_first else rows)
+    return rows[::-1] if bottom_first else rows

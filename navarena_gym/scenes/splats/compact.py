@@ -6,7 +6,7 @@ import numpy as np
 
 from navarena_gym.scenes.splats.cloud import Splats, check_splat_count
 from navarena_gym.scenes.splats.rotations import unit_quaternions
-from navarena_gym.scenes.splats.values import check_finite, sigmoid
+from navarena_gym.scenes.splats.values import finite_splats, sigmoid
 
 _RECORD = np.dtype([("position", "<f4", 3), ("scale", "<f4", 3), ("rgba", "u1", 4), ("wxyz", "u1", 4)])
 _RECORDS_JUDGED = 1024
@@ -33,10 +33,9 @@ def read(path: Path) -> Splats:
     check_header(path)
     records = np.fromfile(path, _RECORD)
     positions, scales = (records[name].astype(np.float32) for name in ("position", "scale"))
-    check_finite({("x", "y", "z"): positions, ("scale_0", "scale_1", "scale_2"): scales})
-    rotations = unit_quaternions(np.roll(records["wxyz"], -1, axis=1).astype(np.float32) - 128)
+    rotations = np.roll(records["wxyz"], -1, axis=1).astype(np.float32) - 128
     levels, full = records["rgba"], np.float32(255)
-    return Splats(positions, np.abs(scales), rotations, levels[:, 3] / full, levels[:, :3] / full)
+    return finite_splats(Splats(positions, np.abs(scales), rotations, levels[:, 3] / full, levels[:, :3] / full))
 
 
 def encode(splats: Splats, least_opacity_logit: float, sort: bool) -> np.ndarray:

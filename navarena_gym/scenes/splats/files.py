@@ -6,19 +6,18 @@ from types import ModuleType
 
 from navarena_gym.core.errors import DataNotFoundError
 from navarena_gym.scenes.splats import compact as splat_compact
+from navarena_gym.scenes.splats import packed as splat_packed
 from navarena_gym.scenes.splats import ply as splat_ply
 from navarena_gym.scenes.splats.cloud import Splats
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import atomic_write
 
 # Each reader has `check_header(path)` and `read(path)`, which raise ValueError.
-_READERS = {".ply": splat_ply, ".splat": splat_compact}
+_READERS = {".ply": splat_ply, ".splat": splat_compact, ".spz": splat_packed, ".sog": splat_packed}
 SPLAT_SUFFIXES = tuple(_READERS)
 
 _CONVERTIBLE = {
-    ".spz": "Niantic's SPZ",
     ".ksplat": "KSPLAT",
-    ".sog": "PlayCanvas's SOG",
     ".lcc": "XGRIDS's LCC",
     ".lcc2": "XGRIDS's LCC2",
 }
@@ -35,7 +34,7 @@ def read_splats(path: str | PathLike[str]) -> Splats:
     """Read Gaussian splats, in the file's own frame.
 
     Args:
-        path: A 3DGS `.ply` file or a `.splat` file.
+        path: A `.ply` file, plain or compressed, or a `.splat`, `.spz` or `.sog` file.
 
     Raises:
         DataNotFoundError: There is no such file.
@@ -52,14 +51,14 @@ def check_splat_header(path: str | PathLike[str]) -> None:
 
 
 def is_splat_file(path: str | PathLike[str]) -> bool:
-    """Whether it is named .splat, or is a .ply whose header announces Gaussians. It may still be unreadable."""
+    """Return whether `path` has a splat format's ending, and for a `.ply` such a header. It may still be unreadable."""
     path = Path(path)
     try:
         if path.suffix.lower() == ".ply":
             return path.is_file() and splat_ply.holds_gaussians(path)
     except (ValueError, OSError):
         return False
-    return path.suffix.lower() == ".splat"
+    return path.suffix.lower() in SPLAT_SUFFIXES
 
 
 def write_ply(splats: Splats, path: str | PathLike[str]) -> None:
@@ -111,6 +110,6 @@ def _reader(path: Path) -> ModuleType:
     if not beginning:
         raise ValueError("the file is empty")
     for magic, problem in _WRONG_BEGINNINGS.items():
-        if beginning.startswith(magic):
+        if beginning.startswith(magic) and not problem.endswith(suffix):
             raise ValueError(problem)
     return _READERS[suffix]

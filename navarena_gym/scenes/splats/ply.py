@@ -9,14 +9,15 @@ from typing import BinaryIO
 import numpy as np
 
 from navarena_gym.scenes.meshes.ply_data import Element, PlyData
+from navarena_gym.scenes.splats import packed
 from navarena_gym.scenes.splats.cloud import Splats, check_splat_count
 from navarena_gym.scenes.splats.harmonics import DEGREE_ZERO, MAX_COEFFICIENTS
-from navarena_gym.scenes.splats.rotations import unit_quaternions
-from navarena_gym.scenes.splats.values import check_finite, sigmoid
+from navarena_gym.scenes.splats.values import splats_from_trained
 
 _POSITION, _COLOR, _OPACITY = ("x", "y", "z"), ("f_dc_0", "f_dc_1", "f_dc_2"), ("opacity",)
 _SCALE, _WXYZ = ("scale_0", "scale_1", "scale_2"), ("rot_0", "rot_1", "rot_2", "rot_3")
 _XYZW = _WXYZ[1:] + _WXYZ[:1]
+_RGB = ("red", "green", "blue")  # Some exporters write these in place of the harmonics of degree 0.
 _LABEL = "semantic_id"
 _COMPRESSED = "packed_position"
 _ROWS_AT_ONCE = 4096  # Few enough to stay in the cache while their columns are picked out.
@@ -36,30 +37,28 @@ def holds_gaussians(path: Path) -> bool:
 
 
 def check_header(path: Path) -> None:
+    """Raise if `path` is truncated, or lacks a property that splats need."""
     _open(path)
 
 
 def read(path: Path) -> Splats:
+    """Read the splats of `path`, in its own frame."""
     data = _open(path)
-    data.read_body()
     vertex = data.elements["vertex"]
+    if _COMPRESSED in vertex.properties:
+        return packed.read(path)
+    data.read_body()
     # 2D Gaussian splatting gives its discs no third scale.
     vertex.values.setdefault("scale_2", np.broadcast_to(-np.inf, vertex.count))
-    rest = _harmonic_names(vertex)
+    rest, color = _harmonic_names(vertex), _color_names(vertex)
     with np.errstate(over="ignore", invalid="ignore"):
-        arrays = {names: _columns(vertex, names) for names in (_POSITION, _COLOR, _OPACITY, _SCALE, _XYZW, rest)}
-        # These come before the check, since an infinite logit and a log scale of minus infinity have a meaning.
-        arrays[_OPACITY], arrays[_SCALE] = sigmoid(arrays[_OPACITY]), np.exp(arrays[_SCALE])
-    check_finite(arrays)
-    return Splats(
-        arrays[_POSITION],
-        arrays[_SCALE],
-        unit_quaternions(arrays[_XYZW]),
-        arrays[_OPACITY].ravel(),
-        0.5 + DEGREE_ZERO * arrays[_COLOR],
-        arrays[rest].reshape(vertex.count, -1, 3) if rest else None,
-        _labels(vertex.values[_LABEL]) if _LABEL in vertex.values else None,
-    )
+        columns = [_columns(vertex, names) for names in (_POSITION, color, _OPACITY, _SCALE, _XYZW)]
+        harmonics = _columns(vertex, rest).reshape(vertex.count, -1, 3) if rest else None
+    if color == _RGB:
+        is_in_bytes = vertex.properties["red"].code not in "fd" or (columns[1] > 1.5).any()
+        columns[1] = (columns[1] / (255 if is_in_bytes else 1) - 0.5) / DEGREE_ZERO
+    labels = _labels(vertex.values[_LABEL]) if _LABEL in vertex.values else None
+    return splats_from_trained(columns[0], columns[1], columns[2], columns[3], columns[4], harmonics, labels)
 
 
 def write(splats: Splats, file: BinaryIO) -> None:
@@ -92,14 +91,16 @@ def _open(path: Path) -> PlyData:
     data = PlyData(path)
     vertex = data.elements.get("vertex", Element(0))
     if _COMPRESSED in vertex.properties:
-        raise ValueError(f"SuperSplat's compressed PLY is not read: {conversion_advice(path)}")
+        data.check_length()
+        packed.check_header(path)
+        return data
     if not vertex.count:
         raise ValueError("it is empty: its header announces no vertices")
     if not data.holds_gaussians:
         if any(data.elements.get(name, Element(0)).count for name in ("face", "tristrips")):
             raise ValueError("it is a triangle mesh, not Gaussian splats: open it as a mesh scene")
         raise ValueError("it is a plain point cloud, with no opacities, scales or rotations: use a trainer's output")
-    needed = (*_POSITION, *_COLOR, *_OPACITY, *_SCALE[:2], *_WXYZ, *_harmonic_names(vertex))
+    needed = (*_POSITION, *_color_names(vertex), *_OPACITY, *_SCALE[:2], *_WXYZ, *_harmonic_names(vertex))
     if missing := [name for name in needed if name not in vertex.properties]:
         raise ValueError(f"its Gaussians lack {', '.join(missing)}")
     for name, declared in vertex.properties.items():
@@ -110,6 +111,10 @@ def _open(path: Path) -> PlyData:
     check_splat_count(vertex.count)
     data.check_length()
     return data
+
+
+def _color_names(vertex: Element) -> tuple[str, ...]:
+    return _RGB if _COLOR[0] not in vertex.properties and _RGB[0] in vertex.properties else _COLOR
 
 
 def _harmonic_names(vertex: Element) -> tuple[str, ...]:

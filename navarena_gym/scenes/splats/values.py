@@ -1,27 +1,64 @@
-"""What both splat formats do to their numbers."""
+"""What the splat formats do to their numbers."""
 
-from collections.abc import Mapping
+import dataclasses
+import warnings
 
 import numpy as np
 
+from navarena_gym.scenes.splats.cloud import Splats
+from navarena_gym.scenes.splats.harmonics import DEGREE_ZERO, MAX_COEFFICIENTS
+from navarena_gym.scenes.splats.rotations import unit_quaternions
+
+_MOST_DROPPED = 0.1  # Training leaves a few splats that are not finite. A larger share means that the file is damaged.
+
 
 def sigmoid(logits: np.ndarray | float) -> np.ndarray:
+    """Return the opacities that `logits` stand for."""
     with np.errstate(over="ignore"):
         return 1 / (1 + np.exp(np.negative(logits)))
 
 
-def check_finite(arrays: Mapping[tuple[str, ...], np.ndarray]) -> None:
-    """Each array has a row for each splat, and is keyed by the names that the file gives to its columns."""
-    bad_splats, bad_names = np.array(False), []
-    for names, array in arrays.items():
-        finite = np.isfinite(array).reshape(len(array), len(names))
-        if not finite.all():
-            bad_splats = bad_splats | ~finite.all(axis=1)
-            bad_names += [name for name, good in zip(names, finite.all(axis=0)) if not good]
-    if bad_names:
-        listed = ", ".join(bad_names[:6]) + (f" and {len(bad_names) - 6} more" if len(bad_names) > 6 else "")
-        raise ValueError(
-            f"NaN or infinite values in {np.count_nonzero(bad_splats):,} of its {len(bad_splats):,} splats, in"
-            f" {listed}; the first is splat {bad_splats.argmax():,}. Export it again, or remove those splats with"
-            " splat-transform --filter-nan"
-        )
+def splats_from_trained(
+    positions: np.ndarray,
+    base_colors: np.ndarray,
+    logits: np.ndarray,
+    log_scales: np.ndarray,
+    rotations: np.ndarray,
+    harmonics: np.ndarray | None,
+    labels: np.ndarray | None = None,
+) -> Splats:
+    """Make splats from the numbers that 3DGS training stores, and drop any that are not finite.
+
+    Args:
+        positions: (N, 3) centres.
+        base_colors: (N, 3) harmonics of degree 0.
+        logits: (N,) opacities as logits. An infinite one has a meaning.
+        log_scales: (N, 3) logarithms of the scales. Minus infinity has a meaning.
+        rotations: (N, 4) quaternions of any length, as x, y, z, w.
+        harmonics: (N, K, 3) harmonics of degrees 1 and up, or None.
+        labels: (N,) semantic ids, or None.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        columns = positions, np.exp(log_scales), rotations, sigmoid(logits.ravel()), 0.5 + DEGREE_ZERO * base_colors
+    rest = None if harmonics is None else np.ascontiguousarray(harmonics[:, :MAX_COEFFICIENTS], np.float32)
+    position, scales, rotation, opacities, colors = (np.ascontiguousarray(array, np.float32) for array in columns)
+    return finite_splats(Splats(position, scales, rotation, opacities, colors, rest, labels))
+
+
+def finite_splats(splats: Splats) -> Splats:
+    """Return `splats` with unit rotations, and without those that have NaN or infinite values, which it warns of.
+
+    Raises:
+        ValueError: More than a tenth have.
+    """
+    arrays = {name: array for name, array in vars(splats).items() if array is not None}
+    finite = {name: np.isfinite(array).reshape(len(splats), -1).all(axis=1) for name, array in arrays.items()}
+    kept = np.logical_and.reduce(list(finite.values()))
+    if dropped := int(np.count_nonzero(~kept)):
+        names = ", ".join(name for name, good in finite.items() if not good.all())
+        problem = f"{dropped:,} of {len(splats):,} splats have NaN or infinite {names}"
+        if dropped > _MOST_DROPPED * len(splats):
+            raise ValueError(f"{problem}; the first is splat {kept.argmin():,}. Export it again")
+        warnings.warn(f"{problem}, and are dropped.", stacklevel=1)
+        splats = splats.take(kept)
+    return dataclasses.replace(splats, rotations=unit_quaternions(splats.rotations))
