@@ -11,11 +11,13 @@ from navarena_gym.benchmark.results.summary import Summary
 from navarena_gym.benchmark.running.run import Run, RunSettings
 
 CHECKPOINTS = Path(__file__).resolve().parents[1] / "checkpoints"
-SCRIPTED = {"pointnav-depth": ("Mapper",), "pointnav-blind": ("GoStraight",)}
+SCRIPTED = {"pointnav-depth": ("Mapper",), "pointnav-gru": ("Mapper",), "pointnav-blind": ("GoStraight",)}
+# Ids and splits that a checkpoint was not trained on.
+TRANSFERS = {"vln-rgbd": (("NavArena/VLN-v0", "val_unseen"), ("NavArena/R2R-CE-v0", "demo"))}
 CARD = """# {name}
 
 ```bash
-navarena eval --agent-class PPO --ckpt-path {name} --split val_unseen --output-dir out
+navarena eval --ckpt-path {name} --split val_unseen --output-dir out
 ```
 
 `{env}`, {track} track. All 500 episodes of `val_unseen` in generated houses, seed 0, with 95% intervals:
@@ -32,7 +34,7 @@ navarena eval --agent-class PPO --ckpt-path {name} --split val_unseen --output-d
 | Steps | {steps:,}. This checkpoint, the best on `val_seen`, is from step {best_steps:,} |
 | Environment arguments | `{env_args}` |
 | [Wrappers](../docs/training.md#wrappers) | {wrappers} |
-| Wall time | {minutes:.0f} minutes, {share:.0%} of it in the simulator |
+| Processor time | {minutes:.0f} minutes. The simulator took {share:.0%} of the wall time |
 | Hardware | {hardware} |
 
 ![Success and SPL on val_seen during training]({name}.png)
@@ -52,6 +54,15 @@ def row(label, settings, shuffle_instructions=False):
     return f"| {label} | {' | '.join(cells)} |"
 
 
+def method_of(recipe):
+    steps = recipe["imitation_steps"]
+    imitation = "DAgger" if recipe.get("network") else "Imitation of the oracle"
+    method = f"{imitation} for {steps:,} steps, then PPO" if steps else "PPO alone"
+    method = f"{imitation} alone" if steps >= recipe["steps"] else method
+    side_losses = " and ".join(f"`{name}`" for name in recipe.get("side_losses", ()))
+    return f"{method}, with [side losses](../docs/networks.md) on {side_losses}" if side_losses else method
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name")
@@ -67,22 +78,24 @@ def main():
     rows = [row(f"`{name}`", own)]
     if "vocabulary" in training["ids"]:
         rows.append(row("The same, given another episode's instruction", own, shuffle_instructions=True))
+    for other, split in TRANSFERS.get(name, ()):
+        settings = RunSettings(other, "PPO", {"split": split}, ckpt_path=name)
+        rows.append(row(f"The same, untuned, on `{other}`'s `{split}`", settings))
     for agent in (*SCRIPTED.get(name, ()), "Random", "Oracle"):
         track = "full" if agent == "Oracle" else "onboard"
         rows.append(row(f"`{agent}`", RunSettings(env, agent, {"split": "val_unseen"}, track=track)))
-    imitation = recipe["imitation_steps"]
     card = CARD.format(
         name=name,
         env=env,
         track=Run(own).describe()["track"],
         rows="\n".join(rows),
         seed=recipe["seed"],
-        method=f"Imitation of the oracle for {imitation:,} steps, then PPO" if imitation else "PPO alone",
+        method=method_of(recipe),
         steps=last["steps"],
         best_steps=Checkpoint(CHECKPOINTS / f"{name}.zip").description["steps"],
         env_args=json.dumps(training["env_args"]),
         wrappers=", ".join(f"`{wrapper}`" for wrapper in training["wrappers"]) or "None",
-        minutes=last["seconds"] / 60,
+        minutes=last["cpu_seconds"] / 60,
         share=last["simulator_seconds"] / last["seconds"],
         hardware=options.hardware,
     )

@@ -66,7 +66,8 @@ class OracleAgent(_Expert):
             del self._waypoints[0]
         actions += oracle_actions(episode.navmesh, episode.protocol, position, yaw, goals)
         if episode.protocol.subtask_stop:
-            return [*actions[:-1], SUBTASK_STOP][: 1 if is_noisy else None]
+            subtask: list[DiscreteAction] = [*actions[:-1], SUBTASK_STOP]
+            return subtask[:1] if is_noisy else subtask
         if is_noisy:
             return actions[:1]
         # The closing STOP is held back, because arriving may bring the next goal.

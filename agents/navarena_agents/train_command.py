@@ -20,7 +20,7 @@ _count = click.IntRange(min=1)
 def _parse_seeds(context: click.Context, option: click.Parameter, text: str | None) -> list[int]:
     if text is None:
         return []
-    numbers = [click.IntRange(min=0).convert(part, option, context) for part in text.split(",")]
+    numbers = [click.IntRange(min=0)(part, option, context) for part in text.split(",")]
     seeds = list(dict.fromkeys(numbers) if len(numbers) > 1 else range(numbers[0]))
     if len(seeds) < 2:
         raise click.BadParameter("a spread needs at least two seeds. For one, pass --seed")
@@ -73,7 +73,8 @@ def command(
     given = {name: value for name, value in changes.items() if value is not None}
     if seeds and "seed" in given:
         raise click.UsageError("Pass --seed or --seeds, not both.")
-    folders = {seed: output_dir / f"seed-{seed}" for seed in seeds} or {given.get("seed"): output_dir}
+    folders: dict[int | None, Path] = {seed: output_dir / f"seed-{seed}" for seed in seeds}
+    folders = folders or {given.get("seed"): output_dir}
     processes, context = Processes(), click.get_current_context()
     context.call_on_close(processes.leave)
     if processes.is_first:

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -122,8 +122,8 @@ def _views_along(routes: list[np.ndarray], sensor: str, arguments: Mapping[str, 
 
 def _look_from_outside(preview: Preview, arguments: Mapping[str, Any]) -> bool:
     """Return False if the scene is no mesh file, and so has no outside."""
-    source = {name: value for name, value in arguments.items() if name in SOURCE_ARGUMENTS} | {"check_scene": False}
-    scene = EpisodeSource(**source).scene_files([])(preview.name)
+    source = {name: value for name, value in arguments.items() if name in SOURCE_ARGUMENTS}
+    scene = replace(EpisodeSource(**source), check_scene=False).scene_files([])(preview.name)
     if not isinstance(scene, FileScene):
         return False
     preview.facts = preview.facts or _describe(scene)

@@ -9,7 +9,7 @@ from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.habitat.rxr_splits import role_endings
-from navarena_gym.datasets.habitat.writer import start_distance, write_episode_file
+from navarena_gym.datasets.habitat.writer import start_distance, write_episode_file, write_file_per_scene
 from navarena_gym.datasets.tokens import WordTokenizer, padded
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.scenes.meshes.atlas import with_colors_in_textures
@@ -53,5 +53,6 @@ def export_split(
             tokens = padded(words(episode.instruction or ""), length)
             episodes[index] = dataclasses.replace(episode, instruction_tokens=tokens)
     file_name = f"{split}{role_endings(None)[0] if task.family.multilingual else ''}.json.gz"
-    write_episode_file(root / "datasets" / release / split / file_name, episodes, dataset.info, protocol, distances)
+    write = write_file_per_scene if episodes[0].subgoals else write_episode_file  # GOAT-Bench reads no other layout.
+    write(root / "datasets" / release / split / file_name, episodes, dataset.info, protocol, distances)
     return arguments

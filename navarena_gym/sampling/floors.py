@@ -119,7 +119,7 @@ class Floor:
     def _in_region(self, points: np.ndarray) -> np.ndarray:
         if not self._region:
             return np.ones(len(points), bool)
-        return ((self._region[0] <= points) & (points <= self._region[1])).all(axis=1)
+        return np.all((self._region[0] <= points) & (points <= self._region[1]), axis=1)
 
     def _spread_over(self, island: int, count: int) -> np.ndarray:
         if not self._region:

@@ -134,7 +134,7 @@ def _cut_at_detours(navmesh: NavMesh, waypoints: np.ndarray) -> list[np.ndarray]
     """Cut at the waypoint that lies farthest out of the way between the two ends, until none lies far out."""
     if len(waypoints) < 3:
         return [waypoints]
-    by_way_of = sum(navmesh.geodesic_distance(waypoints, end) for end in waypoints[[0, -1]])
+    by_way_of = np.sum([navmesh.geodesic_distance(waypoints, end) for end in waypoints[[0, -1]]], axis=0)
     farthest = 1 + int(by_way_of[1:-1].argmax())
     if by_way_of[farthest] - by_way_of[0] < _LEAST_DETOUR:
         return [waypoints]

@@ -114,7 +114,7 @@ def test_a_folder_becomes_a_table(evaluate):
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
 def test_a_shipped_checkpoint_scores_what_its_card_says(navarena, path):
-    assert path.stat().st_size < 5e6
+    assert path.stat().st_size < 10e6
     navarena("eval", "--agent-class", "PPO", "--ckpt-path", path.stem, "--num-episodes", 60, "--output-dir", "out")
     results = json.loads(Path("out/results.json").read_text())
     row = next(

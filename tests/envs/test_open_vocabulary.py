@@ -184,6 +184,7 @@ def test_the_built_in_splits_hold_categories_out_and_the_oracle_solves_them(env_
 def test_an_exported_split_scores_as_the_built_in_one(navarena, env_id):
     built_in = gymnasium.make(env_id, scenes=["house-1000000000-0-0"], **SMALL).unwrapped
     arguments = export_split(task_of(env_id), built_in.episodes, Path("data"), lambda: None)
+    assert len(list(Path("data").rglob("content/*.json.gz"))) == ("GOAT" in env_id), "GOAT-Bench needs a file a scene"
     common = ["eval", "--env", env_id, "--agent-class", "Oracle", "--track", "full", "--num-episodes", 6]
     common += ["--env-arg", "goal_size=[8,8]"]
     navarena(*common, "--output-dir", "built-in")

@@ -1,6 +1,7 @@
 """Recurrent PPO and recurrent DAgger (Ross et al., 2011), each on whole sequences."""
 
 import io
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,8 @@ class SequenceLearner(Learner):
 
     def __init__(self, recipe: Recipe, device: torch.device, processes: Processes) -> None:
         assert recipe.network
-        self._recipe, self._processes, self._ppo = recipe, processes, PpoSettings(**recipe.ppo)
+        settings: Mapping[str, Any] = recipe.ppo  # Some are whole numbers, which the recipe has checked.
+        self._recipe, self._processes, self._ppo = recipe, processes, PpoSettings(**settings)
         arguments = training_arguments(recipe)
         with make_unwrapped(recipe.env, **arguments) as env:
             self._spaces: tuple[spaces.Dict, Any] = env.observation_space, env.action_space

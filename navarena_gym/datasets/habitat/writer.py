@@ -8,7 +8,7 @@ from typing import Any
 from navarena_gym.core.poses import camera_rotation_of
 from navarena_gym.core.protocols import Action, Protocol
 from navarena_gym.datasets.dataset import DatasetInfo
-from navarena_gym.datasets.episode import Episode, GoalObject, GoalView, Subgoal
+from navarena_gym.datasets.episode import Episode, GoalObject, GoalView, Subgoal, scene_name
 from navarena_gym.datasets.habitat.goals import category_key, instance_key
 from navarena_gym.datasets.habitat.reader import EXPORT_KEY, EXPORT_VERSION
 from navarena_gym.navmesh.navmesh import NavMesh
@@ -60,6 +60,19 @@ def write_episode_file(
     if truths:
         write_gzipped_json(path.with_name(f"{json_stem(path)}_gt.json.gz"), truths)
     write_gzipped_json(path, content)
+
+
+def write_file_per_scene(
+    path: Path, episodes: Sequence[Episode], info: DatasetInfo, protocol: Protocol, distances: Sequence[float]
+) -> None:
+    """Do as `write_episode_file`, with the same arguments, but put each scene's episodes in `content/` beside `path`."""
+    files: dict[Path, list[int]] = {}
+    for index, episode in enumerate(episodes):
+        files.setdefault(path.parent / "content" / f"{scene_name(episode.scene_id)}.json.gz", []).append(index)
+    for file, indices in {**files, path: []}.items():
+        write_episode_file(file, [episodes[i] for i in indices], info, protocol, [distances[i] for i in indices])
+    for stale in set(path.parent.glob("content/house-*.json.gz")) - set(files):  # From an export of more houses.
+        stale.unlink()
 
 
 def start_distance(episode: Episode, navmesh: NavMesh) -> float:

@@ -84,7 +84,8 @@ def read_composition(config: DatasetConfig, section: str, handle: str) -> Compos
         DataNotFoundError: A template that it needs is missing.
         FileFormatError: A config is damaged. The message names the file, and the object in it.
     """
-    source, scene = config.path, {"stage_instance": {"template_name": handle}}
+    scene: dict[str, Any] = {"stage_instance": {"template_name": handle}}
+    source = config.path
     if section == SCENES:
         template = config.template(SCENES, handle, config.path)
         source, scene = template.source, dict(template.attributes)

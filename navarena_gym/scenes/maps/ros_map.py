@@ -61,7 +61,7 @@ def read_ros_map(path: Path, mask: Path | None = None) -> OccupancyMap:
 def _saved_as_unknown(lightness: np.ndarray, free: np.ndarray) -> np.ndarray:
     """ROS 2 saves unknown cells in a grey that its own `free_thresh` of 0.25 then loads as free."""
     is_grey = lightness * 255 < _UNKNOWN_GREY + _GREY_TOLERANCE
-    return is_grey if (free & ~is_grey).any() and (np.rint(lightness * 255) == _UNKNOWN_GREY).any() else np.False_
+    return is_grey & (free & ~is_grey).any() & (np.rint(lightness * 255) == _UNKNOWN_GREY).any()
 
 
 def write_ros_map(grid: OccupancyMap, path: Path, negate: bool = False) -> None:

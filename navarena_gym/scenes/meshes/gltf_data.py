@@ -90,7 +90,7 @@ class GltfData:
     @functools.cached_property
     def _draco_accessors(self) -> dict[int, tuple[Json, str]]:
         """For each accessor whose values are in a primitive's Draco data: that extension, and their name in it."""
-        found = {}
+        found: dict[int, tuple[Json, str]] = {}
         for primitive in (one for mesh in self.json.get("meshes", []) for one in mesh.get("primitives", [])):
             if draco := primitive.get("extensions", {}).get(DRACO):
                 accessors = {name: primitive["attributes"].get(name) for name in draco["attributes"]}

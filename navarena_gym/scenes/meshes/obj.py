@@ -96,7 +96,8 @@ def _cutout_materials(path: Path, names: list[str]) -> list[Material]:
 
 def _read_materials(path: Path, names: list[str], warn: bool = True) -> list[Material]:
     named = [name for name in names if name.lower() not in _NO_MATERIAL]
-    libraries, known, is_complete = library_names(path), {}, True
+    known: dict[str, Material] = {}
+    libraries, is_complete = library_names(path), True
     for library in libraries:
         try:
             known |= read_library(path, library)
