@@ -239,7 +239,7 @@ def _turn(degrees, axis=(0, 1, 0)):
     return [math.cos(math.radians(degrees) / 2), *(math.sin(math.radians(degrees) / 2) * np.array(axis))]
 
 
-def composed(root, lighting="no_lights"):
+def composed(root, lighting="no_lights", **cupboard_settings):
     folder = root / "flats"
 
     def textured(box, color):
@@ -259,7 +259,7 @@ def composed(root, lighting="no_lights"):
     chair = [textured((0, 0, 0, 0.5, 0.45, 0.5), (200, 60, 50)), textured((0, 0.45, 0, 0.5, 0.95, 0.1), (60, 90, 200))]
     write_object("chair", chair, semantic_id=3)
     write_object("chair_z_up", [(z_up(points), *rest) for points, *rest in chair], semantic_id=3, **_Z_UP)
-    write_object("chair_backward", chair, semantic_id=4, front=[0, 0, 1], scale=[1.2, 1, 0.8], COM=[-0.1, 0.2, -0.3])
+    write_object("chair_turned", chair, semantic_id=4, front=[1, 0, 0], scale=[1.2, 1, 0.8], COM=[-0.1, 0.2, -0.3])
     write_object("chair_sideways", chair, semantic_id=4, up=[1, 0, 0], front=[0, -1, 0])
     leaning = [
         {"children": [1, 2], "rotation": [0, 0.38, 0, 0.925]},
@@ -293,7 +293,7 @@ def composed(root, lighting="no_lights"):
         put("chair", 1.93, 0.61, 0.71, 100, uniform_scale=1.3, **by_centre),
         put("chair", 4.92, -0.03, 0.42, -15, non_uniform_scale=[-1.4, 1, 0.8]),
         put("chair_z_up", 5.31, 0.45, 2.03, 70, non_uniform_scale=[1, 1, 1.5], **by_centre),
-        put("chair_backward", 0.91, 0.17, 3.92, 33, **by_centre),
+        put("chair_turned", 0.91, 0.17, 3.92, 33, **by_centre),
         put("chair_sideways", 3.07, -0.03, 0.62),
         put("nested", 2.62, 0.45, 4.21, 10, **by_centre),
         put("lamp", 5.23, -0.03, 3.42, 45),
@@ -309,7 +309,7 @@ def composed(root, lighting="no_lights"):
         "stage_instance": {"template_name": "stages/shell"},
         "default_lighting": lighting,
         "object_instances": objects,
-        "articulated_object_instances": [cupboard],
+        "articulated_object_instances": [cupboard | {"motion_type": "DYNAMIC"} | cupboard_settings],
         "semantic_scene_instance": "flat",
     }
     names = {3: "chair", 4: "stool", 5: "floor_lamp", 6: "lampshade", 8: "cupboard"}
@@ -329,7 +329,8 @@ def composed(root, lighting="no_lights"):
 
 
 def composed_and_lit(root):
-    return composed(root, lighting="")
+    # Habitat bakes articulated furniture without its scale, so the cupboard that is baked has none.
+    return composed(root, lighting="", motion_type="STATIC", uniform_scale=1)
 
 
 FORMATS = {

@@ -1,6 +1,6 @@
 """Run by Habitat's Python: `record.py SCENE CONFIG EYES_AS_JSON OUT.npz` notes what habitat-sim makes of a scene.
 
-The recordings are from habitat-sim 0.3.3 with Bullet, on Mesa. `test_like_habitat.py` runs this wherever Habitat is.
+The recordings are from habitat-sim 0.3.3 with Bullet, on Mesa. The tests also run this on the drop-in.
 """
 
 import json
@@ -18,10 +18,11 @@ KINDS = {"rgb": "COLOR", "depth": "DEPTH", "semantic": "SEMANTIC"}
 def start(scene, config):
     settings, agent = habitat_sim.SimulatorConfiguration(), habitat_sim.AgentConfiguration()
     settings.scene_id, settings.scene_dataset_config_file, settings.enable_physics = scene, config, True
+    settings.gpu_device_id = -1  # Any EGL device, and not only a CUDA one.
     agent.sensor_specifications = []
     for name, kind in KINDS.items():
         camera = habitat_sim.CameraSensorSpec()
-        camera.uuid, camera.resolution, camera.position = name, list(SIZE), [0, 0, 0]
+        camera.uuid, camera.resolution, camera.position = name, list(SIZE), np.zeros(3)
         camera.sensor_type = getattr(habitat_sim.SensorType, kind)
         agent.sensor_specifications.append(camera)
     return habitat_sim.Simulator(habitat_sim.Configuration(settings, [agent]))
@@ -84,7 +85,7 @@ def main(scene, config, eyes, output):
         rgb=[frame["rgb"][..., :3] for frame in frames],
         depth_in_mm=np.rint([1000 * frame["depth"] for frame in frames]).astype(np.uint16),
         semantic=np.array([frame["semantic"] for frame in frames], np.uint16),
-        contents=json.dumps(contents(simulator.semantic_scene)),
+        contents=json.dumps(simulator.semantic_scene and contents(simulator.semantic_scene)),
         area=navigable_area(simulator),
     )
     simulator.close()

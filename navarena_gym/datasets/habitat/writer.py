@@ -65,7 +65,7 @@ def write_episode_file(
 def write_file_per_scene(
     path: Path, episodes: Sequence[Episode], info: DatasetInfo, protocol: Protocol, distances: Sequence[float]
 ) -> None:
-    """Do as `write_episode_file`, with the same arguments, but put each scene's episodes in `content/` beside `path`."""
+    """Do as `write_episode_file`, with the same arguments, but put each scene in a file of `content/`."""
     files: dict[Path, list[int]] = {}
     for index, episode in enumerate(episodes):
         files.setdefault(path.parent / "content" / f"{scene_name(episode.scene_id)}.json.gz", []).append(index)

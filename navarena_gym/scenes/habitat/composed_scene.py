@@ -153,8 +153,7 @@ class ComposedScene(StoredScene):
         for part in assets.parts(placement.shape):
             if placement.color:
                 part = Part(part.vertices, part.triangles, base_color=placement.color)
-            if not placement.lit:
-                part = with_habitat_material(part, tints_textures=True)
+            part = with_habitat_material(part, tints_textures=True, lit=placement.lit)
             if placement.instance or part.semantic_ids is None:
                 part = replace(part, semantic_ids=np.full(len(part.triangles), placement.semantic_id, np.int32))
             yield from placed(part, transform)

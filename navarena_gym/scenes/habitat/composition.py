@@ -230,11 +230,12 @@ def _articulated_object(
     positions, pose = numbers("initial_joint_pose", joints, len(joints)), _pose(record)
     with while_reading(template.source):
         scale = _uniform_scale(record) * _uniform_scale(attributes)
+        if scale <= 0:
+            raise ValueError(f"uniform_scale must be above 0, not {scale:g}")
         urdf, semantic_id = _asset(template, "urdf_filepath"), _semantic_id(attributes)
-        visuals = read_visuals(urdf, positions, {**attributes, **record}.get("link_order") == "urdf_order")
+        visuals = read_visuals(urdf, positions, {**attributes, **record}.get("link_order") == "urdf_order", scale)
         if not visuals:
             raise ValueError("its links have nothing to draw. A skinned render_asset is not read")
-    for shape, transform, color in visuals:
+    for shape, fitting, color in visuals:
         obstacle, lit = shape if _is_static(record) else None, _is_lit(attributes, record, is_lit)
-        fitting = transform_of(scale=(scale,) * 3) @ transform
         yield Placement(number, shape, obstacle, pose, fitting, semantic_id=semantic_id, lit=lit, color=color)

@@ -27,7 +27,9 @@ class Visual(NamedTuple):
     color: Vector | None
 
 
-def read_visuals(path: Path, joint_positions: Sequence[float], in_file_order: bool = False) -> list[Visual]:
+def read_visuals(
+    path: Path, joint_positions: Sequence[float], in_file_order: bool = False, scale: float = 1.0
+) -> list[Visual]:
     """Return what can be seen of an articulated object.
 
     Args:
@@ -35,6 +37,7 @@ def read_visuals(path: Path, joint_positions: Sequence[float], in_file_order: bo
         joint_positions: Radians or metres for its first joints that move, and xyzw for a spherical one. The rest are 0.
         in_file_order: Whether those go by the order of the file's links. Otherwise they go depth first from the root,
             and by name among the joints of one link.
+        scale: The size of the object, as a multiple of the file's. How far a joint has slid is not scaled.
 
     Raises:
         DataNotFoundError: There is no such file.
@@ -52,19 +55,19 @@ def read_visuals(path: Path, joint_positions: Sequence[float], in_file_order: bo
         places = {name: place for place, name in enumerate(links)}
         order = sorted(tree, key=lambda joint: places[_link_name(joint, "child")]) if in_file_order else tree
         positions = iter(joint_positions)
-        motions = {joint: _motion(joint, positions) for joint in order}
+        motions = {joint: _motion(joint, positions, scale) for joint in order}
 
-        poses = {root: np.linalg.inv(_origin(links[root].find("inertial")))}
+        poses = {root: transform_of(scale=(scale,) * 3) @ np.linalg.inv(_origin(links[root].find("inertial")))}
         for joint in tree:
             poses[_link_name(joint, "child")] = poses[_link_name(joint, "parent")] @ _origin(joint) @ motions[joint]
         colors = {material.get("name"): _color(material) for material in robot.iter("material") if _color(material)}
         visuals = []
         for name, pose in poses.items():
             for visual in links[name].findall("visual"):
-                shape, scale = _shape(path, _child(visual, "geometry"))
+                shape, size = _shape(path, _child(visual, "geometry"))
                 material = visual.find("material")
                 color = None if material is None else _color(material) or colors.get(material.get("name"))
-                visuals.append(Visual(shape, pose @ _origin(visual) @ transform_of(scale=scale), color))
+                visuals.append(Visual(shape, pose @ _origin(visual) @ transform_of(scale=size), color))
         return visuals
 
 
@@ -102,7 +105,7 @@ def _origin(element: ElementTree.Element | None) -> np.ndarray:
     return transform_of(_vector(origin, "xyz", ORIGIN)) @ turns
 
 
-def _motion(joint: ElementTree.Element, positions: Iterator[float]) -> np.ndarray:
+def _motion(joint: ElementTree.Element, positions: Iterator[float], scale: float) -> np.ndarray:
     kind = joint.attrib["type"]
     if kind == "fixed":
         return np.eye(4)
@@ -113,7 +116,7 @@ def _motion(joint: ElementTree.Element, positions: Iterator[float]) -> np.ndarra
         raise ValueError(f"the joint {joint.attrib['name']} is {kind}, which is not read")
     axis, position = np.array(_vector(joint.find("axis"), "xyz", (1.0, 0.0, 0.0))), next(positions, 0.0)
     axis /= np.linalg.norm(axis) or 1
-    return transform_of(tuple(position * axis)) if kind == "prismatic" else _turn(tuple(axis), position)
+    return transform_of(tuple(position / scale * axis)) if kind == "prismatic" else _turn(tuple(axis), position)
 
 
 def _color(material: ElementTree.Element) -> Vector | None:

@@ -9,18 +9,19 @@ from navarena_gym.scenes.meshes.parts import Part
 _WHITE = (1.0, 1.0, 1.0)
 
 
-def with_habitat_material(part: Part, tints_textures: bool) -> Part:
+def with_habitat_material(part: Part, tints_textures: bool, lit: bool = False) -> Part:
     """Return a part as Habitat draws a scan: unlit, whole, and with its back faces culled whatever its material says.
 
     Args:
         part: The part as the file states it.
         tints_textures: Whether the base colour and the vertex colours multiply a texture, as they do in habitat-sim
             0.3.3. Version 0.1.7 shows the texture alone.
+        lit: Whether Habitat lights it. A surface with only a base colour is then left to be shaded.
     """
     part = replace(part, double_sided=False)
     if part.texture is not None:
         part = replace(part, texture=part.texture.whole)
         return part if tints_textures else replace(part, base_color=_WHITE, colors=None)
-    if part.colors is None:  # White vertex colours keep `join_parts` from lighting it.
+    if part.colors is None and not lit:  # White vertex colours keep `join_parts` from lighting it.
         return replace(part, colors=np.broadcast_to(np.float32(1), (len(part.vertices), 3)))
     return part
