@@ -1,11 +1,13 @@
 """Annotated and composed scenes on the drop-in."""
 
+import json
+import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from annotations.annotated_scenes import BOXES, FORMATS
+from annotations.annotated_scenes import BOXES, EYES, FORMATS, RECORDINGS
 
 pytestmark = pytest.mark.filterwarnings("ignore:There is no navmesh")
 
@@ -17,6 +19,26 @@ def open_scene(make_sim):
         return make_sim(*sensors, scene_id=str(scene), scene_dataset_config_file=str(config))
 
     return make
+
+
+def without_object_bounds(contents, number=float):
+    """Habitat 0.3.3's `aabb` always reaches to the origin, a fault that the drop-in does not share."""
+    scene = json.loads(contents.item(), parse_float=number)
+    return scene | {"objects": [one | {"bounds": None} for one in scene["objects"]]}
+
+
+@pytest.mark.parametrize("name", [name for name in FORMATS if name != "composed_and_lit"])
+def test_the_script_that_recorded_habitat_records_the_same_here(hs, name, monkeypatch):
+    monkeypatch.setenv("NAVARENA_HABITAT_VERSION", "0.3.3")
+    record = runpy.run_path(str(RECORDINGS.with_name("record.py")))["main"]
+    record(*map(str, FORMATS[name](Path().absolute())), json.dumps(EYES), "ours.npz")
+    with np.load("ours.npz") as ours, np.load(RECORDINGS / f"{name}.npz") as habitats:
+        assert (ours["semantic"] == habitats["semantic"]).mean(axis=(1, 2)).min() >= 0.99
+        if name != "replica":  # Habitat leaves that one's visible mesh on its side.
+            assert (np.abs(ours["depth_in_mm"].astype(int) - habitats["depth_in_mm"]) < 10).mean() >= 0.998
+            assert ours["area"] == pytest.approx(habitats["area"], rel=0.01)
+        expected = without_object_bounds(habitats["contents"], lambda text: pytest.approx(float(text), abs=1e-4))
+        assert without_object_bounds(ours["contents"]) == expected
 
 
 def test_a_matterport_scene_has_the_ids_that_habitat_0_1_7_gave(hs, open_scene, camera):
