@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 import worlds
+from browsers import browser, page  # noqa: F401
 from navarena_gym.cli.main import main
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"

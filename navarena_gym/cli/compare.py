@@ -2,43 +2,56 @@
 
 import statistics
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
-from navarena_gym.benchmark.results.comparison import paired_differences
-from navarena_gym.benchmark.results.run_folder import RunFolder
-from navarena_gym.benchmark.results.settings import differing_settings
+from navarena_gym.benchmark.results.comparison import difference_rows, differences_in_settings
+from navarena_gym.benchmark.results.report.comparison_report import render_comparison
+from navarena_gym.benchmark.results.run_folder import RUN_FILES, RunFolder, write_text
+from navarena_gym.benchmark.results.summary import format_number
 from navarena_gym.cli.display import new_table, show
+from navarena_gym.cli.options import numbered
+from navarena_gym.datasets.locating import user_path
+
+_USUAL_PAGE = "comparison.html"
 
 
 @click.command("compare")
 @click.argument("baseline")
 @click.argument("others", nargs=-1, required=True)
-def command(baseline: str, others: Sequence[str]) -> None:
+@click.option("--output", metavar="FILE.html", help=f"The page. Several are numbered.  [default: {_USUAL_PAGE}]")
+def command(baseline: str, others: Sequence[str], output: str | None) -> None:
     """Give each run's paired differences from the first, and the settings that differ."""
+    page = user_path(output or _USUAL_PAGE)
+    if page.suffix.lower() != ".html" or page.name in RUN_FILES:
+        raise click.BadParameter("its name must end in .html, and not be a run's own report", param_hint="--output")
     results = {name: RunFolder(name).results() for name in (baseline, *others)}
-    for other in others:
+    for other, path in zip(others, numbered(page, len(others))):
+        runs = RunFolder(baseline), RunFolder(other)
         table = new_table("metric", baseline, other, "difference", "95% interval", "episodes", numbers_from=1)
-        for name, one in paired_differences(RunFolder(baseline), RunFolder(other)).items():
-            interval = "{:+.3f} to {:+.3f}".format(*one["ci95"])
-            table.add_row(
-                name, *(f"{mean:.3f}" for mean in one["means"]), f"{one['mean']:+.3f}", interval, str(one["episodes"])
-            )
-        runs = results[baseline]["run"], results[other]["run"]
-        unrecorded = runs[0].keys() ^ runs[1].keys()  # An earlier release did not write these down.
-        differences = differing_settings(*runs, ignored=["navmeshes", *unrecorded])
-        navmeshes = [{scene: navmesh["sha256"] for scene, navmesh in run["navmeshes"].items()} for run in runs]
-        differences |= {
-            f"navmesh of {scene}": pair for scene, pair in differing_settings(*navmeshes).items() if all(pair)
-        }
+        for row in difference_rows(*runs):
+            table.add_row(*row)
         settings = new_table("setting", baseline, other)
-        for name, pair in differences.items():
+        for name, pair in differences_in_settings(*runs).items():
             settings.add_row(name, *map(str, pair))
-        show(table, settings if differences else "No setting differs.")
+        show(table, settings if settings.rows else "No setting differs.")
+        _write_page(path, render_comparison(*runs), is_required=bool(output))
     if len(results) > 2:
         spread = new_table("metric", f"mean of {len(results)} runs", "standard deviation", numbers_from=1)
         for name in results[baseline]["metrics"]:
             if all(name in one["metrics"] for one in results.values()):
                 means = [one["metrics"][name]["mean"] for one in results.values()]
-                spread.add_row(name, f"{statistics.fmean(means):.3f}", f"{statistics.stdev(means):.3f}")
+                spread.add_row(name, format_number(statistics.fmean(means)), format_number(statistics.stdev(means)))
         show(spread)
+
+
+def _write_page(path: Path, page: str, is_required: bool) -> None:
+    """The tables alone are still worth having in a folder that cannot be written to."""
+    try:
+        write_text(path, page)
+        show(f"Wrote {path}")
+    except OSError as error:
+        if is_required:
+            raise
+        show(f"{path} could not be written ({error.strerror}). For the page, pass --output.")

@@ -30,7 +30,7 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> 
     match = re.fullmatch(r"(\d+)/([1-9]\d*)", text)
     if not match or int(match[1]) > int(match[2]):
         raise click.BadParameter(f"{text!r} is not of the form I/N, with I at most N")
-    return int(match[1]) % int(match[2]), int(match[2])
+    return int(match[1]), int(match[2])
 
 
 @click.command("eval")

@@ -182,3 +182,8 @@ output_dir_option = click.option(
     callback=lambda context, option, path: path.expanduser(),
     help="Where to write.",
 )
+
+
+def numbered(path: Path, count: int) -> list[Path]:
+    """Return `count` files to write: `path` itself for one, and otherwise its name with -1, -2 and so on."""
+    return [path] if count == 1 else [path.with_stem(f"{path.stem}-{number}") for number in range(1, count + 1)]

@@ -7,13 +7,23 @@ from typing import Any
 import click
 from rich.table import Table
 
+from navarena_gym.benchmark.results.outcomes import OUTCOMES
 from navarena_gym.benchmark.results.run_folder import RunFolder
-from navarena_gym.benchmark.results.summary import count_in_all_tiers, headline, leading_metrics, remarks
+from navarena_gym.benchmark.results.summary import (
+    count_in_all_tiers,
+    format_interval,
+    format_number,
+    headline,
+    leading_metrics,
+    remarks,
+)
 from navarena_gym.benchmark.running.evaluation import Execution, prepare_run, run_evaluation
 from navarena_gym.benchmark.running.run import RunSettings
 from navarena_gym.cli.display import new_table, progress_bar, show
+from navarena_gym.datasets.episode import scene_name
 
 _HEADLINE_METRICS = ("success", "spl")
+_MOST_GROUPS = 5
 
 
 def run_and_report(
@@ -55,7 +65,24 @@ def show_results(results: Mapping[str, Any]) -> None:
     for heading, groups in (("tier", results["tiers"]), ("activity", results["activities"])):
         if len(groups) > 1 and results["metrics"]:
             show(groups_table(heading, groups))
+    _show_outcomes(results)
     show(*remarks(results))
+
+
+def _show_outcomes(results: Mapping[str, Any]) -> None:
+    counts = results["outcomes"]
+    if counts.keys() <= {"not_scored"}:
+        return
+    show("Outcomes: " + ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()))
+    for heading, groups in results["outcomes_by"].items():
+        present = [outcome for outcome in OUTCOMES if any(outcome in group for group in groups.values())]
+        if len(groups) > 1 and len(present) > 1:
+            title = heading.replace("_", " ") + f" (worst {_MOST_GROUPS})" * (len(groups) > _MOST_GROUPS)
+            table = new_table(title, *(outcome.replace("_", " ") for outcome in present), numbers_from=1)
+            for name, group in list(groups.items())[:_MOST_GROUPS]:
+                label = scene_name(name) if heading == "scene" else name
+                table.add_row(label, *(f"{group.get(outcome, 0):,}" for outcome in present))
+            show(table)
 
 
 def metrics_table(results: Mapping[str, Any]) -> Table:
@@ -64,9 +91,9 @@ def metrics_table(results: Mapping[str, Any]) -> Table:
     for name, estimate in results["metrics"].items():
         if estimate["episodes"] < results["episodes"]:
             name += f" (in {estimate['episodes']:,} episodes)"
-        table.add_row(name, f"{estimate['mean']:.3f}", "{:.3f} to {:.3f}".format(*estimate["ci95"]))
+        table.add_row(name, format_number(estimate["mean"]), format_interval(estimate["ci95"]))
     for name, value in results["run_metrics"].items():
-        table.add_row(name, "not finite" if value is None else f"{value:.3f}", "")
+        table.add_row(name, format_number(value), "")
     return table
 
 
@@ -82,6 +109,6 @@ def groups_table(heading: str, groups: Mapping[str, Any]) -> Table:
     table = new_table(heading, "episodes", *columns, numbers_from=1)
     for name, group in groups.items():
         estimates = (group["metrics"].get(metric) for metric in columns)
-        cells = ("{:.3f} ({:.2f} to {:.2f})".format(one["mean"], *one["ci95"]) if one else "" for one in estimates)
+        cells = (f"{format_number(one['mean'])} ({format_interval(one['ci95'])})" if one else "" for one in estimates)
         table.add_row(name, f"{group['episodes']:,}", *cells)
     return table

@@ -75,6 +75,14 @@ class Dataset(Sequence[Episode]):
             scene_index: The scene's place in `scene_ids`.
         """
 
+    def ids_in(self, scene_index: int) -> Iterable[str]:
+        """Return the ids of a scene's episodes. A subclass overrides this if it can tell without making them.
+
+        Args:
+            scene_index: The scene's place in `scene_ids`.
+        """
+        return (episode.episode_id for episode in self.episodes_in(scene_index))
+
     def count_in(self, scene_index: int) -> int:
         """Return how many episodes a scene has. A subclass overrides this if it can tell without loading them.
 

@@ -79,8 +79,14 @@ class SampledDataset(Dataset):
         self._recipe, self._numbering, self._tier = recipe, numbering, tier
 
     def episodes_in(self, scene_index: int) -> Sequence[Episode]:
+        return Computed(self._sample, self._numbers_in(scene_index))
+
+    def ids_in(self, scene_index: int) -> Iterator[str]:
+        return map(str, self._numbers_in(scene_index))
+
+    def _numbers_in(self, scene_index: int) -> range:
         first = self._numbering.scene_numbers[scene_index] * self._numbering.per_scene
-        return Computed(self._sample, range(first, first + self._numbering.per_scene))
+        return range(first, first + self._numbering.per_scene)
 
     def site(self, scene_id: str) -> Site:
         """Return where the episodes of the scene `scene_id` are sampled."""

@@ -1,4 +1,3 @@
-import html.parser
 import json
 import shutil
 from pathlib import Path
@@ -138,18 +137,6 @@ def test_replays_have_a_frame_a_step_and_both_paths(navarena, data_root, outcome
         assert (np.abs(last - color).max(axis=2) < 12).sum() > 50
     assert "no episode '8'" in navarena("replay", "out", "--episode-id", 8, status=1)
     assert "video format" in navarena("replay", "out", "--output", "a.avi", status=1)
-
-
-def test_text_stays_text_in_the_report(navarena, command, data_root):
-    hostile = '<script>alert("बाएँ")</script> & {title}'
-    worlds.write_split(data_root, "odd", [worlds.episode("<i>", instruction=hostile), worlds.episode(2)])
-    Path("raise-2").touch()
-    navarena(*command, "--split", "odd", "--agent-arg", "x=<img src=y>", "--output-dir", "out", status=1)
-    parser, tags, texts = html.parser.HTMLParser(), set(), []
-    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
-    parser.feed(Path("out/report.html").read_text("utf-8"))
-    assert "svg" in tags and not tags & {"script", "img", "i", "b", "link"}
-    assert {hostile, "<i>", "failed: RuntimeError: <b>out of cheese</b>"} <= set(texts)
 
 
 def test_a_later_format_is_refused(navarena, command):

@@ -76,7 +76,7 @@ def test_the_example_runs_on_two_workers_and_its_metric_reaches_every_output(nav
     assert results["metrics"].keys() == {"coverage", "path_length", "steps_taken"}
     assert results["metrics"]["coverage"]["mean"] == np.mean([one["metrics"]["coverage"] for one in records]) > 1
     report = Path("out/report.html").read_text()
-    assert 'aria-label="coverage"' in report and ">coverage</th>" in report and "spl</" not in report
+    assert 'aria-label="coverage"' in report and ">coverage</dt>" in report and "spl</" not in report
 
     for shard in (0, 1):
         navarena(*command, "--shard", f"{shard}/2", "--output-dir", shard)

@@ -12,8 +12,13 @@ import worlds
 
 
 class Served:
-    def __init__(self, address):
+    def __init__(self, address, process):
+        self._process = process
         self.page, self.url = address, address.partition("/#")[0].rstrip("/")
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
 
     def request(self, path, body=None, method=None, **headers):
         """The status, and the reply."""
@@ -42,7 +47,7 @@ def serving(folder, *flags):
     clean = {name: value for name, value in os.environ.items() if name not in ("NAVARENA_DATA_DIR", "VLNCE_ROOT")}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder, env=clean) as process:
         try:
-            yield Served(process.stdout.readline().split()[-1])
+            yield Served(process.stdout.readline().split()[-1], process)
         finally:
             process.kill()
 

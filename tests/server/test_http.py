@@ -142,7 +142,7 @@ def test_an_agents_run_locks_the_panel_until_it_stops(server):
         ("/env-panel/field/episode_index", {"value": 6}, 400, "out of range"),
         ("/env-panel/field/episode_index", {}, 400, "whole number"),
         ("/env-panel/field/split", {"value": "../val_seen"}, 400, "Unknown split"),
-        ("/env-panel/field/dataset", {"value": "RxR-CE"}, 404, "No RxR-CE episodes"),
+        ("/env-panel/field/release", {"value": "../RxR_VLNCE_v0"}, 400, "Unknown release"),
         ("/env-panel/action/play", {"params": {"agent": "mine.py:Mine"}}, 400, "Unknown agent"),
     ],
     ids=lambda value: str(value)[:30],

@@ -147,7 +147,7 @@ def test_the_cause_is_named_without_loading(saved, name, content, message):
 
 def test_bad_values_are_counted_and_named(saved):
     rows = GAUSSIAN, {**GAUSSIAN, "y": math.nan, "opacity": math.nan}, {**GAUSSIAN, "scale_2": 99}
-    with pytest.raises(FileFormatError, match="2 of 3 splats .* positions, scales, opacities; the first is splat 1"):
+    with pytest.raises(FileFormatError, match=r"2 of 3 splats .* positions, scales, opacities; the first is splat 1"):
         read_splats(saved(ply(*rows)))
     with pytest.raises(FileFormatError, match="1 of 2 splats have NaN or infinite positions;"):
         read_splats(saved(RECORD + struct.pack("<f", math.inf) + RECORD[4:], "a.splat"))

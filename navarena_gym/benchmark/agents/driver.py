@@ -1,6 +1,7 @@
 """Calls an agent on behalf of the loop, the panel and the policy server."""
 
 import collections
+import re
 import time
 import traceback
 from collections.abc import Callable, Mapping
@@ -121,3 +122,9 @@ def ask_batch(observations: Mapping[AgentDriver, Observation]) -> None:
 def describe_failure(error: BaseException) -> str:
     """Return the traceback of `error` for a record. Of an `AgentError`, it is that of the agent's own error."""
     return "".join(traceback.format_exception(error.__cause__ if isinstance(error, AgentError) else error))
+
+
+def error_summary(error: str) -> str:
+    """Return the type and the whole message of the last exception in the traceback `error`."""
+    frames_and_message = error.rpartition("Traceback (most recent call last):\n")[2]
+    return re.sub(r"\A(?:[ \t].*\n)+", "", frames_and_message).strip() or error.strip()

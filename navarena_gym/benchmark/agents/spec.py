@@ -108,7 +108,7 @@ class LoadedAgent:
 
         self.env_id = settings.env or needs.env
         self.env_args = _merged(needs.env_args, settings.env_args)
-        self.sensors = _sensors_for(self.env_id, getattr(self.agent, "sensors", None))
+        self.sensors = sensors_for(self.env_id, getattr(self.agent, "sensors", None))
         self._prepared_for: EnvironmentBrief | None = None
 
     def environment_arguments(self, sensors: Sequence[str] | None = None) -> dict[str, Any]:
@@ -138,8 +138,8 @@ class LoadedAgent:
 Entrant = LoadedAgent  # Its name in release 0.1.0.
 
 
-def _sensors_for(env_id: str | None, pictures: Sequence[str] | None) -> Sequence[Any] | None:
-    """An agent chooses only the pictures. The sensors that the id was registered with otherwise stay."""
+def sensors_for(env_id: str | None, pictures: Sequence[str] | None) -> Sequence[Any] | None:
+    """Return the `pictures` that an agent wants, with any sensors of a user's own that `env_id` was registered with."""
     registered = TASK_IDS.get(env_id or "", {}).get("sensors")
     if pictures is None or not registered:
         return registered if pictures is None else pictures

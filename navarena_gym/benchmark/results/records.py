@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from navarena_gym.benchmark.results.outcomes import outcome_of
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.metrics.metric import finite_scores
 from navarena_gym.metrics.navigation import navigation_metrics
@@ -32,7 +33,8 @@ def episode_record(
     episode, trajectory = env.episode, env.trajectory
     reference = trajectory.reference_locations
     scores, usual = finite_scores(env.evaluate()), navigation_metrics(trajectory)
-    return {
+    shortest = env.navmesh.path(episode.start_position, episode.goals) if len(episode.goals) else np.empty((0, 3))
+    record = {
         "format_version": FORMAT_VERSION,
         "episode_id": episode.episode_id,
         "scene_id": episode.scene_id,
@@ -64,7 +66,15 @@ def episode_record(
         "distances": [distance if math.isfinite(distance) else None for distance in trajectory.distances.tolist()],
         "goals": _nearest_goals(trajectory).tolist(),
         "reference_locations": None if reference is None else reference.tolist(),
+        "shortest_path": shortest.astype(float).round(3).tolist(),
+        "max_steps": step_budget(env),
     }
+    return record | {"outcome": outcome_of(record, vars(env.protocol))}
+
+
+def step_budget(env: NavEnv) -> int:
+    """Return the most steps that the present episode of `env` may take."""
+    return min(env.protocol.max_steps, env.episode.max_steps or env.protocol.max_steps)
 
 
 def key_of(record: Record) -> Key:

@@ -1,11 +1,13 @@
 """The files of a run. Whenever it is killed, they hold every episode that had ended, and `--resume` can go on."""
 
 import contextlib
+import functools
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from navarena_gym.benchmark.results.outcomes import outcome_of
 from navarena_gym.benchmark.results.records import FORMAT_VERSION, Key, Record, key_of, to_json
 from navarena_gym.benchmark.results.settings import upgraded_run
 from navarena_gym.benchmark.results.summary import count_in_all_tiers
@@ -15,7 +17,7 @@ from navarena_gym.storage.files import atomic_write
 from navarena_gym.storage.json_files import read_json
 from navarena_gym.storage.locks import lock_output
 
-RUN_FILES = ("episodes.jsonl", "results.json", "report.html", "unfinished.jsonl", "frames")
+RUN_FILES = ("episodes.jsonl", "floors.jsonl", "results.json", "report.html", "unfinished.jsonl", "frames")
 _RECORD_KEYS = {"episode_id", "scene_id", "status", "metrics", "positions", "actions"}
 
 
@@ -29,7 +31,7 @@ class RunFolder:
     def __init__(self, path: PathArgument) -> None:
         self.path = user_path(path)
         self._records, self._results = self.path / "episodes.jsonl", self.path / "results.json"
-        self._report = self.path / "report.html"
+        self._floors, self._report = self.path / "floors.jsonl", self.path / "report.html"
         # Only while the run is unfinished: its settings on the first line, then what each episode took.
         self._journal = self.path / "unfinished.jsonl"
 
@@ -54,9 +56,28 @@ class RunFolder:
         return self._upgraded(_versioned(self._journal, heading, {"run"}))["run"]
 
     def records(self) -> Iterator[Record]:
-        """Yield the record of each episode that has ended."""
+        """Yield the record of each episode that has ended. One of release 0.1.0 is given its `outcome`."""
+        stored_run = functools.cache(self.stored_run)
         for record in _lines(self._records, torn_end_allowed=self._journal.exists()):
-            yield _versioned(self._records, record, _RECORD_KEYS)
+            if "outcome" not in _versioned(self._records, record, _RECORD_KEYS) and (run := stored_run()):
+                record["outcome"] = outcome_of(record, run["settings"])
+            yield record
+
+    def floors(self) -> dict[str, list[int]]:
+        """Return the triangles of each scene's floor, as `floor_triangles` gave them. Release 0.1.0 stored none."""
+        lines = _lines(self._floors, torn_end_allowed=True)
+        floors = (_versioned(self._floors, line, {"scene_id", "triangles"}) for line in lines)
+        return {floor["scene_id"]: floor["triangles"] for floor in floors}
+
+    def add_floor(self, scene_id: str, triangles: list[int]) -> None:
+        """Append the `triangles` of the floor of `scene_id`."""
+        with self._floors.open("ab") as file:
+            file.write(_floor_line(scene_id, triangles))
+
+    def write_floors(self, floors: Mapping[str, list[int]]) -> None:
+        """Replace all the stored floors with `floors`."""
+        with atomic_write(self._floors) as file:
+            file.writelines(_floor_line(*floor) for floor in sorted(floors.items()))
 
     def finished_records(self) -> Iterator[Record]:
         """Yield every record of a finished run, and raise `FileFormatError` at the end if some have been lost."""
@@ -87,6 +108,7 @@ class RunFolder:
             file.write(_as_line({"format_version": FORMAT_VERSION, "run": description}) + _as_line(seconds))
         self._report.unlink(missing_ok=True)
         self.write_records(record for record in self.records() if key_of(record) in kept)
+        self.write_floors(self.floors())  # Without a line that a kill has torn.
         self._results.unlink(missing_ok=True)
 
     def add(self, record: Record, seconds: Mapping[str, float] | None = None) -> None:
@@ -117,12 +139,15 @@ class RunFolder:
         with atomic_write(self._records) as file:
             file.writelines(map(_as_line, records))
 
+    def write_report(self, report: str) -> None:
+        """Write the page `report`."""
+        write_text(self._report, report)
+
     def finish(self, results: dict[str, Any], report: str | None = None) -> None:
         """Write `results` and the page `report`, if there is one, and mark the run as finished."""
-        for path, text in ((self._report, report), (self._results, to_json(results, indent=2) + "\n")):
-            if text:
-                with atomic_write(path) as file:
-                    file.write(text.encode(errors="backslashreplace"))
+        if report:
+            self.write_report(report)
+        write_text(self._results, to_json(results, indent=2) + "\n")
         self._journal.unlink(missing_ok=True)
 
     def _has_a_run(self) -> bool:
@@ -135,6 +160,16 @@ class RunFolder:
             stored_as = "jpg" if any(self.path.glob("frames/000000/*/*.jpg")) else "png"
             run["image_format"] = stored_as if (self.path / "frames/000000").is_dir() else None
         return content | {"run": upgraded_run(run)}
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write `text` to `path` in one go. Half a surrogate pair, which UTF-8 cannot hold, is written as its escape."""
+    with atomic_write(path) as file:
+        file.write(text.encode(errors="backslashreplace"))
+
+
+def _floor_line(scene_id: str, triangles: list[int]) -> bytes:
+    return _as_line({"format_version": FORMAT_VERSION, "scene_id": scene_id, "triangles": triangles})
 
 
 def _as_line(content: Any) -> bytes:

@@ -6,7 +6,7 @@ from typing import Any
 
 from navarena_gym.benchmark.results.hashes import code_digest
 from navarena_gym.benchmark.results.records import FORMAT_VERSION, Record, key_of, to_json, trajectory_of
-from navarena_gym.benchmark.results.report import render_report
+from navarena_gym.benchmark.results.report.run_report import render_report
 from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.benchmark.results.settings import NO_HASH_WARNING, keeps_hashes, qualified_name, require_same_run
 from navarena_gym.benchmark.results.summary import Summary
@@ -97,6 +97,22 @@ def finish_run(
     Returns:
         The content of `results.json`.
     """
+    results = _results(folder, run, run_metric_names, earlier_run_metrics) | {"seconds": seconds}
+    folder.finish(results, render_report(results, folder.records(), folder.floors()))
+    return results
+
+
+def report_stopped_run(folder: RunFolder, run: dict[str, Any], stopped_by: str) -> None:
+    """Write a report of the episodes that the unfinished `folder` holds of `run`, and say there what `stopped_by`."""
+    folder.write_report(render_report(_results(folder, run, ()), folder.records(), folder.floors(), stopped_by))
+
+
+def _results(
+    folder: RunFolder,
+    run: dict[str, Any],
+    run_metric_names: Sequence[str],
+    earlier_run_metrics: Mapping[str, float | None] | None = None,
+) -> dict[str, Any]:
     summary, run_metrics, navmeshes = Summary(), RunMetrics(run_metric_names), {}
     for record in folder.records():
         summary.add(record)
@@ -105,16 +121,13 @@ def finish_run(
     keys = sorted(map(key_of, summary.rows))
     # Only episodes with instructions have releases that can be recognised.
     has_instructions = any(row["instruction"] for row in summary.rows)
-    results = {
+    return {
         "format_version": FORMAT_VERSION,
         "run": {**run, "episodes_sha256": hashlib.sha256(to_json(keys).encode()).hexdigest(), "navmeshes": navmeshes},
         **summary.as_json(),
         "unknown_release": has_instructions and not run["generated"] and run.get("release", "") is None,
         "run_metrics": {**(earlier_run_metrics or {}), **run_metrics.compute()},
-        "seconds": seconds,
     }
-    folder.finish(results, render_report(results, summary.rows))
-    return results
 
 
 def score_again(
@@ -140,6 +153,7 @@ def score_again(
         target.write_records(
             scorer.score(_with_navigation_metrics(record, run), run) for record in source.finished_records()
         )
+        target.write_floors(source.floors())
         asked = {"packs": packs, "extra_metrics": list(map(qualified_name, metrics))}
         run |= {key: list(dict.fromkeys([*run[key], *added])) for key, added in asked.items()}
         if scorer.digest:
@@ -173,7 +187,7 @@ def merge_shards(sources: Sequence[RunFolder], target: RunFolder) -> dict[str, A
         require_same_run(other, run, f"{shard.path} is a shard of another run:", "shard")
     count, given = run["shard"][1], [one["shard"] for one in runs]
     if given != [[index, count] for index in range(count)]:
-        names = ", ".join("{}/{}".format(*shard) for shard in given)
+        names = ", ".join("{}/{}".format(*one.get("shard_as_given", one["shard"])) for one in runs)
         raise SettingError(f"Each of the {count} shards is needed exactly once, but these are {names}")
 
     warnings = [warning for one in runs for warning in one["warnings"]]
@@ -187,5 +201,6 @@ def merge_shards(sources: Sequence[RunFolder], target: RunFolder) -> dict[str, A
     with target.lock():
         target.require_empty(_CHOOSE_ANOTHER)
         target.write_records(record for shard in shards for record in shard.finished_records())
-        whole = run | {"shard": [0, 1], "warnings": list(dict.fromkeys(warnings))}
+        target.write_floors({scene: floor for shard in shards for scene, floor in shard.floors().items()})
+        whole = run | {"shard": [0, 1], "shard_as_given": [0, 1], "warnings": list(dict.fromkeys(warnings))}
         return finish_run(target, whole, seconds, run_metric_names)

@@ -21,6 +21,7 @@ NO_HASH_WARNING = (
 )
 # These may differ between the parts of one run: on another machine, or after an upgrade.
 _INCIDENTAL = (
+    "shard_as_given",
     *("versions", "dataset_files", "navmeshes", "release", "episodes_sha256"),
     *("imports", "warnings", "protocol_overrides"),
 )

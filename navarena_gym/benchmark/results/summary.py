@@ -3,9 +3,11 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
+from navarena_gym.benchmark.results.outcomes import count_outcomes
 from navarena_gym.benchmark.results.records import Record
 from navarena_gym.datasets.habitat.fingerprints import KNOWN_RELEASES
 from navarena_gym.metrics.navigation import ALWAYS_RECORDED
@@ -16,7 +18,7 @@ _Z = statistics.NormalDist().inv_cdf(0.975)
 _RATES = ("success", "oracle_success")
 _FRACTIONS = ("spl", "soft_spl", "ndtw", "sdtw", "ndtw_exact")
 _KEPT = (
-    *("episode_id", "scene_id", "tier", "status", "error", "metrics"),
+    *("episode_id", "scene_id", "tier", "status", "outcome", "error", "metrics"),
     *("unreachable", "zero_length", "instruction", "object_category"),
 )
 _COUNTS = {
@@ -26,6 +28,7 @@ _COUNTS = {
     "teleported_episodes": "had the agent teleported, so their scores are not those of walking",
 }
 _MOST_WARNINGS_SHOWN = 5
+_BAND, _LAST_BAND = 5, 20  # Metres of route.
 
 
 class Summary:
@@ -42,6 +45,7 @@ class Summary:
     def add(self, record: Record) -> None:
         """Count `record` in."""
         row = {key: record[key] for key in _KEPT} | {"activity": record["extras"].get("activity")}
+        row["route_length"] = record["distances"][0]
         # Records of release 0.1.0 lack these two.
         self.rows.append(row | {"warnings": record.get("warnings", []), "teleported": record.get("teleported", False)})
         self._metric_errors = record.get("metric_errors", {}) | self._metric_errors
@@ -53,6 +57,7 @@ class Summary:
             **_summarize(counted),
             "tiers": _grouped(self.rows, "tier"),
             "activities": dict(sorted(_grouped(counted, "activity").items())),
+            "outcomes_by": _outcomes_by(self.rows, counted),
             "metric_errors": self._metric_errors,
             "episode_warnings": dict(Counter(line for row in self.rows for line in row["warnings"]).most_common()),
         }
@@ -71,12 +76,37 @@ def headline(results: Mapping[str, Any]) -> str:
         protocol += f" with other {', '.join(run['protocol_overrides'])}"
     if apart := _reported_apart(results):
         count += f" and, apart from the mean, {apart['episodes']:,} of {REPORTED_APART}"
-    if run["shard"][1] > 1:
-        count += " (a partial run: shard {}/{})".format(*run["shard"])
-    elif run["partial"]:
-        count += " (a partial run" + (f", of {run['split_episodes']:,})" if run["split_episodes"] else ")")
+    if reason := why_partial(run):
+        count += f" ({reason})"
     data = "generated data" if run["generated"] else run.get("release") or run["dataset"]
-    return f"{run['agent']} on {run['env']}, {run['split']} ({data}), {protocol}, {run['track']} track, {count}"
+    return f"{agent_name(run)} on {run['env']}, {run['split']} ({data}), {protocol}, {run['track']} track, {count}"
+
+
+def agent_name(run: Mapping[str, Any]) -> str:
+    """Return the agent of the description `run`, with the name of its checkpoint if it has one."""
+    checkpoint = run.get("ckpt_path") and "/".join(PurePath(run["ckpt_path"]).parts[-2:])
+    return f"{checkpoint} ({run['agent']})" if checkpoint else run["agent"]
+
+
+def why_partial(run: Mapping[str, Any]) -> str | None:
+    """Return a few words on what part of its split the description `run` covers, or None if it covers all."""
+    if run["shard"][1] > 1:
+        return "a partial run: shard {}/{}".format(*run.get("shard_as_given", run["shard"]))
+    if run["partial"]:
+        return "a partial run" + (f", of {run['split_episodes']:,} episodes" if run["split_episodes"] else "")
+    return None
+
+
+def format_number(value: float | None, sign: str = "") -> str:
+    """Return `value` with three decimals, or with more where those would hide it. A `sign` of `+` is always shown."""
+    if value is None:
+        return "not finite"
+    return format(value, f"{sign}.2g" if 0 < abs(value) < 0.01 else f"{sign},.{3 if abs(value) < 1000 else 0}f")
+
+
+def format_interval(ends: Sequence[float], sign: str = "") -> str:
+    """Return the two `ends` of an interval in words, each as `format_number` gives it with `sign`."""
+    return " to ".join(format_number(end, sign) for end in ends)
 
 
 def remarks(results: Mapping[str, Any]) -> list[str]:
@@ -121,6 +151,29 @@ def _grouped(rows: Sequence[Record], key: str) -> dict[str, Any]:
     return {name: _summarize([row for row in rows if row[key] == name]) for name in names}
 
 
+def _outcomes_by(rows: Sequence[Record], counted: Sequence[Record]) -> dict[str, Any]:
+    """Scenes come with the least successful first, and routes with the shortest."""
+    routed = sorted((row for row in counted if row["route_length"] is not None), key=lambda row: row["route_length"])
+    scenes = _count_by(counted, lambda row: row["scene_id"])
+    return {
+        "tier": _count_by([row for row in rows if row["tier"]], lambda row: row["tier"]),
+        "route_length": _count_by(routed, lambda row: _length_band(row["route_length"])),
+        "scene": dict(sorted(scenes.items(), key=lambda scene: scene[1].get("success", 0) / sum(scene[1].values()))),
+    }
+
+
+def _count_by(rows: Sequence[Record], name_of: Callable[[Record], str]) -> dict[str, dict[str, int]]:
+    groups: dict[str, list[Record]] = {}
+    for row in rows:
+        groups.setdefault(name_of(row), []).append(row)
+    return {name: count_outcomes(group) for name, group in groups.items()}
+
+
+def _length_band(metres: float) -> str:
+    start = int(metres // _BAND * _BAND)
+    return f"{start} to {start + _BAND} m" if start < _LAST_BAND else f"{_LAST_BAND} m or more"
+
+
 def _summarize(rows: Sequence[Record]) -> dict[str, Any]:
     names = dict.fromkeys(name for row in rows for name in row["metrics"])
     return {
@@ -130,6 +183,7 @@ def _summarize(rows: Sequence[Record]) -> dict[str, Any]:
         "zero_length_episodes": sum(row["zero_length"] for row in rows),
         "teleported_episodes": sum(row["teleported"] for row in rows),
         "warned_episodes": sum(bool(row["warnings"]) for row in rows),
+        "outcomes": count_outcomes(rows),
         "metrics": {
             name: estimate(name, [row["metrics"][name] for row in rows if name in row["metrics"]]) for name in names
         },

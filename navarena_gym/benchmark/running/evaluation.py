@@ -8,9 +8,10 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from navarena_gym.benchmark.agents.guards import exit_is_an_error
+from navarena_gym.benchmark.results.floors import floor_triangles
 from navarena_gym.benchmark.results.records import Key, Record, key_of, to_json
 from navarena_gym.benchmark.results.run_folder import RunFolder
-from navarena_gym.benchmark.results.scoring import finish_run
+from navarena_gym.benchmark.results.scoring import finish_run, report_stopped_run
 from navarena_gym.benchmark.results.secrets import find_secrets, mask_secrets
 from navarena_gym.benchmark.results.settings import masked_run, protocol_of
 from navarena_gym.benchmark.running.demonstrations import FrameRecorder
@@ -23,11 +24,14 @@ from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.locating import PathArgument
 
 MOST_FAILURES_IN_A_ROW = 5  # For each slot of a batch, since one error fails them all.
-_RECORD_KEYS_WITH_AGENTS_TEXT = ("error", "notes")
+_KEYS_WITH_AGENTS_TEXT = ("error", "notes")
 
 
 class RunStoppedError(NavArenaError, RuntimeError):
     """So many episodes failed in a row that the rest would too."""
+
+
+_CAUSES = {KeyboardInterrupt: "It was interrupted.", RunStoppedError: "Too many episodes failed in a row."}
 
 
 @dataclass(frozen=True)
@@ -142,17 +146,33 @@ def run_evaluation(
         order: dict[Key, int] = {}
         finished = _execute(run, execution, folder, _remaining(run, done, order), order)
         cleanup.callback(finished.close)
-        count, failures, since = len(done), 0, time.perf_counter()
-        for record, seconds in finished:
-            since, before = time.perf_counter(), since
-            record |= {key: mask_secrets(record[key], secrets, by_name=False) for key in _RECORD_KEYS_WITH_AGENTS_TEXT}
-            folder.add(run.scorer.score(record, description), {**seconds, "total": since - before})
-            count, failures = count + 1, failures + 1 if record["error"] else 0
-            on_progress(count)
-            if failures >= MOST_FAILURES_IN_A_ROW * run.batch_size and count < run.episode_count:
-                raise RunStoppedError(_why_stopped(record, failures))
+        count, failures, since, mapped = len(done), 0, time.perf_counter(), set(folder.floors())
+        with _reporting_a_stop(folder, description):
+            for record, seconds in finished:
+                since, before = time.perf_counter(), since
+                record |= {key: mask_secrets(record[key], secrets, by_name=False) for key in _KEYS_WITH_AGENTS_TEXT}
+                folder.add(run.scorer.score(record, description), {**seconds, "total": since - before})
+                if record["scene_id"] not in mapped:
+                    mapped.add(record["scene_id"])
+                    folder.add_floor(record["scene_id"], floor_triangles(run.env, record))
+                count, failures = count + 1, failures + 1 if record["error"] else 0
+                on_progress(count)
+                if failures >= MOST_FAILURES_IN_A_ROW * run.batch_size and count < run.episode_count:
+                    raise RunStoppedError(_why_stopped(record, failures))
         folder.sort_records(order)
         return finish_run(folder, description, folder.seconds(), run.scorer.run_metric_names)
+
+
+@contextlib.contextmanager
+def _reporting_a_stop(folder: RunFolder, description: dict[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # The error's own message could hold a secret, and a second error must not hide this one.
+        with contextlib.suppress(NavArenaError, OSError):
+            cause = _CAUSES.get(type(error), f"It met an error ({type(error).__name__}).")
+            report_stopped_run(folder, description, f"{cause} To go on, run it again with --resume.")
+        raise
 
 
 def _storable(description: dict[str, Any]) -> dict[str, Any]:

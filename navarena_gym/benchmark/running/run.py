@@ -43,7 +43,7 @@ class RunSettings(AgentSettings):
     Args:
         num_episodes: Run only this many, from the start of the split.
         episode_ids: Run only these. Each is an id, or a (scene_id, episode_id) key.
-        shard: Which part of the episodes to run, counted from 0, and of how many parts.
+        shard: Which part of the episodes to run, and of how many parts. Part N of N is part 0.
         packs: Metric packs, as modules or `.py` files.
         metrics: More metrics, as functions of a trajectory or by name.
         agent_timeout: The seconds that one call to the agent may take before its episode fails.
@@ -174,7 +174,8 @@ class Run:
             "split_episodes": None if split.endless else len(split),
             "run_episodes": self._total,
             "partial": self._total < len(split) or self._env_args.get("scenes") is not None,
-            "shard": settings.shard,
+            "shard": self._shard,
+            "shard_as_given": settings.shard,
         }
         return describe_setting(description)
 
@@ -225,7 +226,7 @@ class Run:
             raise SettingError(f"Split {split.info.split!r} has no end: pass --num-episodes")
         available = len(self._chosen or split)
         self._total = min(settings.num_episodes or available, available)
-        index, count = settings.shard
+        index, count = self._shard = settings.shard[0] % settings.shard[1], settings.shard[1]
         self._share = range(self._total * index // count, self._total * (index + 1) // count)
         self.episode_count = len(self._share)
 

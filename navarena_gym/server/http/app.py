@@ -1,9 +1,10 @@
 """The HTTP routes. Every call runs on one thread, in the order of arrival."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from importlib import resources
 from typing import Any
 
@@ -20,6 +21,7 @@ from navarena_gym.server.http.autopilot import BusyError
 from navarena_gym.server.http.guards import MOST_BODY_BYTES, refusal
 from navarena_gym.server.http.navigation import NavigationSession
 from navarena_gym.server.http.session import Session
+from navarena_gym.server.http.view import drive, view_of
 
 _PAGE_FILES = {"/": ("index.html", "text/html"), "/panel.js": ("panel.js", "text/javascript")}
 _PAGE_FILES["/panel.css"] = ("panel.css", "text/css")
@@ -30,6 +32,7 @@ _HEADERS = {
 }
 _NO_PANEL = {"available": False, "dataset": "", "split": "", "episode_index": 0, "episode_count": 0}
 _NO_PANEL |= {"datasets": [], "splits": [], "message": "This environment chooses its own episodes, and has no panel"}
+_SECONDS_A_STEP = 0.08  # Slow enough to watch.
 
 Run = Callable[..., Awaitable[Response]]
 
@@ -66,7 +69,7 @@ def make_app(make_session: Callable[[], Session], token: str | None) -> FastAPI:
         return response
 
     app.include_router(_verb_routes(session, run))
-    routes = _panel_routes(panel.Panel(session) if isinstance(session, NavigationSession) else None, run)
+    routes = _panel_routes(session, run, thread)
     for prefix in ("/env-panel", f"/api/env-panels/{panel.NAME}"):
         app.include_router(routes, prefix=prefix)
     app.add_api_route("/api/env-panels", lambda: [panel.INFO])
@@ -99,12 +102,29 @@ def _outputs(method: Any, content: dict[str, Any], media_type: str) -> dict[str,
     return {"outputs": outputs}
 
 
-def _panel_routes(episodes: panel.Panel | None, run: Run) -> APIRouter:
+def _panel_routes(session: Session, run: Run, thread: Executor) -> APIRouter:
     routes = APIRouter()
     routes.add_api_route("/info", lambda: panel.INFO)
-    if not episodes:
+    if not isinstance(session, NavigationSession):
         routes.add_api_route("/state", lambda: _NO_PANEL)
         return routes
+    episodes, player = panel.Panel(session), _Player(session, thread)
+
+    @routes.get("/choices")
+    async def choices() -> Response:
+        return await run(episodes.choices)
+
+    @routes.post("/view")
+    async def view(request: Request) -> Response:
+        wanted = (await _read(request))[0]
+        return await run(
+            lambda: {"state": episodes.state(), **view_of(session, wanted.get("n_views"), wanted.get("show_goal"))}
+        )
+
+    @routes.post("/key")
+    async def key(request: Request) -> Response:
+        pressed = (await _read(request))[0]
+        return await run(lambda: {"refusal": drive(session, pressed.get("action"), pressed.get("attempt"))})
 
     @routes.get("/state")
     async def state() -> Response:
@@ -120,9 +140,36 @@ def _panel_routes(episodes: panel.Panel | None, run: Run) -> APIRouter:
 
     @routes.post("/action/{action}")
     async def act(action: str, request: Request) -> Response:
-        return await run(episodes.act, action, (await _read(request))[0].get("params"))
+        response = await run(episodes.act, action, (await _read(request))[0].get("params"))
+        player.wake()
+        return response
 
     return routes
+
+
+class _Player:
+    """Takes the steps of an agent that plays with `autoplay`, whether or not any page is open."""
+
+    def __init__(self, session: NavigationSession, thread: Executor) -> None:
+        self._session, self._thread = session, thread
+        self._task: asyncio.Task[None] | None = None
+
+    def wake(self) -> None:
+        if not self._task or self._task.done():
+            self._task = asyncio.create_task(self._play())
+
+    async def _play(self) -> None:
+        while self._is_wanted():
+            await asyncio.wrap_future(self._thread.submit(self._step))
+            await asyncio.sleep(_SECONDS_A_STEP)
+
+    def _is_wanted(self) -> bool:
+        return self._session.autopilot.playing and self._session.autopilot.autoplay
+
+    def _step(self) -> None:
+        with contextlib.suppress(Exception):  # The autopilot keeps the error for the state.
+            if self._is_wanted():
+                self._session.step_agent()
 
 
 async def _read(request: Request) -> tuple[dict[str, Any], str]:

@@ -1,6 +1,7 @@
 """The verbs of the built-in tasks. Stepping draws nothing, and any action space can be used at any step."""
 
 import json
+import uuid
 from typing import Any
 
 import gymnasium
@@ -25,6 +26,9 @@ class NavigationSession(Session):
         env_id: The environment's id.
         arguments: Its arguments.
         autopilot: The agents that the panel can play in it.
+
+    Attributes:
+        attempt: A name for this playing of this episode, which no other has, even after the server is started again.
     """
 
     env: NavEnv
@@ -112,7 +116,7 @@ class NavigationSession(Session):
         """Takes the next action of the agent that the panel's `play` started."""
         if not self.autopilot.playing:
             raise ResetNeededError("No agent is playing: use the panel's play, with an agent's name")
-        return self._stepped(*self.autopilot.step(self.env))
+        return self.autopilot.step(self.env, self._stepped)
 
     @verb(rgb="IMAGE", depth="DEPTH", pose="POSE", intrinsics="ANY", raw_obs="ANY", instruction_text="TEXT")
     def observe_egocentric(self, *, normalize_depth: bool | None = None, with_raw_obs: bool = True) -> dict[str, Any]:
@@ -174,7 +178,8 @@ class NavigationSession(Session):
 
     def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
         super()._begin(seed, options)
-        self.autopilot.stop()
+        self.autopilot.begin_episode()
+        self.attempt = uuid.uuid4().hex
 
     def _metrics(self) -> dict[str, Any]:
         return self.env.evaluate()

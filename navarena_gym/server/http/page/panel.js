@@ -1,84 +1,129 @@
+// The server owns the episode and runs the agent. This page asks what is so, and shows it.
 const KEYS = { x: 0, arrowup: 1, w: 1, arrowleft: 2, a: 2, arrowright: 3, d: 3, r: 4, f: 5, e: 6 };
-const FIELDS = ["dataset", "split", "episode_index"];
-const MILLISECONDS_A_STEP = 80;
+const FIELDS = ["dataset", "release", "split", "episode_index"];
+const POLL_MILLISECONDS = { running: 60, otherwise: 500 };
 
 const $ = (id) => document.getElementById(id);
-const token = new URLSearchParams(location.hash.slice(1)).get("token");
 let state = {};
+let shownMoment;
+let shownChoices;
 let queue = Promise.resolve();
 let waiting = 0;
-let nextTick;
+
+class Offline extends Error {}
 
 async function request(path, body) {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
-  const reply = await fetch(path, body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers });
+  const options = body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers };
+  const reply = await fetch(`env-panel/${path}`, options).catch(() => {
+    throw new Offline("The server does not answer. This page will go on by itself once it is back.");
+  });
+  if (reply.status === 401) throw new Offline("This server needs its token. Open the address that it printed, with #token=.");
   const content = await reply.json();
   if (!reply.ok) throw new Error(content.detail);
   return content;
 }
 
-const call = async (verb, inputs = {}) => (await request(`call/${verb}`, { inputs })).outputs;
+function say(id, text) {
+  $(id).textContent = text ?? "";
+  $(id).hidden = !text;
+}
 
 // Jobs run in turn, so that the pictures on the page are always of one moment.
-function enqueue(job, { cascade = false } = {}) {
+function enqueue(job) {
+  queue = queue.then(job);
+  return queue;
+}
+
+// Something that the person has asked for.
+function command(job) {
   waiting += 1;
-  document.body.ariaBusy = "true";
-  queue = queue.then(async () => {
-    const problems = [];
-    for (const part of [job, () => refresh(cascade)]) {
-      await Promise.resolve().then(part).catch((error) => problems.push(error.message));
-    }
-    $("problem").textContent = problems[0] ?? "";
-    $("problem").hidden = !problems.length;
+  document.body.setAttribute("aria-busy", true);
+  enqueue(async () => {
+    say("problem", null);
+    say("notice", null);
+    await job().catch((error) => error instanceof Offline || say("problem", error.message));
+    await follow({ isOwnChange: true });
     waiting -= 1;
-    document.body.ariaBusy = String(waiting > 0);
-    clearTimeout(nextTick);
-    if (state.run === "running" && !waiting && !problems.length) {
-      nextTick = setTimeout(() => enqueue(() => state.run === "running" && call("step_agent")), MILLISECONDS_A_STEP);
-    }
+    document.body.setAttribute("aria-busy", waiting > 0);
   });
 }
 
-async function refresh(cascade) {
-  state = await request("env-panel/state");
-  if (!state.available) throw new Error(state.message);
-  if (cascade) await showChoices();
-  showEpisode();
-  showMetrics((await call("evaluate")).metrics);
-  showPicture($("map"), (await call("observe_top_down_map", { show_goal: $("show-goal").checked })).map);
-  const goal = (await call("observe_goal_image")).image;
-  $("goal-figure").hidden = !goal;
-  if (goal) showPicture($("goal"), goal);
-  const view = await call("observe_egocentric", { normalize_depth: false, with_raw_obs: false });
-  showPicture($("rgb"), view.rgb);
-  showDepth(view.depth, view.depth_range);
-  const count = Number($("views").value);
-  showPanorama(count ? (await call("observe_panorama", { n_views: count })).views : []);
-}
-
-async function showChoices() {
-  for (const field of FIELDS) {
-    const options = await request(`env-panel/options/${field}`);
-    $(field).replaceChildren(...options.map(({ label, value }) => new Option(label, value)));
+async function follow({ isOwnChange = false } = {}) {
+  const [before, wasOffline] = [state, document.body.classList.contains("offline")];
+  try {
+    await refresh(isOwnChange);
+    say("connection", null);
+    if (wasOffline && before.attempt) say("notice", "The server is back. This is its episode now.");
+    else if (!isOwnChange && before.attempt && before.attempt !== state.attempt) {
+      say("notice", "Another tab or program has begun this episode.");
+    }
+  } catch (error) {
+    say("connection", error.message);
   }
-  if (!$("agent").length) $("agent").append(...state.agents.map((name) => new Option(name)));
+  document.body.classList.toggle("offline", !$("connection").hidden);
 }
 
-function showEpisode() {
-  const episode = state.current_episode;
-  const idle = state.run === "idle";
-  for (const field of FIELDS) $(field).value = state[field];
+async function refresh(isOwnChange) {
+  const latest = await request("state");
+  if (!latest.available) throw new Error(latest.message);
+  const wanted = { n_views: Number($("views").value), show_goal: $("show-goal").checked };
+  const momentOf = (one) => JSON.stringify([one, wanted]);
+  if (momentOf(latest) === shownMoment && !isOwnChange) return;
+  const view = await request("view", wanted);
+  const choices = JSON.stringify(["dataset", "release", "split", "episode_count", "datasets"].map((key) => view.state[key]));
+  if (choices !== shownChoices || document.body.classList.contains("offline")) showChoices(await request("choices"));
+  showState(view.state);
+  showView(view);
+  [state, shownMoment, shownChoices] = [view.state, momentOf(view.state), choices];
+}
+
+async function poll() {
+  if (!waiting) await enqueue(follow);
+  setTimeout(poll, POLL_MILLISECONDS[state.run] ?? POLL_MILLISECONDS.otherwise);
+}
+
+function showChoices(choices) {
+  for (const field of FIELDS) $(field).replaceChildren(...choices[field].map(({ label, value }) => new Option(label, value)));
+}
+
+function showState(latest) {
+  const episode = latest.current_episode;
+  const idle = latest.run === "idle";
+  for (const field of FIELDS) $(field).value = latest[field];
+  // While nobody plays, the choice of agent is the person's own.
+  if (!idle || latest.agent !== state.agent || String(latest.agents) !== String(state.agents)) {
+    $("agent").replaceChildren(...latest.agents.map((name) => new Option(name, name, false, name === latest.agent)));
+  }
   for (const id of [...FIELDS, "agent", "reset"]) $(id).disabled = !idle;
-  $("play").disabled = state.run === "running" || !state.agents.length;
-  $("pause").disabled = state.run !== "running";
+  $("play").disabled = latest.run === "running" || !latest.agents.length;
+  $("pause").disabled = latest.run !== "running";
   $("stop").disabled = idle;
-  const aim = state.has_goal ? "Go to the goal." : "This episode has no goal to reach.";
+  const aim = latest.has_goal ? "Go to the goal." : "This episode has no goal to reach.";
   const target = episode.object_category ? `Find: ${episode.object_category}` : aim;
   $("instruction").textContent = episode.instruction ?? target;
   $("where").textContent =
-    `Episode ${episode.episode_id} in ${episode.scene_id}${state.generated ? " (generated data)" : ""}` +
-    ` · step ${state.step_count} of ${state.step_budget} ·`;
-  $("status").textContent = state.done ? "ended" : idle ? "your turn" : state.run;
+    `Episode ${episode.episode_id} in ${episode.scene_id}${latest.generated ? " (generated data)" : ""}` +
+    ` · step ${latest.step_count} of ${latest.step_budget} ·`;
+  $("status").textContent = latest.done ? `ended: ${latest.outcome.replaceAll("_", " ")}` : idle ? "your turn" : latest.run;
+  $("failure").hidden = !latest.error;
+  $("failure").querySelector("summary").textContent = latest.error ? `${latest.agent} failed. ${latest.error.summary}` : "";
+  $("failure").querySelector("pre").textContent = latest.error?.traceback ?? "";
+  if (latest.error) say("problem", null); // It would only say the same again.
+}
+
+function showView(view) {
+  showMetrics(view.metrics);
+  showPicture($("map"), view.map);
+  $("goal-figure").hidden = !view.goal;
+  if (view.goal) showPicture($("goal"), view.goal);
+  say("no-pictures", view.no_pictures && `Only the map can be shown. ${view.no_pictures}`);
+  for (const part of document.querySelectorAll(".drawn")) part.hidden = !view.rgb;
+  if (!view.rgb) return;
+  showPicture($("rgb"), view.rgb);
+  showDepth(view.depth, view.depth_range);
+  showPanorama(view.panorama);
 }
 
 function element(tag, text = "") {
@@ -120,28 +165,23 @@ function showPanorama(views) {
 }
 
 for (const field of FIELDS) {
-  $(field).addEventListener("change", ({ target }) => {
-    const { value } = target;
-    enqueue(() => request(`env-panel/field/${field}`, { value }), { cascade: field !== "episode_index" });
-    target.blur();
-  });
+  $(field).addEventListener("change", ({ target: { value } }) => command(() => request(`field/${field}`, { value })));
 }
 for (const action of ["play", "pause", "stop", "reset"]) {
-  $(action).addEventListener("click", () => {
-    enqueue(() => request(`env-panel/action/${action}`, { params: { agent: $("agent").value } }));
-  });
+  $(action).addEventListener("click", () => command(async () => {
+    if ($(action).disabled) return; // The second half of a double click.
+    await request(`action/${action}`, { params: { agent: $("agent").value, autoplay: true } });
+  }));
 }
-for (const id of ["views", "show-goal"]) {
-  $(id).addEventListener("change", ({ target }) => {
-    enqueue(() => {});
-    target.blur();
-  });
-}
+for (const id of ["views", "show-goal"]) $(id).addEventListener("change", () => command(async () => {}));
 addEventListener("keydown", (event) => {
   const action = KEYS[event.key.toLowerCase()];
-  if (action === undefined || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
-  event.preventDefault();
-  if (!(event.repeat && waiting)) enqueue(() => call("step_discrete", { action }));
+  if (action === undefined || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault(); // A picker with the focus would take the key as a choice. Space still opens its list.
+  const { attempt } = state;
+  if (event.repeat && waiting) return;
+  command(async () => say("notice", (await request("key", { action, attempt })).refusal));
 });
 
-enqueue(() => {}, { cascade: true });
+command(async () => {});
+poll();
