@@ -29,10 +29,11 @@ class PPOAgent(Agent):
 
     Args:
         config: `ckpt_path` is the zip, or the name of a shipped checkpoint. The other settings are optional.
-            `deterministic` takes the likeliest action instead of sampling one from the episode's seed. `device` is
-            where the policy runs, `"auto"` by default. `vec_normalize` is the path of the statistics of a policy that
-            was trained under `VecNormalize`, or false if that wrapper normalised only rewards. `trust_checkpoint`
-            allows unpickling the zip, which a policy with the user's own classes needs.
+            `deterministic` takes the likeliest action instead of sampling one from the episode's seed, and is the
+            default for a network that learned by DAgger alone. `device` is where the policy runs, `"auto"` by default.
+            `vec_normalize` is the path of the statistics of a policy that was trained under `VecNormalize`, or false if
+            that wrapper normalised only rewards. `trust_checkpoint` allows unpickling the zip, which a policy with the
+            user's own classes needs.
 
     Raises:
         SettingError: The device is not available, or the checkpoint needs statistics that were not given.
@@ -46,6 +47,7 @@ class PPOAgent(Agent):
             raise SettingError("The PPO agent needs --ckpt-path: a zip file, or a name such as pointnav-depth")
         self._device = resolve_device(config.get("device", "auto"))
         self._checkpoint = checkpoint = Checkpoint(find_checkpoint(config.ckpt_path))
+        self._deterministic = bool(config.get("deterministic", _only_imitated(checkpoint)))
         statistics = _statistics_file(checkpoint, config.get("vec_normalize"))
         self._normalizers = read_normalizers(statistics) if statistics else {}
         self.needs = AgentNeeds(
@@ -102,7 +104,7 @@ class PPOAgent(Agent):
 
     def act(self, observation: dict[str, np.ndarray]) -> Any:
         """Return the policy's action for `observation`."""
-        return self._policy.act(observation, bool(self.config.get("deterministic")))
+        return self._policy.act(observation, self._deterministic)
 
 
 class _StableBaselinesPolicy:
@@ -133,6 +135,12 @@ class _StableBaselinesPolicy:
             self.inputs.observe(batch), self._memory, deterministic=deterministic
         )
         return self._action[0]
+
+
+def _only_imitated(checkpoint: Checkpoint) -> bool:
+    """PPO learns to act by sampling. An imitator's doubt is only noise, and VLN-CE takes its likeliest action too."""
+    description = checkpoint.description
+    return "network" in description and description["recipe"]["imitation_steps"] >= description["recipe"]["steps"]
 
 
 def _statistics_file(checkpoint: Checkpoint, setting: object) -> Path | None:

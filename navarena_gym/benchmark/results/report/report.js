@@ -1,15 +1,16 @@
 // Lists a page's episodes, and draws one on its map when it is opened. Data becomes text nodes, and never markup.
 const ROWS_AT_A_TIME = 50;
 const STOREY = 1.2; // Metres. A floor this far above or below the whole walk is not drawn.
-const COLORS = { walks: ["#4a8fe7", "#e8890c"], goal: "#2e9e5b", collision: "#d43d3d", floor: "#8a919c55" };
+const COLORS = { walks: ["#4a8fe7", "#e8890c"], goal: "#2e9e5b", collision: "#d43d3d", floor: "#8a919c55", scale: "#8a919c" };
 
 const root = document.getElementById("episodes");
 const data = await unpack(root.dataset.packed);
 const view = { filters: {}, search: "", sorted: null, descending: false, shown: ROWS_AT_A_TIME };
 const varies = (key) => new Set(data.episodes.map((episode) => episode[key])).size > 1;
+const fileName = (path) => path.split("/").at(-1);
 const columns = [
   ...["episode", "outcome", ...["scene", "tier"].filter(varies)].map((key, place) => (
-    { name: key, value: (episode) => episode[key], optional: place > 1 }
+    { name: key, value: (episode) => (key === "scene" ? fileName(episode.scene) : episode[key]), optional: place > 1 }
   )),
   ...data.columns.map((name, place) => (
     { name, value: (episode) => episode.values[place], isNumber: true, optional: place > 0 }
@@ -179,6 +180,7 @@ function map(episode) {
     svg("g", { opacity: 0.2 }, ...goals.map((goal) => dot(goal, data.radius / data.unit, COLORS.goal))),
     line(reference, COLORS.goal, { class: "reference", "stroke-dasharray": "6 4" }),
     ...goals.map((goal) => dot(goal, size, COLORS.goal)),
+    line([0, 1].map((metres) => [left + 2 * size + metres / data.unit, 0, top + depth - 2 * size]), COLORS.scale),
     ...paths.flatMap((path, run) => [
       line(path, COLORS.walks[run], { class: "walk" }),
       ...pointsOf(episode.walks[run].bumps).map((bump) => dot(bump, size / 2, COLORS.collision)),
@@ -190,9 +192,9 @@ function map(episode) {
     ...episode.walks.map((walk, run) => [`${walk.name || "walked"}, from the ring to the dot`, COLORS.walks[run]]),
     [`goal${reference.length ? `, and ${episode.isShortest ? "shortest" : "reference"} path` : ""}`, COLORS.goal],
     ["collision", COLORS.collision],
+    ["1 m", COLORS.scale],
   ].map(([name, color]) => html("span", {}, html("span", { className: "swatch", style: `background: ${color}` }), name));
-  const extent = `What is shown spans ${Math.round(width * data.unit)} by ${Math.round(depth * data.unit)} m or more.`;
-  return html("figure", {}, picture, html("figcaption", {}, ...key, extent));
+  return html("figure", {}, picture, html("figcaption", {}, ...key));
 }
 
 const headings = columns.map(heading);
