@@ -3,14 +3,18 @@ BIN := .venv/bin
 # Every extra but habitat-lab, which pins NumPy. .ci/habitat-lab-check gives that an environment of its own.
 EXTRAS := basis,dev,download,draco,dropin,encoders,forge,gpu,meshopt,parquet,ppo,ray,remote,server,splats,video
 
-.PHONY: demo test lint
+.PHONY: demo docs test lint
 
 demo: .venv/installed
-	$(BIN)/navarena eval --agent-class PPO --ckpt-path pointnav-depth --num-episodes 100 \
+	$(BIN)/navarena eval --env NavArena/R2R-CE-v0 --split demo --ckpt-path vln-rgbd --num-episodes 30 \
 		--output-dir out/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: .venv/dev-installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+
+docs: .venv/dev-installed
+	$(BIN)/mkdocs build
+	@echo "Open build/site/index.html"
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check

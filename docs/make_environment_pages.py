@@ -8,9 +8,16 @@ from navarena_gym.envs.registration import NATIVE_IDS, SPLAT_IDS, task_of
 FOLDER = Path(__file__).parent / "environments"
 
 
+def page(env_id: str) -> str:
+    task = task_of(env_id)
+    summary, _, sections = inspect.getdoc(task).partition("\n\n")
+    picture = f"![A view from an episode, beside its map](../pictures/environments/{task.name}.jpg)"
+    example = f'```python\nenv = gymnasium.make("{env_id}")\n```'
+    return "\n\n".join([f"# {env_id}", summary, picture, example, sections]) + "\n"
+
+
 def pages() -> dict[Path, str]:
-    tasks = {env_id: task_of(env_id) for env_id in NATIVE_IDS | SPLAT_IDS}
-    return {FOLDER / f"{task.name}.md": f"# {env_id}\n\n{inspect.getdoc(task)}\n" for env_id, task in tasks.items()}
+    return {FOLDER / f"{task_of(env_id).name}.md": page(env_id) for env_id in NATIVE_IDS | SPLAT_IDS}
 
 
 if __name__ == "__main__":

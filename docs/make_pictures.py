@@ -1,14 +1,18 @@
-"""Draws the pictures of generated houses in `docs/pictures`. Run it with `python docs/make_pictures.py`."""
+"""Draws pictures for `docs/pictures`. Run it with `python docs/make_pictures.py`."""
 
 import math
 import tempfile
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps, ImageSequence
 
 from navarena_gym.benchmark import evaluate
 from navarena_gym.benchmark.replay import BaseReplayer, ReplayLoader
+from navarena_gym.checks.preview import preview_scene
+from navarena_gym.checks.preview_picture import draw_preview
+from navarena_gym.envs.registration import NATIVE_IDS, SPLAT_IDS, task_of
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.meshes.cpu import draw
 from navarena_gym.rendering.meshes.prepare import prepare_mesh
@@ -18,6 +22,7 @@ from navarena_gym.scenes.houses.frames import FACINGS
 from navarena_gym.scenes.houses.house import build_house
 from navarena_gym.scenes.houses.meshing import house_mesh, item_mesh
 from navarena_gym.scenes.houses.model import House, HouseSeeds, Item
+from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.scenes.meshes.mesh import Mesh
 
 PICTURES = Path(__file__).parent / "pictures"
@@ -28,6 +33,7 @@ ROWS = {
     8: ("living room", "kitchen", "office"),
 }
 ANIMATED_EPISODE = "58"
+SHOWN_EPISODE, MOST_SHOWN_STEPS, PAGE_HEIGHT = 3, 45, 280
 PLAN_WIDTH, VIEW_WIDTH, VIEW_HEIGHT, GAP = 558, 408, 340, 6
 EYE_HEIGHT, TILT, HFOV = 1.35, -0.17, 78
 INTEREST = {"bed": 3, "sofa": 2, "television": 3, "stove": 2, "stairs": 3, "curtain": 0.3, "chair": 0.4, "door": 0.4}
@@ -116,7 +122,8 @@ def categories_picture() -> Image.Image:
 
 def write_animation(path: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        evaluate("NavArena/VLN-v0", "ReferencePath", folder, track="full", episode_ids=[ANIMATED_EPISODE])
+        settings = {"ckpt_path": "vln-rgbd", "env_args": {"split": "demo"}, "episode_ids": [ANIMATED_EPISODE]}
+        evaluate("NavArena/R2R-CE-v0", output_dir=folder, **settings)
         BaseReplayer.init("video", ReplayLoader(folder, ANIMATED_EPISODE)).replay(full_size := Path(folder, "a.gif"))
         with Image.open(full_size) as video:
             frames = [
@@ -125,8 +132,31 @@ def write_animation(path: Path) -> None:
     frames[0].save(path, save_all=True, append_images=frames[1:], duration=[150] * (len(frames) - 1) + [1500], loop=0)
 
 
+def environment_picture(env_id: str) -> Image.Image:
+    """The oracle's view two thirds of the way through an episode, with any goal picture, and the map."""
+    env = gymnasium.make(env_id).unwrapped
+    env.reset(options={"episode_index": SHOWN_EPISODE})
+    views, is_over = [], False
+    while not is_over and len(views) < MOST_SHOWN_STEPS:
+        goal = env.observe().get("imagegoal")
+        pictures = [env.observe_egocentric()["rgb"], goal, env.observe_top_down_map(PAGE_HEIGHT, show_goal=True)]
+        views.append([picture for picture in pictures if picture is not None and picture.any()])
+        is_over = any(env.advance(env.oracle_action(), "discrete")[1:3])
+    parts = [Image.fromarray(picture) for picture in views[2 * len(views) // 3]]
+    parts = [ImageOps.contain(part, (2 * PAGE_HEIGHT, PAGE_HEIGHT), Image.Resampling.LANCZOS) for part in parts]
+    return Image.fromarray(np.hstack([np.asarray(ImageOps.expand(part, (GAP, 0), "white")) for part in parts]))
+
+
+def preview_picture() -> Image.Image:
+    with tempfile.TemporaryDirectory() as folder:
+        write_glb(house_mesh(build_house(HouseSeeds(8, 8, 8)), colored=True), path := Path(folder, "house.glb"))
+        return draw_preview(preview_scene(path, {"up_axis": "z"}))
+
+
 if __name__ == "__main__":
-    PICTURES.mkdir(exist_ok=True)
+    for env_id in NATIVE_IDS | SPLAT_IDS:
+        environment_picture(env_id).save(PICTURES / f"environments/{task_of(env_id).name}.jpg", quality=85)
+    preview_picture().quantize(255).save(PICTURES / "preview.png", optimize=True)
     write_animation(PICTURES / "episode.gif")
     houses_picture(ROWS).save(PICTURES / "houses.jpg", quality=88, subsampling=0, optimize=True)
     categories_picture().save(PICTURES / "categories.jpg", quality=90, subsampling=0, optimize=True)

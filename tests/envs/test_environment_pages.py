@@ -24,5 +24,8 @@ SECTIONS = (
 def test_the_page_is_the_tasks_docstring(env_id):
     task = task_of(env_id)
     page = (PAGES / f"{task.name}.md").read_text(encoding="utf-8")
-    assert page == f"# {env_id}\n\n{inspect.getdoc(task)}\n", "run docs/make_environment_pages.py"
+    summary, _, sections = inspect.getdoc(task).partition("\n\n")
+    assert page.startswith(f"# {env_id}\n\n{summary}\n") and page.endswith(f"\n{sections}\n"), (
+        "run docs/make_environment_pages.py"
+    )
     assert tuple(line[3:] for line in page.splitlines() if line.startswith("## ")) == SECTIONS

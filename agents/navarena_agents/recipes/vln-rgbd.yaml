@@ -3,8 +3,8 @@ env: NavArena/VLN-v1
 env_args: {sensors: [rgb, depth], rgb_size: [48, 48], depth_size: [48, 48]}
 network: gru
 network_args: {hidden: 192, cell_width: 64, categories: 80, ignore: [gps, compass]}
-steps: 4e6
-imitation_steps: 4e6
+steps: 5.2e6
+imitation_steps: 5.2e6
 training_max_steps: 150
 eval_every: 4e5
 eval_episodes: 100

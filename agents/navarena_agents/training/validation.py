@@ -38,7 +38,9 @@ def evaluate_checkpoint(path: Path, split: str | None, episode_count: int, devic
     total = _RewardTotal()
     arguments = {"split": split, "reward_fn": total.add}
     sampling = {"device": str(device), "deterministic": False}  # As it acts in training, so that the curve is one kind.
-    settings = RunSettings(None, "PPO", arguments, sampling, str(path), trust_checkpoint=True, num_episodes=episode_count)
+    settings = RunSettings(
+        None, "PPO", arguments, sampling, str(path), trust_checkpoint=True, num_episodes=episode_count
+    )
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
         run = Run(settings)
         episodes = run.env.episodes[:: math.ceil(len(run.env.episodes) / episode_count)]

@@ -1,0 +1,66 @@
+site_name: NavArena Gym
+site_dir: build/site
+strict: true
+use_directory_urls: false  # So that the built site also opens from a folder, with no server.
+exclude_docs: "*.py"
+hooks: [docs/site_pages.py]
+validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer]
+  palette:
+    - {media: "(prefers-color-scheme: light)", scheme: default}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate}
+markdown_extensions: [pymdownx.highlight, pymdownx.superfences, {toc: {permalink: true}}]
+plugins:
+  - search
+  - offline
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_options: {warn_missing_types: false, warn_unknown_params: false}
+            filters: ["!^_"]
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+
+nav:
+  - Home: index.md
+  - Tutorials: [tutorials/evaluate.md, tutorials/train.md, tutorials/own-scene-and-task.md]
+  - Getting the data: [data.md, own-scenes.md, splits.md, houses.md, composed-scenes.md, semantics.md]
+  - Environments:
+      - environments.md
+      - Each id:
+          - environments/R2R-CE.md
+          - environments/RxR-CE.md
+          - environments/VLN-v1.md
+          - environments/VLN.md
+          - environments/PointNav.md
+          - environments/ObjectNav.md
+          - environments/OVON.md
+          - environments/GOAT.md
+          - environments/ImageNav.md
+          - environments/InstanceImageNav.md
+          - environments/PointNav-Splat.md
+          - environments/ObjectNav-Splat.md
+          - environments/ImageNav-Splat.md
+          - environments/VLN-Splat.md
+      - observing.md
+      - vector.md
+      - noise.md
+      - states.md
+      - server.md
+  - Training: [training.md, networks.md, published-checkpoints.md, libraries.md]
+  - The benchmark: [evaluation.md, agents.md, remote-policies.md, results.md, metrics.md]
+  - Gaussian splats: [splats.md, forge.md, generator.md]
+  - Extending: [tasks.md, extending.md, metric-packs.md]
+  - Coming from Habitat: [drop-in.md, from-habitat.md, habitat.md]
+  - Parity and performance: [parity.md, speed.md, gpu.md]
+  - What you can rely on: [guarantees.md, limits.md]
+  - Architecture: [architecture.md, navmeshes.md, mesh-files.md, rendering.md, splat-rendering.md]
