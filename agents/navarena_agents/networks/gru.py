@@ -34,6 +34,7 @@ class GruNetwork(Network):
         ignore: Observations not to read, such as `gps` for a policy that must also run where there is none.
         encoders: A module to use for an observation in place of the built-in one. It takes a batch of that observation
             and gives (B, features). A recipe names it as `module:Class` or `transformers:MODEL`.
+        context_layers: How many 3x3 convolutions tell each cell of a picture about its neighbours.
     """
 
     def __init__(
@@ -45,10 +46,12 @@ class GruNetwork(Network):
         categories: int = 0,
         ignore: Sequence[str] = (),
         encoders: Mapping[str, nn.Module] | None = None,
+        context_layers: int = 0,
     ) -> None:
         super().__init__(observation_space, action_space)
         for name, value, least in (("hidden", hidden, 1), ("cell_width", cell_width, 2), ("categories", categories, 0)):
             check_count(name, value, least=least)
+        check_count("context_layers", context_layers, least=0)
         self.observation_keys = [key for key in self.observation_keys if key not in ignore]
         boxes = {key: _box(key, observation_space[key]) for key in self.observation_keys}
         self._action_count = int(action_space.n)
@@ -66,7 +69,8 @@ class GruNetwork(Network):
                 by_size[box.shape[-3:-1]].append(key)
         self._picture_keys = list(by_size.values())
         self.pictures = nn.ModuleList(
-            PatchEncoder([boxes[key] for key in keys], cell_width, hidden) for keys in self._picture_keys
+            PatchEncoder([boxes[key] for key in keys], cell_width, hidden, context_layers)
+            for keys in self._picture_keys
         )
         self._number_keys = [key for key, box in built_in.items() if len(box.shape) < 3 and key not in _ID_KEYS]
         self._tracks_gps = "gps" in self._number_keys

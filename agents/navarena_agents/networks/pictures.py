@@ -18,12 +18,13 @@ class PatchEncoder(nn.Module):
         spaces: The pictures, each (height, width, channels). A panorama's first axis of views counts as channels.
         width: The number of features of a cell.
         features: The length of the vector.
+        context_layers: How many 3x3 convolutions then tell each cell about its neighbours.
 
     Attributes:
         grid: The rows and columns of cells.
     """
 
-    def __init__(self, spaces: Sequence[Box], width: int, features: int) -> None:
+    def __init__(self, spaces: Sequence[Box], width: int, features: int, context_layers: int = 0) -> None:
         super().__init__()
         self._tops = [float(space.high.max()) for space in spaces]
         channels = sum(math.prod(space.shape) // math.prod(space.shape[-3:-1]) for space in spaces)
@@ -35,6 +36,7 @@ class PatchEncoder(nn.Module):
             self.layers.append(nn.Linear(patch * patch * channels, outputs))
             rows, columns, channels = math.ceil(rows / patch), math.ceil(columns / patch), outputs
         self.grid = rows, columns
+        self.context = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in range(context_layers))
         self.output = nn.Linear(rows * columns * width, features)
         for layer in (*self.layers, self.output):
             nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
@@ -45,6 +47,8 @@ class PatchEncoder(nn.Module):
         grid = torch.cat([_scaled(picture, top) for picture, top in zip(pictures, self._tops)], dim=3)
         for patch, layer in zip(self._patches, self.layers):
             grid = layer(_patches_of(grid, patch)).relu_()
+        for layer in self.context:
+            grid = (grid + layer(grid.movedim(3, 1)).movedim(1, 3)).relu_()
         return grid
 
     def forward(self, cells: Tensor) -> Tensor:
