@@ -18,11 +18,12 @@ class Case(NamedTuple):
     pictures: dict  # The (height, width) of each sensor.
     num_envs: int = 1
     peer: str = "habitat"
-    in_houses: bool = False
+    house_split: str = ""  # PointNav in the houses of this split, in place of the scan.
     on_gpu: bool = False
 
 
 _R2R = {"rgb": (224, 224), "depth": (256, 256)}
+_SMALL = {"rgb": (64, 64), "depth": (64, 64)}
 CASES = {
     "r2r": Case("R2R-CE, one environment", _R2R),
     "r2r-16": Case("R2R-CE, 16 environments", _R2R, 16),
@@ -31,8 +32,9 @@ CASES = {
     "depth-64": Case("64 px depth, 64 environments", {"depth": (64, 64)}, 64),
     "blind": Case("No camera, one environment", {}),
     "blind-256": Case("No camera, 256 environments", {}, 256),
-    "houses-depth": Case("100 houses, 64 px depth, 64 environments", {"depth": (64, 64)}, 64, "", True),
-    "houses-rgb": Case("100 houses, 80x60 RGB, 64 environments", {"rgb": (60, 80)}, 64, "miniworld", True),
+    "houses-depth": Case("100 houses, 64 px depth, 64 environments", {"depth": (64, 64)}, 64, "", "train"),
+    "houses-rgb": Case("100 houses, 80x60 RGB, 64 environments", {"rgb": (60, 80)}, 64, "miniworld", "train"),
+    "houses-rgbd": Case("`val_seen` houses, 64 px RGB-D, 32 environments", _SMALL, 32, "", "val_seen"),
     "gpu-r2r-64": Case("On the GPU: R2R-CE, 64 environments", _R2R, 64, "", on_gpu=True),
     "gpu-depth-256": Case("On the GPU: 64 px depth, 256 environments", {"depth": (64, 64)}, 256, "", on_gpu=True),
 }

@@ -12,8 +12,9 @@ from cases import CASES, EPISODE_STEPS, POOL_OF_HOUSES, rate_of, report, walking
 def make(case, data_root, split):
     settings = {f"{sensor}_size": size for sensor, size in case.pictures.items()}
     settings.update(sensors=list(case.pictures), max_steps=EPISODE_STEPS, gpu_id=0 if case.on_gpu else None)
-    if case.in_houses:
-        settings.update(id="NavArena/PointNav-v0", split="train", num_houses=POOL_OF_HOUSES)
+    if case.house_split:
+        pool = {"num_houses": POOL_OF_HOUSES} if case.house_split == "train" else {}
+        settings.update(id="NavArena/PointNav-v0", split=case.house_split, **pool)
     else:
         settings.update(id="NavArena/R2R-CE-v0", data_root=data_root, split=split)
     if case.num_envs == 1:
@@ -38,8 +39,8 @@ def episode_runner(env, num_envs):
 def main(name, data_root, split, seconds):
     case = CASES[name]
     env = make(case, data_root, split)
-    if case.in_houses:
-        for scene in range(POOL_OF_HOUSES):
+    if case.house_split:
+        for scene in range(len(env.episodes.scene_ids)):
             env.reset(options={"episode": env.episodes.episodes_in(scene)[0]})
     run_episode = episode_runner(env, case.num_envs)
     for duration in sys.stdin if seconds == "-" else [seconds]:

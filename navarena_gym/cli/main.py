@@ -27,6 +27,7 @@ _COMMANDS = (
     "run",
     "score",
     "serve",
+    "warm",
 )
 _PLUGINS = Registry("command")
 

@@ -19,13 +19,27 @@ def cache_root() -> Path:
         cannot be written, a temporary folder stands in, and a line on stderr says so. The home folder never stands in,
         since people set the variable to stay within its quota.
     """
-    chosen = os.environ.get("NAVARENA_CACHE_DIR") or f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/navarena"
+    chosen = _chosen_folder()
     try:
         return _writable_folder(Path(chosen).expanduser().absolute())
     except (OSError, RuntimeError) as error:  # `expanduser` raises the latter when there is no home folder.
         folder = _private_temporary_folder()
-        print(f"NavArena Gym cannot write to its cache {chosen} ({error}), and uses {folder}.", file=sys.stderr)
+        message = f"NavArena Gym cannot write to its cache {chosen} ({error}). What that lacks is kept in {folder}."
+        print(message, file=sys.stderr)
         return folder
+
+
+@functools.cache
+def read_only_roots() -> tuple[Path, ...]:
+    """Return the chosen cache folder if `cache_root` stands in for it. What it already holds is still used."""
+    with contextlib.suppress(RuntimeError):
+        if (chosen := Path(_chosen_folder()).expanduser().absolute()) != cache_root():
+            return (chosen,)
+    return ()
+
+
+def _chosen_folder() -> str:
+    return os.environ.get("NAVARENA_CACHE_DIR") or f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/navarena"
 
 
 def _writable_folder(folder: Path) -> Path:

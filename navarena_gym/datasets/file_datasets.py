@@ -13,8 +13,14 @@ from navarena_gym.datasets.episode_cache import EPISODE_CACHE, CachedEpisodes
 from navarena_gym.datasets.habitat.content_folder import content_files, count_episodes
 from navarena_gym.datasets.habitat.fingerprints import recognised_release
 from navarena_gym.datasets.habitat.reader import EpisodeFile, ground_truth_file, read_episode_file, with_unique_ids
+from navarena_gym.datasets.large_split import LargeSplit
+from navarena_gym.datasets.stored_episodes import StoredEpisodes
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import file_digest
+
+# From these sizes on, parsed episodes are kept in the cache folder and not in memory.
+_LARGE_SPLIT_BYTES = 10_000_000
+_LARGE_SCENE_EPISODES = 5000
 
 
 def open_episode_files(
@@ -42,11 +48,21 @@ def open_episode_files(
         FileFormatError: A file is damaged, or there are no episodes.
         SettingError: No episode is in `language`, or in one of `scenes`.
     """
-    files = [_parsed(path) for path in paths]
     sources = (*paths, *filter(None, map(ground_truth_file, paths)))
+    if sum(map(_size_of, sources)) >= _LARGE_SPLIT_BYTES:
+        stored = _stored_split(paths, sources)
+        first, configs, release = stored.notes
+        if len(stored) and not content_files(paths[0], first):
+            info = DatasetInfo(
+                name, split, first.generated, sources, first.vocabulary, first.categories, release=release
+            )
+            large = LargeSplit(info, stored, find_scene, scenes, language)
+            large.scene_configs = configs
+            return large
+    files = [_parsed(path) for path in paths]
     info = DatasetInfo(name, split, files[0].generated, sources, files[0].vocabulary, files[0].categories)
     episodes = EPISODE_CACHE.get(("split", *map(_version_of, sources)), lambda: _JoinedFiles(files))
-    configs = {scene_id: config for file in files for scene_id, config in file.scene_configs.items()}
+    configs = _scene_configs(files)
     if content := content_files(paths[0], files[0]):
         folder = ContentFolder(info, episodes, content, find_scene, scenes)
         folder.scene_configs = configs = {**folder.scene_configs, **configs}
@@ -143,7 +159,15 @@ class ContentFolder(Dataset):
         scene_id = self.scene_ids[scene_index]
         paths = self._paths.get(scene_id, [])
         key = ("scene", scene_id, self._own_version, *map(_version_of, paths))
-        episodes = EPISODE_CACHE.get(key, lambda: self._read_scene(scene_id, paths))
+
+        def read() -> Sequence[Episode]:
+            if self._counts[scene_id] < _LARGE_SCENE_EPISODES:
+                return self._read_scene(scene_id, paths)
+            sources = [*filter(None, map(ground_truth_file, paths)), *paths]
+            digests = [digest for _, digest in (*self._own_version, *map(_version_of, sources))]
+            return StoredEpisodes(f"{scene_id} {digests}", lambda: (self._read_scene(scene_id, paths), None))
+
+        episodes = EPISODE_CACHE.get(key, read)
         if len(episodes) != self._counts[scene_id]:
             raise FileFormatError(
                 ", ".join(map(str, paths)),
@@ -175,6 +199,25 @@ class _JoinedFiles(CachedEpisodes):
     @functools.cached_property
     def release(self) -> str | None:
         return recognised_release(self)
+
+
+def _stored_split(paths: Sequence[Path], sources: Sequence[Path]) -> StoredEpisodes:
+    def parse() -> tuple[Sequence[Episode], object]:
+        files = list(map(read_episode_file, paths))
+        episodes, first = _JoinedFiles(files), dataclasses.replace(files[0], episodes=files[0].episodes[:1])
+        return episodes, (first, _scene_configs(files), episodes.release)
+
+    key = f"{len(paths)} {[digest for _, digest in map(_version_of, sources)]}"
+    return EPISODE_CACHE.get(("stored", key), lambda: StoredEpisodes(key, parse))
+
+
+def _scene_configs(files: Sequence[EpisodeFile]) -> dict[str, str]:
+    return {scene_id: config for file in files for scene_id, config in file.scene_configs.items()}
+
+
+def _size_of(path: Path) -> int:
+    with while_reading(path):
+        return path.stat().st_size
 
 
 def _parsed(path: Path) -> EpisodeFile:

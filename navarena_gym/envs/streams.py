@@ -17,6 +17,7 @@ from navarena_gym.envs.env import Observation
 from navarena_gym.envs.infos import as_number_array
 from navarena_gym.envs.observing import Observing
 from navarena_gym.envs.selection import chosen_episode
+from navarena_gym.envs.sensors.blocked_views import BlockedViews
 from navarena_gym.envs.setup import Setup, make_action_space
 
 MOST_ENVIRONMENTS = 1 << 16
@@ -54,6 +55,7 @@ class EpisodeStreams:
         if slot not in self._orders:
             self._orders[slot] = EpisodeOrder(self.batch.dataset, self._rngs[slot])
         episode = episode or next(self._orders[slot])
+        self._blocked_views.forget(slot)
         self.batch.begin(slot, episode)
         self._episode_ids[slot], self._scene_ids[slot] = episode.episode_id, episode.scene_id
 
@@ -69,8 +71,8 @@ class EpisodeStreams:
             slots = self.every_slot
         else:
             goals = {key: column[slots] for key, column in goals.items()}
-        simulator, rig = self.batch.simulator, self.batch.rig
-        return rig.observe(functools.partial(rig.look, simulator, slots), simulator, slots) | goals
+        look = functools.partial(self._blocked_views.look, slots)
+        return self.batch.rig.observe(look, self.batch.simulator, slots) | goals
 
     def restart(self, slots: np.ndarray, observations: Observation) -> list[Observation]:
         """Begin the slots' next episodes and put their first observations in place. Returns those replaced."""
@@ -102,7 +104,7 @@ class EpisodeStreams:
         return {"episode_id": self._episode_ids.copy(), "scene_id": self._scene_ids.copy(), **numbers}
 
     def _adopt(self, batch: EpisodeBatch) -> None:
-        self.batch = batch
+        self.batch, self._blocked_views = batch, BlockedViews(batch)
         self.views = [Observing(batch, slot) for slot in self.every_slot.tolist()]
         self._orders: dict[int, EpisodeOrder] = {}
 

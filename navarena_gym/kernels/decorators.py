@@ -7,6 +7,7 @@ import numba
 import numpy as np
 
 from navarena_gym.kernels.cache import KernelCache
+from navarena_gym.kernels.compiler import KernelCompiler, Subroutine, SubroutineCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +27,7 @@ def kernel(function: Function) -> Function:
     Returns:
         The function, which is compiled or loaded at its first call with each combination of argument types.
     """
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, pipeline_class=KernelCompiler)(function)
     if not numba.config.DISABLE_JIT and function.__closure__ is None:
         compiled._cache = KernelCache(function)
     return compiled
@@ -41,7 +42,7 @@ def subroutine(function: Function) -> Function:
     Returns:
         A function that compiled code may call, and Python may not.
     """
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+    return _subroutine(function, forceinline=False)
 
 
 def inlined(function: Function) -> Function:
@@ -53,4 +54,11 @@ def inlined(function: Function) -> Function:
     Returns:
         A function that compiled code may call, and Python may not.
     """
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+    return _subroutine(function, forceinline=True)
+
+
+def _subroutine(function: Function, forceinline: bool) -> Function:
+    if numba.config.DISABLE_JIT:
+        return function
+    options = _OPTIONS | {"nopython": True, "no_cpython_wrapper": True, "forceinline": forceinline}
+    return Subroutine(function, locals={}, targetoptions=options, pipeline_class=SubroutineCompiler)

@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from navarena_gym.kernels.simd import LANES, LanesType, shuffle
+from navarena_gym.kernels.simd import LANES, WIDE_LANES, LanesType, concatenate, shuffle
 
 Pointer: TypeAlias = Any
 
@@ -30,6 +30,22 @@ def pointer_to(typing_context: Any, array: Any) -> Any:
         return context.make_array(array)(context, builder, values[0]).data
 
     return types.CPointer(array.dtype)(array), generate
+
+
+@intrinsic
+def pointer_at(typing_context: Any, address: Any, dtype: Any) -> Any:
+    """Return a pointer to the items at an address.
+
+    Args:
+        address: An integer.
+        dtype: The type of the items.
+    """
+    pointer = types.CPointer(dtype.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(pointer))
+
+    return pointer(types.int64, dtype), generate
 
 
 @intrinsic(prefer_literal=True)
@@ -107,17 +123,44 @@ def load(typing_context: Any, pointer: Any, index: Any) -> Any:
         pointer: A pointer to float32 or int32.
         index: The first item.
     """
-    lanes = LanesType(pointer.dtype)
+    return _load(pointer, LANES)
+
+
+@intrinsic
+def load_wide(typing_context: Any, pointer: Any, index: Any) -> Any:
+    """Return `WIDE_LANES` consecutive items as lanes.
+
+    Args:
+        pointer: A pointer to float32 or int32.
+        index: The first item.
+    """
+    return _load(pointer, WIDE_LANES)
+
+
+@intrinsic
+def load_like(typing_context: Any, example: Any, pointer: Any, index: Any) -> Any:
+    """Return as many consecutive items as some other lanes hold, for code that runs at both widths.
+
+    Args:
+        example: The other lanes.
+        pointer: A pointer to float32 or int32.
+        index: The first item.
+    """
+    return _load(pointer, example.count, example)
+
+
+def _load(pointer: Any, count: int, *leading: Any) -> Any:
+    lanes = LanesType(pointer.dtype, count)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_vector_at(builder, values[0], values[1], context.get_value_type(lanes)), align=4)
+        return builder.load(_vector_at(builder, values[-2], values[-1], context.get_value_type(lanes)), align=4)
 
-    return lanes(pointer, types.int64), generate
+    return lanes(*leading, pointer, types.int64), generate
 
 
 @intrinsic
 def store(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
-    """Write lanes to eight consecutive items.
+    """Write lanes to consecutive items.
 
     Args:
         pointer: A pointer to the lanes' type.
@@ -128,7 +171,7 @@ def store(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[2], _vector_at(builder, values[0], values[1], values[2].type), align=4)
 
-    return types.void(pointer, types.int64, LanesType(pointer.dtype)), generate
+    return types.void(pointer, types.int64, LanesType(pointer.dtype, lanes.count)), generate
 
 
 @intrinsic
@@ -148,63 +191,45 @@ def overwrite(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
         builder.fence("release", "singlethread")
         builder.store(values[2], _vector_at(builder, values[0], values[1], values[2].type), align=4)
 
-    return types.void(pointer, types.int64, LanesType(pointer.dtype)), generate
+    return types.void(pointer, types.int64, LanesType(pointer.dtype, lanes.count)), generate
 
 
-@intrinsic
-def gather_pairs(typing_context: Any, pointer: Any, indices: Any, stride: Any) -> Any:
-    """Load the two 32-bit words at `pointer[indices[lane] * stride]` for each lane.
-
-    Args:
-        pointer: The base address.
-        indices: A pointer to eight unsigned 32-bit indices.
-        stride: How many items each index counts for.
-
-    Returns:
-        The lanes of the first words, and the lanes of the second.
-    """
-    return _gather(pointer, indices, words=2)
-
-
-@intrinsic
-def gather_fours(typing_context: Any, pointer: Any, indices: Any, stride: Any) -> Any:
+@intrinsic(prefer_literal=True)
+def gather_fours(typing_context: Any, pointer: Any, indices: Any, stride: Any, count: Any = LANES) -> Any:
     """Load the four 32-bit words at `pointer[indices[lane] * stride]` for each lane.
 
     Args:
         pointer: The base address.
-        indices: A pointer to eight unsigned 32-bit indices.
+        indices: A pointer to an unsigned 32-bit index for each lane.
         stride: How many items each index counts for.
+        count: How many lanes, as a constant.
 
     Returns:
         Four lanes values, one for each word.
     """
-    return _gather(pointer, indices, words=4)
+    lanes = LanesType(types.float32 if pointer.dtype == types.float32 else types.int32, count)
+    result = types.UniTuple(lanes, 4)
 
-
-def _gather(pointer: Any, indices: Any, words: int) -> Any:
-    """One wide load a lane and a transposition, which beats the processor's own gathers. Indices are unsigned."""
-    lanes = LanesType(types.float32 if pointer.dtype == types.float32 else types.int32)
-    result = types.UniTuple(lanes, words)
-
+    # One wide load a lane and a transposition beat the processor's own gathers.
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        record_type = ir.VectorType(context.get_value_type(lanes.dtype), words)
+        record_type = ir.VectorType(context.get_value_type(lanes.dtype), 4)
         records = []
-        for number in range(LANES):
+        for number in range(lanes.count):
             index = builder.zext(builder.load(builder.gep(values[1], [ir.IntType(64)(number)])), ir.IntType(64))
             address = _vector_at(builder, values[0], builder.mul(index, values[2]), record_type)
             records.append(builder.load(address, align=1))
-        return context.make_tuple(builder, result, _transpose(builder, records, words))
+        return context.make_tuple(builder, result, _transpose(builder, records))
 
-    return result(pointer, indices, types.int64), generate
+    return result(pointer, indices, types.int64, types.literal(lanes.count)), generate
 
 
-def _transpose(builder: Any, records: list[Any], words: int) -> list[Any]:
-    """Words never move between the halves of a vector, since such shuffles are slow on x86."""
-    if words == 2:
-        records = [shuffle(builder, a, b, [0, 1, 2, 3]) for a, b in zip(records[::2], records[1::2])]
-    vectors = [shuffle(builder, a, b, list(range(LANES))) for a, b in zip(records[:words], records[words:])]
-    even_words, odd_words = [0, 2, 8, 10, 4, 6, 12, 14], [1, 3, 9, 11, 5, 7, 13, 15]
-    for _ in range(words // 2):
+def _transpose(builder: Any, records: list[Any]) -> list[Any]:
+    """Words never move between the 16-byte parts of a vector, since such shuffles are slow on x86."""
+    count = len(records)
+    vectors = [concatenate(builder, records[first::4]) for first in range(4)]
+    even_words = [part + word for part in range(0, count, 4) for word in (0, 2, count, count + 2)]
+    odd_words = [word + 1 for word in even_words]
+    for _ in range(2):
         pairs = list(zip(vectors[::2], vectors[1::2]))
         vectors = [shuffle(builder, a, b, picks) for picks in (even_words, odd_words) for a, b in pairs]
     return vectors

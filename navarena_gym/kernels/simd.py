@@ -2,6 +2,8 @@
 
 A `Lanes` value holds eight float32, int32 or booleans. Python's operators work lane by lane, and a plain number stands
 for eight copies of itself. Only generic LLVM vectors are emitted, so the same code runs on any processor.
+
+Code that suits any width may ask for `WIDE_LANES` in place of eight, and then runs sixteen where the processor can.
 """
 
 import operator
@@ -9,36 +11,57 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+CPU_FEATURES = frozenset((get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(","))
 LANES = 8
+WIDE_LANES = 16 if "+avx512bw" in CPU_FEATURES else LANES
 
 Lanes: TypeAlias = Any
 
+_WORD, _FLOAT = ir.IntType(32), ir.FloatType()
+
 
 class LanesType(types.Type):
-    """Numba's type for eight numbers in one vector.
+    """Numba's type for several numbers in one vector.
 
     Args:
         dtype: The numba type of each number.
+        count: How many there are. An intrinsic may pass on its own argument, which is a literal or was left out.
     """
 
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, count: Any = LANES) -> None:
         self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+        self.count: int = getattr(count, "literal_value", count)
+        super().__init__(f"Lanes({dtype}, {self.count})")
 
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes_type: LanesType) -> None:
         item = manager.lookup(lanes_type.dtype).get_value_type()
-        super().__init__(manager, lanes_type, ir.VectorType(item, LANES))
+        super().__init__(manager, lanes_type, ir.VectorType(item, lanes_type.count))
 
 
-FLOATS, INTEGERS, MASK = LanesType(types.float32), LanesType(types.int32), LanesType(types.boolean)
-FLOAT_VECTOR, INTEGER_VECTOR = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+def vector_like(vector: Any, item: Any) -> Any:
+    """Return the LLVM type that has as many lanes as a vector.
+
+    Args:
+        vector: An LLVM value.
+        item: The LLVM type of each lane.
+    """
+    return ir.VectorType(item, vector.type.count)
+
+
+def _holds_floats(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.FloatType)
+
+
+def _lanes_for(number: Any, count: Any) -> LanesType:
+    return LanesType(types.float32 if isinstance(number, types.Float) else types.int32, count)
 
 
 def shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
@@ -53,12 +76,25 @@ def shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(picks))(picks))
 
 
+def concatenate(builder: Any, vectors: list[Any]) -> Any:
+    """Emit and return one LLVM vector that has the lanes of several.
+
+    Args:
+        builder: The LLVM builder to emit into.
+        vectors: Vectors of one type. Their number is a power of two.
+    """
+    while len(vectors) > 1:
+        picks = list(range(2 * vectors[0].type.count))
+        vectors = [shuffle(builder, a, b, picks) for a, b in zip(vectors[::2], vectors[1::2])]
+    return vectors[0]
+
+
 def _as_lanes(context: Any, builder: Any, value: Any, value_type: Any, lanes_type: Any) -> Any:
     if isinstance(value_type, LanesType):
         return value
     number = context.cast(builder, value, value_type, lanes_type.dtype)
     vector = builder.insert_element(context.get_value_type(lanes_type)(ir.Undefined), number, ir.IntType(32)(0))
-    return shuffle(builder, vector, vector, [0] * LANES)
+    return shuffle(builder, vector, vector, [0] * lanes_type.count)
 
 
 def _common_type(operands: tuple[Any, ...]) -> LanesType | None:
@@ -69,19 +105,19 @@ def _common_type(operands: tuple[Any, ...]) -> LanesType | None:
 
 
 def _lanewise(emit: Callable[..., Any], operands: tuple[Any, ...], result: Any = None) -> Any:
-    """An intrinsic's signature and generator, for `emit(builder, *vectors)`. The result defaults to their type."""
+    """An intrinsic's signature and generator, for `emit(builder, *vectors)`. `result` is the type of each lane."""
     kind = _common_type(operands)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return emit(builder, *(_as_lanes(context, builder, *pair, kind) for pair in zip(values, operands)))
 
-    return ((result or kind)(*operands), generate) if kind else None
+    return (LanesType(result or kind.dtype, kind.count)(*operands), generate) if kind else None
 
 
 def _define_operator(function: Any, emit: Callable[..., Any], result: Any = None) -> None:
     @type_callable(function)
     def infer(context: Any) -> Any:
-        return lambda left, right: _common_type((left, right)) and (result or _common_type((left, right)))
+        return lambda left, right: (found := _lanewise(emit, (left, right), result)) and found[0].return_type
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _lanewise(emit, signature.args, result)[1](context, builder, signature, values)
@@ -91,11 +127,11 @@ def _define_operator(function: Any, emit: Callable[..., Any], result: Any = None
 
 
 def _instruction(on_floats: str, on_integers: str) -> Callable[..., Any]:
-    return lambda builder, a, b: getattr(builder, on_floats if a.type == FLOAT_VECTOR else on_integers)(a, b)
+    return lambda builder, a, b: getattr(builder, on_floats if _holds_floats(a) else on_integers)(a, b)
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
-    return lambda builder, a, b: (builder.fcmp_ordered if a.type == FLOAT_VECTOR else builder.icmp_signed)(symbol, a, b)
+    return lambda builder, a, b: (builder.fcmp_ordered if _holds_floats(a) else builder.icmp_signed)(symbol, a, b)
 
 
 def _choice(symbol: str) -> Callable[..., Any]:
@@ -104,8 +140,9 @@ def _choice(symbol: str) -> Callable[..., Any]:
 
 def _float_function(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *vectors: Any) -> Any:
-        function_type = ir.FunctionType(FLOAT_VECTOR, [FLOAT_VECTOR] * len(vectors))
-        function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.v{LANES}f32")
+        kind = vectors[0].type
+        function_type = ir.FunctionType(kind, [kind] * len(vectors))
+        function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.v{kind.count}f32")
         return builder.call(function, vectors)
 
     return emit
@@ -125,24 +162,34 @@ for _name, _emit in {
     _define_operator(getattr(operator, f"__{_name}__"), _emit)
     _define_operator(getattr(operator, f"__i{_name}__"), _emit)
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
-    _define_operator(getattr(operator, _name), _comparison(_symbol), MASK)
+    _define_operator(getattr(operator, _name), _comparison(_symbol), types.boolean)
 
 
-@intrinsic
-def splat(typing_context: Any, number: Any) -> Any:
-    """Return lanes that hold eight copies of a number.
+@intrinsic(prefer_literal=True)
+def splat(typing_context: Any, number: Any, count: Any = LANES) -> Any:
+    """Return lanes that hold copies of a number.
 
     Args:
         number: A float, which becomes float32, or an integer, which becomes int32.
+        count: How many lanes, as a constant.
     """
-    kind = FLOATS if isinstance(number, types.Float) else INTEGERS
-    return kind(number), lambda context, builder, _, values: _as_lanes(context, builder, values[0], number, kind)
+    kind = _lanes_for(number, count)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _as_lanes(context, builder, values[0], number, kind)
+
+    return kind(number, types.literal(kind.count)), generate
 
 
-@intrinsic
-def lane_numbers(typing_context: Any) -> Any:
-    """Return the integers 0 to 7 as lanes."""
-    return INTEGERS(), lambda *_: INTEGER_VECTOR(list(range(LANES)))
+@intrinsic(prefer_literal=True)
+def lane_numbers(typing_context: Any, count: Any = LANES) -> Any:
+    """Return the integers from 0 as lanes.
+
+    Args:
+        count: How many lanes, as a constant.
+    """
+    kind = LanesType(types.int32, count)
+    return kind(types.literal(kind.count)), lambda context, *_: context.get_value_type(kind)(list(range(kind.count)))
 
 
 @intrinsic
@@ -165,13 +212,13 @@ def select(typing_context: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
         if_true: The lanes or number to take where `mask` is true.
         if_false: The lanes or number to take elsewhere.
     """
-    kind = _common_type((if_true, if_false)) or (FLOATS if isinstance(if_true, types.Float) else INTEGERS)
+    kind = _common_type((if_true, if_false)) or _lanes_for(if_true, mask.count)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         options = [_as_lanes(context, builder, *pair, kind) for pair in zip(values[1:], (if_true, if_false))]
         return builder.select(values[0], *options)
 
-    return kind(MASK, if_true, if_false), generate
+    return kind(mask, if_true, if_false), generate
 
 
 @intrinsic
@@ -247,6 +294,16 @@ def absolute(typing_context: Any, floats: Any) -> Any:
 
 
 @intrinsic
+def square_root(typing_context: Any, floats: Any) -> Any:
+    """Return the square root of each lane.
+
+    Args:
+        floats: Float lanes.
+    """
+    return _lanewise(_float_function("sqrt"), (floats,))
+
+
+@intrinsic
 def floor(typing_context: Any, floats: Any) -> Any:
     """Round each lane down to a whole float.
 
@@ -273,7 +330,7 @@ def to_integers(typing_context: Any, floats: Any) -> Any:
     Args:
         floats: Float lanes. Clamp them first: the result is undefined for NaN and beyond the range of int32.
     """
-    return _lanewise(lambda builder, vector: builder.fptosi(vector, INTEGER_VECTOR), (floats,), INTEGERS)
+    return _lanewise(lambda builder, vector: builder.fptosi(vector, vector_like(vector, _WORD)), (floats,), types.int32)
 
 
 @intrinsic
@@ -283,7 +340,9 @@ def to_floats(typing_context: Any, integers: Any) -> Any:
     Args:
         integers: Integer lanes.
     """
-    return _lanewise(lambda builder, vector: builder.sitofp(vector, FLOAT_VECTOR), (integers,), FLOATS)
+    return _lanewise(
+        lambda builder, vector: builder.sitofp(vector, vector_like(vector, _FLOAT)), (integers,), types.float32
+    )
 
 
 @intrinsic
@@ -293,7 +352,9 @@ def float_bits(typing_context: Any, floats: Any) -> Any:
     Args:
         floats: Float lanes.
     """
-    return _lanewise(lambda builder, vector: builder.bitcast(vector, INTEGER_VECTOR), (floats,), INTEGERS)
+    return _lanewise(
+        lambda builder, vector: builder.bitcast(vector, vector_like(vector, _WORD)), (floats,), types.int32
+    )
 
 
 @intrinsic
@@ -304,10 +365,10 @@ def true_lanes(typing_context: Any, mask: Any) -> Any:
         mask: Boolean lanes.
     """
 
-    def emit(builder: Any, vector: Any) -> Any:
-        return builder.zext(builder.bitcast(vector, ir.IntType(LANES)), ir.IntType(64))
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.count)), ir.IntType(64))
 
-    return _lanewise(emit, (mask,), types.int64)
+    return types.int64(mask), generate
 
 
 @intrinsic

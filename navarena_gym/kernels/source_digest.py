@@ -12,6 +12,7 @@ IGNORED_MODULES = (
     "navarena_gym.core.cache_folder",
     "navarena_gym.core.errors",
     "navarena_gym.core.settings",
+    "navarena_gym.kernels.ahead",
     "navarena_gym.kernels.cache",
     "navarena_gym.kernels.source_digest",
     "navarena_gym.kernels.threads",

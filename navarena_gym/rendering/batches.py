@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from navarena_gym.core.protocols import LARGEST_PICTURE_SIDE
 from navarena_gym.kernels.simd import LANES
 from navarena_gym.rendering.camera import Camera, Frames
+from navarena_gym.rendering.picture_memory import empty_pictures
 
 _PLACEHOLDERS = [np.empty((0, 0, 0, 0), dtype) for dtype in (np.uint8, np.float32, np.int32)]
 
@@ -41,9 +42,9 @@ def empty_frames(camera: Camera, views: int) -> Frames:
     """Allocate the pictures that `camera` takes of a number of `views`."""
     size = views, camera.height, camera.width
     return Frames(
-        np.empty((*size, 3), np.uint8) if camera.rgb else None,
-        np.empty((*size, 1), np.float32) if camera.depth else None,
-        np.empty((*size, 1), np.int32) if camera.semantic else None,
+        empty_pictures((*size, 3), np.uint8) if camera.rgb else None,
+        empty_pictures((*size, 1), np.float32) if camera.depth else None,
+        empty_pictures((*size, 1), np.int32) if camera.semantic else None,
     )
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
+from navarena_gym.core.computed import Computed
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.core.seeds import PortableRandom
@@ -13,7 +14,6 @@ from navarena_gym.datasets.episode import Episode, as_goals, names_scene
 from navarena_gym.sampling.floors import FloorChoice
 from navarena_gym.sampling.site import Site, random_rotation, site_of
 
-Value = TypeVar("Value")
 _SAMPLED_FIELDS = [name for name in Episode.__dataclass_fields__ if name not in ("episode_id", "scene_id")]
 EpisodeSampler = Callable[[Site, PortableRandom], Mapping[str, Any]]  # Gives the fields of an `Episode`.
 
@@ -32,24 +32,6 @@ class Recipe:
     def info(self, name: str, split: str) -> DatasetInfo:
         """Return what is known of a `split` that this makes, in the dataset `name`."""
         return DatasetInfo(name, split, generated=True, vocabulary=self.vocabulary, categories=self.categories)
-
-
-class Computed(Sequence[Value]):
-    """`function` of each of `keys`, worked out on access."""
-
-    def __init__(self, function: Callable[[Any], Value], keys: Sequence[Any]) -> None:
-        self._function, self._keys = function, keys
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    def __getitem__(self, index: Any) -> Any:
-        keys = self._keys[index]
-        return Computed(self._function, keys) if isinstance(index, slice) else self._function(keys)
-
-    def __iter__(self) -> Iterator[Value]:
-        # The inherited one would take an IndexError of `function` for the end, and silently lose the rest.
-        return map(self._function, self._keys)
 
 
 @dataclass(frozen=True)

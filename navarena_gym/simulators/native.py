@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from navarena_gym.core.errors import import_extra
 from navarena_gym.core.protocols import Protocol
+from navarena_gym.kernels.ahead import Rehearsal, expect
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.kernels.threads import run_shares
 from navarena_gym.navmesh.navmesh import NavMesh
@@ -25,6 +26,11 @@ from navarena_gym.simulators.simulator import CONTINUOUS, MOTION, Simulator
 # Waking a thread costs as much as moving several agents.
 _AGENTS_WORTH_A_THREAD = 16
 _STAND_STILL = np.array([(True, CONTINUOUS, 0, 0, 0, 0)], MOTION)
+_DRAWING = Rehearsal("navarena_gym.simulators.rehearsals:draw_meshes", ("navarena_gym.rendering.meshes.",))
+_PATH_FINDING = Rehearsal(
+    "navarena_gym.simulators.rehearsals:find_paths",
+    ("navarena_gym.navmesh.batch_queries", "navarena_gym.navmesh.goals", "navarena_gym.navmesh.follower"),
+)
 
 
 class _Placement(NamedTuple):
@@ -46,10 +52,15 @@ class NativeSimulator(Simulator):
         gpu_id: The GPU to draw on, or None for the CPU.
     """
 
+    skips_blind_views = True
+
     def __init__(self, slot_count: int, protocol: Protocol, gpu_id: int | None = None) -> None:
         super().__init__(slot_count)
         if gpu_id is not None:
             import_extra("moderngl", "gpu", "Drawing on a GPU")
+        elif protocol.sensors:
+            expect(_DRAWING)
+        expect(_PATH_FINDING)
         # It is opened at the first picture: a driver does not survive the fork that AsyncVectorEnv makes after this.
         self._gpu_id = gpu_id
         self._body, self._sliding = protocol.navmesh_body, protocol.allow_sliding

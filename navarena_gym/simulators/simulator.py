@@ -51,6 +51,9 @@ CONTINUOUS = -1
 class Simulator(ABC):
     """A batch of agents, each in a slot with its own scene and goals. It knows nothing of tasks or episodes."""
 
+    # Whether `draw` takes an eye that is NaN, and spends next to nothing on it.
+    skips_blind_views = False
+
     def __init__(self, slot_count: int) -> None:
         self.agents = np.zeros(slot_count, AGENT)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from navarena_gym.core.cache_folder import cache_root
+from navarena_gym.core.cache_folder import cache_root, read_only_roots
 from navarena_gym.core.settings import bytes_from_environment
 from navarena_gym.kernels.packed import ALIGNMENT, PackedArrays
 from navarena_gym.storage.files import atomic_write, remove_abandoned_writes
@@ -37,8 +37,9 @@ def cached_arrays(kind: str, key: str, build: Callable[[], PackedArrays]) -> Pac
         The arrays, mapped read-only from their file, or in memory if they could not be stored.
     """
     path = _entry_path(kind, key, ".bin")
-    if stored := _open_entry(path):
-        return stored
+    for place in path, *(root / path.parent.name / path.name for root in read_only_roots()):
+        if stored := _open_entry(place):
+            return stored
     built = build()
     with contextlib.suppress(OSError):  # A full or read-only disk costs only time.
         _make_room(path.parent, built.nbytes)

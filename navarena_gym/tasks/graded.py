@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from navarena_gym.core.computed import Computed
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.dataset import Dataset, keep_scenes
@@ -12,7 +13,7 @@ from navarena_gym.datasets.episode import Episode, names_scene
 from navarena_gym.sampling.house_pool import DATASET_NAME, FAMILIAR_HOUSES, training_house, unseen_house
 from navarena_gym.sampling.object_goals import SHORTEST_SEARCH, items_of, object_fields, sample_search_start
 from navarena_gym.sampling.oracle import oracle_actions
-from navarena_gym.sampling.sampled import Computed, Recipe
+from navarena_gym.sampling.sampled import Recipe
 from navarena_gym.sampling.site import site_of
 from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
 from navarena_gym.scenes.houses.house_scene import HouseScene

@@ -8,6 +8,7 @@ import pytest
 
 import navarena_gym
 from navarena_gym.kernels import source_digest as digests
+from navarena_gym.kernels.decorators import inlined
 
 SCRIPT = """
 from navarena_gym.kernels.decorators import kernel
@@ -85,3 +86,54 @@ def test_the_modules_left_out_of_the_key_hold_no_compiled_code():
         path = Path(navarena_gym.__path__[0], *module.split(".")[1:])
         for file in path.rglob("*.py") if path.is_dir() else [path.with_suffix(".py")]:
             assert not any(word in file.read_text("utf-8") for word in ("kernels.decorators", "numba.extending")), file
+
+
+# Permissions would not stop root, so the trial write is sent to a folder that does not exist.
+READER = """
+import pathlib, runpy, tempfile
+
+real = tempfile.TemporaryFile
+tempfile.TemporaryFile = lambda dir: real(dir=dir / "absent" if dir.name == "cache" else dir)
+runpy.run_path(str(pathlib.Path(__file__).with_name("script.py")), run_name="__main__")
+"""
+
+
+def test_a_cache_that_cannot_be_written_is_still_read(script, tmp_path):
+    messages_of(start(script))
+    (tmp_path / "reader.py").write_text(READER)
+    messages = messages_of(start(tmp_path / "reader.py", TMPDIR=str(tmp_path)))
+    assert "cannot write" in messages and "compiling" not in messages
+
+
+REHEARSED = """
+from navarena_gym.kernels.decorators import kernel
+
+@kernel
+def double(number):
+    return 2 * number
+
+def rehearse():
+    {}
+"""
+WAITING = """
+import rehearsed
+from navarena_gym.kernels import ahead
+
+ahead.expect(ahead.Rehearsal("rehearsed:rehearse", ("rehearsed",)))
+print(rehearsed.double(2), "loaded" if rehearsed.double.stats.cache_hits else "compiled")
+"""
+
+
+@pytest.mark.parametrize(
+    ("rehearsal", "threads", "how"),
+    [("double(1)", "2", "loaded"), ("raise OSError", "2", "compiled"), ("double(1)", "1", "compiled")],
+)
+def test_another_process_compiles_ahead_if_it_can(script, rehearsal, threads, how):
+    script.with_name("rehearsed.py").write_text(REHEARSED.format(rehearsal))
+    script.write_text(WAITING)
+    messages_of(start(script, NAVARENA_NUM_THREADS=threads), expected=f"4 {how}\n")
+
+
+def test_a_subroutine_cannot_be_called_from_python():
+    with pytest.raises(TypeError, match="only from a kernel"):
+        inlined(lambda number: number + 1)(1)

@@ -51,6 +51,15 @@ def test_the_scene_cache_keeps_its_limit_and_shares_what_is_in_use():
     assert cache.get("first", lambda: 1 / 0) is in_use
 
 
+def test_entries_of_a_read_only_cache_are_used_and_others_go_elsewhere(fetch, tmp_path, monkeypatch):
+    assert fetch("stored")
+    monkeypatch.setattr(disk_cache, "cache_root", lambda: tmp_path / "own")
+    monkeypatch.setattr(disk_cache, "read_only_roots", lambda: (tmp_path,))
+    (tmp_path / "own").mkdir()
+    assert [fetch("stored"), fetch("new"), fetch("new")] == [False, True, False]
+    assert len(list(tmp_path.glob("scenes/*"))) == len(list(tmp_path.glob("own/scenes/*"))) == 1
+
+
 @pytest.mark.parametrize(
     "derive",
     [

@@ -100,22 +100,19 @@ class CameraRig:
         threads = metres.size // _PIXELS_WORTH_A_THREAD
         run_shares(_limit_depth, threads, metres.reshape(-1), target.reshape(-1), nearest, farthest, normalize)
 
-    def look(
-        self, simulator: Simulator, slots: np.ndarray, turns: Sequence[float], channels: tuple[str, ...]
-    ) -> Pictures:
-        """A `Look` at the given slots, drawn afresh."""
-        pictures = self.draw(simulator, slots, turns, channels)
-        self._add_noise(pictures, slots, turns)
-        if "depth" in pictures:
-            self.convert_depth(pictures["depth"], pictures["depth"])
-        return pictures
-
     def draw(
-        self, simulator: Simulator, slots: np.ndarray, turns: Sequence[float], channels: tuple[str, ...]
+        self,
+        simulator: Simulator,
+        slots: np.ndarray,
+        turns: Sequence[float],
+        channels: tuple[str, ...],
+        blind_rows: np.ndarray | None = None,
     ) -> Pictures:
-        """As `look`, but with depth in metres and not clipped."""
+        """A `Look` at the given slots, without noise and with depth in metres. Any `blind_rows` see nothing."""
         eyes = np.empty((len(slots) * len(turns), 5))
         _place_eyes(simulator.agents, slots, np.array(turns), self._height, self._tilt, eyes)
+        if blind_rows is not None:
+            eyes.reshape(len(slots), -1)[blind_rows] = np.nan
         all_frames = _draw(simulator, slots.repeat(len(turns)), eyes, self._cameras_for(channels))
         return {
             channel: pictures.reshape(len(slots), len(turns), *pictures.shape[1:])
@@ -123,6 +120,13 @@ class CameraRig:
             for channel, pictures in zip(CHANNELS, frames)
             if pictures is not None
         }
+
+    def finish(self, pictures: Pictures, slots: np.ndarray, views: Sequence[object]) -> Pictures:
+        """Add noise to a result of `draw` and convert its depth, in place."""
+        self._add_noise(pictures, slots, views)
+        if "depth" in pictures:
+            self.convert_depth(pictures["depth"], pictures["depth"])
+        return pictures
 
     def _look_through(self, mount: Mount, simulator: Simulator, slots: np.ndarray) -> Pictures:
         agents = simulator.agents[slots]
@@ -135,9 +139,7 @@ class CameraRig:
         eyes[:, 2] -= cosine * mount.forward - sine * mount.left
         (frames,) = _draw(simulator, slots, eyes, [_camera_of(mount, self._mounted_channels)])
         drawn = {channel: getattr(frames, channel)[:, None] for channel in self._mounted_channels}
-        self._add_noise(drawn, slots, [mount.name])
-        if frames.depth is not None:
-            self.convert_depth(frames.depth, frames.depth)
+        self.finish(drawn, slots, [mount.name])
         return {f"{channel}_{mount.name}": getattr(frames, channel) for channel in self._mounted_channels}
 
     def _add_noise(self, pictures: Pictures, slots: np.ndarray, views: Sequence[object]) -> None:

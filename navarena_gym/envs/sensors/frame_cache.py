@@ -6,6 +6,7 @@ import numpy as np
 
 from navarena_gym.envs.batch import EpisodeBatch
 from navarena_gym.envs.sensors.cameras import Pictures
+from navarena_gym.rendering.picture_memory import empty_pictures
 
 
 class FrameCache:
@@ -24,7 +25,7 @@ class FrameCache:
         copies, noise = {}, self._batch.noise
         for channel in channels:
             pictures = [noise.on_picture(self._drawn[turn, channel], channel, self._slot, turn) for turn in turns]
-            copies[channel] = copy = np.empty((1, len(turns), *pictures[0].shape), pictures[0].dtype)
+            copies[channel] = copy = empty_pictures((1, len(turns), *pictures[0].shape), pictures[0].dtype)
             for view, picture in enumerate(pictures):
                 if channel == "depth":
                     self._rig.convert_depth(picture, copy[0, view], normalize_depth)

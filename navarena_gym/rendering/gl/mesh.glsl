@@ -12,7 +12,7 @@ void main() {
     }
     report_if_loops_were_cut();
     if (shot.rgb_place != 0u) {
-        write_rgb(hit.triangle < 0 ? vec3(0) : color_of(ray, hit.triangle));
+        write_rgb(hit.triangle < 0 ? vec3(0) : color_of(ray, hit));
     }
     if (shot.depth_place != 0u) {
         write_depth(hit.triangle < 0 ? 0.0 : hit.depth);

@@ -1,8 +1,8 @@
 // Colours a pixel once its triangle is known. Textures are filtered here from the levels that mipmaps.py stores:
 // texture units would need a binding for each size of texture, and filtering costs little beside the walk.
 
-vec3 unpack_rgb(uint word) {
-    return vec3((uvec3(word) >> uvec3(0, 8, 16)) & 255u);
+vec3 unpack_texel(uint word) {
+    return vec3(((uvec3(word) >> uvec3(0, 8, 16)) & 255u) ^ uint(TEXEL_BIAS));
 }
 
 uint word_among(uvec4 low, uvec4 high, uint index) {
@@ -21,8 +21,8 @@ vec3 between_texel_and_next(uint texel, float across) {
     uint place = texel * uint(TEXEL_BYTES);
     uvec4 low = texelFetch(bulk, int(place >> 4));
     uvec4 high = texelFetch(bulk, int(place >> 4) + 1);
-    vec3 left = unpack_rgb(bytes_among(low, high, place & 15u));
-    return mix(left, unpack_rgb(bytes_among(low, high, (place & 15u) + uint(TEXEL_BYTES))), across);
+    vec3 left = unpack_texel(bytes_among(low, high, place & 15u));
+    return mix(left, unpack_texel(bytes_among(low, high, (place & 15u) + uint(TEXEL_BYTES))), across);
 }
 
 // `level` is a row of the table: width, height, first texel, flags.
@@ -41,8 +41,8 @@ vec3 sample_level(uvec4 level, vec2 uv) {
 }
 
 // `u` and `v` each hold a value, its change per column and its change per row.
-vec3 sample_texture(int texture_number, vec3 u, vec3 v) {
-    int levels = first_row(LEVELS) + texture_number * LEVELS_PER_TEXTURE;
+vec3 sample_texture(int first_level, vec3 u, vec3 v) {
+    int levels = first_row(LEVELS) + first_level;
     uvec4 finest = scene[levels];
     vec2 across = vec2(u.y, v.y) * vec2(finest.xy);
     vec2 down = vec2(u.z, v.z) * vec2(finest.xy);
@@ -65,35 +65,28 @@ vec3 along_rays(Ray ray, vec3 direction) {
     return vec3(dot(direction, ray.direction), changes);
 }
 
-vec3 quotient(vec3 above, vec3 below) {
-    float value = above.x / below.x;
-    return vec3(value, (above.yz - value * below.yz) / below.x);
+// A gradient's value where the ray meets the triangle, and how that changes per column and per row.
+vec3 interpolate(vec4 gradient, Ray ray, float depth, vec3 facing) {
+    vec3 along = along_rays(ray, gradient.xyz);
+    float at_eye = dot(gradient.xyz, shot.eye.xyz) + gradient.w;
+    return vec3(at_eye + depth * along.x, depth * (along.yz - along.x * facing.yz / facing.x));
 }
 
 // In 0..255.
-vec3 color_of(Ray ray, int triangle) {
+vec3 color_of(Ray ray, Hit hit) {
     vec3 color = vec3(255);
-    if (section_bytes(SURFACES) == 0u) {
-        return color;
-    }
-    int row = first_row(SURFACES) + triangle * (SURFACE_WORDS / 4);
-    mat4 surface = mat4(floats_at(row), floats_at(row + 1), floats_at(row + 2), floats_at(row + 3));
-    vec3 to_eye = shot.eye.xyz - surface[0].xyz;
-    vec3 first_edge = vec3(surface[0].w, surface[1].xy);
-    vec3 second_edge = vec3(surface[1].zw, surface[2].x);
-    vec3 whole = along_rays(ray, cross(second_edge, first_edge));
-    vec3 first = quotient(along_rays(ray, cross(second_edge, to_eye)), whole);
-    vec3 second = quotient(along_rays(ray, cross(to_eye, first_edge)), whole);
-    int texture_number = integer_at(row, TEXTURE_COLUMN);
-    if (texture_number > 0) {
-        vec3 u = vec3(surface[2].y, 0, 0) + first * surface[3].x + second * surface[3].z;
-        vec3 v = vec3(surface[2].z, 0, 0) + first * surface[3].y + second * surface[3].w;
-        color = sample_texture(texture_number, u, v);
+    if (section_bytes(SURFACES) > 0u) {
+        int row = first_row(SURFACES) + hit.triangle * (SURFACE_WORDS / 4);
+        vec3 facing = along_rays(ray, floats_at(row + NORMAL_COLUMN / 4).xyz);
+        vec3 u = interpolate(floats_at(row), ray, hit.depth, facing);
+        vec3 v = interpolate(floats_at(row + 1), ray, hit.depth, facing);
+        int first_level = integer_at(row, LEVEL_COLUMN);
+        color = first_level > 0 ? sample_texture(first_level, u, v) : color;
     }
     if (section_bytes(COLORS) > 0u) {
-        uvec4 corners = scene[first_row(COLORS) + triangle];
-        mat3 tints = mat3(unpack_rgb(corners.x), unpack_rgb(corners.y), unpack_rgb(corners.z));
-        color *= tints * vec3(1.0 - first.x - second.x, first.x, second.x) / 255.0;
+        int row = first_row(COLORS) + hit.triangle * (COLOR_WORDS / 4);
+        vec4 point = vec4(shot.eye.xyz + hit.depth * ray.direction, 1);
+        color *= point * mat3x4(floats_at(row), floats_at(row + 1), floats_at(row + 2));
     }
     return color;
 }

@@ -6,20 +6,14 @@ so a picture is the same whatever else is drawn with it and however many threads
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from navarena_gym.kernels.decorators import kernel
-from navarena_gym.kernels.memory import pointer_to, take_ticket
+from navarena_gym.kernels.memory import advance, pointer_at, pointer_to, scratch, take_ticket
 from navarena_gym.kernels.threads import run_shares
-from navarena_gym.rendering.batches import (
-    check_addresses,
-    checked_views,
-    cut_into_tiles,
-    empty_frames,
-    with_placeholders,
-)
+from navarena_gym.rendering.batches import check_addresses, checked_views, cut_into_tiles, empty_frames
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.meshes.channels import write_depth, write_semantic
 from navarena_gym.rendering.meshes.layout import open_scene
@@ -32,10 +26,22 @@ _PIXELS_PER_THREAD = 8192
 _TILE_WORDS = TILE_SIDE * PITCH
 
 
+_TILE = np.dtype(
+    [
+        ("camera", np.int64),
+        ("corner", np.int64, 2),  # Its first column and row in the picture.
+        ("size", np.int64, 2),
+        ("picture_size", np.int64, 2),
+        ("centre", np.float64, 2),  # Its column and row through which the view axis passes.
+        ("lens", np.float64, 3),  # fx, fy and roll
+    ]
+)
+
+
 class _Plan(NamedTuple):
-    tiles: np.ndarray  # (T, 4) left, top, width and height
-    centres: np.ndarray  # (T, 2) the column and row of each tile through which the view axis passes
-    lens: tuple[float, float, float]  # fx, fy and roll
+    tiles: np.ndarray
+    group_starts: np.ndarray  # A group has one tile of each camera. They often show the same triangles.
+    pixels: int
 
 
 def draw(scenes: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> list[Frames]:
@@ -54,55 +60,60 @@ def draw(scenes: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> lis
     """
     scenes, eyes = checked_views(scenes, eyes)
     check_addresses(scenes, "a prepared mesh")
-    views = len(scenes)
-    frames, jobs, tiles, pixels = [], [], 0, 0
-    for camera in cameras:
-        plan = _plan_tiles(camera)
-        frames.append(empty_frames(camera, views))
-        jobs.append((scenes, eyes, *plan, *with_placeholders(frames[-1]), np.zeros(1, np.int64)))
-        tiles, pixels = tiles + len(plan.tiles), pixels + camera.height * camera.width
-    run_shares(_run_jobs, min(views * tiles, views * pixels // _PIXELS_PER_THREAD), jobs)
+    plan, frames = _plan_tiles(tuple(cameras)), [empty_frames(camera, len(scenes)) for camera in cameras]
+    pictures = np.array(
+        [0 if channel is None else channel.ctypes.data for each in frames for channel in each], np.int64
+    )
+    shares = min(len(scenes) * (len(plan.group_starts) - 1), len(scenes) * plan.pixels // _PIXELS_PER_THREAD)
+    run_shares(_draw_tiles, shares, scenes, eyes, plan.tiles, plan.group_starts, pictures, np.zeros(1, np.int64))
     return frames
 
 
-def _run_jobs(share: int, shares: int, jobs: list[tuple[Any, ...]]) -> None:
-    for job in jobs:
-        _draw_tiles(*job)
-
-
 @functools.lru_cache(maxsize=64)
-def _plan_tiles(camera: Camera) -> _Plan:
-    tiles = cut_into_tiles(camera, TILE_SIDE)
-    fx, fy, cx, cy = (camera.intrinsics[name] for name in ("fx", "fy", "cx", "cy"))
-    return _Plan(tiles, np.array([cx, cy]) - 0.5 - tiles[:, :2], (fx, fy, float(camera.roll)))
+def _plan_tiles(cameras: tuple[Camera, ...]) -> _Plan:
+    tiles, groups = [], []
+    for number, camera in enumerate(cameras):
+        rectangles = cut_into_tiles(camera, TILE_SIDE).tolist()
+        fx, fy, cx, cy = (camera.intrinsics[name] for name in ("fx", "fy", "cx", "cy"))
+        for group, (left, top, *size) in enumerate(rectangles):
+            centre = cx - 0.5 - left, cy - 0.5 - top
+            tiles.append((number, (left, top), size, (camera.width, camera.height), centre, (fx, fy, camera.roll)))
+            groups.append(group)
+    starts = np.append(0, np.cumsum(np.bincount(np.array(groups, int))))
+    pixels = sum(camera.height * camera.width for camera in cameras)
+    return _Plan(np.array(tiles, _TILE)[np.argsort(groups, kind="stable")], starts, pixels)
 
 
 @kernel
 def _draw_tiles(
+    share: int,
+    shares: int,
     scenes: np.ndarray,
     eyes: np.ndarray,
     tiles: np.ndarray,
-    centres: np.ndarray,
-    lens: tuple[float, float, float],
-    rgb: np.ndarray,
-    depth: np.ndarray,
-    semantic: np.ndarray,
+    group_starts: np.ndarray,
+    pictures: np.ndarray,
     tickets: np.ndarray,
 ) -> None:
-    """Draw one camera's tiles until none is left. Every thread that helps is given the same `tickets`."""
-    inverse_depth, triangles = np.empty(_TILE_WORDS, np.float32), np.empty(_TILE_WORDS, np.int32)
-    ticket = take_ticket(pointer_to(tickets))
-    while ticket < len(scenes) * len(tiles):
-        view, number = ticket // len(tiles), ticket % len(tiles)
-        left, top, width, height = tiles[number, 0], tiles[number, 1], tiles[number, 2], tiles[number, 3]
-        tile = Tile(width, height, pointer_to(inverse_depth), pointer_to(triangles), len(rgb) + len(semantic) > 0)
-        projection = tile_projection(pointer_to(eyes[view]), lens, centres[number, 0], centres[number, 1])
+    """Draw groups of tiles until none is left. `pictures` has the address of each camera's three channels, or 0."""
+    inverse_depth, triangles = scratch(_TILE_WORDS, np.float32), scratch(_TILE_WORDS, np.int32)
+    groups, ticket = len(group_starts) - 1, take_ticket(pointer_to(tickets))
+    while ticket < len(scenes) * groups:
+        view, group = ticket // groups, ticket % groups
         scene = open_scene(scenes[view])
-        find_nearest_triangles(tile, projection, scene)
-        if len(rgb):
-            write_rgb(tile, projection, scene, pointer_to(rgb[view, top, left]), rgb.shape[2])
-        if len(depth):
-            write_depth(tile, pointer_to(depth[view, top, left]), depth.shape[2])
-        if len(semantic):
-            write_semantic(tile, scene, pointer_to(semantic[view, top, left]), semantic.shape[2])
+        for number in range(group_starts[group], group_starts[group + 1]):
+            place = tiles[number]
+            channels = advance(pointer_to(pictures), 3 * place.camera)
+            rgb, depth, semantic, width = channels[0], channels[1], channels[2], place.picture_size[0]
+            first_pixel = (view * place.picture_size[1] + place.corner[1]) * width + place.corner[0]
+            tile = Tile(place.size[0], place.size[1], inverse_depth, triangles, rgb | semantic != 0)
+            lens = place.lens[0], place.lens[1], place.lens[2]
+            projection = tile_projection(advance(pointer_to(eyes), 5 * view), lens, place.centre[0], place.centre[1])
+            find_nearest_triangles(tile, projection, scene)
+            if depth:
+                write_depth(tile, advance(pointer_at(depth, np.float32), first_pixel), width)
+            if semantic:
+                write_semantic(tile, scene, advance(pointer_at(semantic, np.int32), first_pixel), width)
+            if rgb:  # Last, because it uses up the triangles.
+                write_rgb(tile, projection, scene, advance(pointer_at(rgb, np.uint8), 3 * first_pixel), width)
         ticket = take_ticket(pointer_to(tickets))

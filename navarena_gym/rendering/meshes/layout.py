@@ -24,13 +24,12 @@ MAX_TREE_DEPTH = 64
 
 # A packet is (corner, axis, lane). A lane without a triangle is NaN.
 PACKET_WORDS = 3 * 3 * LANES
-# A surface is a triangle's first corner, its two edges from there, the same three in uv, and its texture's number.
-SURFACE_WORDS = 16
-POSITION_COLUMNS = (0, 3, 6), (1, 4, 7), (2, 5, 8)
-UV_COLUMNS = (9, 12, 14), (10, 13, 15)
-TEXTURE_COLUMN = 11
-# A triangle's colours are one word for each corner, and a spare.
-COLOR_WORDS = 4
+# A gradient is a value's change along x, y and z within a triangle's plane, and the value that this gives the origin.
+GRADIENT_WORDS = 4
+# A surface is the gradients of u and v, the triangle's normal, and its texture's first row in the table of levels.
+SURFACE_WORDS, NORMAL_COLUMN, LEVEL_COLUMN = 12, 8, 11
+# A triangle's colours are the gradients of red, green and blue, in 0..1.
+COLOR_WORDS = 3 * GRADIENT_WORDS
 # A cut-out is the u and v of a triangle's three corners, where its mask starts (0 if it is whole), and a spare.
 CUTOUT_WORDS, MASK_COLUMN = 8, 6
 # A mask is its width, its height and whether it repeats, and then a bit for each texel, row by row.
@@ -42,6 +41,7 @@ class Scene(NamedTuple):
     links: Pointer  # The nodes again, read as integers.
     packets: Pointer
     surfaces: Pointer
+    first_levels: Pointer  # The surfaces again, read as integers.
     colors: Pointer
     labels: Pointer
     levels: Pointer
@@ -58,7 +58,7 @@ class Scene(NamedTuple):
 @inlined
 def open_scene(address: int) -> Scene:
     surfaces = open_section(address, SURFACES, np.float32)
-    colors = open_section(address, COLORS, np.int32)
+    colors = open_section(address, COLORS, np.float32)
     labels = open_section(address, LABELS, np.int32)
     cutouts = open_section(address, CUTOUTS, np.float32)
     return Scene(
@@ -66,6 +66,7 @@ def open_scene(address: int) -> Scene:
         pointer_to(open_section(address, NODES, np.int32)),
         pointer_to(open_section(address, PACKETS, np.float32)),
         pointer_to(surfaces),
+        pointer_to(open_section(address, SURFACES, np.int32)),
         pointer_to(colors),
         pointer_to(labels),
         pointer_to(open_section(address, LEVELS, np.int32)),

@@ -10,6 +10,7 @@ import numpy as np
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.kernels.decorators import inlined, kernel
+from navarena_gym.kernels.pixels import TEXEL_BIAS
 from navarena_gym.kernels.threads import run_shares
 from navarena_gym.scenes.meshes.mesh import Texture
 
@@ -120,7 +121,7 @@ def _store_level(pixels: np.ndarray, repeats: bool, texels: np.ndarray) -> None:
             for column in range(STRIP_PITCH):
                 x = _wrap(strip * STRIP_COLUMNS + column - 1, width, repeats)
                 for channel in range(TEXEL_BYTES):
-                    texels[np.uint64((start + column) * TEXEL_BYTES + channel)] = pixels[y, x, channel]
+                    texels[np.uint64((start + column) * TEXEL_BYTES + channel)] = pixels[y, x, channel] ^ TEXEL_BIAS
 
 
 @inlined

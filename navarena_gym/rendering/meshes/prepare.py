@@ -8,7 +8,8 @@ import numpy as np
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.kernels.simd import LANES
 from navarena_gym.rendering.meshes import layout
-from navarena_gym.rendering.meshes.mipmaps import MAX_SIDE, plan_levels, store_textures
+from navarena_gym.rendering.meshes.gradients import fit_gradients
+from navarena_gym.rendering.meshes.mipmaps import LEVELS_PER_TEXTURE, MAX_SIDE, plan_levels, store_textures
 from navarena_gym.rendering.meshes.tree import build_tree
 from navarena_gym.scenes.meshes.mesh import Filter, Mesh, Texture
 
@@ -53,17 +54,12 @@ def _triangle_sections(mesh: Mesh, textured: bool) -> dict[int, np.ndarray]:
     corners, vertex_ids = corners.take(triangles, axis=0), mesh.triangles.take(triangles, axis=0)
     corners[tree.slots < 0] = np.nan
     sections = {layout.NODES: tree.nodes, layout.PACKETS: corners.reshape(-1, LANES, 9).transpose(0, 2, 1)}
-    if textured or mesh.colors is not None:
-        surfaces = sections[layout.SURFACES] = np.zeros((len(triangles), layout.SURFACE_WORDS), np.float32)
-        _store_corner_and_edges(corners, surfaces, layout.POSITION_COLUMNS)
-        if textured and mesh.uvs is not None and mesh.texture_ids is not None:
-            _store_corner_and_edges(mesh.uvs.take(vertex_ids, axis=0), surfaces, layout.UV_COLUMNS)
-            surfaces.view(np.int32)[:, layout.TEXTURE_COLUMN] = mesh.texture_ids[triangles].astype(np.int32) + 1
+    if textured and mesh.uvs is not None and mesh.texture_ids is not None:
+        surfaces = sections[layout.SURFACES] = _gradients(corners, vertex_ids, mesh.uvs, layout.SURFACE_WORDS)
+        texture_numbers = mesh.texture_ids[triangles].astype(np.int32) + 1
+        surfaces.view(np.int32)[:, layout.LEVEL_COLUMN] = texture_numbers * LEVELS_PER_TEXTURE
     if mesh.colors is not None:
-        words = np.zeros((len(mesh.colors), 4), np.uint8)
-        for channel in range(3):
-            words[:, channel] = mesh.colors[:, channel]
-        sections[layout.COLORS] = words.view(np.int32).take(vertex_ids.take([0, 1, 2, 2], axis=1))
+        sections[layout.COLORS] = _gradients(corners, vertex_ids, mesh.colors / np.float32(255), layout.COLOR_WORDS)
     if mesh.uvs is not None and mesh.texture_ids is not None:
         mask_starts, masks = _packed_masks(mesh.textures)
         if mask_starts.any():
@@ -93,11 +89,10 @@ def _has_area(corners: np.ndarray) -> np.ndarray:
     return (a[1] * b[2] != a[2] * b[1]) | (a[2] * b[0] != a[0] * b[2]) | (a[0] * b[1] != a[1] * b[0])
 
 
-def _store_corner_and_edges(corners: np.ndarray, surfaces: np.ndarray, columns: Sequence[Sequence[int]]) -> None:
-    """A column at a time, since NumPy is slow along short rows."""
-    for axis, (corner, first_edge, second_edge) in enumerate(columns):
-        a, b, c = corners[:, :, axis].T
-        surfaces[:, corner], surfaces[:, first_edge], surfaces[:, second_edge] = a, b - a, c - a
+def _gradients(corners: np.ndarray, vertex_ids: np.ndarray, values: np.ndarray, words: int) -> np.ndarray:
+    table = np.empty((len(corners), words), np.float32)
+    fit_gradients(corners, np.array(vertex_ids, np.uint32, order="C"), np.array(values, np.float32, order="C"), table)
+    return table
 
 
 def _check_mesh(mesh: Mesh) -> None:

@@ -7,9 +7,10 @@ That holds for triangles that reach behind the eye too, so nothing is clipped.
 import numpy as np
 
 from navarena_gym.kernels.decorators import as_index, inlined, subroutine
-from navarena_gym.kernels.memory import Pointer, advance, load, overwrite, prefetch, scratch, store
+from navarena_gym.kernels.memory import Pointer, advance, load_like, overwrite, prefetch, scratch, store
 from navarena_gym.kernels.simd import (
     LANES,
+    WIDE_LANES,
     Lanes,
     absolute,
     first_lane,
@@ -21,6 +22,7 @@ from navarena_gym.kernels.simd import (
     select,
     splat,
     to_floats,
+    to_integers,
     true_lanes,
 )
 from navarena_gym.rendering.camera import NEAR_PLANE
@@ -40,6 +42,9 @@ _FIRST_EDGE, _SECOND_EDGE, _THIRD_EDGE, _INVERSE_DEPTH, _MAX_INVERSE_DEPTH = (LA
 _PLANE_WORDS = 13 * LANES
 _FIRST_PIXEL, _COLUMNS, _ROWS = (LANES * row for row in range(3))
 _AREA_WORDS = 3 * LANES
+
+_LARGE_SIDE = 16
+_MOST_STRIPS = TILE_SIDE // LANES
 
 # Bounds the relative error of an edge's plane in float32.
 _ROUNDING = 2.0**-22
@@ -67,6 +72,7 @@ def draw_packet(tile: Tile, projection: Projection, scene: Scene, packet: int) -
     store(areas, _FIRST_PIXEL, bounds.top * PITCH + bounds.left)
     store(areas, _COLUMNS, bounds.right - bounds.left + 1)
     store(areas, _ROWS, bounds.bottom - bounds.top + 1)
+    large = true_lanes((bounds.right - bounds.left >= _LARGE_SIDE) & (bounds.bottom - bounds.top >= _LARGE_SIDE // 2))
     while waiting:
         index = first_lane(waiting)
         waiting &= waiting - 1
@@ -75,6 +81,8 @@ def draw_packet(tile: Tile, projection: Projection, scene: Scene, packet: int) -
             mask = advance(scene.masks, scene.mask_starts[triangle * CUTOUT_WORDS + MASK_COLUMN])
             uvs = advance(scene.cutouts, triangle * CUTOUT_WORDS)
             _fill_cutout(tile, advance(planes, index), advance(areas, index), triangle, uvs, mask)
+        elif large >> index & 1:
+            _fill_large(tile, advance(planes, index), advance(areas, index), triangle)
         else:
             _fill(tile, advance(planes, index), advance(areas, index), triangle)
         if tile.keeps_triangles:
@@ -166,19 +174,60 @@ def _fill(tile: Tile, planes: Pointer, area: Pointer, triangle: int) -> None:
     )
     height, remaining = area[_ROWS] * PITCH, as_index(area[_COLUMNS])
     while True:
-        first, second = _down_strip(planes, _FIRST_EDGE, columns), _down_strip(planes, _SECOND_EDGE, columns)
-        third, plane = _down_strip(planes, _THIRD_EDGE, columns), _down_strip(planes, _INVERSE_DEPTH, columns)
         limit = select(lane_numbers() < remaining, max_inverse_depth, 0.0)
-        row, pixel = splat(0.0), top
-        while True:
-            inverse_depth = _at_row(plane, row)
-            signs = float_bits(_at_row(first, row)) | float_bits(_at_row(second, row)) | float_bits(_at_row(third, row))
-            _keep_nearer(tile, pixel, select(signs | float_bits(limit - inverse_depth) < 0, 0, inverse_depth), triangle)
-            row, pixel = row + 1, pixel + PITCH
-            if pixel >= top + height:
-                break
+        _fill_strip(tile, planes, columns, splat(0.0), limit, top, top + height, triangle)
         columns, top, remaining = columns + LANES, top + LANES, remaining - LANES
         if remaining <= 0:
+            return
+
+
+@subroutine
+def _fill_large(tile: Tile, planes: Pointer, area: Pointer, triangle: int) -> None:
+    """Draw one triangle in wide, aligned strips, and in each only the rows that its edges leave open."""
+    skipped = area[_FIRST_PIXEL] % WIDE_LANES
+    starts, ends = scratch(_MOST_STRIPS, np.int32), scratch(_MOST_STRIPS, np.int32)
+    strips = (skipped + area[_COLUMNS] + WIDE_LANES - 1) // WIDE_LANES
+    for strip in range(0, strips, LANES):
+        lefts = to_floats((lane_numbers() + strip) * WIDE_LANES - skipped)
+        start, end = splat(0.0), splat(np.float32(area[_ROWS]))
+        for edge in _FIRST_EDGE, _SECOND_EDGE, _THIRD_EDGE:
+            per_row, innermost = planes[edge + LANES], lefts + (WIDE_LANES - 1 if planes[edge] > 0 else 0)
+            crossing = multiply_add(innermost, planes[edge], planes[edge + 2 * LANES]) / -per_row
+            start = select(splat(per_row) > 0, maximum(crossing, start), start)
+            end = select(splat(per_row) < 0, minimum(crossing + 1.5, end), end)
+        store(starts, strip, to_integers(minimum(start, TILE_SIDE)))
+        store(ends, strip, to_integers(maximum(end, 0)))
+    for strip in range(strips):
+        if starts[strip] < ends[strip]:
+            left = strip * WIDE_LANES - skipped
+            columns, top = lane_numbers(WIDE_LANES) + left, area[_FIRST_PIXEL] + left
+            limit = select((columns >= 0) & (columns < area[_COLUMNS]), planes[_MAX_INVERSE_DEPTH], 0.0)
+            rows = splat(np.float32(starts[strip]), WIDE_LANES)
+            _fill_strip(
+                tile,
+                planes,
+                to_floats(columns),
+                rows,
+                limit,
+                top + starts[strip] * PITCH,
+                top + ends[strip] * PITCH,
+                triangle,
+            )
+
+
+@inlined
+def _fill_strip(
+    tile: Tile, planes: Pointer, columns: Lanes, row: Lanes, limit: Lanes, pixel: int, end: int, triangle: int
+) -> None:
+    """Draw from `pixel`, which is in `row`, down to before `end`. A column whose `limit` is 0 stays as it is."""
+    first, second = _down_strip(planes, _FIRST_EDGE, columns), _down_strip(planes, _SECOND_EDGE, columns)
+    third, plane = _down_strip(planes, _THIRD_EDGE, columns), _down_strip(planes, _INVERSE_DEPTH, columns)
+    while True:
+        inverse_depth = _at_row(plane, row)
+        signs = float_bits(_at_row(first, row)) | float_bits(_at_row(second, row)) | float_bits(_at_row(third, row))
+        _keep_nearer(tile, pixel, select(signs | float_bits(limit - inverse_depth) < 0, 0, inverse_depth), triangle)
+        row, pixel = row + 1, pixel + PITCH
+        if pixel >= end:
             return
 
 
@@ -213,19 +262,21 @@ def _texel(coordinate: float, size: int, repeats: int) -> int:
 
 
 @inlined
-def _down_strip(planes: Pointer, plane: int, columns: Lanes) -> tuple[Lanes, Lanes]:
+def _down_strip(planes: Pointer, plane: int, columns: Lanes) -> tuple[Lanes, float]:
     """A plane's values in the first row of some columns, and its change per row."""
-    return multiply_add(columns, planes[plane], planes[plane + 2 * LANES]), splat(planes[plane + LANES])
+    return multiply_add(columns, planes[plane], planes[plane + 2 * LANES]), planes[plane + LANES]
 
 
 @inlined
-def _at_row(strip: tuple[Lanes, Lanes], row: Lanes) -> Lanes:
+def _at_row(strip: tuple[Lanes, float], row: Lanes) -> Lanes:
     return multiply_add(row, strip[1], strip[0])
 
 
 @inlined
 def _keep_nearer(tile: Tile, pixel: int, inverse_depth: Lanes, triangle: int) -> None:
-    drawn = load(tile.inverse_depth, pixel)
+    drawn = load_like(inverse_depth, tile.inverse_depth, pixel)
     overwrite(tile.inverse_depth, pixel, maximum(inverse_depth, drawn))
     if tile.keeps_triangles:
-        overwrite(tile.triangles, pixel, select(inverse_depth > drawn, triangle, load(tile.triangles, pixel)))
+        overwrite(
+            tile.triangles, pixel, select(inverse_depth > drawn, triangle, load_like(drawn, tile.triangles, pixel))
+        )

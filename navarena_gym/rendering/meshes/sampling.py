@@ -1,4 +1,4 @@
-"""Texture filtering as OpenGL defines it, for a row of pixels.
+"""Texture filtering as OpenGL defines it, for a strip of pixels.
 
 The work is split into short loops. One long loop would wait on each table and texel in turn,
 while short ones let the processor overlap the waits of several groups of pixels.
@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.kernels.decorators import inlined
-from navarena_gym.kernels.memory import Pointer, advance, gather_fours, gather_pairs, load, scratch, store
+from navarena_gym.kernels.decorators import as_index, inlined
+from navarena_gym.kernels.memory import Pointer, advance, gather_fours, load_wide, scratch, store
+from navarena_gym.kernels.pixels import WHOLE_WEIGHT, add_texels, to_colors
 from navarena_gym.kernels.simd import (
-    LANES,
+    WIDE_LANES,
     Lanes,
     clamp,
     float_bits,
     floor,
-    maximum,
     minimum,
     multiply_add,
     select,
@@ -29,150 +29,145 @@ from navarena_gym.rendering.meshes.layout import Scene
 from navarena_gym.rendering.meshes.mipmaps import (
     LAST_LEVEL,
     LEVEL_WORDS,
-    LEVELS_PER_TEXTURE,
     NEAREST_LEVEL,
     NEAREST_TEXEL,
-    REPEATS,
     STRIP_BITS,
     STRIP_COLUMNS,
     STRIP_PITCH,
     TEXEL_BYTES,
 )
 from navarena_gym.rendering.meshes.tile import TILE_SIDE
-from navarena_gym.rendering.meshes.vectors import Vector, load_vector
 
-# Weights are whole numbers that add up to this, so red and blue can share a word while they are filtered.
-_WHOLE = 256
-_RED_AND_BLUE, _GREEN = 0xFF00FF, 0x00FF00
-_MOST_LOOKUPS = 2 * TILE_SIDE
+STRIP_WORDS = TILE_SIDE * WIDE_LANES
+
+# Positions within a level, and between two levels, have eight bits after the point.
+_FRACTION_BITS = 8
+_ONE = 1 << _FRACTION_BITS
+_ALMOST_ONE = 1 - 2.0**-20  # Keeps the nearest texel inside its level, at any size.
+_LOWER_ROW = STRIP_PITCH * TEXEL_BYTES
 
 
 class TexturePoints(NamedTuple):
-    """Where a row's pixels lie in their textures. `u` and `v` hold a vector a pixel: value, per column, per row."""
+    """Where a strip's pixels lie in their textures."""
 
-    textures: Pointer
+    levels: Pointer  # The texture's first row in the table of levels.
     u: Pointer
     v: Pointer
+    squared_spans: Pointer  # The square of how many texels the longer side of a pixel spans.
 
 
 class _Lookups(NamedTuple):
-    """Bilinear lookups, in groups of eight. A group of pixels makes one, or two if any lies between levels."""
+    """A bilinear lookup for each of a strip's pixels."""
 
-    columns: Pointer  # Of each group's first pixel.
-    levels: Pointer
-    shares: Pointer  # Of the pixel's colour.
-    across: Pointer
-    down: Pointer
+    texels: Pointer  # The top left of the four.
+    weights: Pointer  # A byte for each of the four.
 
 
-@inlined
-def sample_textures(scene: Scene, points: TexturePoints, width: int, colors: Pointer) -> None:
-    """Give `colors` a word for each pixel, red in its lowest byte."""
-    lookups = _Lookups(
-        scratch(_MOST_LOOKUPS, np.int32),
-        scratch(_MOST_LOOKUPS, np.int32),
-        scratch(_MOST_LOOKUPS, np.float32),
-        scratch(_MOST_LOOKUPS, np.float32),
-        scratch(_MOST_LOOKUPS, np.float32),
-    )
-    texels, greens = scratch(_MOST_LOOKUPS, np.int32), scratch(TILE_SIDE, np.int32)
-    count = 0
-    for column in range(0, width, LANES):
-        count = _choose_levels(scene, points, column, lookups, count)
-        store(colors, column, splat(_RED_AND_BLUE & 0x808080))  # Halves, to round to nearest.
-        store(greens, column, splat(_GREEN & 0x808080))
-    for index in range(0, count, LANES):
-        store(texels, index, _find_texels(scene, lookups, index))
-    for index in range(0, count, LANES):
-        red_and_blue, green = _filter(scene, lookups, advance(texels, index), index)
-        column = lookups.columns[index]
-        store(colors, column, load(colors, column) + red_and_blue)
-        store(greens, column, load(greens, column) + green)
-    for column in range(0, width, LANES):
-        store(colors, column, load(colors, column) >> 8 & _RED_AND_BLUE | load(greens, column) >> 8 & _GREEN)
+class _Level(NamedTuple):
+    """What takes u and v to the texels of eight pixels' levels."""
+
+    width: Lanes
+    height: Lanes
+    offset: Lanes
+    kept_bits: Lanes
+    first_texel: Lanes
+    strip_step: Lanes
 
 
 @inlined
-def _choose_levels(scene: Scene, points: TexturePoints, column: int, lookups: _Lookups, count: int) -> int:
-    """Add the lookups of eight pixels, and return the new count."""
-    textures = advance(points.textures, column)
-    width, height, _, flags = gather_fours(scene.levels, textures, LEVELS_PER_TEXTURE * LEVEL_WORDS)
-    u, v = load_vector(points.u, 3 * column), load_vector(points.v, 3 * column)
-    detail = to_integers(_level_of_detail(u, v, to_floats(width), to_floats(height)) * _WHOLE)
-    finest = load(textures, 0) * LEVELS_PER_TEXTURE + minimum(detail, 1)  # The first row is for magnifying.
-    detail = select(flags & NEAREST_LEVEL != 0, (detail + _WHOLE // 2) & -_WHOLE, detail)
-    finer, coarser_share = finest + (detail >> 8), to_floats(detail & 255)
-    across, down = _wrap(u.x, flags & REPEATS), _wrap(v.x, flags & REPEATS)
-    _store_lookups(lookups, count, column, finer, _WHOLE - coarser_share, across, down)
-    _store_lookups(lookups, count + LANES, column, finer + 1, coarser_share, across, down)
-    return count + (2 * LANES if true_lanes(detail & 255 != 0) else LANES)
+def wrap(coordinate: Lanes, repeats: Lanes) -> Lanes:
+    return clamp(select(repeats, coordinate - floor(coordinate), coordinate), 0, _ALMOST_ONE)
 
 
 @inlined
-def _store_lookups(
-    lookups: _Lookups, index: int, column: int, levels: Lanes, shares: Lanes, across: Lanes, down: Lanes
-) -> None:
-    lookups.columns[index] = column
-    store(lookups.levels, index, levels)
-    store(lookups.shares, index, shares)
-    store(lookups.across, index, across)
-    store(lookups.down, index, down)
+def sample_textures(scene: Scene, points: TexturePoints, count: int, colors: Pointer) -> None:
+    """Give `colors` a word for each of `count` pixels, red in its lowest byte."""
+    finer = _Lookups(scratch(STRIP_WORDS, np.int32), scratch(STRIP_WORDS, np.int32))
+    coarser = _Lookups(scratch(STRIP_WORDS, np.int32), scratch(STRIP_WORDS, np.int32))
+    coarser_shares = scratch(STRIP_WORDS, np.int32)
+    for index in range(0, count, WIDE_LANES):
+        detail = _level_of_detail(load_wide(points.squared_spans, index))
+        # A texture's first row is for magnifying.
+        store(
+            points.levels,
+            index,
+            load_wide(points.levels, index) + minimum(detail, 1) + (detail >> _FRACTION_BITS),
+        )
+        store(coarser_shares, index, detail & (_ONE - 1))
+    _plan_lookups(scene, points, coarser_shares, count, finer, coarser)
+    for index in range(0, count, WIDE_LANES):
+        sums = _look_up(scene, finer, index, (splat(0, WIDE_LANES), splat(0, WIDE_LANES)))
+        if true_lanes(load_wide(coarser_shares, index) != 0):
+            sums = _look_up(scene, coarser, index, sums)
+        store(colors, index, to_colors(sums))
 
 
 @inlined
-def _level_of_detail(u: Vector, v: Vector, width: Lanes, height: Lanes) -> Lanes:
-    """The base-2 logarithm of how many texels the longer side of a pixel spans."""
-    across = _squared_length(u.y * width, v.y * height)
-    down = _squared_length(u.z * width, v.z * height)
+def _level_of_detail(squared_spans: Lanes) -> Lanes:
     # A float's bits are its logarithm, but for a bow within each octave that a parabola takes out.
-    octaves = multiply_add(to_floats(float_bits(maximum(across, down))), 2.0**-23, -127)
+    octaves = multiply_add(to_floats(float_bits(squared_spans)), 2.0**-23, -127)
     within = octaves - floor(octaves)
-    return clamp(multiply_add(within * (1 - within), 0.3466, octaves) * 0.5, 0, LAST_LEVEL)
+    return to_integers(clamp(multiply_add(within * (1 - within), 0.3466, octaves) * (_ONE / 2), 0, LAST_LEVEL * _ONE))
 
 
 @inlined
-def _squared_length(x: Lanes, y: Lanes) -> Lanes:
-    return multiply_add(x, x, y * y)
+def _plan_lookups(
+    scene: Scene, points: TexturePoints, coarser_shares: Pointer, count: int, finer: _Lookups, coarser: _Lookups
+) -> None:
+    index = as_index(0)
+    while index < count:
+        group = advance(points.levels, index)
+        row, next_row = gather_fours(scene.levels, group, LEVEL_WORDS, WIDE_LANES), advance(scene.levels, LEVEL_WORDS)
+        finer_level, coarser_level = _level_of(row), _level_of(gather_fours(next_row, group, LEVEL_WORDS, WIDE_LANES))
+        one_level, levels = row[3] & NEAREST_LEVEL != 0, load_wide(group, 0)
+        while True:
+            u, v, share = (
+                load_wide(points.u, index),
+                load_wide(points.v, index),
+                load_wide(coarser_shares, index),
+            )
+            if true_lanes(share != 0):
+                share = select(one_level, select(share < _ONE // 2, 0, WHOLE_WEIGHT), share)
+                _store_lookup(coarser, index, coarser_level, u, v, share)
+            _store_lookup(finer, index, finer_level, u, v, WHOLE_WEIGHT - share)
+            index += WIDE_LANES
+            if index == count or true_lanes(load_wide(points.levels, index) != levels):
+                break
 
 
 @inlined
-def _wrap(coordinate: Lanes, repeats: Lanes) -> Lanes:
-    return clamp(select(repeats != 0, coordinate - floor(coordinate), coordinate), 0, 1)
-
-
-@inlined
-def _find_texels(scene: Scene, lookups: _Lookups, index: int) -> Lanes:
-    """The top left of each lookup's four texels. `across` and `down` become the position between those four."""
-    width, height, first_texel, flags = gather_fours(scene.levels, advance(lookups.levels, index), LEVEL_WORDS)
-    # Half a texel back to the centres, and one on for the border.
-    x = multiply_add(load(lookups.across, index), to_floats(width), 0.5)
-    y = multiply_add(load(lookups.down, index), to_floats(height), 0.5)
-    column, row = to_integers(x), to_integers(y)
-    across, down, is_nearest = x - to_floats(column), y - to_floats(row), flags & NEAREST_TEXEL != 0
-    if true_lanes(is_nearest):  # All of the weight goes to one texel of the four.
-        across, down = select(is_nearest, floor(across + 0.5), across), select(is_nearest, floor(down + 0.5), down)
-    store(lookups.across, index, across)
-    store(lookups.down, index, down)
-    return first_texel + ((column >> STRIP_BITS) * (height + 2) + row) * STRIP_PITCH + (column & (STRIP_COLUMNS - 1))
-
-
-@inlined
-def _filter(scene: Scene, lookups: _Lookups, texels: Pointer, index: int) -> tuple[Lanes, Lanes]:
-    share, across = load(lookups.shares, index), load(lookups.across, index)
-    lower_share = to_integers(multiply_add(share, load(lookups.down, index), 0.5))
-    upper = _weigh_pair(scene.texels, texels, to_integers(share) - lower_share, across)
-    lower = _weigh_pair(advance(scene.texels, STRIP_PITCH * TEXEL_BYTES), texels, lower_share, across)
-    return upper[0] + lower[0], upper[1] + lower[1]
-
-
-@inlined
-def _weigh_pair(pixels: Pointer, texels: Pointer, share: Lanes, across: Lanes) -> tuple[Lanes, Lanes]:
-    """Red with blue, and green, of a texel and the next, which split `share` between them."""
-    left, rest = gather_pairs(pixels, texels, TEXEL_BYTES)
-    right = left >> 24 | rest << 8
-    right_share = to_integers(multiply_add(to_floats(share), across, 0.5))
-    left_share = share - right_share
-    return (
-        (left & _RED_AND_BLUE) * left_share + (right & _RED_AND_BLUE) * right_share,
-        (left & _GREEN) * left_share + (right & _GREEN) * right_share,
+def _level_of(row: tuple[Lanes, Lanes, Lanes, Lanes]) -> _Level:
+    width, height, first_texel, flags = row
+    is_nearest = flags & NEAREST_TEXEL != 0
+    # Half a texel back to the centres, one on for the border, and half of the last bit that is kept, to round.
+    return _Level(
+        to_floats(width << _FRACTION_BITS),
+        to_floats(height << _FRACTION_BITS),
+        select(is_nearest, _ONE / 2 + _ONE / 2, _ONE / 2 + 0.5),
+        select(is_nearest, -_ONE, -1),
+        first_texel,
+        (height + 2) * STRIP_PITCH - STRIP_COLUMNS,
     )
+
+
+@inlined
+def _store_lookup(lookups: _Lookups, index: int, level: _Level, u: Lanes, v: Lanes, share: Lanes) -> None:
+    """Find the four texels round each point, and split `share` among them."""
+    x = to_integers(multiply_add(u, level.width, level.offset)) & level.kept_bits
+    y = to_integers(multiply_add(v, level.height, level.offset)) & level.kept_bits
+    column, row = x >> _FRACTION_BITS, y >> _FRACTION_BITS
+    store(
+        lookups.texels,
+        index,
+        level.first_texel + (column >> STRIP_BITS) * level.strip_step + column + row * STRIP_PITCH,
+    )
+    lower = share * (y & 0xFF) + 0x80 >> _FRACTION_BITS
+    rows = share - lower | lower << 16  # Both rows are split between left and right at once.
+    right = rows * (x & 0xFF) + 0x800080 & 0xFF00FF00
+    store(lookups.weights, index, rows - (right >> 8) | right)
+
+
+@inlined
+def _look_up(scene: Scene, lookups: _Lookups, index: int, sums: tuple[Lanes, Lanes]) -> tuple[Lanes, Lanes]:
+    lower_rows = advance(scene.texels, _LOWER_ROW)
+    return add_texels(sums, scene.texels, lower_rows, advance(lookups.texels, index), load_wide(lookups.weights, index))

@@ -1,147 +1,170 @@
-"""Colours a tile once its nearest triangles are known, so that each pixel is shaded only once."""
+"""Colours a tile once its nearest triangles are known, so that each pixel is shaded only once.
+
+It goes down upright strips of pixels. A row of a strip mostly shows the triangles of the row above it, so only those
+that are new are looked up.
+"""
 
 import numpy as np
 
-from navarena_gym.kernels.decorators import inlined, subroutine
-from navarena_gym.kernels.memory import Pointer, advance, gather_fours, load, overwrite, scratch, store
+from navarena_gym.kernels.decorators import as_index, inlined, subroutine
+from navarena_gym.kernels.memory import Pointer, advance, load_wide, overwrite, scratch, store
+from navarena_gym.kernels.pixels import store_rgb
 from navarena_gym.kernels.simd import (
-    LANES,
+    WIDE_LANES,
     Lanes,
     clamp,
-    float_bits,
+    first_lane,
     lane_numbers,
+    maximum,
     multiply_add,
+    multiply_subtract,
     select,
     splat,
     to_floats,
     to_integers,
     true_lanes,
 )
-from navarena_gym.rendering.meshes.layout import COLOR_WORDS, SURFACE_WORDS, Scene
-from navarena_gym.rendering.meshes.sampling import TexturePoints, sample_textures
-from navarena_gym.rendering.meshes.tile import PITCH, TILE_SIDE, Projection, Tile
-from navarena_gym.rendering.meshes.vectors import Vector, cross, dot, load_vector, store_vector, subtract
+from navarena_gym.rendering.meshes.gradients import Ramp, blank_gradient, per_depth, ramp_of, replace_gradient
+from navarena_gym.rendering.meshes.layout import (
+    COLOR_WORDS,
+    GRADIENT_WORDS,
+    LEVEL_COLUMN,
+    NORMAL_COLUMN,
+    SURFACE_WORDS,
+    Scene,
+)
+from navarena_gym.rendering.meshes.mipmaps import LEVEL_WORDS, REPEATS
+from navarena_gym.rendering.meshes.sampling import STRIP_WORDS, TexturePoints, sample_textures, wrap
+from navarena_gym.rendering.meshes.tile import PITCH, Projection, Tile
 
 _WHITE = 0xFFFFFF
-_ROW_OF_VECTORS = 3 * TILE_SIDE
+_EVERY_LANE = (1 << WIDE_LANES) - 1
 
 
 @subroutine
 def write_rgb(tile: Tile, projection: Projection, scene: Scene, picture: Pointer, width: int) -> None:
-    """`picture` points to the tile's first pixel, and `width` is the picture's."""
-    colors = scratch(TILE_SIDE, np.int32)  # A word a pixel, red in its lowest byte.
-    for row in range(tile.height):
-        for column in range(0, tile.width, LANES):
-            store(colors, column, splat(_WHITE))
+    """`picture` points to the tile's first pixel, and `width` is the picture's. Colours replace `tile.triangles`."""
+    colors = scratch(STRIP_WORDS, np.int32)  # A word a pixel, red in its lowest byte.
+    points = TexturePoints(
+        scratch(STRIP_WORDS, np.int32),
+        scratch(STRIP_WORDS, np.float32),
+        scratch(STRIP_WORDS, np.float32),
+        scratch(STRIP_WORDS, np.float32),
+    )
+    for column in range(0, tile.width, WIDE_LANES):
+        if _is_empty(tile, column):
+            continue  # Its triangles are all 0, which is black.
         if scene.has_surfaces:
-            _shade_row(tile, projection, scene, row, colors)
-        for column in range(0, tile.width, LANES):
+            _find_texture_points(tile, projection, scene, column, points)
+            sample_textures(scene, points, tile.height * WIDE_LANES, colors)
+        else:
+            for row in range(tile.height):
+                store(colors, row * WIDE_LANES, splat(_WHITE, WIDE_LANES))
+        if scene.has_colors:
+            _tint(tile, projection, scene, column, colors)
+        for row in range(tile.height):
+            pixel = row * PITCH + column
             overwrite(
-                colors, column, select(load(tile.inverse_depth, row * PITCH + column) > 0, load(colors, column), 0)
+                tile.triangles,
+                pixel,
+                select(load_wide(tile.inverse_depth, pixel) > 0, load_wide(colors, row * WIDE_LANES), 0),
             )
-        target = advance(picture, 3 * row * width)
-        for column in range(tile.width):
-            color = colors[column]
+    whole_groups = tile.width & -WIDE_LANES
+    for row in range(tile.height):
+        source, target = advance(tile.triangles, row * PITCH), advance(picture, 3 * row * width)
+        for column in range(0, whole_groups, WIDE_LANES):
+            store_rgb(target, 3 * column, load_wide(source, column))
+        for column in range(whole_groups, tile.width):
+            color = source[column]
             target[3 * column], target[3 * column + 1], target[3 * column + 2] = color, color >> 8, color >> 16
 
 
 @inlined
-def _shade_row(tile: Tile, projection: Projection, scene: Scene, row: int, colors: Pointer) -> None:
-    triangles = advance(tile.triangles, row * PITCH)
-    firsts, seconds = scratch(_ROW_OF_VECTORS, np.float32), scratch(_ROW_OF_VECTORS, np.float32)
-    points = TexturePoints(
-        scratch(TILE_SIDE, np.int32), scratch(_ROW_OF_VECTORS, np.float32), scratch(_ROW_OF_VECTORS, np.float32)
-    )
-    textured = 0
-    for column in range(0, tile.width, LANES):
-        group = advance(triangles, column)
-        x, y, z, first_x = gather_fours(scene.surfaces, group, SURFACE_WORDS)
-        first_y, first_z, second_x, second_y = gather_fours(advance(scene.surfaces, 4), group, SURFACE_WORDS)
-        second_z, u, v, textures = gather_fours(advance(scene.surfaces, 8), group, SURFACE_WORDS)
-        store(points.u, 3 * column, u)
-        store(points.v, 3 * column, v)
-        store(points.textures, column, float_bits(textures))
-        textured |= true_lanes(float_bits(textures) > 0)
-        first_edge, second_edge = Vector(first_x, first_y, first_z), Vector(second_x, second_y, second_z)
-        first, second = _barycentrics(projection, Vector(x, y, z), first_edge, second_edge, column, row)
-        store_vector(firsts, 3 * column, first)
-        store_vector(seconds, 3 * column, second)
-    if textured:
-        for column in range(0, tile.width, LANES):
-            group = advance(triangles, column)
-            first_u, first_v, second_u, second_v = gather_fours(advance(scene.surfaces, 12), group, SURFACE_WORDS)
-            first, second = load_vector(firsts, 3 * column), load_vector(seconds, 3 * column)
-            store_vector(
-                points.u, 3 * column, _interpolate(load(points.u, 3 * column), first_u, second_u, first, second)
-            )
-            store_vector(
-                points.v, 3 * column, _interpolate(load(points.v, 3 * column), first_v, second_v, first, second)
-            )
-        sample_textures(scene, points, tile.width, colors)
-    if scene.has_colors:
-        for column in range(0, tile.width, LANES):
-            tint = _vertex_color(scene, advance(triangles, column), load(firsts, 3 * column), load(seconds, 3 * column))
-            color = _unpack(load(colors, column))
-            store(
-                colors,
-                column,
-                _to_byte(color.x * tint.x) | _to_byte(color.y * tint.y) << 8 | _to_byte(color.z * tint.z) << 16,
-            )
+def _is_empty(tile: Tile, column: int) -> bool:
+    row = 0
+    while row < tile.height and not true_lanes(load_wide(tile.inverse_depth, row * PITCH + column) > 0):
+        row += 1
+    return row == tile.height
 
 
 @inlined
-def _barycentrics(
-    projection: Projection, corner: Vector, first_edge: Vector, second_edge: Vector, column: int, row: int
-) -> tuple[Vector, Vector]:
-    """How far along each edge the pixels' rays meet their triangles, and how that changes per column and per row."""
-    pixel = Vector(splat(1.0), to_floats(lane_numbers() + column), to_floats(splat(row)))
-    to_eye = subtract(projection.eye, corner)
-    whole = _along_rays(projection, cross(second_edge, first_edge), pixel)
-    first = _along_rays(projection, cross(second_edge, to_eye), pixel)
-    second = _along_rays(projection, cross(to_eye, first_edge), pixel)
-    return _quotient(first, whole), _quotient(second, whole)
+def _find_texture_points(tile: Tile, projection: Projection, scene: Scene, column: int, points: TexturePoints) -> None:
+    columns, triangles = to_floats(lane_numbers(WIDE_LANES) + column), advance(tile.triangles, column)
+    u_gradient = v_gradient = facing = blank_gradient()
+    levels = width = height = flags = splat(0, WIDE_LANES)
+    row, rows, changed = as_index(0), splat(0.0, WIDE_LANES), as_index(_EVERY_LANE)
+    while row < tile.height:
+        shown = load_wide(triangles, row * PITCH)
+        while changed:
+            triangle = triangles[row * PITCH + first_lane(changed)]
+            lanes, surface = shown == triangle, advance(scene.surfaces, triangle * SURFACE_WORDS)
+            changed &= ~true_lanes(lanes)
+            u_gradient = replace_gradient(u_gradient, lanes, surface)
+            v_gradient = replace_gradient(v_gradient, lanes, advance(surface, GRADIENT_WORDS))
+            facing = replace_gradient(facing, lanes, advance(surface, NORMAL_COLUMN))
+            first_level = scene.first_levels[triangle * SURFACE_WORDS + LEVEL_COLUMN]
+            level = advance(scene.levels, first_level * LEVEL_WORDS)
+            levels, flags = select(lanes, first_level, levels), select(lanes, level[3], flags)
+            width, height = select(lanes, level[0], width), select(lanes, level[1], height)
+        u, v = ramp_of(u_gradient, projection, columns), ramp_of(v_gradient, projection, columns)
+        normal, repeats = ramp_of(facing, projection, columns), flags & REPEATS != 0
+        squared_size = to_floats(width) * to_floats(width), to_floats(height) * to_floats(height)
+        while not changed:
+            depth = 1 / load_wide(tile.inverse_depth, row * PITCH + column)
+            along = per_depth(u, rows), per_depth(v, rows)
+            store(points.levels, row * WIDE_LANES, levels)
+            store(points.u, row * WIDE_LANES, wrap(multiply_add(depth, along[0], u.at_eye), repeats))
+            store(points.v, row * WIDE_LANES, wrap(multiply_add(depth, along[1], v.at_eye), repeats))
+            # The next pixel's ray is turned a little, and meets the triangle's plane at another depth.
+            slant = 1 / per_depth(normal, rows)
+            across = _squared_step(along, normal.per_column * slant, u.per_column, v.per_column, squared_size)
+            down = _squared_step(along, normal.per_row * slant, u.per_row, v.per_row, squared_size)
+            store(points.squared_spans, row * WIDE_LANES, maximum(across, down) * (depth * depth))
+            row, rows = row + 1, rows + 1
+            changed = _changed_lanes(tile, triangles, row, shown)
 
 
 @inlined
-def _along_rays(projection: Projection, direction: Vector, pixel: Vector) -> Vector:
-    per_column, per_row = dot(direction, projection.ray_per_column), dot(direction, projection.ray_per_row)
-    value = multiply_add(per_column, pixel.y, multiply_add(per_row, pixel.z, dot(direction, projection.first_ray)))
-    return Vector(value, per_column, per_row)
+def _squared_step(
+    along: tuple[Lanes, Lanes], nearing: Lanes, u_turn: Lanes, v_turn: Lanes, squared_size: tuple[Lanes, Lanes]
+) -> Lanes:
+    """The square of the texels between two neighbouring pixels, at a depth of 1."""
+    u_step, v_step = multiply_subtract(along[0], nearing, u_turn), multiply_subtract(along[1], nearing, v_turn)
+    return multiply_add(u_step * u_step, squared_size[0], v_step * v_step * squared_size[1])
 
 
 @inlined
-def _quotient(above: Vector, below: Vector) -> Vector:
-    scale = 1 / below.x
-    value = above.x * scale
-    fall = value * -1
-    return Vector(value, multiply_add(fall, below.y, above.y) * scale, multiply_add(fall, below.z, above.z) * scale)
+def _changed_lanes(tile: Tile, triangles: Pointer, row: int, shown: Lanes) -> int:
+    return true_lanes(load_wide(triangles, row * PITCH) != shown) if row < tile.height else _EVERY_LANE
 
 
 @inlined
-def _interpolate(start: Lanes, first_change: Lanes, second_change: Lanes, first: Vector, second: Vector) -> Vector:
-    return Vector(
-        multiply_add(first.x, first_change, multiply_add(second.x, second_change, start)),
-        multiply_add(first.y, first_change, second.y * second_change),
-        multiply_add(first.z, first_change, second.z * second_change),
-    )
+def _tint(tile: Tile, projection: Projection, scene: Scene, column: int, colors: Pointer) -> None:
+    """Multiply a strip's `colors` by the vertex colours."""
+    columns, triangles = to_floats(lane_numbers(WIDE_LANES) + column), advance(tile.triangles, column)
+    reds = greens = blues = blank_gradient()
+    row, rows, changed = as_index(0), splat(0.0, WIDE_LANES), as_index(_EVERY_LANE)
+    while row < tile.height:
+        shown = load_wide(triangles, row * PITCH)
+        while changed:
+            triangle = triangles[row * PITCH + first_lane(changed)]
+            lanes, words = shown == triangle, advance(scene.colors, triangle * COLOR_WORDS)
+            changed &= ~true_lanes(lanes)
+            reds = replace_gradient(reds, lanes, words)
+            greens = replace_gradient(greens, lanes, advance(words, GRADIENT_WORDS))
+            blues = replace_gradient(blues, lanes, advance(words, 2 * GRADIENT_WORDS))
+        red, green = ramp_of(reds, projection, columns), ramp_of(greens, projection, columns)
+        blue = ramp_of(blues, projection, columns)
+        while not changed:
+            depth, plain = 1 / load_wide(tile.inverse_depth, row * PITCH + column), load_wide(colors, row * WIDE_LANES)
+            tinted = _tinted(plain, red, depth, rows) | _tinted(plain >> 8, green, depth, rows) << 8
+            store(colors, row * WIDE_LANES, tinted | _tinted(plain >> 16, blue, depth, rows) << 16)
+            row, rows = row + 1, rows + 1
+            changed = _changed_lanes(tile, triangles, row, shown)
 
 
 @inlined
-def _vertex_color(scene: Scene, triangles: Pointer, first: Lanes, second: Lanes) -> Vector:
-    """In 0..1."""
-    words = gather_fours(scene.colors, triangles, COLOR_WORDS)
-    a, b, c = _unpack(words[0]), _unpack(words[1]), _unpack(words[2])
-    weights = Vector((1 - first - second) * (1 / 255), first * (1 / 255), second * (1 / 255))
-    return Vector(
-        dot(Vector(a.x, b.x, c.x), weights), dot(Vector(a.y, b.y, c.y), weights), dot(Vector(a.z, b.z, c.z), weights)
-    )
-
-
-@inlined
-def _unpack(words: Lanes) -> Vector:
-    return Vector(to_floats(words & 255), to_floats(words >> 8 & 255), to_floats(words >> 16 & 255))
-
-
-@inlined
-def _to_byte(channel: Lanes) -> Lanes:
-    return to_integers(clamp(channel + 0.5, 0, 255))
+def _tinted(words: Lanes, tint: Ramp, depth: Lanes, rows: Lanes) -> Lanes:
+    """The lowest byte of each word, times one channel of the vertex colours."""
+    factor = multiply_add(depth, per_depth(tint, rows), tint.at_eye)
+    return to_integers(clamp(multiply_add(to_floats(words & 255), factor, 0.5), 0, 255))

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from navarena_gym.kernels.decorators import inlined
-from navarena_gym.kernels.memory import Pointer, store
-from navarena_gym.kernels.simd import LANES, Lanes, ceil, clamp, floor, splat, to_integers
+from navarena_gym.kernels.memory import CACHE_LINE_WORDS, Pointer, store
+from navarena_gym.kernels.simd import WIDE_LANES, Lanes, ceil, clamp, floor, splat, to_integers
 from navarena_gym.rendering.meshes.vectors import Vector, dot, subtract
 
 TILE_SIDE = 128
 # Leaves room for eight lanes from any column, and keeps a column's pixels from competing for a few cache sets.
-PITCH = TILE_SIDE + LANES
+PITCH = TILE_SIDE + CACHE_LINE_WORDS
 
 # In pixels. Bounds grow by this, so that rounding never costs a triangle a pixel centre.
 _MARGIN = 1 / 128
@@ -100,7 +100,7 @@ def pixel_span(low: Lanes, high: Lanes, size: int) -> tuple[Lanes, Lanes]:
 @inlined
 def clear(tile: Tile) -> None:
     for row in range(tile.height):
-        for pixel in range(row * PITCH, row * PITCH + tile.width, LANES):
-            store(tile.inverse_depth, pixel, splat(0.0))
+        for pixel in range(row * PITCH, row * PITCH + tile.width, WIDE_LANES):
+            store(tile.inverse_depth, pixel, splat(0.0, WIDE_LANES))
             if tile.keeps_triangles:
-                store(tile.triangles, pixel, splat(0))
+                store(tile.triangles, pixel, splat(0, WIDE_LANES))

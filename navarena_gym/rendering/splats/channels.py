@@ -4,7 +4,7 @@ import numpy as np
 
 from navarena_gym.kernels.decorators import inlined, subroutine
 from navarena_gym.kernels.memory import Pointer, load, scratch, store
-from navarena_gym.kernels.simd import LANES, Lanes, clamp, maximum, select, splat, to_integers, true_lanes
+from navarena_gym.kernels.simd import LANES, Lanes, clamp, maximum, select, splat, square_root, to_integers, true_lanes
 from navarena_gym.rendering.camera import NEAR_PLANE
 from navarena_gym.rendering.meshes.vectors import dot
 from navarena_gym.rendering.splats.canvas import (
@@ -17,7 +17,6 @@ from navarena_gym.rendering.splats.canvas import (
     patch_pixels,
     used_patches,
 )
-from navarena_gym.rendering.splats.lanes import square_root
 from navarena_gym.rendering.splats.layout import Cloud
 from navarena_gym.rendering.splats.projection import (
     Gaussians,

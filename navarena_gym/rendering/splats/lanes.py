@@ -1,26 +1,11 @@
 """The functions of eight floats that only splats need."""
 
 import math
-from typing import Any
-
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from navarena_gym.kernels.decorators import inlined
-from navarena_gym.kernels.simd import FLOAT_VECTOR, FLOATS, LANES, Lanes, float_bits, minimum, multiply_add, to_floats
+from navarena_gym.kernels.simd import Lanes, float_bits, minimum, multiply_add, to_floats
 
 _LOG_OF_TWO = math.log(2)
-
-
-@intrinsic
-def square_root(typing_context: Any, floats: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        function_type = ir.FunctionType(FLOAT_VECTOR, [FLOAT_VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.sqrt.v{LANES}f32")
-        return builder.call(function, values)
-
-    return FLOATS(FLOATS), generate
 
 
 @inlined

@@ -4,10 +4,9 @@ import numpy as np
 
 from navarena_gym.kernels.decorators import as_index, inlined, subroutine
 from navarena_gym.kernels.memory import Pointer, advance, gather_fours, scratch, store
-from navarena_gym.kernels.simd import LANES, first_lane, maximum, multiply_add
+from navarena_gym.kernels.simd import LANES, first_lane, maximum, multiply_add, square_root
 from navarena_gym.rendering.meshes.vectors import Vector, dot, store_vector
 from navarena_gym.rendering.splats.canvas import Canvas, Ellipse, Patches, blend
-from navarena_gym.rendering.splats.lanes import square_root
 from navarena_gym.rendering.splats.layout import Cloud
 from navarena_gym.rendering.splats.ordering import NUMBER_MASK
 from navarena_gym.rendering.splats.projection import Gaussians, View, gather_gaussians, project_gaussians

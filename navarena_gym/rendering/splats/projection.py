@@ -6,11 +6,11 @@ import numpy as np
 
 from navarena_gym.kernels.decorators import inlined
 from navarena_gym.kernels.memory import Pointer, advance, gather_fours, load
-from navarena_gym.kernels.simd import Lanes, absolute, clamp, maximum, minimum, select, true_lanes
+from navarena_gym.kernels.simd import Lanes, absolute, clamp, maximum, minimum, select, square_root, true_lanes
 from navarena_gym.rendering.meshes.tile import pixel_span
 from navarena_gym.rendering.meshes.vectors import Vector, cross, dot, load_vector, subtract
 from navarena_gym.rendering.splats.canvas import Canvas, Ellipse, Patches
-from navarena_gym.rendering.splats.lanes import log_ceiling, square_root
+from navarena_gym.rendering.splats.lanes import log_ceiling
 from navarena_gym.rendering.splats.layout import NODE_HIGHS, NODE_LOWS, NODE_SCALES, RECORD_WORDS
 from navarena_gym.rendering.splats.rules import LEAST_ALPHA, LOW_PASS, NEAREST_CENTRE, REACH
 

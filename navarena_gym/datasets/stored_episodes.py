@@ -1,0 +1,101 @@
+"""Parsed episodes in the cache folder. They are mapped into memory, and each is made only when it is asked for."""
+
+import io
+import pickle
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from navarena_gym.datasets.episode import Episode
+from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.kernels.source_digest import source_digest
+from navarena_gym.storage.disk_cache import cached_arrays
+
+_HEADER, _RECORDS, _RECORD_ENDS, _SCENE_NUMBERS, _LANGUAGE_NUMBERS, _ID_HASHES = range(6)
+_READER = "navarena_gym.datasets.file_datasets"
+
+
+class StoredEpisodes(Sequence[Episode]):
+    """Episodes that are parsed once on a machine, and take almost no memory.
+
+    Args:
+        key: Text that covers all that the episodes depend on, apart from this project's code.
+        parse: Returns the episodes and anything else to keep with them. It is called only if they are not stored yet.
+
+    Attributes:
+        notes: What else `parse` returned.
+        scene_ids: The scenes, in the order of their first episodes.
+        scene_numbers: Each episode's place in `scene_ids`.
+        languages: The values of `Episode.language`.
+        language_numbers: Each episode's place in `languages`.
+        nbytes: Roughly the memory that is not mapped.
+        is_mapped: Whether it holds a file open.
+    """
+
+    def __init__(self, key: str, parse: Callable[[], tuple[Sequence[Episode], Any]]) -> None:
+        versions = source_digest(_READER), np.__version__
+        packed = cached_arrays("episodes", f"{key} {versions}", lambda: _pack(*parse()))
+        header = packed.section(_HEADER, np.uint8)
+        self.notes, self.scene_ids, self.languages, self._shared = pickle.loads(header.data)
+        self._records, self._ends = packed.section(_RECORDS, np.uint8), packed.section(_RECORD_ENDS, np.int64)
+        self.scene_numbers = packed.section(_SCENE_NUMBERS, np.int32)
+        self.language_numbers = packed.section(_LANGUAGE_NUMBERS, np.int32)
+        self._id_hashes = packed.section(_ID_HASHES, np.uint32)
+        self.is_mapped = packed.is_mapped
+        self.nbytes = header.nbytes if packed.is_mapped else packed.nbytes
+
+    def __len__(self) -> int:
+        return len(self._ends)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[place] for place in range(len(self))[index]]
+        place = range(len(self))[index]
+        record = self._records[self._ends[place - 1] if place else 0 : self._ends[place]]
+        unpickler = pickle.Unpickler(io.BytesIO(record.data))
+        unpickler.persistent_load = self._shared.__getitem__  # type: ignore[method-assign]
+        return unpickler.load()
+
+    def __iter__(self) -> Iterator[Episode]:
+        return map(self.__getitem__, range(len(self)))
+
+    def places_of(self, episode_id: str) -> list[int]:
+        """Return the index of each episode that has an `episode_id`."""
+        candidates = np.flatnonzero(self._id_hashes == _hash(episode_id)).tolist()
+        return [place for place in candidates if self[place].episode_id == episode_id]
+
+
+def _pack(episodes: Sequence[Episode], notes: Any) -> PackedArrays:
+    # Thousands of episodes look for the same objects, whose view points are stored and loaded once.
+    shared = {
+        id(part): part
+        for episode in episodes
+        for goal in (episode, *episode.subgoals)
+        if goal.goal_objects
+        for part in (goal.goals, *goal.goal_objects)
+    }
+    numbers = {address: number for number, address in enumerate(shared)}
+    records, ends = io.BytesIO(), np.empty(len(episodes), np.int64)
+    for place, episode in enumerate(episodes):
+        pickler = pickle.Pickler(records, pickle.HIGHEST_PROTOCOL)
+        if shared:
+            pickler.persistent_id = lambda part: numbers.get(id(part))  # type: ignore[method-assign, assignment, misc]
+        pickler.dump(episode)
+        ends[place] = records.tell()
+    scene_ids, scene_numbers = _numbered([episode.scene_id for episode in episodes])
+    languages, language_numbers = _numbered([str(episode.language) for episode in episodes])
+    header = pickle.dumps((notes, scene_ids, languages, list(shared.values())), pickle.HIGHEST_PROTOCOL)
+    hashes = np.array([_hash(episode.episode_id) for episode in episodes], np.uint32)
+    texts = np.frombuffer(header, np.uint8), np.frombuffer(records.getbuffer(), np.uint8)
+    return PackedArrays.of([*texts, ends, scene_numbers, language_numbers, hashes])
+
+
+def _numbered(values: list[str]) -> tuple[list[str], np.ndarray]:
+    numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    return list(numbers), np.array([numbers[value] for value in values], np.int32)
+
+
+def _hash(episode_id: str) -> int:
+    return zlib.crc32(episode_id.encode(errors="replace"))
