@@ -30,6 +30,8 @@ CASES = {
     "r2r-64": Case("R2R-CE, 64 environments", _R2R, 64),
     "vga": Case("640x480 RGB-D, one environment", {"rgb": (480, 640), "depth": (480, 640)}),
     "depth-64": Case("64 px depth, 64 environments", {"depth": (64, 64)}, 64),
+    "rays-64": Case("64 px depth, 16 environments", {"depth": (64, 64)}, 16, "embree"),
+    "rays-256": Case("256 px depth, 16 environments", {"depth": (256, 256)}, 16, "embree"),
     "blind": Case("No camera, one environment", {}),
     "blind-256": Case("No camera, 256 environments", {}, 256),
     "houses-depth": Case("100 houses, 64 px depth, 64 environments", {"depth": (64, 64)}, 64, "", "train"),

@@ -34,7 +34,7 @@ navarena eval --ckpt-path {name} --split val_unseen --output-dir out
 | Steps | {steps:,}. This checkpoint, the best on `val_seen`, is from step {best_steps:,} |
 | Environment arguments | `{env_args}` |
 | [Wrappers](../docs/training.md#wrappers) | {wrappers} |
-| Processor time | {minutes:.0f} minutes. The simulator took {share:.0%} of the wall time |
+| Processor time | {minutes:.0f} minutes for the first {timed_steps:,} steps, {share:.0%} of it in the simulator |
 | Hardware | {hardware} |
 
 ![Success and SPL on val_seen during training]({name}.png)
@@ -66,13 +66,15 @@ def method_of(recipe):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name")
-    parser.add_argument("run", type=Path)
+    parser.add_argument("--run", type=Path, help="without it, only the card is written again")
     parser.add_argument("--hardware", required=True)
     options = parser.parse_args()
-    name, training = options.name, json.loads((options.run / "training.json").read_text("utf-8"))
-    shutil.copy(options.run / "best.zip", CHECKPOINTS / f"{name}.zip")
-    shutil.copy(options.run / "curve.png", CHECKPOINTS / f"{name}.png")
+    name = options.name
+    if options.run:
+        shutil.copy(options.run / "best.zip", CHECKPOINTS / f"{name}.zip")
+        shutil.copy(options.run / "curve.png", CHECKPOINTS / f"{name}.png")
 
+    training = Checkpoint(CHECKPOINTS / f"{name}.zip").description
     env, recipe, last = training["env"], training["recipe"], training["history"][-1]
     own = RunSettings(None, "PPO", {"split": "val_unseen"}, ckpt_path=name)
     rows = [row(f"`{name}`", own)]
@@ -91,10 +93,11 @@ def main():
         rows="\n".join(rows),
         seed=recipe["seed"],
         method=method_of(recipe),
-        steps=last["steps"],
-        best_steps=Checkpoint(CHECKPOINTS / f"{name}.zip").description["steps"],
+        steps=int(recipe["steps"]),
+        best_steps=training["steps"],
         env_args=json.dumps(training["env_args"]),
         wrappers=", ".join(f"`{wrapper}`" for wrapper in training["wrappers"]) or "None",
+        timed_steps=last["steps"],
         minutes=last["cpu_seconds"] / 60,
         share=last["simulator_seconds"] / last["seconds"],
         hardware=options.hardware,

@@ -1,4 +1,4 @@
-"""Steps a second and peak memory, beside Miniworld if it is installed and Habitat if $VLNCE_PYTHON has it.
+"""Steps a second and peak memory, beside Miniworld and Embree if installed, and Habitat if $VLNCE_PYTHON has it.
 
 Each figure comes from a process of its own. Agents take seeded random actions, never stop, and are reset every
 100 steps; resets and metrics are timed too.
@@ -23,7 +23,8 @@ from navarena_gym import NavArenaError
 from navarena_gym.rendering.gl.renderer import gl_renderer
 
 HERE = Path(__file__).resolve().parent
-ROUNDS = 5
+ROUNDS, COLD_ROUNDS = 5, 3
+IMPORTS = "import navarena_gym.envs.env, numba; numba.njit(lambda: 0)()"
 FIRST_FRAME = "import gymnasium, navarena_gym; gymnasium.make('NavArena/R2R-CE-v0', **{!r}).reset()"
 
 
@@ -35,6 +36,8 @@ def interpreters():
     if importlib.util.find_spec("miniworld"):
         needs_display = shutil.which("xvfb-run") and not os.environ.get("DISPLAY")
         found["miniworld"] = ["xvfb-run", "-a", sys.executable] if needs_display else [sys.executable]
+    if importlib.util.find_spec("embreex"):
+        found["embree"] = [sys.executable]
     return found
 
 
@@ -97,36 +100,50 @@ def rate_in(process, seconds):
     return json.loads(process.stdout.readline() or sys.exit("A timing failed."))["rate"]
 
 
-def print_start_up(source):
-    with tempfile.TemporaryDirectory() as cache:
-        for label in ("empty caches", "warm caches"):
+def print_start_up(source, checkouts):
+    """Medians of runs that alternate between the checkouts. Python's own bytecode is cached, as pip leaves it."""
+    with tempfile.TemporaryDirectory() as folder:
+        variables = os.environ | {"PYTHONPYCACHEPREFIX": f"{folder}/bytecode", "PYTHONDONTWRITEBYTECODE": ""}
+
+        def seconds(checkout, cache, program):
+            own = {"NAVARENA_CACHE_DIR": f"{folder}/{checkouts.index(checkout)}-{cache}", "PYTHONPATH": str(checkout)}
             start = time.perf_counter()
-            command = [sys.executable, "-c", FIRST_FRAME.format(source)]
             subprocess.run(
-                command, env={**os.environ, "NAVARENA_CACHE_DIR": cache}, check=True, stderr=subprocess.DEVNULL
+                [sys.executable, "-c", program], env=variables | own, cwd=folder, check=True, stderr=subprocess.DEVNULL
             )
-            print(
-                f"First frame of {source['split']}, {label}: {time.perf_counter() - start:.1f} s after starting Python"
-            )
+            return time.perf_counter() - start
+
+        for checkout in checkouts:
+            seconds(checkout, "unused", IMPORTS)
+        for label, caches in ("empty", range(COLD_ROUNDS)), ("warm", [0] * ROUNDS):
+            rounds = [
+                [seconds(checkout, cache, FIRST_FRAME.format(source)) for checkout in checkouts] for cache in caches
+            ]
+            medians = ", and in the other checkout ".join(f"{statistics.median(side):.2f} s" for side in zip(*rounds))
+            print(f"First frame of {source['split']}, {label} caches: {medians}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; default all")
+    parser.add_argument(
+        "cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; default all, unless --start-up is given"
+    )
     parser.add_argument("--data-root", required=True, help="a VLN-CE data folder")
     parser.add_argument("--split", default="scan", help="an R2R-CE split in it")
     parser.add_argument("--seconds", type=float, default=10, help="of timing, for each figure")
-    parser.add_argument("--start-up", action="store_true", help="also time the first frame")
+    parser.add_argument("--start-up", nargs="+", default=[], choices=["scan", "house"], help="time the first frame")
     parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="compare with it, and not with the peers")
     options = parser.parse_args()
-    arguments = options.cases or CASES, options.data_root, options.split, options.seconds
+    arguments = options.cases or ([] if options.start_up else CASES), options.data_root, options.split, options.seconds
     if options.against:
         print_comparison(*arguments, options.against)
     else:
         print_table(*arguments)
-    if options.start_up:
-        print_start_up({"data_root": options.data_root, "split": options.split})
-        print_start_up({"split": "demo"})
+    checkouts = [HERE.parent, *([options.against.resolve()] if options.against else [])]
+    if "scan" in options.start_up:
+        print_start_up({"data_root": str(Path(options.data_root).resolve()), "split": options.split}, checkouts)
+    if "house" in options.start_up:
+        print_start_up({"split": "demo"}, checkouts)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,15 @@
 """Draws pictures for `docs/pictures`. Run it with `python docs/make_pictures.py`."""
 
+import io
 import math
+import shutil
 import tempfile
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps, ImageSequence
+from playwright.sync_api import sync_playwright
 
 from navarena_gym.benchmark import evaluate
 from navarena_gym.benchmark.replay import BaseReplayer, ReplayLoader
@@ -153,10 +156,25 @@ def preview_picture() -> Image.Image:
         return draw_preview(preview_scene(path, {"up_axis": "z"}))
 
 
+def write_report_picture(path: Path) -> None:
+    """It needs Chromium on the PATH."""
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        evaluate(ckpt_path="objectnav-onboard", env_args={"split": "val_seen"}, num_episodes=40, output_dir=folder)
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_viewport_size({"width": 1000, "height": 680})
+        page.goto(Path(folder, "report.html").as_uri())
+        page.locator(".row").nth(2).click()
+        page.locator("#search").evaluate("search => search.scrollIntoView()")
+        page.mouse.wheel(0, -50)
+        page.wait_for_timeout(300)
+        Image.open(io.BytesIO(page.screenshot())).quantize(128).save(path, optimize=True)
+
+
 if __name__ == "__main__":
     for env_id in NATIVE_IDS | SPLAT_IDS:
         environment_picture(env_id).save(PICTURES / f"environments/{task_of(env_id).name}.jpg", quality=85)
     preview_picture().quantize(255).save(PICTURES / "preview.png", optimize=True)
+    write_report_picture(PICTURES / "report.png")
     write_animation(PICTURES / "episode.gif")
     houses_picture(ROWS).save(PICTURES / "houses.jpg", quality=88, subsampling=0, optimize=True)
     categories_picture().save(PICTURES / "categories.jpg", quality=90, subsampling=0, optimize=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 import gymnasium
 import pytest
 
+from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.generate import ParquetDatasetReader
 from navarena_gym.scenes.splats.files import read_splats
 
@@ -87,3 +88,10 @@ def test_a_forged_scene_is_seen_and_its_dataset_added_to(navarena):
     for episode in reader.read_episodes():
         assert len(reader.read_trajectory(episode["episode_id"])) == episode["gt_path"]["stats"]["num_steps"]
     assert reader.info["num_episodes"] == 3
+
+
+def test_a_run_with_outcomes_and_floors_keeps_them(navarena):
+    stored = STORED / "run_with_floors_1"
+    navarena("score", stored, "--output-dir", "again")
+    assert [one["outcome"] for one in records("again")] == [one["outcome"] for one in records(stored)]
+    assert RunFolder(stored).floors() and RunFolder("again").floors().keys() == RunFolder(stored).floors().keys()
