@@ -34,7 +34,8 @@ navarena eval --ckpt-path {name} --split val_unseen --output-dir out
 | Steps | {steps:,}. This checkpoint, the best on `val_seen`, is from step {best_steps:,} |
 | Environment arguments | `{env_args}` |
 | [Wrappers](../docs/training.md#wrappers) | {wrappers} |
-| Processor time | {minutes:.0f} minutes for the first {timed_steps:,} steps, {share:.0%} of it in the simulator |
+| Processor time | {minutes:.0f} minutes for the first {timed_steps:,} steps |
+| In the simulator | {share:.0%} of the wall time |
 | Hardware | {hardware} |
 
 ![Success and SPL on val_seen during training]({name}.png)

@@ -27,6 +27,7 @@ from navarena_gym.kernels.simd import (
 )
 from navarena_gym.rendering.camera import NEAR_PLANE
 from navarena_gym.rendering.meshes.layout import (
+    COLOR_WORDS,
     CUTOUT_WORDS,
     MASK_COLUMN,
     MASK_HEADER_WORDS,
@@ -86,7 +87,17 @@ def draw_packet(tile: Tile, projection: Projection, scene: Scene, packet: int) -
         else:
             _fill(tile, advance(planes, index), advance(areas, index), triangle)
         if tile.keeps_triangles:
-            prefetch(scene.surfaces, triangle * SURFACE_WORDS)
+            _prefetch_shading(scene, triangle)
+
+
+@inlined
+def _prefetch_shading(scene: Scene, triangle: int) -> None:
+    """A record's first and last words, since it may lie across two cache lines."""
+    prefetch(scene.surfaces, triangle * SURFACE_WORDS)
+    prefetch(scene.surfaces, triangle * SURFACE_WORDS + SURFACE_WORDS - 1)
+    if scene.has_colors:
+        prefetch(scene.colors, triangle * COLOR_WORDS)
+        prefetch(scene.colors, triangle * COLOR_WORDS + COLOR_WORDS - 1)
 
 
 @inlined
