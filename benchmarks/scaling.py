@@ -1,7 +1,8 @@
-"""How time and memory grow with views, triangles, scenes, houses and goals. Each part runs in a process of its own."""
+"""How time and memory grow with views, triangles, scenes, houses, goals and splits. Each part has a process of its own."""
 
 import argparse
 import dataclasses
+import itertools
 import json
 import multiprocessing
 import os
@@ -22,6 +23,7 @@ from navarena_gym.storage.json_files import read_json, write_gzipped_json
 from time_navarena import episode_runner
 
 SCENE_COPIES, HOUSES = 100, 2000
+SPLIT_SCENES, EPISODES_A_SCENE = 40, 25_000
 
 
 def make_r2r(**arguments):
@@ -167,6 +169,44 @@ def goals(source):
         )
 
 
+def splits(source):
+    """Every scene is the same small navmesh, so that the memory is the episodes'."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["NAVARENA_CACHE_DIR"] = folder
+        in_a_new_process(write_large_splits, Path(folder))
+        for name, caches in itertools.product(("one file", "content folder"), ("empty", "warm")):
+            in_a_new_process(open_large_split, Path(folder, name, "train.json.gz"), f"{name}, {caches} cache")
+
+
+def write_large_splits(folder):
+    env = gymnasium.make("NavArena/PointNav-v0", sensors=[]).unwrapped
+    episode = env.reset() and env.episode
+    record = {"start_position": list(episode.start_position), "start_rotation": list(episode.start_rotation)}
+    record["goals"] = [{"position": episode.first_goal.tolist()}]
+    every = []
+    for scene in range(SPLIT_SCENES):
+        for name in "one file", "content folder":
+            (folder / name / "content").mkdir(parents=True, exist_ok=True)
+            env.navmesh.save(folder / name / f"{scene}.navmesh")
+        ids = range(len(every), len(every) + EPISODES_A_SCENE)
+        episodes = [{"episode_id": number, "scene_id": f"{scene}.glb", **record} for number in ids]
+        write_gzipped_json(folder / f"content folder/content/{scene}.json.gz", {"episodes": episodes})
+        every += episodes
+    write_gzipped_json(folder / "content folder/train.json.gz", {"episodes": []})
+    (folder / "one file/train.json").write_text(json.dumps({"episodes": every}))
+    gymnasium.make_vec("NavArena/PointNav-v0", 1, sensors=[]).reset()  # Compiles the kernels.
+
+
+def open_large_split(path, title):
+    start, path = time.perf_counter(), path if path.exists() else path.with_suffix("")
+    envs = gymnasium.make_vec("NavArena/PointNav-v0", 64, dataset_path=path, sensors=[])
+    envs.reset(seed=0)
+    seconds = time.perf_counter() - start
+    for _ in range(EPISODE_STEPS):
+        envs.reset()
+    print(f"{len(envs.episodes):,} episodes, {title}: {seconds:.1f} s to start, peak memory {peak_megabytes():,.0f} MB")
+
+
 def in_a_new_process(function, *arguments):
     process = multiprocessing.get_context("spawn").Process(target=function, args=arguments)
     process.start()
@@ -176,7 +216,7 @@ def in_a_new_process(function, *arguments):
 
 
 def main():
-    parts = {part.__name__: part for part in (panorama, triangles, scenes, houses, goals)}
+    parts = {part.__name__: part for part in (panorama, triangles, scenes, houses, goals, splits)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--data-root", help="a VLN-CE data folder, for the first three parts")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.datasets.episode import Episode
+from navarena_gym.datasets.episode import Episode, Subgoal
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.kernels.source_digest import source_digest
 from navarena_gym.storage.disk_cache import cached_arrays
@@ -69,19 +69,13 @@ class StoredEpisodes(Sequence[Episode]):
 
 def _pack(episodes: Sequence[Episode], notes: Any) -> PackedArrays:
     # Thousands of episodes look for the same objects, whose view points are stored and loaded once.
-    shared = {
-        id(part): part
-        for episode in episodes
-        for goal in (episode, *episode.subgoals)
-        if goal.goal_objects
-        for part in (goal.goals, *goal.goal_objects)
-    }
+    shared = {id(part): part for episode in episodes for part in _view_points(episode)}
     numbers = {address: number for number, address in enumerate(shared)}
     records, ends = io.BytesIO(), np.empty(len(episodes), np.int64)
     for place, episode in enumerate(episodes):
         pickler = pickle.Pickler(records, pickle.HIGHEST_PROTOCOL)
         if shared:
-            pickler.persistent_id = lambda part: numbers.get(id(part))  # type: ignore[method-assign, assignment, misc]
+            pickler.persistent_id = lambda part: numbers.get(id(part))  # type: ignore[method-assign]
         pickler.dump(episode)
         ends[place] = records.tell()
     scene_ids, scene_numbers = _numbered([episode.scene_id for episode in episodes])
@@ -90,6 +84,13 @@ def _pack(episodes: Sequence[Episode], notes: Any) -> PackedArrays:
     hashes = np.array([_hash(episode.episode_id) for episode in episodes], np.uint32)
     texts = np.frombuffer(header, np.uint8), np.frombuffer(records.getbuffer(), np.uint8)
     return PackedArrays.of([*texts, ends, scene_numbers, language_numbers, hashes])
+
+
+def _view_points(goal: Episode | Subgoal) -> Iterator[object]:
+    if goal.goal_objects:
+        yield from (goal.goals, *goal.goal_objects)
+    for subgoal in goal.subgoals if isinstance(goal, Episode) else ():
+        yield from _view_points(subgoal)
 
 
 def _numbered(values: list[str]) -> tuple[list[str], np.ndarray]:

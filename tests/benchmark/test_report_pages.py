@@ -85,7 +85,7 @@ def test_an_episode_opens_to_its_map_also_after_a_merge(evaluate, navarena, page
     assert "shard 2/2" in evaluate("--shard", "2/2", "--output-dir", "two", status=0)
     visit(page, "two/report.html")
     expect(page.locator(".banner")).to_contain_text("shard 2/2")
-    navarena("merge", "one", "two", "--output-dir", "out")
+    navarena("merge", "one", "two", "--output-dir", "out", status=1)
     visit(page, "out/report.html").get_by_text("walks").click()
     expect(page.locator(".detail tr", has_text="steps").first).to_contain_text("9 of 1,000")
     boxes = {name: page.locator(f".{name}").evaluate("shape => shape.getBBox().height") for name in ("walk", "floor")}

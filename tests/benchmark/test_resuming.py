@@ -160,7 +160,7 @@ def test_a_resumed_run_has_no_report_until_it_ends(navarena, command):
     Path("raise-0").rename("die-0")
     resume = [*command, "--resume", "--retry-failed", "--output-dir", "out"]
     assert subprocess.run([sys.executable, "-m", "navarena_gym", *resume]).returncode
-    assert sorted(path.name for path in Path("out").iterdir()) == ["episodes.jsonl", "unfinished.jsonl"]
+    assert sorted(path.name for path in Path("out").iterdir()) == ["episodes.jsonl", "floors.jsonl", "unfinished.jsonl"]
 
 
 def test_every_output_is_locked(navarena, command):

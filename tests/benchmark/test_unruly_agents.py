@@ -103,8 +103,8 @@ def test_no_file_or_message_holds_a_secret(navarena, command):
     )
     secrets = ["--agent-arg", "api_key=hush-one", "--agent-arg", "url=wss://me:hush-two@host/?token=hush-three&v=2"]
     output = navarena(*command, "--agent-class", agent, *secrets, "--output-dir", "out", status=1)
-    for text in (output, *(path.read_text() for path in Path("out").iterdir())):
-        assert "hush" not in text and "***" in text
+    for name, text in {"output": output, **{path.name: path.read_text() for path in Path("out").iterdir()}}.items():
+        assert "hush" not in text and ("***" in text or name == "floors.jsonl")
     assert "wss://***@host/?token=***&v=2" in Path("out/results.json").read_text()
 
 

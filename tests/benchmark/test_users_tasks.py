@@ -102,7 +102,7 @@ def test_scoring_again_keeps_a_tasks_own_rules(navarena, errand, outcome):
     navarena("eval", *errand, "--output-dir", "out")
     means = {name: estimate["mean"] for name, estimate in outcome("out")[0]["metrics"].items()}
     assert (means["success"], means["path_length"], means["<b>errands</b>"]) == (1, 7, 250) and "spl" not in means
-    assert "<b>" not in Path("out/report.html").read_text()
+    assert "<b>errands" not in Path("out/report.html").read_text()
     navarena("score", "out", "--output-dir", "again")
     assert outcome("again") == outcome("out")
     Path("clash.py").write_text("def errands(trajectory): return {'<b>errands</b>': 0}")

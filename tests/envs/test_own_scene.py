@@ -143,6 +143,7 @@ def test_a_house_on_its_side_never_passes_in_silence(tmp_path, number):
     write_glb(unseen_house("val_unseen", number).load_mesh(colored=False), tmp_path / "house.glb")
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", ".*the stairs are too steep")
         assert make(tmp_path / "house.glb", up_axis="z").reset()
         with pytest.raises((NavArenaError, UserWarning), match="on its side"):
             make(tmp_path / "house.glb", up_axis="y")

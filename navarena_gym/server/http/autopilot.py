@@ -9,7 +9,6 @@ from navarena_gym.benchmark.agents.driver import AgentDriver, describe_failure, 
 from navarena_gym.benchmark.agents.spec import AgentSettings, LoadedAgent
 from navarena_gym.core.errors import NavArenaError
 from navarena_gym.core.registry import AGENTS
-from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.env import NavEnv
 
 _BUILT_IN_AGENTS = {"Oracle": "full", "Random": "onboard"}
@@ -54,8 +53,7 @@ class Autopilot:
         self.stop()
 
     def start(self, name: str, env: NavEnv, autoplay: bool) -> None:
-        """Let the agent called `name` begin the episode that `env` was just reset to, with or without `autoplay`."""
-        check_choice("agent", name, self.names)
+        """Let `name`, one of `names`, begin the episode that `env` was just reset to, with or without `autoplay`."""
         self.agent, self.autoplay = name, autoplay
         with self._stopping_on_error():
             if name not in self._agents:

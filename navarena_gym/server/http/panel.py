@@ -130,6 +130,8 @@ class Panel:
         else:
             autopilot.require_idle()
             episode, agent = session.env.episode, (parameters or {}).get("agent") if action == "play" else None
+            if agent:
+                check_choice("agent", agent, autopilot.names)
             # An agent meets the same noise here as in `navarena eval`.
             session.place({"episode": episode}, episode_seed(autopilot.seed, episode) if agent else None)
             if parameters and agent:
@@ -157,7 +159,7 @@ class Panel:
             if session.autopilot.has_own_agent:
                 raise
             # A scene with only a navmesh can still be played on the map. If more is missing, this raises too.
-            blind = (arguments if env_id else session.arguments) | {"sensors": []}
+            blind: dict[str, Any] = (arguments if env_id else session.arguments) | {"sensors": []}
             session.switch(env_id or session.env_id, blind, options)
 
     def _current_index(self) -> int | None:

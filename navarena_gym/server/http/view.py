@@ -9,7 +9,11 @@ from navarena_gym.server.arrays import picture_text
 from navarena_gym.server.http.navigation import NavigationSession
 
 _NO_TILT = "The camera cannot look up or down in this task."
-_UNAVAILABLE = {Action.LOOK_UP: _NO_TILT, Action.LOOK_DOWN: _NO_TILT, SUBTASK_STOP: "This task has only one goal."}
+_UNAVAILABLE: dict[int, str] = {
+    Action.LOOK_UP: _NO_TILT,
+    Action.LOOK_DOWN: _NO_TILT,
+    SUBTASK_STOP: "This task has only one goal.",
+}
 
 
 def view_of(session: NavigationSession, n_views: Any, show_goal: Any) -> dict[str, Any]:
