@@ -1,4 +1,4 @@
-"""How time and memory grow with views, triangles, scenes, houses, goals and splits. Each part has a process of its own."""
+"""How time and memory grow with views, triangles, scenes, houses, goals and splits, each in a process of its own."""
 
 import argparse
 import dataclasses

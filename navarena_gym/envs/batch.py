@@ -19,6 +19,7 @@ from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.tasks.agents import Step
 from navarena_gym.tasks.context import Context
 from navarena_gym.tasks.history import record_primitive
+from navarena_gym.tasks.task import Outcome
 
 _METRIC_PREFIX = "metric_"
 
@@ -47,8 +48,7 @@ class EpisodeBatch:
         self.blank_closing_info: dict[str, Any] = {}
         self._checker = EpisodeChecker(dataset, setup.protocol.success_distance)
         self._step = Step(self.simulator.agents, self.history)
-        self._rewards = np.zeros(slot_count)
-        self._terminated, self._success = np.zeros(slot_count, bool), np.zeros(slot_count, bool)
+        self._step.outcome = Outcome(np.zeros(slot_count), np.zeros(slot_count, bool), np.zeros(slot_count, bool))
 
     def on_split(self, split: str | None) -> "EpisodeBatch":
         """Return this batch if it is on `split`, and otherwise a new and empty one that is."""
@@ -58,7 +58,7 @@ class EpisodeBatch:
         now, then = self.dataset.info, dataset.info
         if (now.vocabulary, now.categories) != (then.vocabulary, then.categories):
             raise SettingError(f"Split {split!r} has other token or category ids than {now.split!r}: make another env")
-        batch = EpisodeBatch(self.setup, dataset, len(self._rewards))
+        batch = EpisodeBatch(self.setup, dataset, len(self.simulator.agents))
         batch.generators.episode_seeds.update(self.generators.episode_seeds)
         batch.blank_closing_info = self.blank_closing_info
         return batch
@@ -174,17 +174,25 @@ class EpisodeBatch:
         step.motions = motions = self.noise.on_motions(motions)
         self.simulator.move(motions)
         self.generators.start_call("step")
-        outcome = self.task.step(step)
+        outcome, (rewards, terminated, success) = self.task.step(step), step.outcome
         try:
-            self._rewards[:], self._terminated[:], self._success[:] = outcome
+            if outcome is not step.outcome:
+                rewards[:], terminated[:], success[:] = outcome
         except (TypeError, ValueError):
             raise SettingError(
                 f"{self.task.name}.step must return an Outcome whose fields are single values or have one row for "
                 f"each of {len(motions)} environments, not {outcome!r:.200}"
             ) from None
-        verdict = self._rewards, self._terminated, self._success
         self.idle_count = record_primitive(
-            step.records, motions, *verdict, history.progress, history.states, history.actions, starts_action
+            step.records,
+            motions,
+            rewards,
+            terminated,
+            success,
+            history.progress,
+            history.states,
+            history.actions,
+            starts_action,
         )
         if self.idle_count < 0:
             self._count_idle()

@@ -198,17 +198,18 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
 
     def _info(self, steps: int, collided: bool, more: dict[str, Any]) -> dict[str, Any]:
         batch = self._batch
-        agent, episode = batch.simulator.agent(0), batch.episodes[0]
+        (position, distance, yaw, _, _), episode = batch.simulator.agents.item(0), batch.episodes[0]
         info = {
             "episode_id": episode.episode_id,
             "scene_id": episode.scene_id,
-            "position": agent.position.copy(),
-            "orientation": np.array(rotation_of(agent.yaw), np.float32),
-            "distance_to_goal": agent.distance,
+            "position": position.copy(),
+            "orientation": np.array(rotation_of(yaw), np.float32),
+            "distance_to_goal": distance,
             "collided": collided,
             "step_count": steps,
-            **more,
         }
+        if more:
+            info |= more
         if not batch.setup.numeric_info:
             return info
         del info["episode_id"], info["scene_id"]

@@ -1,5 +1,6 @@
 """The decorators that turn Python functions into compiled code."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -33,6 +34,32 @@ def kernel(function: Function) -> Function:
     return compiled
 
 
+def step_kernel(function: Function) -> Function:
+    """Compile a kernel that every step calls with the same types, which are then looked at only the first time.
+
+    Telling the type of a structured array takes numba longer than a small kernel takes to run.
+
+    Args:
+        function: As for `kernel`. Its arrays may have any strides, but must keep their dtypes.
+
+    Returns:
+        A function that only Python may call.
+    """
+    compiled: Any = kernel(function)
+    entry_point = function if numba.config.DISABLE_JIT else None
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal entry_point
+        if entry_point is None:
+            kinds = map(numba.typeof, arguments)
+            strided = (kind.copy(layout="A", readonly=False) if hasattr(kind, "layout") else kind for kind in kinds)
+            entry_point = compiled.compile(tuple(strided))
+        return entry_point(*arguments)
+
+    return call  # type: ignore[return-value]
+
+
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached as part of each caller.
 
@@ -55,6 +82,19 @@ def inlined(function: Function) -> Function:
         A function that compiled code may call, and Python may not.
     """
     return _subroutine(function, forceinline=True)
+
+
+def borrowing(function: Function) -> Function:
+    """Spare a subroutine, and those that it calls, from counting references to arrays, which is an atomic operation.
+
+    Args:
+        function: A result of `subroutine` or `inlined`. Neither it nor what it calls may make or return an array.
+
+    Returns:
+        The same function.
+    """
+    getattr(function, "targetoptions", {})["_nrt"] = False
+    return function
 
 
 def _subroutine(function: Function, forceinline: bool) -> Function:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navarena_gym.kernels.decorators import as_index, inlined, subroutine
+from navarena_gym.kernels.decorators import as_index, borrowing, inlined, subroutine
 from navarena_gym.navmesh.geometry import (
     INFINITY,
     ONE,
@@ -39,6 +39,7 @@ class Bend(NamedTuple):
     portal: int  # The next portal to pass: the one that leaves polygon `portal` of the corridor.
 
 
+@borrowing
 @subroutine
 def find_corridor(surface: Surface, scratch: Scratch, first: int, start: Point, last: int, end: Point) -> int:
     """Fill `scratch.corridor` with the polygons from `first` to `last`. Returns how many; 0 if there is no way."""
@@ -105,6 +106,7 @@ def clamp_to_polygon(polygon: Any, point: Point) -> Point:
     return nearest
 
 
+@borrowing
 @subroutine
 def next_bend(surface: Surface, corridor: np.ndarray, length: int, apex: Bend, end: Point) -> Bend:
     """Where the string from `apex` to `end` next bends. Its portal is `length` once it has arrived.
@@ -130,6 +132,7 @@ def next_bend(surface: Surface, corridor: np.ndarray, length: int, apex: Bend, e
     return Bend(end, length)
 
 
+@borrowing
 @subroutine
 def pull_string(surface: Surface, corridor: np.ndarray, length: int, apex: Bend, end: Point) -> Any:
     """The length of the string from `apex` to `end`."""

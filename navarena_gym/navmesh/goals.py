@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.kernels.decorators import as_index, inlined, kernel, subroutine
+from navarena_gym.kernels.decorators import as_index, borrowing, inlined, kernel, subroutine
 from navarena_gym.navmesh.corridors import Bend, clamp_to_polygon, find_corridor, next_bend, pull_string
 from navarena_gym.navmesh.geometry import (
     INFINITY,
@@ -63,6 +63,7 @@ def locate_goals(address: int, points: np.ndarray, goals: np.ndarray) -> int:
     return count
 
 
+@borrowing
 @subroutine
 def nearest_goal(surface: Surface, scratch: Scratch, goals: np.ndarray, position: Point, moved: Any) -> tuple[Any, int]:
     """The distance to the nearest goal and its index; infinity if none can be reached.

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.kernels.decorators import inlined, subroutine
+from navarena_gym.kernels.decorators import borrowing, inlined, subroutine
 from navarena_gym.navmesh.geometry import INFINITY, ZERO, Point, blend, nearest_on_segment, point_at, squared_distance
 from navarena_gym.navmesh.layout import NO_POLYGON, Surface
 
 _PLAN_REACH, _HEIGHT_REACH = np.float32(2), np.float32(4)
 
 
+@borrowing
 @subroutine
 def snap(surface: Surface, point: Point) -> tuple[int, Point]:
     """The best polygon within reach and the point on it; NO_POLYGON if there is none."""
@@ -77,6 +78,7 @@ def covers(polygon: Any, point: Point) -> bool:
     return inside
 
 
+@borrowing
 @subroutine
 def height_on(surface: Surface, polygon: Any, point: Point) -> Any:
     """The height of the polygon's detail triangles over a point that it covers."""

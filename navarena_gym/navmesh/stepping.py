@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.kernels.decorators import inlined, subroutine
+from navarena_gym.kernels.decorators import borrowing, inlined, subroutine
 from navarena_gym.navmesh.geometry import (
     HALF,
     INFINITY,
@@ -24,6 +24,7 @@ from navarena_gym.navmesh.snapping import covers, height_on, snap
 _SEARCH_MARGIN, _NUDGE, COLLISION_SLACK = np.float32(1e-3), np.float32(1e-4), np.float32(1e-5)
 
 
+@borrowing
 @subroutine
 def step(surface: Surface, scratch: Scratch, start: Point, target: Point, sliding: bool) -> Point:
     """Where a body at `start` ends up when it tries to reach `target`."""

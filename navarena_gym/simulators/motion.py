@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.kernels.decorators import as_index, inlined, kernel
+from navarena_gym.kernels.decorators import as_index, inlined, step_kernel
 from navarena_gym.kernels.packed import array_at
 from navarena_gym.navmesh.geometry import as_point, displaced, distance, store_point
 from navarena_gym.navmesh.goals import GOAL, nearest_goal
@@ -17,7 +17,7 @@ from navarena_gym.navmesh.stepping import fell_short, step
 SURROUNDINGS = np.dtype([("navmesh", np.int64), ("goals", np.int64), ("goal_bytes", np.int64)])
 
 
-@kernel
+@step_kernel
 def move_agents(
     share: int, shares: int, agents: np.ndarray, motions: np.ndarray, surroundings: np.ndarray, sliding: bool
 ) -> None:

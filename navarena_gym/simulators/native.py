@@ -90,9 +90,10 @@ class NativeSimulator(Simulator):
         self._install(slot, self._placements[slot]._replace(goals=located.copy()))
 
     def move(self, motions: np.ndarray) -> None:
-        if len(self._placements) < len(self.agents) or len(motions) != len(self.agents):
+        count = len(self.agents)
+        if len(self._placements) < count or len(motions) != count:
             raise RuntimeError("every slot needs a placed agent and a motion")
-        if shares := len(motions) // _AGENTS_WORTH_A_THREAD:
+        if shares := count // _AGENTS_WORTH_A_THREAD:
             run_shares(move_agents, shares, self.agents, motions, self._surroundings, self._sliding)
         else:
             move_agents(0, 1, self.agents, motions, self._surroundings, self._sliding)

@@ -1,5 +1,7 @@
 """The state of a batch's agents, as tasks and sensors read it."""
 
+from typing import Any
+
 import numpy as np
 
 from navarena_gym.core.protocols import Action
@@ -60,6 +62,8 @@ class Step(Agents):
     def __init__(self, records: np.ndarray, history: History) -> None:
         super().__init__(records, history)
         self.motions = np.zeros(len(records), MOTION)
+        # The `Outcome` into which the environment copies the task's. A task that fills it itself spares that copy.
+        self.outcome: Any = None
 
     @property
     def active(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from navarena_gym.core.protocols import Action
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.releases import Family
-from navarena_gym.kernels.decorators import kernel
+from navarena_gym.kernels.decorators import step_kernel
 from navarena_gym.metrics.navigation import navigation_metrics
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.sampling.point_goals import sample_point_goal
@@ -38,17 +38,18 @@ class GoalTask(Task, abstract=True):
         return sample_point_goal(site, rng)
 
     def step(self, step: Step) -> Outcome:
-        context, count = self._context, len(step.records)
-        reward, terminated, success = np.empty(count), np.empty(count, bool), np.empty(count, bool)
+        context, outcome = self._context, step.outcome
+        if type(self).step is not GoalTask.step:  # A subclass may keep what it is given.
+            outcome = Outcome(*map(np.empty_like, outcome))
         radius, on_arrival = float(context.protocol.success_distance), context.protocol.success_on_arrival
-        _judge(step.records, step.motions, context.history.progress, radius, on_arrival, reward, terminated, success)
-        return Outcome(reward, terminated, success)
+        _judge(step.records, step.motions, context.history.progress, radius, on_arrival, *outcome)
+        return outcome
 
     def metrics(self, slot: int, trajectory: Trajectory) -> Mapping[str, float]:
         return navigation_metrics(trajectory)
 
 
-@kernel
+@step_kernel
 def _judge(
     agents: np.ndarray,
     motions: np.ndarray,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from navarena_gym.core.protocols import MOST_STEPS, Action, Protocol
-from navarena_gym.kernels.decorators import kernel
+from navarena_gym.kernels.decorators import step_kernel
 from navarena_gym.simulators.simulator import AGENT
 
 _LOOK_UP = int(Action.LOOK_UP)
@@ -62,7 +62,7 @@ class History:
 
     def of(self, slot: int) -> Progress:
         """Return the progress of one slot."""
-        return Progress._make(self.progress.item(slot))
+        return tuple.__new__(Progress, self.progress.item(slot))  # `_make` takes three times as long.
 
     def begin(self, slot: int, max_steps: int | None) -> None:
         """Zero a slot's counters. `max_steps` is the episode's own budget, if it has one."""
@@ -88,7 +88,7 @@ class History:
         self.progress["previous_distance"][slot] = agents["distance"][slot]
 
 
-@kernel
+@step_kernel
 def record_primitive(
     agents: np.ndarray,
     motions: np.ndarray,

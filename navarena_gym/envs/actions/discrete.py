@@ -21,6 +21,7 @@ class ActionSpace(ABC):
     def __init__(self, protocol: Protocol) -> None:
         self.protocol = protocol
         self._motions = _discrete_motions(protocol)
+        self._lone_motions = [(motion,) for motion in self._motions[:, None]]
 
     @abstractmethod
     def checked(self, actions: Any, count: int) -> np.ndarray:
@@ -58,7 +59,7 @@ class DiscreteActions(ActionSpace):
 
     def primitives(self, actions: np.ndarray, simulator: Simulator) -> Iterable[np.ndarray]:
         if len(actions) == 1:  # Taking from an array of records would be a tenth of a blind step.
-            return (self._motions[actions.item(), None],)
+            return self._lone_motions[actions.item()]
         return (self._motions.take(actions),)
 
 

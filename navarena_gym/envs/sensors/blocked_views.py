@@ -9,7 +9,7 @@ from navarena_gym.envs.sensors.cameras import Pictures
 class BlockedViews:
     """Keeps the pictures of each agent of a `batch` that has just collided, since its next step often goes nowhere.
 
-    Keeping those of every agent would cost more in copies than it saves.
+    Keeping those of every agent would cost more in copies than it saves, and so would keeping depth alone.
     """
 
     def __init__(self, batch: EpisodeBatch) -> None:
@@ -25,8 +25,8 @@ class BlockedViews:
     def look(self, slots: np.ndarray, turns: tuple[float, ...], channels: tuple[str, ...]) -> Pictures:
         """A `Look` at some `slots`."""
         simulator, rig = self._batch.simulator, self._batch.rig
-        rows = np.flatnonzero(simulator.agents["collided"][slots])
-        if not (len(rows) and simulator.skips_blind_views):
+        is_worth_it = "rgb" in channels and simulator.skips_blind_views
+        if not (is_worth_it and len(rows := np.flatnonzero(simulator.agents["collided"][slots]))):
             return rig.finish(rig.draw(simulator, slots, turns, channels), slots, turns)
         if (turns, channels) not in self._kept:
             self._kept[turns, channels] = np.full((len(simulator.agents), 5), np.nan), {}
