@@ -134,10 +134,11 @@ def main():
     parser.add_argument("--start-up", nargs="+", default=[], choices=["scan", "house"], help="time the first frame")
     parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="compare with it, and not with the peers")
     options = parser.parse_args()
-    arguments = options.cases or ([] if options.start_up else CASES), options.data_root, options.split, options.seconds
-    if options.against:
+    names = options.cases or ([] if options.start_up else CASES)
+    arguments = names, options.data_root, options.split, options.seconds
+    if names and options.against:
         print_comparison(*arguments, options.against)
-    else:
+    elif names:
         print_table(*arguments)
     checkouts = [HERE.parent, *([options.against.resolve()] if options.against else [])]
     if "scan" in options.start_up:

@@ -29,7 +29,12 @@ _STAND_STILL = np.array([(True, CONTINUOUS, 0, 0, 0, 0)], MOTION)
 _DRAWING = Rehearsal("navarena_gym.simulators.rehearsals:draw_meshes", ("navarena_gym.rendering.meshes.",))
 _PATH_FINDING = Rehearsal(
     "navarena_gym.simulators.rehearsals:find_paths",
-    ("navarena_gym.navmesh.batch_queries", "navarena_gym.navmesh.goals", "navarena_gym.navmesh.follower"),
+    (
+        "navarena_gym.navmesh.batch_queries",
+        "navarena_gym.navmesh.goals",
+        "navarena_gym.navmesh.follower",
+        "navarena_gym.simulators.motion",
+    ),
 )
 
 

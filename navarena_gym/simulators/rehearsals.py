@@ -9,16 +9,19 @@ from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.meshes.cpu import draw
 from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.scenes.meshes.mesh import Mesh, Texture
+from navarena_gym.simulators.motion import SURROUNDINGS, move_agents
+from navarena_gym.simulators.simulator import AGENT, MOTION
 
 _CORNERS = np.array([(0, 0, 0), (0, 0, 4), (4, 0, 0)], np.float32)
 
 
 def find_paths() -> None:
-    """Ask a navmesh what episodes and the oracle ask, in the order in which they do."""
+    """Ask a navmesh what episodes, the oracle and a step ask, in the order in which they do."""
     navmesh, start, goal = NavMesh(_navmesh_file()), (0.5, 0, 0.5), (2, 0, 1)
     navmesh.snap(start)
     navmesh.path(start, goal)
     plan_strides(navmesh, Gait(0.25, 0.25, True), start, 0, navmesh.locate(goal), 0.5)
+    move_agents(0, 1, np.zeros(0, AGENT), np.zeros(0, MOTION), np.zeros(0, SURROUNDINGS), True)
 
 
 def draw_meshes() -> None:
