@@ -79,7 +79,7 @@ def print_table(names, data_root, split, seconds):
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def print_comparison(names, data_root, split, seconds, other_checkout):
+def print_comparison(names, data_root, split, seconds, other_checkout, round_count):
     """Both processes stay up and take turns, so that a change in the machine's speed falls on both."""
     print("| Case | Steps/s | In the other checkout | Ratio |\n" + "|---" * 4 + "|")
     for name in (name for name in names if not CASES[name].on_gpu or gpu_name()):
@@ -90,7 +90,7 @@ def print_comparison(names, data_root, split, seconds, other_checkout):
                 stack.enter_context(subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(checkout)}, **pipes))
                 for checkout in (HERE.parent, other_checkout.resolve())
             ]
-            rounds = [[rate_in(side, duration) for side in sides] for duration in (0.01, *[seconds] * ROUNDS)][1:]
+            rounds = [[rate_in(side, duration) for side in sides] for duration in (0.01, *[seconds] * round_count)][1:]
         ours, theirs = map(statistics.median, zip(*rounds))
         print(f"| {CASES[name].title} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.2f} |", flush=True)
 
@@ -133,11 +133,12 @@ def main():
     parser.add_argument("--seconds", type=float, default=10, help="of timing, for each figure")
     parser.add_argument("--start-up", nargs="+", default=[], choices=["scan", "house"], help="time the first frame")
     parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="compare with it, and not with the peers")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="how many times --against alternates")
     options = parser.parse_args()
     names = options.cases or ([] if options.start_up else CASES)
     arguments = names, options.data_root, options.split, options.seconds
     if names and options.against:
-        print_comparison(*arguments, options.against)
+        print_comparison(*arguments, options.against, options.rounds)
     elif names:
         print_table(*arguments)
     checkouts = [HERE.parent, *([options.against.resolve()] if options.against else [])]
