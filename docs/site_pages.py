@@ -73,7 +73,7 @@ def on_files(files, config):
     for path in ("README.md", *cards):
         add(site_path(path), relinked(path))
     for path in {target for page in pages for target in targets(page)} - set(pages):
-        if not path.startswith("docs/"):
+        if not path.startswith("docs/") and (CHECKOUT / path).exists():  # MkDocs names a link that leads nowhere.
             add(site_path(path), (CHECKOUT / path).read_bytes() if path.endswith(".png") else listing(path))
     for title, content in reference().items():
         add(reference_path(title), content, InclusionLevel.INCLUDED)

@@ -198,7 +198,8 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
 
     def _info(self, steps: int, collided: bool, more: dict[str, Any]) -> dict[str, Any]:
         batch = self._batch
-        (position, distance, yaw, _, _), episode = batch.simulator.agents.item(0), batch.episodes[0]
+        agent: Any = batch.simulator.agents.item(0)  # One call costs less than reading three fields by name.
+        (position, distance, yaw, _, _), episode = agent, batch.episodes[0]
         info = {
             "episode_id": episode.episode_id,
             "scene_id": episode.scene_id,
