@@ -60,7 +60,7 @@ def method_of(recipe):
     imitation = "DAgger" if recipe.get("network") else "Imitation of the oracle"
     method = f"{imitation} for {steps:,} steps, then PPO" if steps else "PPO alone"
     method = f"{imitation} alone" if steps >= recipe["steps"] else method
-    side_losses = " and ".join(f"`{name}`" for name in recipe.get("side_losses", ()))
+    side_losses = " and ".join(f"`{name}`" for name, weight in recipe.get("side_losses", {}).items() if weight)
     return f"{method}, with [side losses](../docs/networks.md) on {side_losses}" if side_losses else method
 
 
