@@ -37,7 +37,7 @@ navarena eval --ckpt-path {name} --split val_unseen --output-dir out
 | Processor time | {minutes:.0f} minutes for the first {timed_steps:,} steps |
 | In the simulator | {share:.0%} of the wall time |
 | Hardware | {hardware} |
-
+{remark}
 ![Success and SPL on val_seen during training]({name}.png)
 """
 
@@ -69,6 +69,7 @@ def main():
     parser.add_argument("name")
     parser.add_argument("--run", type=Path, help="without it, only the card is written again")
     parser.add_argument("--hardware", required=True)
+    parser.add_argument("--remark", help="how the run differed from the card's command")
     options = parser.parse_args()
     name = options.name
     if options.run:
@@ -102,6 +103,7 @@ def main():
         minutes=last["cpu_seconds"] / 60,
         share=last["simulator_seconds"] / last["seconds"],
         hardware=options.hardware,
+        remark=f"\n{options.remark}\n" if options.remark else "",
     )
     (CHECKPOINTS / f"{name}.md").write_text(card, "utf-8")
     print(card)

@@ -3,10 +3,10 @@ env: NavArena/ObjectNav-v0
 env_args: {sensors: [rgb, depth], rgb_size: [48, 48], depth_size: [48, 48]}
 network: gru
 network_args: {hidden: 192, cell_width: 64, categories: 22, context_layers: 1}
-steps: 4e6
+steps: 7.2e6
 imitation_steps: 2.4e6
 success_bonus: 2.5
-failure_penalty: 0.5
+failure_penalty: 2
 training_max_steps: 200
 eval_every: 4e5
 eval_episodes: 100
