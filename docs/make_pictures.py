@@ -35,7 +35,7 @@ ROWS = {
     25: ("kitchen", "dining room", "bathroom"),
     8: ("living room", "kitchen", "office"),
 }
-ANIMATED_EPISODE = "58"
+ANIMATED_EPISODE = "21"
 SHOWN_EPISODE, MOST_SHOWN_STEPS, PAGE_HEIGHT = 3, 45, 280
 PLAN_WIDTH, VIEW_WIDTH, VIEW_HEIGHT, GAP = 558, 408, 340, 6
 EYE_HEIGHT, TILT, HFOV = 1.35, -0.17, 78
