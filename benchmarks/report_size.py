@@ -41,8 +41,9 @@ def main():
         run, path = RunFolder(folder), Path(folder, "long.html")
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for count in EPISODES_SHOWN:
+            # The report sorts by this distance. Copies that came out side by side would compress to nothing.
             records = (
-                record | {"episode_id": str(number)}
+                record | {"episode_id": str(number), "metrics": record["metrics"] | {"distance_to_goal": number / 1000}}
                 for number, record in zip(range(count), itertools.cycle(run.records()))
             )
             path.write_text(render_report(run.results(), records, run.floors()), "utf-8")
