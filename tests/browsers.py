@@ -3,13 +3,15 @@
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 
 
 @pytest.fixture(scope="module")
 def browser():
+    # Imported here, because the environment that tests habitat-lab loads this file and has no Playwright.
+    from playwright.sync_api import expect, sync_playwright
+
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not on the PATH")
     expect.set_options(timeout=120_000)
