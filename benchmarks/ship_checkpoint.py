@@ -6,7 +6,7 @@ import json
 import shutil
 from pathlib import Path
 
-from navarena_agents.ppo.checkpoint import Checkpoint
+from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_gym.benchmark.results.summary import Summary
 from navarena_gym.benchmark.running.run import Run, RunSettings
 

@@ -11,7 +11,7 @@ import torch
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO
 
-from navarena_agents.ppo.checkpoint import find_checkpoint
+from navarena_agents.policies.checkpoint import find_checkpoint
 
 ENV = "NavArena/PointNav-v0"
 SMALL = {"rgb_size": (40, 48), "depth_size": (8, 12), "max_steps": 6}

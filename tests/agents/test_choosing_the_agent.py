@@ -8,7 +8,7 @@ import gymnasium
 import pytest
 from stable_baselines3 import PPO
 
-from navarena_agents.ppo.checkpoint import find_checkpoint
+from navarena_agents.policies.checkpoint import find_checkpoint
 from navarena_gym.benchmark import Agent, AgentNeeds, evaluate
 from navarena_gym.benchmark.agents.spec import AgentSettings
 from navarena_gym.cli.serve import _open_session

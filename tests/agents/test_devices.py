@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from navarena_agents.ppo.devices import resolve_device
+from navarena_agents.networks.devices import resolve_device
 from navarena_gym.core.errors import SettingError
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 from gymnasium import spaces
 
-from navarena_agents.ppo.checkpoint import Checkpoint
+from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_agents.ppo.features import NavigationFeatures
 from navarena_agents.training import run as training
 from navarena_agents.training.default_recipe import default_recipe

@@ -11,8 +11,8 @@ import pytest
 import torch
 
 from agents.published_files import save_checkpoint
-from navarena_agents.published.agent import PublishedAgent
-from navarena_agents.published.checkpoint import PublishedCheckpoint
+from navarena_agents.policies.published.agent import PublishedAgent
+from navarena_agents.policies.published.checkpoint import PublishedCheckpoint
 from navarena_gym import Action
 from navarena_gym.benchmark import AgentConfig, EnvironmentBrief
 from navarena_gym.core.errors import FileFormatError, SettingError

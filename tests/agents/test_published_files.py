@@ -12,9 +12,9 @@ import torch
 
 from agents.published_files import RECORDINGS, save_checkpoint
 from agents.seeded_networks import STEPS, seeded_episode
-from navarena_agents.published.agent import PublishedAgent
-from navarena_agents.published.checkpoint import PublishedCheckpoint
-from navarena_agents.published.torch_file import TorchFile
+from navarena_agents.policies.published.agent import PublishedAgent
+from navarena_agents.policies.published.checkpoint import PublishedCheckpoint
+from navarena_agents.policies.published.torch_file import TorchFile
 from navarena_gym.core.errors import FileFormatError
 
 POINTNAV, OBJECTNAV, SEQ2SEQ = "0.1.7-small-pointnav", "0.3.3-small-objectnav", "vlnce-small-seq2seq"

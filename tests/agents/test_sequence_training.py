@@ -13,7 +13,7 @@ import torch
 import yaml
 
 import worlds
-from navarena_agents.ppo.checkpoint import Checkpoint
+from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 
 OWN_CODE = '''

@@ -7,7 +7,7 @@ import yaml
 from stable_baselines3 import PPO
 
 import worlds
-from navarena_agents.ppo.checkpoint import Checkpoint
+from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_agents.training import recipe
 from navarena_agents.training import run as training
 from navarena_gym.core.errors import FileFormatError

@@ -10,8 +10,8 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize, VecTransposeImage
 
-from navarena_agents.ppo.agent import PPOAgent
-from navarena_agents.ppo.normalization import read_normalizers
+from navarena_agents.policies.agent import PPOAgent
+from navarena_agents.policies.sb3.normalization import read_normalizers
 from navarena_gym.benchmark import AgentConfig, EnvironmentBrief
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.envs.making import make_unwrapped

@@ -68,7 +68,7 @@ def test_a_temporary_folder_stands_in_for_a_cache_that_cannot_be_written(script,
     assert not (tmp_path / "home").exists()
 
 
-@pytest.mark.parametrize("module", ["navarena_gym.navmesh.goals", "navarena_agents.mapper"])
+@pytest.mark.parametrize("module", ["navarena_gym.navmesh.goals", "navarena_agents.scripted.mapper"])
 def test_a_kernels_key_covers_what_it_imports_and_can_reach(module, monkeypatch):
     importlib.import_module(module)
     before, read_module = digests.source_digest(module), digests._read_module

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from navarena_agents.ppo.checkpoint import Checkpoint
+from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_gym.generate import ParquetDatasetReader
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.scenes.maps.asset_scene import AssetScene

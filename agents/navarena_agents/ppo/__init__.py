@@ -1,5 +1,1 @@
-"""PPO baselines on Stable-Baselines3: training, checkpoints, and the agent that runs one."""
-
-from navarena_gym.core.errors import import_extra
-
-import_extra("sb3_contrib", "ppo", "PPO")
+"""`features.NavigationFeatures`, which every zip of Stable-Baselines3 from `navarena train` names by this path."""

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from navarena_agents.ppo.wrapping import WrapperChain
+from navarena_agents.policies.sb3.wrapping import WrapperChain
 from navarena_agents.training.recipe import Recipe, load_recipe, shipped_recipes
 from navarena_gym.core.errors import SettingError
 from navarena_gym.envs.env import NavEnv

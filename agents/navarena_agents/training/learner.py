@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.logger import Logger
 
-from navarena_agents.ppo.checkpoint import Checkpoint
+from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_agents.training.recipe import Recipe
 from navarena_gym.datasets.dataset import DatasetInfo
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from stable_baselines3.common.logger import Logger, configure
 
-from navarena_agents.ppo.checkpoint import Checkpoint, describe_ids
-from navarena_agents.ppo.devices import resolve_device
-from navarena_agents.ppo.learner import StableBaselinesLearner
+from navarena_agents.networks.devices import resolve_device
+from navarena_agents.policies.checkpoint import Checkpoint, describe_ids
 from navarena_agents.training.curve import draw_curve
 from navarena_agents.training.learner import Learner
 from navarena_agents.training.processes import Processes
 from navarena_agents.training.recipe import Recipe
+from navarena_agents.training.sb3_learner import StableBaselinesLearner
 from navarena_agents.training.sequence_learner import SequenceLearner
 from navarena_agents.training.validation import REWARD, Evaluation, evaluate_checkpoint, merit, shown_values, values_of
 from navarena_gym.benchmark.results.records import to_json

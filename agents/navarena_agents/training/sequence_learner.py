@@ -12,8 +12,8 @@ from gymnasium import spaces
 from stable_baselines3.common.logger import Logger
 
 from navarena_agents.networks.building import build_network
-from navarena_agents.networks.policy import load_weights
-from navarena_agents.ppo.checkpoint import Checkpoint, write_checkpoint
+from navarena_agents.policies.checkpoint import Checkpoint, write_checkpoint
+from navarena_agents.policies.network_policy import load_weights
 from navarena_agents.training.labels import CategoryLabels
 from navarena_agents.training.learner import Learner, OnSteps, training_arguments
 from navarena_agents.training.losses import Losses, advantages_of, imitation_losses, ppo_losses, side_losses

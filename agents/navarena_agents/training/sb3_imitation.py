@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.utils import obs_as_tensor
 
-from navarena_agents.ppo.wrapper import Batch
+from navarena_agents.policies.sb3.wrapper import Batch
 
 _BUFFER_BYTES = 500_000_000
 _MOST_BUFFER_STEPS = 200_000

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from navarena_agents.published.network import Network
-from navarena_agents.published.saved_config import SavedConfig
+from navarena_agents.policies.published.network import Network
+from navarena_agents.policies.published.saved_config import SavedConfig
 from navarena_gym import Action
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.envs.registration import task_of

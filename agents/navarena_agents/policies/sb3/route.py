@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from gymnasium.spaces import Box
 
-from navarena_agents.ppo.wrapper import Batch, EpisodeView, Spaces, Wrapper
+from navarena_agents.policies.sb3.wrapper import Batch, EpisodeView, Spaces, Wrapper
 from navarena_gym import Protocol
 from navarena_gym.core.poses import yaw_of
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from torch import Tensor
 
-from navarena_agents.published.weights import Memory, Weights
+from navarena_agents.policies.published.weights import Memory, Weights
 
 Inputs = Mapping[str, Tensor]
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from navarena_agents.ppo.devices import resolve_device
-from navarena_agents.published.checkpoint import PublishedCheckpoint, is_from_habitat
-from navarena_agents.published.ids import CategoryIds, WordIds
-from navarena_agents.published.pictures import transformed_size
+from navarena_agents.networks.devices import resolve_device
+from navarena_agents.policies.published.checkpoint import PublishedCheckpoint, is_from_habitat
+from navarena_agents.policies.published.ids import CategoryIds, WordIds
+from navarena_agents.policies.published.pictures import transformed_size
 from navarena_gym import Action
 from navarena_gym.benchmark import Agent, AgentConfig, AgentNeeds, EnvironmentBrief, EpisodeBrief
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError

@@ -12,13 +12,13 @@ from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from navarena_agents.networks.network import FIRST_STOP_LOGIT
-from navarena_agents.ppo.checkpoint import Checkpoint, save_checkpoint
+from navarena_agents.policies.checkpoint import Checkpoint, save_checkpoint
+from navarena_agents.policies.sb3.policy import algorithm_and_policy
+from navarena_agents.policies.sb3.wrapping import WrappedVecEnv
 from navarena_agents.ppo.features import NavigationFeatures
-from navarena_agents.ppo.imitation import Imitation
-from navarena_agents.ppo.policies import algorithm_and_policy
-from navarena_agents.ppo.wrapping import WrappedVecEnv
 from navarena_agents.training.learner import Learner, OnSteps, training_arguments
 from navarena_agents.training.recipe import Recipe
+from navarena_agents.training.sb3_imitation import Imitation
 from navarena_gym import Action
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.seeds import stable_seed

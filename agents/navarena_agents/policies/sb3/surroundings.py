@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 from gymnasium.spaces import Box
 
-from navarena_agents.floor_map import (
+from navarena_agents.policies.sb3.wrapper import Batch, EpisodeView, Spaces, Wrapper
+from navarena_agents.scripted.floor_map import (
     CELL,
     FREE,
     OBSTACLE,
@@ -24,7 +25,6 @@ from navarena_agents.floor_map import (
     pixel_in_space,
     poses_in,
 )
-from navarena_agents.ppo.wrapper import Batch, EpisodeView, Spaces, Wrapper
 from navarena_gym import Action, Protocol
 from navarena_gym.core.errors import SettingError
 from navarena_gym.kernels.decorators import inlined, kernel

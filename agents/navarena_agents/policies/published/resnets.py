@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from navarena_agents.published.weights import Weights
+from navarena_agents.policies.published.weights import Weights
 
 _SMALLEST_VARIANCE = 0.01
 

@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.preprocessing import is_image_space
 
-from navarena_agents.ppo.checkpoint import Checkpoint
-from navarena_agents.ppo.normalization import Normalizer
-from navarena_agents.ppo.wrapper import Batch
+from navarena_agents.policies.checkpoint import Checkpoint
+from navarena_agents.policies.sb3.normalization import Normalizer
+from navarena_agents.policies.sb3.wrapper import Batch
 from navarena_gym.core.errors import SettingError
 
 Shape = tuple[int, ...]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from navarena_agents.published.checkpoint import PublishedCheckpoint
+from navarena_agents.policies.published.checkpoint import PublishedCheckpoint
 from navarena_gym.benchmark import EnvironmentBrief
 from navarena_gym.core.errors import SettingError
 from navarena_gym.datasets.dataset import DatasetInfo

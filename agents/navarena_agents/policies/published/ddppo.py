@@ -6,9 +6,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from navarena_agents.published.network import Inputs, Network
-from navarena_agents.published.resnets import NavigationEncoder
-from navarena_agents.published.weights import Weights
+from navarena_agents.policies.published.network import Inputs, Network
+from navarena_agents.policies.published.resnets import NavigationEncoder
+from navarena_agents.policies.published.weights import Weights
 
 
 class _Reading(NamedTuple):

@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium.spaces import Dict
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
-from navarena_agents.ppo.route import Route
-from navarena_agents.ppo.surroundings import Surroundings
-from navarena_agents.ppo.wrapper import Batch, EpisodeView, Spaces, Wrapper
+from navarena_agents.policies.sb3.route import Route
+from navarena_agents.policies.sb3.surroundings import Surroundings
+from navarena_agents.policies.sb3.wrapper import Batch, EpisodeView, Spaces, Wrapper
 from navarena_gym import Action, Protocol
 from navarena_gym.core.settings import check_choice
 

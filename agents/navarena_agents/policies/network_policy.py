@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from navarena_agents.networks.building import build_network, users_classes
 from navarena_agents.networks.network import Network, Sequences, initial_state
-from navarena_agents.ppo.checkpoint import Checkpoint
+from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.core.registry import is_imported
 

@@ -9,7 +9,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common import torch_layers
 from stable_baselines3.common.policies import ActorCriticPolicy
 
-from navarena_agents.ppo.checkpoint import Checkpoint
+from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_agents.ppo.features import NavigationFeatures
 from navarena_gym.core.errors import FileFormatError
 

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from navarena_agents.published.network import Inputs, Network
-from navarena_agents.published.resnets import NavigationEncoder, imagenet_resnet
-from navarena_agents.published.saved_config import SavedConfig
-from navarena_agents.published.weights import Memory, Weights
+from navarena_agents.policies.published.network import Inputs, Network
+from navarena_agents.policies.published.resnets import NavigationEncoder, imagenet_resnet
+from navarena_agents.policies.published.saved_config import SavedConfig
+from navarena_agents.policies.published.weights import Memory, Weights
 
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _COLOUR_GRID = (4, 4)

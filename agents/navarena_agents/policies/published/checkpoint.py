@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from navarena_agents.published.ddppo import DDPPO
-from navarena_agents.published.network import Network
-from navarena_agents.published.pictures import Crop, Resize, Size, Transforms, read_transforms, transformed
-from navarena_agents.published.saved_config import SavedConfig
-from navarena_agents.published.torch_file import TorchFile
-from navarena_agents.published.training_setup import read_setup
-from navarena_agents.published.vlnce import CrossModalAttention, Seq2Seq
-from navarena_agents.published.weights import Weights
+from navarena_agents.policies.published.ddppo import DDPPO
+from navarena_agents.policies.published.network import Network
+from navarena_agents.policies.published.pictures import Crop, Resize, Size, Transforms, read_transforms, transformed
+from navarena_agents.policies.published.saved_config import SavedConfig
+from navarena_agents.policies.published.torch_file import TorchFile
+from navarena_agents.policies.published.training_setup import read_setup
+from navarena_agents.policies.published.vlnce import CrossModalAttention, Seq2Seq
+from navarena_agents.policies.published.weights import Weights
 from navarena_gym.core.errors import FileFormatError
 
 _PREFIX = "actor_critic."  # Until 0.2.4 the trainer was saved, with the policy inside it under this name.

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from navarena_agents.published.saved_config import SavedConfig
+from navarena_agents.policies.published.saved_config import SavedConfig
 
 Size = tuple[int, int]
 

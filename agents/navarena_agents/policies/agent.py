@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from navarena_agents.networks.policy import NetworkPolicy
-from navarena_agents.ppo.checkpoint import Checkpoint, describe_ids, find_checkpoint, shipped_zips
-from navarena_agents.ppo.devices import resolve_device
-from navarena_agents.ppo.inputs import PolicyInputs
-from navarena_agents.ppo.normalization import Normalizer, read_normalizers
-from navarena_agents.ppo.policies import load_policy
-from navarena_agents.ppo.wrapping import WrapperChain, track_needed
+from navarena_agents.networks.devices import resolve_device
+from navarena_agents.policies.checkpoint import Checkpoint, describe_ids, find_checkpoint, shipped_zips
+from navarena_agents.policies.network_policy import NetworkPolicy
+from navarena_agents.policies.sb3.inputs import PolicyInputs
+from navarena_agents.policies.sb3.normalization import Normalizer, read_normalizers
+from navarena_agents.policies.sb3.policy import load_policy
+from navarena_agents.policies.sb3.wrapping import WrapperChain, track_needed
 from navarena_gym import Action
 from navarena_gym.benchmark import Agent, AgentConfig, AgentNeeds, EnvironmentBrief, EpisodeBrief
 from navarena_gym.core.errors import DataNotFoundError, SettingError

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from navarena_agents.published.torch_file import Placeholder
+from navarena_agents.policies.published.torch_file import Placeholder
 from navarena_gym.core.errors import FileFormatError
 
 _REQUIRED: Any = object()
