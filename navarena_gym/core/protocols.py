@@ -12,7 +12,7 @@ import numpy as np
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice, check_count, check_number
 
-SENSORS = ("rgb", "depth", "semantic", "panorama")
+SENSORS = ("rgb", "depth", "semantic", "panorama", "panorama_semantic")
 LARGEST_PICTURE_SIDE = 8192
 MOST_PANORAMA_VIEWS = 360
 MOST_STEPS = 1_000_000
@@ -114,13 +114,14 @@ class Protocol:
         name: What `protocol=` and the results call it.
         body_height: The height of the agent's cylinder.
         body_radius: Its radius.
-        actions: The action space: `discrete`, `hightolow`, `pose`, `relative` or `velocity`.
+        actions: The action space: `discrete`, `hightolow`, `pose`, `relative`, `velocity` or `waypoint`.
         step_size: The length of a forward step.
         turn_angle: The size of a discrete turn.
         tilt_angle: The size of a look up or down. With None there are no such actions.
         time_step: The seconds that a `velocity` action lasts.
         allow_sliding: Whether a step into a wall slides along it.
-        sensors: The pictures in each observation: any of `rgb`, `depth`, `semantic` and `panorama`.
+        sensors: The pictures in each observation: any of `rgb`, `depth`, `semantic`, `panorama` (which brings
+            `panorama_depth`) and `panorama_semantic`.
         rgb_size: The size of `rgb` and `semantic`.
         depth_size: The size of `depth`.
         goal_size: The size of a goal picture, or None for `rgb_size`.

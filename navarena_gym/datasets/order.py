@@ -19,10 +19,11 @@ class EpisodeOrder:
     Args:
         dataset: The split.
         rng: The generator that decides the order.
+        per_visit: The most episodes to take from a scene before moving on. The rest come later in the pass.
     """
 
-    def __init__(self, dataset: Dataset, rng: np.random.Generator) -> None:
-        self._dataset, self._rng = dataset, rng
+    def __init__(self, dataset: Dataset, rng: np.random.Generator, per_visit: int | None = None) -> None:
+        self._dataset, self._rng, self._per_visit = dataset, rng, per_visit or _MOST_EPISODES_A_VISIT
         self._visits: list[tuple[int, int, int]] = []  # Scene, seed of its shuffle, episodes already taken.
         self._episodes: Sequence[Episode] = ()
         self._waiting: list[int] = []
@@ -41,7 +42,7 @@ class EpisodeOrder:
 
     def _visit(self, scene: int, seed: int, taken: int) -> None:
         episodes = self._episodes = self._dataset.episodes_in(scene)
-        chosen = np.random.default_rng(seed).permutation(len(episodes))[taken : taken + _MOST_EPISODES_A_VISIT]
+        chosen = np.random.default_rng(seed).permutation(len(episodes))[taken : taken + self._per_visit]
         self._waiting = chosen.tolist()
-        if taken + len(chosen) < len(episodes):
+        if taken + len(chosen) < len(episodes) and not self._dataset.endless:
             self._visits.insert(0, (scene, seed, taken + len(chosen)))

@@ -80,7 +80,7 @@ class ProtocolArguments(TypedDict, total=False):
 
     body_height: float
     body_radius: float
-    actions: Literal["discrete", "hightolow", "pose", "relative", "velocity"]
+    actions: Literal["discrete", "hightolow", "pose", "relative", "velocity", "waypoint"]
     step_size: float
     turn_angle: float
     tilt_angle: float | None
@@ -132,6 +132,7 @@ class EnvArguments(SourceArguments, ProtocolArguments, total=False):
         camera_names: Which of those to use.
         redwood_table: The `.npy` file of Redwood's distortion table, for `depth_noise`.
         numeric_info: Whether `info` holds numbers only, with the same keys at every step.
+        episodes_per_visit: How many episodes `reset` takes from one scene before it moves to another.
     """
 
     protocol: str | Protocol | None
@@ -144,6 +145,7 @@ class EnvArguments(SourceArguments, ProtocolArguments, total=False):
     camera_names: Sequence[str] | None
     redwood_table: PathArgument | None
     numeric_info: bool
+    episodes_per_visit: int | None
 
 
 ARGUMENTS = tuple(EnvArguments.__annotations__)

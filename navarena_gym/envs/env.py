@@ -78,7 +78,7 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
         if seed is not None:
             batch.generators.seed(0, seed)
         if seed is not None or self._order is None:
-            self._order = EpisodeOrder(batch.dataset, self.np_random)
+            self._order = EpisodeOrder(batch.dataset, self.np_random, batch.setup.episodes_per_visit)
         batch.begin(0, episode or next(self._order))
         return self.observe(), self._info(0, False, batch.opening_info(0))
 
@@ -173,9 +173,9 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
         """Return the keys for `gymnasium.utils.play`: W forward, A and D turn, R and F look, and the space bar stops.
 
         Raises:
-            SettingError: The action space is `pose`, which has no action for a key.
+            SettingError: The action space is `pose` or `waypoint`, which have no action for a key.
         """
-        if self.protocol.actions == "pose":
+        if self.protocol.actions in ("pose", "waypoint"):
             raise SettingError("No key can give a point to walk to: make the environment with other `actions`")
         self._has_keyboard = True
         if self.protocol.actions == "discrete":

@@ -8,7 +8,7 @@ import numpy as np
 
 from navarena_gym.core.errors import ResetNeededError
 from navarena_gym.core.poses import rotation_of
-from navarena_gym.core.protocols import MOST_PANORAMA_VIEWS, Action, DiscreteAction, Protocol
+from navarena_gym.core.protocols import MOST_PANORAMA_VIEWS, Protocol
 from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import NO_POINTS, Episode
@@ -203,18 +203,38 @@ class Observing:
             "oracle_action": self.oracle_action(),
         }
 
-    def oracle_action(self) -> DiscreteAction:
-        """Return the oracle's next action alone. Unlike `observe_privileged`, it is cheap to ask at every step."""
+    def oracle_action(self) -> int:
+        """Return the oracle's next action alone. Unlike `observe_privileged`, it is cheap to ask at every step.
+
+        It is an `Action`, or with `actions="waypoint"` the number of the cheapest waypoint.
+        """
+        if self.protocol.actions == "waypoint":
+            return int(self.oracle_costs().argmin())
         batch = self._begun()
         batch.generators.start_call("oracle_action")
         return batch.task.oracle_action(self._slot)
 
-    def reference_path_action(self) -> Action:
+    def oracle_costs(self) -> np.ndarray:
+        """Return a cost for each action that `oracle_action` could give. `softmax(-costs / 0.1)` makes soft labels.
+
+        A waypoint costs the metres that are left after it, along the `reference_path` where there is one, plus a part
+        of the metres that it walks and slides. A stop is the cheapest at the goal, and infinite elsewhere. In the other
+        action spaces, the oracle's action costs 0 and the rest are infinite.
+        """
+        if self.protocol.actions == "waypoint":
+            return self._begun().context.waypoint_costs(self._slot)
+        costs = np.full(self.protocol.action_count, np.inf, np.float32)
+        costs[self.oracle_action()] = 0
+        return costs
+
+    def reference_path_action(self) -> int:
         """Return the next action along the episode's `reference_path`, whichever way the task's own oracle goes.
 
         It leads an agent that has strayed back to the route, and skips no detour. Without a reference path it takes the
         shortest way.
         """
+        if self.protocol.actions == "waypoint":
+            return self.oracle_action()
         return self._begun().task.reference_path_action(self._slot)
 
     def _begun(self) -> EpisodeBatch:

@@ -19,6 +19,7 @@ from navarena_gym.datasets.locating import user_path
 from navarena_gym.datasets.scene_files import require_scenes
 from navarena_gym.envs.actions.continuous import HighToLowActions, PoseActions, RelativeActions, VelocityActions
 from navarena_gym.envs.actions.discrete import ActionSpace, DiscreteActions
+from navarena_gym.envs.actions.waypoints import WaypointActions
 from navarena_gym.envs.arguments import ARGUMENTS, Transition
 from navarena_gym.envs.episode_checks import warn_of_unsolvable_episodes
 from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS, EpisodeSource
@@ -40,6 +41,7 @@ _ACTION_SPACES: dict[str, type[ActionSpace]] = {
     "pose": PoseActions,
     "relative": RelativeActions,
     "velocity": VelocityActions,
+    "waypoint": WaypointActions,
 }
 
 
@@ -62,6 +64,7 @@ class Setup:
     reward_fn: Callable[[Transition], ArrayLike] | None
     tokenizer: Tokenizer | None
     numeric_info: bool
+    episodes_per_visit: int | None
     max_episode_steps: int | None
     warnings: tuple[str, ...]
 
@@ -148,6 +151,7 @@ def resolve_setup(task_name: str, arguments: Mapping[str, Any], max_episode_step
         reward_fn=given.get("reward_fn"),
         tokenizer=given.get("tokenizer"),
         numeric_info=given.get("numeric_info", False),
+        episodes_per_visit=given.get("episodes_per_visit"),
         max_episode_steps=max_episode_steps,
         warnings=tuple(notes),
     )
@@ -157,6 +161,8 @@ def _check_own_arguments(given: Mapping[str, Any]) -> None:
     check_choice("simulator", given.get("simulator", "native"), _SIMULATORS)
     if "gpu_id" in given:
         check_count("gpu_id", given["gpu_id"], least=0)
+    if "episodes_per_visit" in given:
+        check_count("episodes_per_visit", given["episodes_per_visit"])
     if "render_mode" in given:
         check_choice("render_mode", given["render_mode"], RENDER_MODES)
     for name in ("reward_fn", "tokenizer"):

@@ -53,7 +53,7 @@ class EpisodeStreams:
 
     def begin(self, slot: int, episode: Episode | None = None) -> None:
         if slot not in self._orders:
-            self._orders[slot] = EpisodeOrder(self.batch.dataset, self._rngs[slot])
+            self._orders[slot] = EpisodeOrder(self.batch.dataset, self._rngs[slot], self.setup.episodes_per_visit)
         episode = episode or next(self._orders[slot])
         self._blocked_views.forget(slot)
         self.batch.begin(slot, episode)

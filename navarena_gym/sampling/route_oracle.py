@@ -13,7 +13,7 @@ from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.sampling.oracle import HORIZON, ShortestPathOracle, Situation, arrival_radius
 
 # All of these are in metres.
-_SPACING = 0.5  # Between the points that stand for a route.
+SPACING = 0.5  # Between the points that stand for a route.
 _LOOK_AHEAD = 2.0
 _LEAST_DETOUR = 1.5  # A waypoint that adds this much to the way must be visited.
 _VISITING_DISTANCE = 0.75
@@ -86,14 +86,18 @@ class RouteOracle(ShortestPathOracle):
     def _along_stage(self, situation: Situation) -> list[Action]:
         """Plan the next part of the present stage. There are no actions at its end, or if there is no way to it."""
         navmesh, stage = situation.navmesh, self._stages[self._stage]
-        nearest = _nearest(navmesh, situation.states["position"][-1:], stage.located)[1][0]
-        index = int(np.square(stage.points - stage.located["point"][nearest]).sum(axis=1).argmin())
-        last = len(stage.points) - 1
-        self._target = min(max(self._target, index + round(_LOOK_AHEAD / _SPACING)), last)
+        index, last = self._nearest_on_stage(situation), len(stage.points) - 1
+        self._target = min(max(self._target, index + round(_LOOK_AHEAD / SPACING)), last)
         # The end of a stage is walked up to in one plan, which then does not turn away as soon as it counts as visited.
         horizon = _LOOK_AHEAD + HORIZON if self._target == last else HORIZON
         target = navmesh.locate(stage.points[self._target])
         return situation.actions_toward(target, situation.protocol.step_size, horizon)
+
+    def _nearest_on_stage(self, situation: Situation) -> int:
+        """The index of the present stage's point that is the shortest walk from the agent."""
+        stage = self._stages[self._stage]
+        nearest = nearest_goals(situation.navmesh, situation.states["position"][-1:], stage.located)[1][0]
+        return int(np.square(stage.points - stage.located["point"][nearest]).sum(axis=1).argmin())
 
     def _is_well_inside_goal(self, situation: Situation, radius: float) -> bool:
         """Whether a few steps in any direction would still leave the agent within `radius` of a goal.
@@ -102,10 +106,10 @@ class RouteOracle(ShortestPathOracle):
         """
         position = situation.states["position"][-1]
         ends = situation.navmesh.step(position, position + _AROUND)
-        return bool((_nearest(situation.navmesh, ends, self._located_goals)[0] < radius).all())
+        return bool((nearest_goals(situation.navmesh, ends, self._located_goals)[0] < radius).all())
 
 
-def _nearest(navmesh: NavMesh, positions: np.ndarray, located: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def nearest_goals(navmesh: NavMesh, positions: np.ndarray, located: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the geodesic distance from each position to the nearest of the located points, and that point's index."""
     distances, indices = np.empty(len(positions), np.float32), np.empty(len(positions), np.int64)
     find_nearest_goals(navmesh.address, positions.copy(), located, distances, indices)
@@ -118,13 +122,13 @@ def _stages(navmesh: NavMesh, waypoints: np.ndarray, goals: np.ndarray) -> list[
     waypoints = waypoints[islands == islands[0]]
     if not len(to_goal := navmesh.path(waypoints[-1], goals)):
         return []
-    if math.dist(to_goal[-1], waypoints[-1]) > _SPACING / 4:
+    if math.dist(to_goal[-1], waypoints[-1]) > SPACING / 4:
         waypoints = np.vstack([waypoints, to_goal[-1]])
     stages = []
     for part in _cut_at_detours(navmesh, navmesh.snap(waypoints)):
         corners = np.vstack([part[0], *(navmesh.path(start, end) for start, end in itertools.pairwise(part))])
         along = lengths_along(corners)
-        distances = np.linspace(0, along[-1], math.ceil(along[-1] / _SPACING) + 1)
+        distances = np.linspace(0, along[-1], math.ceil(along[-1] / SPACING) + 1)
         points = points_at(distances, along, corners).astype(np.float32)
         stages.append(_Stage(points, navmesh.locate(points)))
     return stages

@@ -11,6 +11,7 @@ from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.sampling.oracle import ShortestPathOracle, Situation
+from navarena_gym.sampling.waypoint_oracle import WaypointOracle
 from navarena_gym.simulators.simulator import Simulator
 from navarena_gym.tasks.agents import Agents
 from navarena_gym.tasks.history import History
@@ -44,15 +45,23 @@ class Context:
 
     def ask_oracle(self, slot: int, kind: type[ShortestPathOracle]) -> Action:
         """Return the next action of the agent in `slot`, according to its oracle of the class `kind`."""
+        return self._oracle(slot, kind).next_action(self._situation(slot))
+
+    def waypoint_costs(self, slot: int) -> np.ndarray:
+        """Return the cost of each waypoint for the agent in `slot`."""
+        return self._oracle(slot, WaypointOracle).costs(self._situation(slot))
+
+    def _oracle(self, slot: int, kind: type[ShortestPathOracle]) -> Any:
         oracles = self.oracles.setdefault(slot, {})
         if kind not in oracles:
             oracles[kind] = kind()
+        return oracles[kind]
+
+    def _situation(self, slot: int) -> Situation:
         history, navmesh = self.history, self.simulator.navmesh(slot)
         steps = history.progress["steps"].item(slot)
         so_far = history.states[slot, : steps + 1], history.actions[slot, :steps]
-        return oracles[kind].next_action(
-            Situation(navmesh, self.protocol, self.episodes[slot], self.goals[slot], *so_far)
-        )
+        return Situation(navmesh, self.protocol, self.episodes[slot], self.goals[slot], *so_far)
 
     def note_goals(self, slot: int, goals: np.ndarray) -> None:
         """Record the (G, 3) goals that the simulator has been given for a slot."""

@@ -11,6 +11,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice, check_count
+from navarena_gym.core.waypoints import WAYPOINTS
 from navarena_gym.envs.env import NavEnv, Observation
 from navarena_gym.envs.sensors.cameras import PANORAMA_KEYS, CameraRig
 from navarena_gym.envs.sensors.panorama import REPRESENTATIONS, composite_shape
@@ -142,12 +143,14 @@ class PrivilegedObservation(_PulledObservation, RecordConstructorArgs):
         super().__init__(env)
 
     def _added_spaces(self) -> Mapping[str, spaces.Space[Any]]:
+        protocol = self._navigation.protocol
+        actions = len(WAYPOINTS) if protocol.actions == "waypoint" else protocol.action_count
         return {
             "position": spaces.Box(-FARTHEST_COORDINATE, FARTHEST_COORDINATE, (3,)),
             "orientation": spaces.Box(-1, 1, (4,)),
             "goal_position": spaces.Box(-FARTHEST_COORDINATE, FARTHEST_COORDINATE, (3,)),
             "distance_to_goal": spaces.Box(-1, FARTHEST_COORDINATE, (1,)),
-            "oracle_action": spaces.Box(0, self._navigation.protocol.action_count - 1, (1,), np.int64),
+            "oracle_action": spaces.Box(0, actions - 1, (1,), np.int64),
         }
 
     def _pull(self) -> Observation:

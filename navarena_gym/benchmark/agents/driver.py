@@ -54,7 +54,7 @@ class AgentDriver:
             episode: What the agent is told.
             hooks: Where that brief keeps the agent's callbacks.
         """
-        self._hooks, self._actions_are_vectors = hooks, episode.protocol.actions != "discrete"
+        self._hooks, self._actions_are_vectors = hooks, episode.protocol.actions not in ("discrete", "waypoint")
         self._queued.clear()
         if self._is_batched:
             self.call(self.agent.reset_slot, self.slot, episode)

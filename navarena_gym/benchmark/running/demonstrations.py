@@ -12,11 +12,11 @@ from PIL import Image
 from navarena_gym.benchmark.results.records import Key, Record
 from navarena_gym.core.errors import SettingError
 from navarena_gym.envs.env import NavEnv, Observation
-from navarena_gym.envs.sensors.cameras import CHANNELS, PANORAMA_KEYS
+from navarena_gym.envs.sensors.cameras import CHANNELS
 from navarena_gym.envs.setup import make_action_space
 from navarena_gym.storage.files import atomic_write
 
-_CHANNELS_BY_KEY = {PANORAMA_KEYS["depth"]: "depth", PANORAMA_KEYS["rgb"]: "rgb", "imagegoal": "rgb"}
+_CHANNELS_BY_KEY = {"panorama": "rgb", "panorama_depth": "depth", "panorama_semantic": "semantic", "imagegoal": "rgb"}
 _JPEG_QUALITY = 95
 
 

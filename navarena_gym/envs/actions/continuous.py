@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from navarena_gym.core.errors import InvalidActionError
 from navarena_gym.core.protocols import Action, Protocol
+from navarena_gym.core.waypoints import ROUNDING, whole_steps
 from navarena_gym.envs.actions.discrete import ActionSpace, as_array
 from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
 from navarena_gym.sampling.oracle import arrival_radius, walk_to
@@ -18,8 +19,6 @@ from navarena_gym.simulators.simulator import CONTINUOUS, MOTION, Simulator
 _FARTHEST_MOVE = 10.0
 _ANY_TURN = (-math.tau, math.tau)  # A panorama's headings run up to a whole turn.
 _TOP_SPEED = 2.0
-# In float32, 0.7 m is not quite seven steps of 0.1 m.
-_ROUNDING = 1e-4
 
 
 class _VectorActions(ActionSpace):
@@ -69,8 +68,8 @@ class HighToLowActions(_VectorActions):
         stride = np.where(distances > 0, step_size, 0)
         first["forward"], first["left"], first["turn"] = stride * np.cos(angles), stride * np.sin(angles), angles
         yield first
-        counts = np.floor(distances / step_size + _ROUNDING)
-        for done in range(1, int(counts.max())):
+        counts = whole_steps(distances, step_size)
+        for done in range(1, counts.max()):
             motions = self._motions.take(np.full(len(actions), Action.FORWARD))
             motions["active"] = done < counts
             yield motions
@@ -90,7 +89,7 @@ class RelativeActions(_VectorActions):
 
     def primitives(self, actions: np.ndarray, simulator: Simulator) -> Iterator[np.ndarray]:
         forward, left, turns = self._displacements(actions)
-        counts = np.ceil(np.hypot(forward, left) / self.protocol.step_size - _ROUNDING).clip(min=1)
+        counts = np.ceil(np.hypot(forward, left) / self.protocol.step_size - ROUNDING).clip(min=1)
         for done in range(int(counts.max())):
             motions = self._moves(done < counts, actions)
             motions["forward"], motions["left"] = forward / counts, left / counts

@@ -46,7 +46,10 @@ class CameraRig:
         self._forward_channels = () if protocol.cameras else channels
         self._mounted_channels = channels if protocol.cameras else ()
         self._mounts = {mount.name: mount for mount in protocol.cameras}
-        self._panorama_turns = panorama_turns(protocol.panorama_views) if "panorama" in protocol.sensors else ()
+        self._panorama_keys = dict(PANORAMA_KEYS) if "panorama" in protocol.sensors else {}
+        if "panorama_semantic" in protocol.sensors:
+            self._panorama_keys["semantic"] = "panorama_semantic"
+        self._panorama_turns = panorama_turns(protocol.panorama_views) if self._panorama_keys else ()
 
     def optics(self, channel: str) -> tuple[int, int, float]:
         """Height, width and field of view."""
@@ -77,7 +80,7 @@ class CameraRig:
         for (name, mount), channel in itertools.product(self._mounts.items(), self._mounted_channels):
             spaces[f"{channel}_{name}"] = self.space(channel, size=(mount.height, mount.width))
         if views := len(self._panorama_turns):
-            spaces |= {key: self.space(channel, (views,)) for channel, key in PANORAMA_KEYS.items()}
+            spaces |= {key: self.space(channel, (views,)) for channel, key in self._panorama_keys.items()}
         return spaces
 
     def observe(self, look: Look, simulator: Simulator, slots: np.ndarray) -> Pictures:
@@ -89,8 +92,8 @@ class CameraRig:
         for mount in self.protocol.cameras if self._mounted_channels else ():
             observations |= self._look_through(mount, simulator, slots)
         if self._panorama_turns:
-            for channel, pictures in look(self._panorama_turns, tuple(PANORAMA_KEYS)).items():
-                observations[PANORAMA_KEYS[channel]] = pictures
+            for channel, pictures in look(self._panorama_turns, tuple(self._panorama_keys)).items():
+                observations[self._panorama_keys[channel]] = pictures
         return observations
 
     def convert_depth(self, metres: np.ndarray, target: np.ndarray, normalize: bool | None = None) -> None:

@@ -49,7 +49,7 @@ class ActionReader:
         if "action" in answer:
             given = answer["action"]
             given = given.tolist() if isinstance(given, np.ndarray) else given
-            several = isinstance(given, list) and protocol.actions == "discrete"
+            several = isinstance(given, list) and protocol.actions in ("discrete", "waypoint")
             return [_NAMES[one.lower()] if isinstance(one, str) else one for one in (given if several else [given])]
         if "v" in answer:
             seconds = float(answer.get("dt", protocol.time_step))
