@@ -1,5 +1,6 @@
 """Chooses the PyTorch device. Stable-Baselines3 alone would fall back from CUDA to the CPU without a word."""
 
+import functools
 import os
 import re
 
@@ -46,3 +47,11 @@ def _why_unavailable(kind: str) -> str:
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     hint = "" if visible is None else f" (CUDA_VISIBLE_DEVICES is {visible!r})"
     return f"PyTorch finds no GPU with a working driver{hint}"
+
+
+@functools.cache
+def has_bfloat16(device: torch.device) -> bool:
+    """Return whether `device` computes in bfloat16 natively. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
