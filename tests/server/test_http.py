@@ -15,6 +15,7 @@ from navarena_gym import Action
 from navarena_gym.core.errors import InvalidActionError, ResetNeededError, UnknownEpisodeError
 from navarena_gym.server import RemoteEnv
 from navarena_gym.server.http.client import ServerError
+from navarena_gym.server.http.session import Session
 
 TOKEN = "correct horse/battery"
 PLUGIN = """
@@ -221,3 +222,29 @@ def test_a_users_task_plays_in_the_panel_as_in_eval(serve, explore, navarena):
     assert server.call("evaluate")["metrics"] == record["metrics"] and "coverage" in played
     assert server.call("observe_camera_pose")["position"] == record["positions"][-1] != record["positions"][0]
     assert "--import" in navarena("serve", "--env", "Example/Other-v0", "--port", 0, status=1)
+
+
+def test_a_client_learns_that_another_has_taken_its_episode(server):
+    first, second, watcher = (RemoteEnv(server.url) for _ in range(3))
+    for intrude in (
+        second.reset,
+        lambda: RemoteEnv(server.url).step(2),
+        lambda: server.call("step_discrete", action=2),
+    ):
+        first.reset(options={"episode_index": 0})
+        first.step(1)
+        intrude()
+        steps = watcher.call("evaluate")["metrics"]["steps_taken"]
+        for call in (lambda: first.step(1), lambda: first.call("evaluate"), lambda: first.call("observe_camera_pose")):
+            with pytest.raises(ResetNeededError, match="Another client"):
+                call()
+        assert watcher.call("evaluate")["metrics"]["steps_taken"] == steps
+    first.reset()
+    assert first.step(2)[4]["step_count"] == 1
+
+
+@pytest.mark.parametrize(("metrics", "text"), [({"success": 2 / 3}, "0.6667"), ({"success": 1.0}, "1"), ({}, "nan")])
+def test_the_success_text_is_the_metric(make_r2r, metrics, text):
+    session = Session(make_r2r(), seed=0)
+    session.info = {"metrics": metrics}
+    assert session.evaluate()["success"] == text

@@ -89,17 +89,23 @@ def _verb_routes(session: Session, run: Run) -> APIRouter:
         if not (method := methods.get(name.removeprefix(f"{panel.NAME}__"))):
             raise HTTPException(404, f"Unknown function {name!r}. {describe_choices(name, methods)}")
         content, media_type = await _read(request)
-        return await run(_outputs, method, content, media_type, media_type=media_type)
+        return await run(_outputs, session, method, content, media_type, media_type=media_type)
 
     return routes
 
 
-def _outputs(method: Any, content: dict[str, Any], media_type: str) -> dict[str, Any]:
+def _outputs(session: Session, method: Any, content: dict[str, Any], media_type: str) -> dict[str, Any]:
+    wants_revision = "revision" in content
+    if content.pop("revision", None) not in (None, session.revision):
+        raise ResetNeededError(
+            "Another client has reset or stepped this server's one environment, or the server was restarted, so your "
+            "episode is gone. Start a server for each client, or call reset() to take this one over"
+        )
     outputs = verbs.call(method, content)
     for port, wire_type in method.output_types.items():
         if wire_type == "IMAGE" and media_type == bodies.JSON and isinstance(outputs[port], np.ndarray):
             outputs[port] = picture_text(outputs[port])
-    return {"outputs": outputs}
+    return {"outputs": outputs} | ({"revision": session.revision} if wants_revision else {})
 
 
 def _panel_routes(session: Session, run: Run, thread: Executor) -> APIRouter:

@@ -7,6 +7,7 @@ from typing import Any
 
 from navarena_gym.benchmark.agents.spec import sensors_for
 from navarena_gym.core.errors import DataNotFoundError
+from navarena_gym.core.protocols import SENSORS
 from navarena_gym.datasets.locating import child, data_roots, find_release, splits_in
 from navarena_gym.datasets.releases import Family
 from navarena_gym.envs.registration import TASK_IDS, find_task
@@ -50,7 +51,7 @@ class Choices:
         family, served = find_task(task).family, self._arguments
         arguments = {name: served[name] for name in _FOR_EVERY_TASK if name in served}
         if served.get("sensors") is not None:
-            pictures = [sensor for sensor in served["sensors"] if isinstance(sensor, str)]
+            pictures = [sensor for sensor in served["sensors"] if sensor in SENSORS]
             arguments["sensors"] = sensors_for(self.ids[task], pictures)
         if dataset == GENERATED:
             return arguments | ({"split": DEMO} if family.usual_releases else {})

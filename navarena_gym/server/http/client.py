@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 
 from navarena_gym.core import errors
-from navarena_gym.core.protocols import Action
+from navarena_gym.core.protocols import DiscreteAction
 from navarena_gym.server import bodies
 from navarena_gym.server.arrays import WireError, space_from
 from navarena_gym.server.posting import post
@@ -30,6 +30,9 @@ class ServerError(errors.NavArenaError, RuntimeError):
 class RemoteEnv(gymnasium.Env[Any, Any]):
     """The environment of a `navarena serve`, with the same spaces, results and errors.
 
+    A server has one episode. If another client resets or steps it after this one has, every call but a reset raises
+    `ResetNeededError`.
+
     Args:
         url: The server's address.
         token: Its token, or None for `$NAVARENA_TOKEN`.
@@ -47,6 +50,7 @@ class RemoteEnv(gymnasium.Env[Any, Any]):
         render_mode: str | None = None,
     ) -> None:
         self._url, self._timeout, self.render_mode = url.rstrip("/"), timeout, render_mode
+        self._revision: str | None = None  # Of the server's episode, as this client left it.
         self._headers = {"Content-Type": bodies.MSGPACK}
         if token := token or os.environ.get("NAVARENA_TOKEN"):
             self._headers["Authorization"] = f"Bearer {token}"
@@ -61,7 +65,7 @@ class RemoteEnv(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take `action` in the served environment, and return Gymnasium's five values."""
-        reply = self.call("gym_step", action=action.name if isinstance(action, Action) else action)
+        reply = self.call("gym_step", action=action.name if isinstance(action, DiscreteAction) else action)
         return reply["observation"], reply["reward"], reply["terminated"], reply["truncated"], reply["info"]
 
     def render(self) -> Any:
@@ -78,10 +82,14 @@ class RemoteEnv(gymnasium.Env[Any, Any]):
         Raises:
             NavArenaError: The server's own error where it is a known one, and otherwise a `ServerError`.
         """
-        request = bodies.encode({"inputs": inputs}, bodies.MSGPACK)
+        is_reset = verb.endswith("reset")
+        request = bodies.encode({"inputs": inputs, "revision": None if is_reset else self._revision}, bodies.MSGPACK)
         status, body = post(f"{self._url}/call/{verb}", request, self._headers, self._timeout)
         if status == 200:
-            return bodies.decode(body, bodies.MSGPACK)["outputs"]
+            reply = bodies.decode(body, bodies.MSGPACK)
+            if is_reset or "step" in verb:  # A client that only watches may follow any episode.
+                self._revision = reply.get("revision")
+            return reply["outputs"]
         try:
             problem = bodies.decode(body, bodies.JSON)
             error = _ERRORS.get(problem.get("error"), ServerError)(problem["detail"])

@@ -1,5 +1,7 @@
 """The verbs that any Gymnasium environment can answer."""
 
+import math
+import uuid
 from typing import Any
 
 import gymnasium
@@ -22,6 +24,9 @@ class Session:
     Args:
         env: The environment.
         seed: The seed of its first reset.
+
+    Attributes:
+        revision: Changes with every reset and step, so that a client can tell whether another has made one.
     """
 
     env: Any
@@ -79,12 +84,12 @@ class Session:
 
     @verb(**SCORE_PORTS)
     def evaluate(self) -> dict[str, Any]:
-        """The metrics of the episode so far."""
+        """The metrics of the episode so far. As text, one that the episode does not have is `nan`."""
         metrics = self._metrics()
         return {
             "metrics": metrics,
-            "success": f"{metrics.get('success', 0):.0f}",
-            "spl": f"{metrics.get('spl', 0):.4f}",
+            "success": f"{metrics.get('success', math.nan):.4g}",
+            "spl": f"{metrics.get('spl', math.nan):.4f}",
         }
 
     def _metrics(self) -> dict[str, Any]:
@@ -92,8 +97,8 @@ class Session:
 
     def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
         self._observation, self.info = self.env.reset(seed=seed, options=options)
-        self._opening, self.live = self.info, True
+        self._opening, self.live, self.revision = self.info, True, uuid.uuid4().hex
 
     def _stepped(self, reward: float, terminated: bool, truncated: bool, info: dict[str, Any]) -> dict[str, Any]:
-        self.info, self.live = info, not (terminated or truncated)
+        self.info, self.live, self.revision = info, not (terminated or truncated), uuid.uuid4().hex
         return {"reward": reward, "terminated": terminated, "truncated": truncated, "info": info}
