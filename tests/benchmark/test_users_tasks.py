@@ -11,6 +11,8 @@ import pytest
 from PIL import Image
 
 import worlds
+from navarena_gym import Sensor
+from navarena_gym.benchmark.agents.spec import sensors_for
 from navarena_gym.envs.registration import _TASKS, TASK_IDS
 
 TASKS = """
@@ -62,6 +64,11 @@ def errand(data_root):
     Path("tasks.py").write_text(TASKS)
     source = ["--dataset-path", worlds.write_split(data_root, "few", list(map(worlds.episode, range(4))))]
     return ["--import", "tasks.py", "--env", "Commands/Errand-v0", "--agent-class", "tasks.py:Noting", *source]
+
+
+def test_an_agent_that_lists_its_cameras_keeps_the_ids_own_sensors(monkeypatch):
+    monkeypatch.setitem(TASK_IDS, "Commands/Errand-v0", {"sensors": ["rgb", "tasks.py:Dither", Sensor]})
+    assert sensors_for("Commands/Errand-v0", ["depth"]) == ["depth", "tasks.py:Dither", Sensor]
 
 
 def in_a_new_process(*arguments):

@@ -14,6 +14,7 @@ from navarena_gym.benchmark.agents.checkpoints import agent_for_checkpoint
 from navarena_gym.benchmark.agents.guards import exit_is_an_error
 from navarena_gym.benchmark.agents.loading import find_agent_class, find_agent_file, make_agent
 from navarena_gym.core.errors import SettingError
+from navarena_gym.core.protocols import SENSORS
 from navarena_gym.core.registry import import_users_code
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS
@@ -143,7 +144,7 @@ def sensors_for(env_id: str | None, pictures: Sequence[str] | None) -> Sequence[
     registered = TASK_IDS.get(env_id or "", {}).get("sensors")
     if pictures is None or not registered:
         return registered if pictures is None else pictures
-    return [*pictures, *(sensor for sensor in registered if not isinstance(sensor, str))]
+    return [*pictures, *(sensor for sensor in registered if sensor not in SENSORS)]
 
 
 def _merged(agents: Mapping[str, Any], users: Mapping[str, Any]) -> dict[str, Any]:
