@@ -57,11 +57,31 @@ def arrival_radius(protocol: Protocol) -> float:
     return min(protocol.success_distance, protocol.step_size)
 
 
+def _attainable(
+    navmesh: NavMesh, protocol: Protocol, position: ArrayLike, goals: ArrayLike
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the `goals` at which an agent at `position` could succeed, or else all: as points, and located.
+
+    Distance is measured to a goal as it is written. So one that is too far above the floor may be the nearest, and
+    still be out of reach for an agent that stands right under it.
+    """
+    located = navmesh.locate(goals)
+    heights = np.linalg.norm(located["point"] - located["snapped"], axis=1)
+    with_room_to_spare = math.sqrt(protocol.success_distance**2 - (arrival_radius(protocol) / 2) ** 2)
+    for limit in (with_room_to_spare, protocol.success_distance):
+        if (heights < limit).all():
+            break
+        if math.isfinite(navmesh.geodesic_distance(position, low := located["point"][heights < limit])):
+            return low, navmesh.locate(low)
+    return np.asarray(goals), located
+
+
 def oracle_actions(
     navmesh: NavMesh, protocol: Protocol, position: ArrayLike, yaw: float, goals: ArrayLike
 ) -> list[Action]:
     """The rest of an episode, ending with STOP. It goes up to the goal even where success allows stopping short."""
-    return [*walk_to(navmesh, protocol, position, yaw, goals, arrival_radius(protocol)).actions, Action.STOP]
+    located = _attainable(navmesh, protocol, position, goals)[1]
+    return [*_walk(navmesh, protocol, position, yaw, located, arrival_radius(protocol), math.inf).actions, Action.STOP]
 
 
 class Situation(NamedTuple):
@@ -98,7 +118,7 @@ class ShortestPathOracle:
 
     def __init__(self) -> None:
         self._goals: np.ndarray | None = None
-        self._located_goals = np.empty(0)
+        self._targets = self._located_goals = np.empty(0)
         self._plan = b""  # One byte for each action.
         self._planned_at = 0
         self._has_strayed = False
@@ -117,8 +137,9 @@ class ShortestPathOracle:
         return Action(self._plan[len(taken)])
 
     def _take_goals(self, situation: Situation) -> None:
-        self._goals, self._located_goals = situation.goals, situation.navmesh.locate(situation.goals)
-        self._plan = b""
+        navmesh, position = situation.navmesh, situation.states["position"][-1]
+        self._targets, self._located_goals = _attainable(navmesh, situation.protocol, position, situation.goals)
+        self._goals, self._plan = situation.goals, b""
 
     def _make_plan(self, situation: Situation, was_followed: bool) -> list[Action]:
         """Return at least one action. `was_followed` is whether the agent kept to the plan before."""

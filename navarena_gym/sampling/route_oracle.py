@@ -51,7 +51,7 @@ class RouteOracle(ShortestPathOracle):
         self._stage = self._states_seen = self._target = 0
         if episode.reference_path is not None and np.array_equal(situation.goals, episode.goals):
             waypoints = np.vstack([episode.start_position, *episode.reference_path])
-            self._stages = _stages(situation.navmesh, waypoints, situation.goals)
+            self._stages = _stages(situation.navmesh, waypoints, self._targets)
 
     def _make_plan(self, situation: Situation, was_followed: bool) -> list[Action]:
         if not self._stages:

@@ -7,7 +7,9 @@ import gymnasium
 import numpy as np
 import pytest
 
+import worlds
 from navarena_gym import Action
+from navarena_gym.benchmark import evaluate
 from navarena_gym.core.errors import ResetNeededError
 from navarena_gym.core.polylines import lengths_along
 from navarena_gym.sampling.oracle import oracle_actions
@@ -143,3 +145,19 @@ def test_a_vector_gives_each_environments_own_action():
         assert not terminated.any() or info["is_success"][terminated].all()
         successes += terminated.sum()
     assert successes >= 3
+
+
+@pytest.mark.parametrize("height", [0.099, 0.15, 0.4])
+def test_the_oracles_pass_over_a_goal_that_is_off_the_floor(data_root, make_r2r, height):
+    goals = [{"position": point} for point in ([1.5, height, 3.5], [5.5, 0, 3.5], [3.5, 0, 4.5])]
+    route = [[1.5, 0, 4.5], [1.5, 0, 3.5]]
+    worlds.write_split(data_root, "mine", [worlds.episode(0, goals=goals, reference_path=route)])
+    arguments = {"split": "mine", "success_distance": 0.1}
+    env = make_r2r(**arguments)
+    for teacher in (env.oracle_action, env.reference_path_action):
+        env.reset()
+        assert finish(env, teacher)["success"] == 1
+    results = evaluate(
+        "NavArena/R2R-CE-v0", "Oracle", "run", env_args={"data_root": data_root, **arguments}, track="full"
+    )
+    assert results["metrics"]["success"]["mean"] == 1
