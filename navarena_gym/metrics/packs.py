@@ -1,6 +1,7 @@
 """Metric packs: modules with a list `METRIC_PACK` of dictionaries, in the format of RoboMetrics 0.3."""
 
 import dataclasses
+import difflib
 import inspect
 import math
 import warnings
@@ -185,7 +186,11 @@ def _definition(entry: Mapping[str, Any]) -> MetricDefinition:
             raise SettingError(f"A metric is a dictionary with a {key!r}, which {entry!r:.80} lacks")
     name, known = normalized(entry["name"]), [key.name for key in dataclasses.fields(MetricDefinition)]
     for key in entry.keys() - known:
-        warnings.warn(f"The metric {name} has an unknown key {key!r}. {describe_choices(key, known)}", stacklevel=4)
+        message = f"The metric {name} has an unknown key {key!r}. {describe_choices(key, known)}"
+        # Packs may carry keys of their own. A misspelt one would leave a guess in place of the author's value.
+        if difflib.get_close_matches(normalized(key), set(known) - entry.keys(), cutoff=0.85):
+            raise SettingError(message)
+        warnings.warn(message, stacklevel=4)
     if not callable(entry["fn"]):
         raise SettingError(f"The fn of the metric {name} is not a function")
     for key in ("required_inputs", "aliases"):

@@ -104,3 +104,11 @@ def test_listing_and_describing(navarena):
     assert "How far aside it ends." in navarena("metrics", "list", "--pack", "pack.py")
     assert json.loads(navarena("metrics", "describe", "NE", "--format", "json"))["higher_is_better"] is False
     assert "Did you mean 'ndtw'" in navarena("metrics", "describe", "ndwt", status=1)
+
+
+def test_a_misspelt_key_is_refused_and_a_packs_own_is_not():
+    entry = {"fn": len, "category": "mine"}
+    with pytest.raises(SettingError, match="Did you mean 'higher_is_better'"):
+        MetricRegistry().register("gain", **entry, higher_is_beter=True)
+    with pytest.warns(UserWarning, match="unknown key 'author'"):
+        MetricRegistry().register("gain", **entry, author="me")
