@@ -1,6 +1,7 @@
 """GOAT: several goals in turn, each a category, a description or a picture."""
 
 import functools
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,6 +11,7 @@ import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import SUBTASK_STOP, Action, DiscreteAction
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.episode import SUBGOAL_KINDS, Episode, Subgoal
@@ -89,7 +91,8 @@ class GOAT(Task):
     ## Action Space
 
     `Discrete(7)`: stop, forward 0.25 m, left 30°, right 30°, look up 30°, look down 30°, and
-    `navarena_gym.SUBTASK_STOP`, which ends the present subtask and brings the next goal. The agent does not slide.
+    `navarena_gym.SUBTASK_STOP`, which ends the present subtask and brings the next goal. The agent does not slide. In
+    any other action space, the action that would stop ends the present subtask instead.
 
     ## Observation Space
 
@@ -117,6 +120,7 @@ class GOAT(Task):
 
     A subtask succeeds if `SUBTASK_STOP` comes within 0.25 m of a view point of its goal. The episode terminates after
     the last subtask, or when the agent stops, which fails those that are left. It is truncated after 5,000 steps.
+    With `success_on_arrival`, coming that near ends the subtask with success.
 
     | Metric | GOAT-Bench's name | Meaning |
     |---|---|---|
@@ -159,44 +163,50 @@ class GOAT(Task):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.subtask, self._successes = np.zeros((2, self.num_envs), int)
+        if not (self.protocol.subtask_stop or self.protocol.success_on_arrival):
+            raise SettingError(f"{self.name} needs subtask_stop or success_on_arrival, or else no subtask could end")
+        # For each subtask that has ended, the step count and the distance to its goal at that moment.
+        self._ends: list[list[tuple[int, float]]] = [[] for _ in range(self.num_envs)]
+        self.subtask = np.zeros(self.num_envs, int)
 
     @classmethod
     def sample_episode(cls, site: Site, rng: PortableRandom) -> Mapping[str, Any]:
         return sample_subgoals(SEEN, site, rng)
 
     def reset(self, slot: int, episode: Episode) -> None:
-        self.subtask[slot] = self._successes[slot] = 0
+        self.subtask[slot], self._ends[slot] = 0, []
 
     def step(self, step: Step) -> Outcome:
+        distance, radius = step.distance, self.protocol.success_distance
         with np.errstate(invalid="ignore"):
-            progress = np.nan_to_num(step.previous_distance - step.distance, posinf=0, neginf=0)
-        moves_on = step.active & (step.action == SUBTASK_STOP)
-        arrived = moves_on & (step.distance < self.protocol.success_distance)
+            progress = np.nan_to_num(step.previous_distance - distance, posinf=0, neginf=0)
+        is_near = distance < radius
+        moves_on = step.active & ((step.action == SUBTASK_STOP) | (is_near & self.protocol.success_on_arrival))
         self.subtask += moves_on
-        self._successes += arrived
         terminated, success = step.stopped, np.zeros(self.num_envs, bool)
         for slot in np.flatnonzero(moves_on).tolist():
-            episode = self._context.episodes[slot]
-            if self.subtask[slot] < len(episode.subgoals):
-                self.set_goals(slot, episode.subgoals[self.subtask[slot]].goals)
+            episode, ends = self._context.episodes[slot], self._ends[slot]
+            ends.append((step.step_count.item(slot), distance.item(slot)))
+            if len(ends) < len(episode.subgoals):
+                self.set_goals(slot, episode.subgoals[len(ends)].goals)
             else:
-                terminated[slot], success[slot] = True, self._successes[slot] == len(_kinds_of(episode))
-        return Outcome(progress - STEP_PENALTY + SUCCESS_BONUS * arrived, terminated, success)
+                terminated[slot], success[slot] = (
+                    True,
+                    sum(left < radius for _, left in ends) == len(_kinds_of(episode)),
+                )
+        return Outcome(progress - STEP_PENALTY + SUCCESS_BONUS * (moves_on & is_near), terminated, success)
 
     def details(self, slot: int, trajectory: Trajectory) -> Mapping[str, Any]:
-        stops = np.flatnonzero(trajectory.actions == SUBTASK_STOP).tolist()
         walked = np.append(0, np.linalg.norm(np.diff(trajectory.positions.astype(float), axis=0), axis=1).cumsum())
         subtasks, start = [], 0
-        for number, subgoal in enumerate(self._context.episodes[slot].subgoals):
+        for subgoal, ending in itertools.zip_longest(self._context.episodes[slot].subgoals, self._ends[slot]):
             scores = {"success": 0.0, "spl": 0.0, "soft_spl": 0.0}
-            end = stops[number] if number < len(stops) else len(trajectory.actions) - 1
-            if number < len(stops) and math.isfinite(at_start := float(trajectory.distances[start])):
-                at_end = float(trajectory.distances[end])
+            end, at_end = ending or (len(trajectory.actions), math.inf)
+            if ending and math.isfinite(at_start := float(trajectory.distances[start])):
                 success = at_end < trajectory.success_distance
                 scores = path_scores(success, at_start, at_end, float(walked[end] - walked[start]))
-            subtasks.append({"kind": subgoal.kind, "category": subgoal.object_category, **scores})
-            subtasks[-1]["steps"], start = end + 1 - start, end + 1
+            subtasks.append({"kind": subgoal.kind, "category": subgoal.object_category, **scores, "steps": end - start})
+            start = end
         return {"subtasks": subtasks}
 
     def metrics(self, slot: int, trajectory: Trajectory) -> Mapping[str, float]:

@@ -16,6 +16,7 @@ from navarena_gym.tasks.sensors.odometry import ODOMETRY
 from navarena_gym.tasks.splits import BuiltInSplits
 
 OFFICIAL = replace(objectnav.OVON, name="official")
+DAGGER = replace(OFFICIAL, name="dagger", allow_sliding=True)
 SPLITS = ("train", "val_seen", "val_seen_synonyms", "val_unseen")
 
 
@@ -30,7 +31,8 @@ class OVON(GoalTask):
 
     ## Action Space
 
-    `Discrete(6)`: stop, forward 0.25 m, left 30°, right 30°, look up 30°, look down 30°. The agent does not slide.
+    `Discrete(6)`: stop, forward 0.25 m, left 30°, right 30°, look up 30°, look down 30°. The agent slides along
+    walls only under `protocol="dagger"`.
 
     ## Observation Space
 
@@ -68,12 +70,22 @@ class OVON(GoalTask):
     | `val_seen_synonyms` | Training houses | 15 of those under other names, such as `couch` |
     | `val_unseen` (the default) | Unseen ones | 16 others |
 
+    The repository's experiments differ in whether the agent slides, so compare a score with those of its own row.
+
+    | `protocol` | Slides | Files in `config/experiments/` |
+    |---|---|---|
+    | `official` | No | `rnn_rl.yaml`, `transformer_rl.yaml` and their `_finetune` versions |
+    | `dagger` | Yes | `rnn_dagger.yaml` and `transformer_dagger.yaml` |
+
+    Its README evaluates the released DAgRL weights with a DAgger config, and its scripts in `scripts/eval/` that set
+    sliding turn it off.
+
     ## Version History
 
     - v0: the first version.
     """
 
-    protocols = (OFFICIAL,)
+    protocols = (OFFICIAL, DAGGER)
     sensors = (CategoryText, *ODOMETRY)
     family: ClassVar = Family(
         "OVON",

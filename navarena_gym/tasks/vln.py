@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Action, Protocol
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.releases import VLN_CE_STEPS, Family
@@ -10,6 +11,7 @@ from navarena_gym.sampling.faithful_routes import GOAL_TOLERANCE, FaithfulRouteS
 from navarena_gym.sampling.instructions import vocabulary
 from navarena_gym.sampling.routes import RouteSampler
 from navarena_gym.sampling.site import Site
+from navarena_gym.tasks.context import Context
 from navarena_gym.tasks.goal_task import GoalTask
 from navarena_gym.tasks.sensors.instruction import InstructionTokens
 from navarena_gym.tasks.sensors.odometry import ODOMETRY
@@ -118,8 +120,8 @@ class VLNv1(VLN):
     any side of it, and in its room. It is truncated after 500 steps.
 
     The episode's `goals` are points that cover this floor, and `success_distance` is the 0.1 m between the agent and
-    the nearest of them. So `distance_to_goal` and SPL are measured to the edge of the area. Run episode files whose
-    goal is a single point with VLN-v0, or pass `success_distance`.
+    the nearest of them. So `distance_to_goal` and SPL are measured to the edge of the area. Episode files whose
+    goal is a single point are refused: run them with VLN-v0, or pass a `success_distance`.
 
     ## Arguments
 
@@ -136,6 +138,15 @@ class VLNv1(VLN):
     name = "VLN-v1"
     protocols = (OFFICIAL_V1,)
     family: ClassVar = VLN.family.named(name)
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        dataset, has_own_radius = context.dataset, self.protocol.success_distance != GOAL_TOLERANCE
+        if dataset.info.files and not has_own_radius and all(len(one.goals) == 1 for one in dataset.episodes_in(0)):
+            raise SettingError(
+                f"Each goal in {dataset.info.name} is one point, and {self.name}'s success distance of "
+                f"{GOAL_TOLERANCE} m is for goals that cover an area. Use VLN-v0, or pass success_distance"
+            )
 
     @classmethod
     def sample_episode(cls, site: Site, rng: PortableRandom) -> Mapping[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from navarena_gym import SUBTASK_STOP, Action
+from navarena_gym.benchmark import evaluate
 from navarena_gym.core.errors import FileFormatError, InvalidActionError, SettingError
 from navarena_gym.envs.registration import task_of
 from navarena_gym.generate.export import export_split
@@ -52,9 +53,9 @@ def write_ovon(**options):
     write_release("ovon/hm3d", episodes, category_to_task_category_id={}, goals_by_category=GOALS, **options)
 
 
-def make_goat(*tasks):
+def make_goat(*tasks, **arguments):
     write_release("goat_bench/hm3d/v1", [{"tasks": tasks}], goals=GOALS)
-    return gymnasium.make("NavArena/GOAT-v0", data_root="data", dataset="hm3d/v1", **SMALL).unwrapped
+    return gymnasium.make("NavArena/GOAT-v0", data_root="data", dataset="hm3d/v1", **SMALL, **arguments).unwrapped
 
 
 def text_of(observation):
@@ -114,6 +115,27 @@ def test_each_subtask_is_scored_from_where_the_one_before_it_ended():
     expected = {"success": 2 / 3, "spl": 0.5, "soft_spl": 2 / 3, "composite_success": 0, "path_length": 7}
     expected |= {"object_success": 1, "image_success": 1, "description_success": 0, "steps_taken": 37}
     assert info["metrics"] == pytest.approx(expected, abs=0.01)
+
+
+def test_arriving_ends_a_subtask_under_success_on_arrival():
+    tasks = ["desk", "object", None], ["desk", "description", "desk_2"], ["bed", "image", "bed_4", 0]
+    env = make_goat(*tasks, success_on_arrival=True, success_distance=0.3)
+    env.reset()
+    _, _, terminated, _, info = take(env, *[Action.FORWARD] * 15)
+    assert terminated and info["is_success"] and info["metrics"]["spl"] == pytest.approx(1, abs=0.01)
+    assert [one["steps"] for one in info["details"]["subtasks"]] == [7, 1, 7]
+    arguments = {"data_root": "data", "dataset": "hm3d/v1", "success_on_arrival": True, **SMALL}
+    results = evaluate("NavArena/GOAT-v0", "Oracle", "run", env_args=arguments, track="full")
+    assert results["metrics"]["success"]["mean"] == 1
+    with pytest.raises(SettingError, match="no subtask could end"):
+        make_goat(*tasks, subtask_stop=False)
+
+
+def test_ovon_slides_only_under_its_dagger_configs():
+    assert {one.name: one.allow_sliding for one in task_of("NavArena/OVON-v0").protocols} == {
+        "official": False,
+        "dagger": True,
+    }
 
 
 def test_a_stop_fails_the_subtasks_that_are_left_even_at_the_goal():

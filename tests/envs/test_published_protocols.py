@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import worlds
-from navarena_gym import Action
+from navarena_gym import Action, NavArenaError
 from navarena_gym.benchmark import evaluate
 from navarena_gym.core.protocols import PROTOCOL_SETTINGS
 from navarena_gym.envs.arguments import ARGUMENTS, ProtocolArguments, SourceArguments
@@ -175,3 +175,10 @@ def test_the_typed_keywords_are_the_settings_that_exist():
     assert tuple(ProtocolArguments.__annotations__) == PROTOCOL_SETTINGS
     assert tuple(SourceArguments.__annotations__) == SOURCE_ARGUMENTS
     assert len(set(ARGUMENTS)) == len(ARGUMENTS)
+
+
+def test_vln_v1_refuses_goals_that_its_radius_is_not_for(data_root):
+    arguments = {"data_root": data_root, "dataset": "R2R_VLNCE_v1-3_preprocessed", "sensors": []}
+    with pytest.raises(NavArenaError, match="pass success_distance"):
+        gymnasium.make("NavArena/VLN-v1", **arguments)
+    gymnasium.make("NavArena/VLN-v1", success_distance=3, **arguments).reset()

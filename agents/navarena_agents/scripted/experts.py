@@ -67,6 +67,8 @@ class OracleAgent(_Expert):
         actions += oracle_actions(episode.navmesh, episode.protocol, position, yaw, goals)
         if episode.protocol.subtask_stop:
             subtask: list[DiscreteAction] = [*actions[:-1], SUBTASK_STOP]
+            if episode.protocol.success_on_arrival:  # Arriving ends the subtask, so a stop would give up the next.
+                subtask = subtask[:-1] or subtask
             return subtask[:1] if is_noisy else subtask
         if is_noisy:
             return actions[:1]
