@@ -13,12 +13,12 @@ from navarena_gym.checks.parity import compare_with_habitat
 from navarena_gym.checks.preview import preview_scene
 from navarena_gym.checks.preview_picture import draw_preview
 from navarena_gym.cli.display import new_table, progress_bar, show
-from navarena_gym.cli.options import data_root_option, env_arg_option, output_dir_option, output_root
+from navarena_gym.cli.options import data_root_option, env_arg_option, output_dir_option
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.episode import scene_name
 from navarena_gym.datasets.habitat.download import DRIVE_IDS, fetch_release, has_release
-from navarena_gym.datasets.locating import child, data_roots, user_path
+from navarena_gym.datasets.locating import child, data_roots, output_root, user_path
 from navarena_gym.datasets.releases import MATTERPORT_STEPS, VLN_CE_STEPS
 from navarena_gym.datasets.scene_files import how_to_get_scene
 from navarena_gym.envs.episode_source import EpisodeSource

@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from navarena_gym.cli.display import new_table, show
-from navarena_gym.cli.options import data_root_option, imports_option, output_root, parse_assignments
+from navarena_gym.cli.options import data_root_option, imports_option, parse_assignments
 from navarena_gym.core.errors import NavArenaError, import_extra
 from navarena_gym.core.settings import check_file_name
-from navarena_gym.datasets.locating import ASSETS, user_path
+from navarena_gym.datasets.locating import ASSETS, output_root, user_path
 from navarena_gym.forge import StepRegistry
 from navarena_gym.forge.pipeline import Stage, read_pipeline
 from navarena_gym.forge.scene import PREVIEW, Forged, forge_scene

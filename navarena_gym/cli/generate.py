@@ -10,9 +10,9 @@ from typing import Any
 import click
 
 from navarena_gym.cli.display import progress_bar, show
-from navarena_gym.cli.options import data_root_option, imports_option, output_root, parse_assignments
+from navarena_gym.cli.options import data_root_option, imports_option, parse_assignments
 from navarena_gym.core.errors import SettingError
-from navarena_gym.datasets.locating import user_path
+from navarena_gym.datasets.locating import output_root, user_path
 from navarena_gym.datasets.scene_files import SceneFiles
 from navarena_gym.envs.registration import SPLAT_IDS, task_of
 from navarena_gym.generate import BaseGenerator, BaseSimEnv, GeneratorConfig

@@ -12,7 +12,6 @@ import yaml
 from navarena_gym.benchmark.agents.guards import exit_is_an_error
 from navarena_gym.cli.config_file import MAPPINGS, read_config
 from navarena_gym.core.registry import import_users_code
-from navarena_gym.datasets.locating import child, data_roots, user_path
 from navarena_gym.storage.yaml_files import Loader
 
 Command = Callable[..., Any]
@@ -163,14 +162,6 @@ def episode_options(command: Command) -> Command:
 
 
 data_root_option = click.option("--data-root", help="The data folder.  [default: the first that is found, or ./data]")
-
-
-def output_root(data_root: str | None) -> Path:
-    """Return the data folder to write into: `data_root`, or else the first that an environment would find."""
-    if data_root and not user_path(data_root).exists():
-        return user_path(data_root)
-    roots = data_roots(data_root)
-    return next((root for root in roots if child(root, "datasets").is_dir()), roots[0])
 
 
 output_dir_option = click.option(

@@ -186,7 +186,9 @@ class EvalCfg(Settings):
             **{name: self.eval_settings.get(name) for name in ("num_episodes", "batch_size")},
         }
         if self.server or agent.agent_type == "remote":
-            remote = {name.removeprefix("remote_"): value for name, value in agent.model_settings.items()}
+            remote = {
+                name.removeprefix("remote_"): value for name, value in agent.model_settings.items() if value is not None
+            }
             settings |= {"agent_class": "Remote", "agent_args": {"action_space": "waypoint"} | remote | self.server}
         return {name: value for name, value in settings.items() if value}
 

@@ -19,6 +19,12 @@ def tilt_of(rotation_xyzw: Sequence[float]) -> float:
     return math.atan2(2 * (w * x - y * z), math.hypot(2 * (x * z + w * y), w * w - x * x - y * y + z * z))
 
 
+def is_upright(rotation_xyzw: Sequence[float]) -> bool:
+    """Return whether `rotation_xyzw` is a turn about Y, to within a degree."""
+    x, y, z, w = rotation_xyzw
+    return math.hypot(x, z) < math.tan(math.radians(1) / 2) * math.hypot(y, w)
+
+
 def rotation_of(yaw: float) -> tuple[float, float, float, float]:
     """Return the quaternion of a body that faces `yaw`."""
     return 0.0, math.sin(yaw / 2), 0.0, math.cos(yaw / 2)

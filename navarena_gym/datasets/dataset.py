@@ -17,6 +17,7 @@ from navarena_gym.core.errors import SettingError, UnknownEpisodeError
 from navarena_gym.core.settings import describe_choices
 from navarena_gym.datasets.episode import Episode, names_scene, scene_name
 from navarena_gym.scenes.scene import Scene
+from navarena_gym.storage.json_files import id_as_text
 
 SceneFinder = Callable[..., Scene]  # It takes a scene's id, and its dataset config if the episodes name one.
 
@@ -122,15 +123,16 @@ class Dataset(Sequence[Episode]):
         Raises:
             UnknownEpisodeError: No episode fits, or more than one does.
         """
-        found = self._with_id(str(episode_id), None if scene_id is None else str(scene_id))
+        episode_id = id_as_text("episode_id", episode_id)
+        found = self._with_id(episode_id, None if scene_id is None else id_as_text("scene_id", scene_id))
         if len(found) == 1:
             return found[0]
         where = f"split {self.info.split!r}" + (f", scene {scene_id!r}" if scene_id is not None else "")
         if not found:
-            raise UnknownEpisodeError(f"There is no episode {str(episode_id)!r} in {where}")
+            raise UnknownEpisodeError(f"There is no episode {episode_id!r} in {where}")
         scenes = ", ".join(episode.scene_id for episode in found[:5])
         raise UnknownEpisodeError(
-            f"Episode {str(episode_id)!r} is in several scenes of {where}: pass a scene_id (such as {scenes})"
+            f"Episode {episode_id!r} is in several scenes of {where}: pass a scene_id (such as {scenes})"
         )
 
     def __len__(self) -> int:
@@ -231,6 +233,7 @@ def keep_scenes(scene_ids: Sequence[str], wanted: Sequence[str] | None) -> Seque
     """
     if wanted is None:
         return scene_ids
+    wanted = [id_as_text("a scene's name", name) for name in wanted]
     for name in wanted:
         if not any(names_scene(name, scene_id) for scene_id in scene_ids):
             raise SettingError(f"The split has no scene {name!r}. {describe_choices(name, map(scene_name, scene_ids))}")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.poses import yaw_of
+from navarena_gym.core.poses import is_upright, yaw_of
 
 EXTRAS = ("language", "instruction_id", "annotator_id", "timed_instruction", "pose_trace_path")
 SUBGOAL_KINDS = ("object", "description", "image")
@@ -93,7 +93,7 @@ class Episode:
         start_rotation: A quaternion, as x, y, z, w.
         goals: (G, 3), of which reaching any will do. A test split has none.
         instruction: The text to follow.
-        instruction_tokens: The dataset's own tokens for that text.
+        instruction_tokens: The dataset's own tokens for that text. An environment makes new ones if they do not fit it.
         reference_path: (N, 3), the route that the instruction describes.
         ground_truth: A stored walk along that route.
         object_category: The kind of object to find.
@@ -146,7 +146,12 @@ class Episode:
 
     @property
     def start_yaw(self) -> float:
-        """The heading at the start, in radians."""
+        """The heading at the start, in radians. It is a `SettingError` if the start is not upright."""
+        if not is_upright(self.start_rotation):
+            raise SettingError(
+                f"The start_rotation of episode {self.episode_id} is {self.start_rotation}, which is not upright. "
+                "It must be a turn about Y, as x, y, z, w"
+            )
         return yaw_of(self.start_rotation)
 
     @property

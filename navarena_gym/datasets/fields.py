@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from navarena_gym.core.poses import is_upright
 from navarena_gym.datasets.episode import NO_POINTS
 from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
 
@@ -23,21 +24,6 @@ def text(name: str, value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{name} must be text, not {value!r:.60}")
     return value
-
-
-def identifier(name: str, value: Any) -> str:
-    """Return an id as text, so that `7`, `7.0` and `"7"` are one id.
-
-    Args:
-        name: What to call the value in an error.
-        value: What the file holds.
-
-    Raises:
-        TypeError: It is neither a whole number nor a string.
-    """
-    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
-        return str(int(value))
-    return text(name, value)
 
 
 def vector(name: str, values: Any, length: int) -> tuple[float, ...]:
@@ -72,6 +58,15 @@ def rotation(name: str, values: Any) -> tuple[float, ...]:
     if not any(quaternion):
         raise ValueError(f"{name} is all zeros, which is no rotation; facing -Z is [0, 0, 0, 1]")
     return quaternion
+
+
+def start_rotation(values: Any) -> tuple[float, ...]:
+    """Return an upright rotation as x, y, z, w. SemExp's files put w first, and no quaternion is upright both ways."""
+    stored = rotation("start_rotation", values)
+    for quaternion in (stored, (*stored[1:], stored[0])):
+        if is_upright(quaternion):
+            return quaternion
+    raise ValueError(f"start_rotation {values!r:.80} is not upright: it must be a turn about Y, as x, y, z, w")
 
 
 def points(name: str, rows: Any, dtype: type = np.float32) -> np.ndarray:

@@ -29,7 +29,7 @@ def data_roots(data_root: PathArgument | None) -> list[Path]:
         data_root: The data folder or the checkout above it, or None for the usual places.
 
     Raises:
-        DataNotFoundError: `data_root` is not a folder.
+        DataNotFoundError: `data_root`, or what `$NAVARENA_DATA_DIR` or `$VLNCE_ROOT` names, is not a folder.
     """
     if data_root is not None:
         root = user_path(data_root)
@@ -39,9 +39,27 @@ def data_roots(data_root: PathArgument | None) -> list[Path]:
                 "folder of a VLN-CE checkout; `navarena data fetch` downloads episodes."
             )
         return [_below_checkout(root)]
-    own, vlnce = os.environ.get("NAVARENA_DATA_DIR"), os.environ.get("VLNCE_ROOT")
-    places = (own, vlnce and f"{vlnce}/data", "data", "../VLN-CE/data", "third_party/VLN-CE/data")
+    own, vlnce = map(_folder_in, ("NAVARENA_DATA_DIR", "VLNCE_ROOT"))
+    if vlnce and not child(vlnce, "datasets").is_dir():
+        vlnce /= "data"
+    places = (own, vlnce, "data", "../VLN-CE/data", "third_party/VLN-CE/data")
     return [_below_checkout(user_path(place)) for place in places if place]
+
+
+def output_root(data_root: PathArgument | None) -> Path:
+    """Return the data folder to write into: the one that is named, or else the first that an environment would find."""
+    if (named := data_root or os.environ.get("NAVARENA_DATA_DIR")) and not user_path(named).exists():
+        return user_path(named)
+    roots = data_roots(data_root)
+    return next((root for root in roots if child(root, "datasets").is_dir()), roots[0])
+
+
+def _folder_in(variable: str) -> Path | None:
+    if not (value := os.environ.get(variable)):
+        return None
+    if not user_path(value).is_dir():
+        raise DataNotFoundError(f"${variable} is {user_path(value)}, which is not a folder. Correct it or unset it.")
+    return user_path(value)
 
 
 def _below_checkout(folder: Path) -> Path:

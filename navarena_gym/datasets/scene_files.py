@@ -13,7 +13,14 @@ from navarena_gym.datasets.episode import scene_name
 from navarena_gym.datasets.locating import child
 from navarena_gym.datasets.releases import HABITAT_STEPS, MATTERPORT_STEPS
 from navarena_gym.scenes.habitat.composed_scene import ComposedScene
-from navarena_gym.scenes.habitat.dataset_config import CONFIG_ENDING, DatasetConfig, configs_in, open_dataset_config
+from navarena_gym.scenes.habitat.dataset_config import (
+    CONFIG_ENDING,
+    SCENES,
+    DatasetConfig,
+    configs_in,
+    forget_dataset_configs,
+    open_dataset_config,
+)
 from navarena_gym.scenes.habitat.opening import as_configured, composed_scene
 from navarena_gym.scenes.houses.splat_scene import house_named
 from navarena_gym.scenes.maps.asset_scene import AssetScene, is_asset
@@ -51,6 +58,9 @@ class SceneFiles:
     only_scene: Path | None = None
     checked: bool = True
     _found: dict[tuple[str, str | None], Scene] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        forget_dataset_configs()
 
     def __call__(self, scene_id: str, dataset_config: str | None = None) -> Scene:
         """Return the scene `scene_id`. `dataset_config` is the `scene_dataset_config` of its episodes, if any."""
@@ -103,7 +113,7 @@ class SceneFiles:
         for found in (
             found for pattern in patterns for folder in self.folders for found in configs_in(folder, pattern)
         ):
-            if found.has_scene(path.name):
+            if found.handle_of(SCENES, path.name):
                 return composed_scene(path, found)
         if config_name:
             looked = ", ".join(map(str, self.folders))

@@ -135,6 +135,7 @@ class EpisodeSource:
     def _wants_demo(self, family: Family) -> bool:
         if self.split or self.data_root:
             return self._stored_split(family)[0] == DEMO
+        data_roots(None)  # A variable that names no folder is an error, and no reason to run other episodes.
         try:
             find_release(family, None, None)
         except DataNotFoundError:

@@ -9,7 +9,7 @@ import numpy as np
 from navarena_gym.core.poses import to_z_up
 from navarena_gym.scenes.annotations import AnnotatedObject
 from navarena_gym.storage.file_errors import while_reading
-from navarena_gym.storage.json_files import read_json, write_json
+from navarena_gym.storage.json_files import id_as_number, id_as_text, read_json, write_json
 
 SCHEMA_VERSION = "1.0"
 
@@ -57,7 +57,13 @@ def write_labels(objects: Iterable[SceneObject], path: Path) -> None:
 
 def _object(label: dict[str, Any]) -> SceneObject:
     notes = dict(label)
-    instance_id, category, box = str(notes.pop("instance_id")), notes.pop("category"), notes.pop("bounding_box", None)
+    instance_id, category, box = (
+        id_as_text("instance_id", notes.pop("instance_id")),
+        notes.pop("category"),
+        notes.pop("bounding_box", None),
+    )
+    if (semantic_id := notes.pop("semantic_id", None)) is not None:
+        notes["semantic_id"] = id_as_number("semantic_id", semantic_id)
     if not isinstance(category, str) or not category.strip():
         raise ValueError(f"the category of {instance_id} must be a name, not {category!r}")
     points = np.array([notes.pop("position"), *([box["min"], box["max"]] if box else [])], float)

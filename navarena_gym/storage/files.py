@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import shutil
 import time
 import uuid
 from collections.abc import Iterator
@@ -12,12 +13,19 @@ from typing import BinaryIO
 
 import filelock
 
+from navarena_gym.core.errors import NavArenaError
+
 _PARTIAL_FILES = f".*.{'[0-9a-f]' * 32}.partial"
 # A writer holds no lock just after it creates its file, nor just before it renames it.
 _SECONDS_UNTIL_ABANDONED = 10
 _SECONDS_UNTIL_ABANDONED_WITHOUT_LOCKS = 24 * 60 * 60
 # File times are as coarse as two seconds, so a file that is newer than this can change again and keep its times.
 _SECONDS_UNTIL_SETTLED = 2
+_PAUSES_FOR_READERS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
+
+
+class FileInUseError(NavArenaError, PermissionError):
+    """A file cannot be replaced."""
 
 
 @contextlib.contextmanager
@@ -42,9 +50,32 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        replace_file(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def replace_file(new: Path, path: Path) -> None:
+    """Move the file `new` to `path`, even on Windows while another program is reading `path`.
+
+    Windows renames nothing over an open file. Most readers soon close it, and one that does not still lets it be
+    written over. If a program has locked it against that too, `new` is kept beside it and the error says where.
+    """
+    for pause in _PAUSES_FOR_READERS:
+        with contextlib.suppress(PermissionError):
+            new.replace(path)
+            return
+        time.sleep(pause)
+    try:
+        with new.open("rb") as source, path.open("r+b") as target:
+            shutil.copyfileobj(source, target)
+            target.truncate()
+            target.flush()
+            os.fsync(target.fileno())
+    except OSError as error:
+        kept = new.replace(path.with_name(f"new-{path.name}"))
+        raise FileInUseError(f"{path} is read-only, or open in another program. The new one is {kept}") from error
+    new.unlink()
 
 
 def remove_abandoned_writes(folder: Path) -> None:

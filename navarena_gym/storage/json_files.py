@@ -3,12 +3,15 @@
 import gzip
 import itertools
 import json
+import math
+import numbers
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from navarena_gym.core.errors import FileFormatError
+from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.storage.files import atomic_write
 
 MOST_UNPACKED_BYTES = 2_000_000_000
@@ -40,6 +43,22 @@ def json_files(folder: Path) -> dict[str, Path]:
     """
     paths = sorted(folder.iterdir()) if folder.is_dir() else []
     return {stem.lower(): path for path in paths if (stem := json_stem(path))}
+
+
+def id_as_text(name: str, value: Any) -> str:
+    """Return the id `value` as text, so that `7`, `7.0` and `"7"` are one id. An error calls it `name`."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, numbers.Real) and not isinstance(value, bool) and value % 1 == 0:
+        return str(math.floor(value))
+    raise SettingError(f"{name} must be text or a whole number, not {value!r:.60}")
+
+
+def id_as_number(name: str, value: Any) -> int:
+    """Return the id `value` as a number, for a format whose ids count things. An error calls it `name`."""
+    if not re.fullmatch(r"-?[0-9]{1,18}", text := id_as_text(name, value)):
+        raise SettingError(f"{name} must be a whole number, not {value!r:.60}")
+    return int(text)
 
 
 def _unpacked_blocks(path: Path) -> Iterator[bytes]:

@@ -22,6 +22,8 @@ from navarena_gym.core.settings import describe_choices
 from navarena_gym.storage.yaml_files import read_yaml
 
 Parsed = TypeVar("Parsed")
+# For these arguments of an environment None is not the default: `tilt_angle: null` takes the look actions away.
+_NONE_IS_A_VALUE = ("tilt_angle", "goal_size", "depth_hfov", "max_moves", "gps_compass")
 _MISSPELLING_SIMILARITY = 0.85
 # What a value must be, by the first word of the type of pydantic's error. Its own messages speak of Python's types.
 _EXPECTED = {
@@ -120,6 +122,13 @@ def _as_text(value: Any) -> Any:
     return str(value) if type(value) in (int, float) or isinstance(value, os.PathLike) else value
 
 
+def _without_nulls(given: Any) -> Any:
+    if not isinstance(given, Mapping):
+        return given
+    return {key: value for key, value in given.items() if value is not None or key in _NONE_IS_A_VALUE}
+
+
+Arguments = Annotated[dict[str, Any], Convert(_without_nulls)]  # Keywords that whatever receives them checks.
 Text = Annotated[str, Convert(_as_text)]  # A name stays a name, even if YAML reads it as a number.
 Texts = Annotated[list[Text], Convert(lambda value: [value] if isinstance(value, str | int) else value)]
 Number = Annotated[float, Range()]

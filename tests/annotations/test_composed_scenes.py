@@ -93,7 +93,12 @@ def test_a_damaged_file_is_named(instance, name):
 
 
 @pytest.mark.parametrize(
-    "change", [{"translation": [1, 2]}, {"rotation": [0, 0, 0, 0]}, {"uniform_scale": "big"}, {"template_name": 7}]
+    "change",
+    [
+        *({"translation": [1, 2]}, {"rotation": [0, 0, 0, 0]}, {"uniform_scale": "big"}, {"template_name": [7]}),
+        *({"motion_type": "STATC"}, {"motion_type": 2}, {"translation_origin": "local"}, {"shader_type": "flatt"}),
+        {"is_instance_visible": "false"},
+    ],
 )
 def test_a_wrong_value_names_its_object(instance, change):
     edit(instance, lambda content: content["object_instances"][2].update(change))

@@ -109,3 +109,12 @@ def test_the_bertidx_release_loads_by_name_with_the_plain_releases_ground_truth(
     env = make_r2r(dataset=f"{release}_BERTidx")
     assert env.reset()[0]["instruction"][:4].tolist() == [2, 4, 3, 0]
     assert "ndtw" in env.step(0)[4]["metrics"]
+
+
+@pytest.mark.parametrize("variable", ["NAVARENA_DATA_DIR", "VLNCE_ROOT"])
+@pytest.mark.parametrize("split", [None, "val_unseen"])
+def test_a_misspelt_variable_does_not_fall_back_to_other_data(data_root, monkeypatch, variable, split):
+    monkeypatch.chdir(data_root.parent)
+    monkeypatch.setenv(variable, "dtaa")
+    with pytest.raises(DataNotFoundError, match=f"{variable} is .*dtaa"):
+        gymnasium.make("NavArena/R2R-CE-v0", split=split)

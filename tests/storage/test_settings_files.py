@@ -148,3 +148,37 @@ def test_a_program_may_add_fields_and_sections_of_its_own():
 def test_pydantic_is_not_imported_until_settings_are_read():
     code = "import sys, navarena_gym.envs.env, navarena_gym.cli.eval; sys.exit('pydantic' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("reader", "nulls", "without"),
+    [
+        ("camera", camera("extrinsic: {translation: , rotation: }") + "\naxes:", camera("extrinsic: {}")),
+        ("map", MAP + "negate:\nmode:\nfree_thresh:", MAP),
+        ("pipeline", "steps: [{name: pcd_to_map, enabled: , fatal: , params: }]", "steps: [{name: pcd_to_map}]"),
+        (
+            "recipe",
+            "env: x\nsteps: 5\nenv_args: {split: , scene: , dataset_path: }\nppo: {gamma: }",
+            "env: x\nsteps: 5",
+        ),
+        (
+            "recipe",
+            "env: x\nsteps: 5\nnetwork: gru\nnetwork_args: {width: }\ndagger:",
+            "env: x\nsteps: 5\nnetwork: gru",
+        ),
+    ],
+)
+def test_a_null_is_a_key_that_was_left_out(reader, nulls, without):
+    Path("map.pgm").touch()
+    results = []
+    for text in (nulls, without):
+        FILE.write_text(text)
+        results.append(READERS[reader]())
+    assert results[0] == results[1]
+
+
+def test_nulls_in_an_evaluations_config_change_nothing(navarena):
+    FILE.write_text("env_args: {split: , max_steps: , sensors: }\nagent_args: {unknown: }\nseed:\ndataset:\nagent:")
+    flags = "eval", "--env", "NavArena/PointNav-v0", "--agent-class", "Random", "--num-episodes", 1
+    navarena(*flags, "--config", FILE, "--output-dir", "nulls")
+    navarena(*flags, "--output-dir", "nulls", "--resume")

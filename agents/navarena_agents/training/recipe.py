@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import describe_choices
 from navarena_gym.storage.settings_files import (
+    Arguments,
     Count,
     Keys,
     NonNegative,
@@ -119,7 +120,7 @@ class Recipe(Settings):
 
     env: str
     steps: Count
-    env_args: dict[str, Any] = field(default_factory=dict)
+    env_args: Arguments = field(default_factory=dict)
     wrappers: list[str] = field(default_factory=list)
     num_envs: Count = 64
     imitation_steps: Annotated[int, Range(ge=0)] = 0
@@ -135,7 +136,7 @@ class Recipe(Settings):
     best_by: Text | None = None
     failure_penalty: NonNegative = 0.0
     network: Text | None = None
-    network_args: dict[str, Any] = field(default_factory=dict)
+    network_args: Arguments = field(default_factory=dict)
     dagger: DaggerSettings = field(default_factory=DaggerSettings)
     side_losses: SideLosses = field(default_factory=SideLosses)
 

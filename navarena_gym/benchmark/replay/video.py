@@ -21,6 +21,7 @@ from navarena_gym.metrics.navigation import ALWAYS_RECORDED
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.top_down import draw_top_down
 from navarena_gym.simulators.native import NativeSimulator
+from navarena_gym.storage.files import replace_file
 
 _SIDE, _MARGIN, _FONT_SIZE, _LINE_PITCH = 432, 10, 16, 22
 _UNUSED_ARGUMENTS = ("reward_fn", "tokenizer", "camera_config", "camera_names", "gpu_id")
@@ -44,7 +45,7 @@ class VideoReplayer(BaseReplayer):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             write(partial := Path(scratch, f"video{path.suffix.lower()}"), self._frames(), fps)
-            partial.replace(path)
+            replace_file(partial, path)
 
     def _frames(self) -> Iterator[Image.Image]:
         run, record = self.loader.run, self.loader.record

@@ -10,6 +10,7 @@ from navarena_gym.core.poses import tilt_of, yaw_of
 from navarena_gym.core.settings import check_number
 from navarena_gym.datasets import fields
 from navarena_gym.datasets.episode import GoalObject, GoalView, scene_name
+from navarena_gym.storage.json_files import id_as_number, id_as_text
 
 
 def category_key(scene_id: str, category: str) -> str:
@@ -19,7 +20,7 @@ def category_key(scene_id: str, category: str) -> str:
         scene_id: The episode's scene.
         category: The category to find.
     """
-    return f"{PurePosixPath(scene_id).name}_{category}"
+    return f"{PurePosixPath(id_as_text('scene_id', scene_id)).name}_{category}"
 
 
 def instance_key(scene_id: str, object_id: str) -> str:
@@ -60,13 +61,9 @@ class GoalTable:
             return {"goals": fields.points("a goal's position", [goal["position"] for goal in own_goals])}
         named = {"object_category": fields.text("object_category", category)}
         if "goal_object_id" in record:
-            key = instance_key(scene_id, fields.identifier("goal_object_id", record["goal_object_id"]))
+            key = instance_key(scene_id, id_as_text("goal_object_id", record["goal_object_id"]))
             goal = _look_up(self._by_instance, "goals", key)
-            return (
-                named
-                | self._shared(key, [goal])
-                | {"goal_view": read_goal_view(goal["image_goals"][record["goal_image_id"]])}
-            )
+            return named | self._shared(key, [goal]) | {"goal_view": read_goal_view(goal, record["goal_image_id"])}
         if own_goals or not self._by_category:
             return named | read_goal_objects(own_goals)
         key = category_key(scene_id, category)
@@ -92,8 +89,9 @@ def _look_up(table: Mapping[str, Any], name: str, key: str) -> Any:
     return table[key]
 
 
-def read_goal_view(record: Mapping[str, Any]) -> GoalView:
-    """Return the camera that `record`, one of a goal's `image_goals`, describes."""
+def read_goal_view(goal: Mapping[str, Any], picture: Any) -> GoalView:
+    """Return the camera of the entry number `picture` in the `image_goals` of `goal`."""
+    record = goal["image_goals"][id_as_number("the goal's picture", picture)]
     rotation = fields.rotation("a goal picture's rotation", record["rotation"])
     check_number("a goal picture's hfov", record["hfov"], below=180)
     position = fields.vector("a goal picture's position", record["position"], 3)
@@ -104,7 +102,7 @@ def read_goal_objects(records: Any) -> dict[str, Any]:
     """Return the `goal_objects` and `goals` of an `Episode` that looks for any of the objects in `records`."""
     objects = tuple(
         GoalObject(
-            fields.identifier("object_id", record.get("object_id", "")),
+            id_as_text("object_id", record.get("object_id", "")),
             fields.vector("a goal's position", record["position"], 3),
             fields.points("a view point", [point["agent_state"]["position"] for point in record["view_points"]]),
         )

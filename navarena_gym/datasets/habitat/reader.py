@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-import operator
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -22,10 +22,11 @@ from navarena_gym.datasets.habitat.subgoals import SubgoalTable
 from navarena_gym.datasets.locating import BERT_ENDING, child
 from navarena_gym.scenes.meshes.sources import inside
 from navarena_gym.storage.file_errors import while_reading
-from navarena_gym.storage.json_files import json_files, json_stem, read_json
+from navarena_gym.storage.json_files import id_as_number, id_as_text, json_files, json_stem, read_json
 
 # Habitat refuses keys that it does not know, except in `info`. So each exported episode is marked there.
 EXPORT_KEY, EXPORT_VERSION = "navarena", 1
+_WALK_ENDS_WITHIN = 3.0  # Metres from the goal: the radius of success. The published walks end within 0.5.
 _CONTENT_PATTERN = re.compile(r"\{data_path\}/(.+)/\{scene\}\.json(\.gz)?")
 
 
@@ -77,7 +78,7 @@ def read_episode_file(path: Path) -> EpisodeFile:
         vocabulary = tuple(fields.text("a word", word) for word in words) or None
     with while_reading(path, "category_to_task_category_id"):
         ids = content.get("category_to_task_category_id") or {}
-        categories = {category: operator.index(number) for category, number in ids.items()} or None
+        categories = {category: id_as_number("its id", number) for category, number in ids.items()} or None
     with while_reading(path, "content_scenes_path"):
         pattern = _CONTENT_PATTERN.fullmatch(content.get("content_scenes_path") or "")
         content_folder = inside(Path(), pattern[1]).as_posix() if pattern else EpisodeFile.content_folder
@@ -97,6 +98,8 @@ def read_episode_file(path: Path) -> EpisodeFile:
                 other = configs.setdefault(episode.scene_id, config)
                 if other != config and PurePosixPath(other).name != PurePosixPath(config).name:
                     raise ValueError(f"it puts {episode.scene_id} under {config}, and an earlier one under {other}")
+    if truths and not _is_own_ground_truth(path):
+        episodes = [dataclasses.replace(one, ground_truth=one.ground_truth if _fits(one) else None) for one in episodes]
     if len(keys) < len(episodes):
         episodes = _without_repeated_ids(episodes)
     return EpisodeFile(episodes, vocabulary, categories, generated, content_folder, configs)
@@ -131,22 +134,40 @@ def with_unique_ids(groups: Sequence[Sequence[Episode]]) -> list[list[Episode]]:
 
 
 def ground_truth_file(path: Path) -> Path | None:
-    """Find the file of walks that nDTW compares with.
+    """Return the file of walks that nDTW compares the episodes of `path` with, or None.
 
-    Args:
-        path: An episode file.
-
-    Returns:
-        The `_gt` file beside it, or None. A `_bertidx` file shares the ground truth of the file that it was made from,
-        which may lie beside it or in the release of the same name without `_BERTidx`.
+    That is its own `_gt` file. A subset has none, and takes that of the split whose folder it is in. The release whose
+    name ends in `_BERTidx` takes them from the release without that ending.
     """
-    stem, folder = str(json_stem(path)).lower(), path.parent
-    places = [(folder, stem)]
-    if stem.endswith(BERT_ENDING):
-        release = folder.parent
-        plain_release = child(release.parent, release.name.lower().removesuffix(BERT_ENDING))
-        places += [(place, stem.removesuffix(BERT_ENDING)) for place in (folder, child(plain_release, folder.name))]
-    return next(filter(None, (json_files(place).get(f"{name}_gt") for place, name in places)), None)
+    stem, folders = _plain_stem(path), [path.parent]
+    if (release := path.parent.parent).name.lower().endswith(BERT_ENDING):
+        folders.append(child(release.parent, f"{release.name[: -len(BERT_ENDING)]}/{path.parent.name}"))
+    found = {
+        name.removesuffix("_gt").removesuffix(BERT_ENDING): file
+        for folder in reversed(folders)
+        for name, file in json_files(folder).items()
+        if name.endswith("_gt")
+    }
+    split, role = path.parent.name.lower(), "follower" if "follower" in stem else "guide"
+    names = [stem, split, f"{split}_{role}", *(found if len(found) == 1 and split != "content" else ())]
+    return next((found[name] for name in names if name in found), None)
+
+
+def _plain_stem(path: Path) -> str:
+    return str(json_stem(path)).lower().removesuffix("_gt").removesuffix(BERT_ENDING)
+
+
+def _is_own_ground_truth(path: Path) -> bool:
+    return _plain_stem(ground_truth_file(path) or path) == _plain_stem(path)
+
+
+def _fits(episode: Episode) -> bool:
+    """Whether a walk from another file is of this episode. Other episodes in a split's folder may reuse its ids."""
+    if not episode.ground_truth:
+        return False
+    first, last = episode.ground_truth.locations[[0, -1]]
+    misses = np.linalg.norm(episode.goals - last, axis=1)
+    return math.dist(first, episode.start_position) < 0.01 and (not len(misses) or misses.min() < _WALK_ENDS_WITHIN)
 
 
 def _without_repeated_ids(episodes: list[Episode]) -> list[Episode]:
@@ -175,8 +196,8 @@ def _episode(
     goals: GoalTable,
     subgoals: SubgoalTable | None,
 ) -> Episode:
-    episode_id = fields.identifier("episode_id", record["episode_id"])
-    scene_id = relative_scene_id(fields.text("scene_id", record["scene_id"]))
+    episode_id = id_as_text("episode_id", record["episode_id"])
+    scene_id = relative_scene_id(id_as_text("scene_id", record["scene_id"]))
     instruction = record.get("instruction") or {}
     if isinstance(instruction, str):
         instruction = {"instruction_text": instruction}
@@ -184,9 +205,9 @@ def _episode(
     details = {name: instruction[name] for name in EXTRAS if name in instruction} | note.get("details", {})
     for name in ("instruction_id", "annotator_id"):  # A key of `info` keeps one type, or batches of it would break.
         if details.get(name) is not None:
-            details[name] = fields.identifier(name, details[name])
+            details[name] = id_as_text(name, details[name])
     if "trajectory_id" in record and not note:
-        details["trajectory_id"] = fields.identifier("trajectory_id", record["trajectory_id"])
+        details["trajectory_id"] = id_as_text("trajectory_id", record["trajectory_id"])
     if isinstance(record.get("info"), dict):
         details |= {name: record["info"][name] for name in ("role", "difficulty") if name in record["info"]}
     reference_path = record.get("reference_path")
@@ -196,7 +217,7 @@ def _episode(
         episode_id=episode_id,
         scene_id=scene_id,
         start_position=fields.vector("start_position", record["start_position"], 3),
-        start_rotation=fields.rotation("start_rotation", record["start_rotation"]),
+        start_rotation=fields.start_rotation(record["start_rotation"]),
         instruction=fields.text("instruction_text", instruction["instruction_text"]) if instruction else None,
         instruction_tokens=_tokens(instruction.get("instruction_tokens"), vocabulary),
         reference_path=fields.points("reference_path", reference_path) if reference_path else None,

@@ -7,6 +7,7 @@ from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets import fields
 from navarena_gym.datasets.episode import SUBGOAL_KINDS, Subgoal
 from navarena_gym.datasets.habitat.goals import category_key, read_goal_objects, read_goal_view
+from navarena_gym.storage.json_files import id_as_text
 
 # GOAT-Bench's loader drops a longer description from the episode, and its metrics then count that subtask as failed.
 MOST_DESCRIPTION_WORDS = 55
@@ -68,9 +69,9 @@ class SubgoalTable:
     def _objects(self, key: str) -> list[Record]:
         return [record for member in self._members[key] for record in self._records[member]]
 
-    def _instance(self, key: str, object_id: str) -> Record:
+    def _instance(self, key: str, object_id: Any) -> Record:
         for record in self._objects(key):
-            if record["object_id"] == object_id:
+            if id_as_text("object_id", record["object_id"]) == id_as_text("a task's object", object_id):
                 return record
         raise ValueError(f"the file's goals has no object {object_id!r} under {key!r}")
 
@@ -78,9 +79,9 @@ class SubgoalTable:
         self, episode: Record, category: str, kind: str, object_id: str | None = None, picture: int | None = None
     ) -> Subgoal:
         key, wanted = self._key_of(episode, category), None if kind == "object" else object_id
-        records = self._objects(key) if kind == "object" else [self._instance(key, str(wanted))]
+        records = self._objects(key) if kind == "object" else [self._instance(key, wanted)]
         if (key, wanted) not in self._parsed:
             self._parsed[key, wanted] = read_goal_objects(records)
         description = records[0]["lang_desc"] if kind == "description" else None
-        view = read_goal_view(records[0]["image_goals"][picture]) if kind == "image" else None
+        view = read_goal_view(records[0], picture) if kind == "image" else None
         return Subgoal(kind, category, **self._parsed[key, wanted], description=description, goal_view=view)

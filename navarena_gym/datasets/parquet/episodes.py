@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from navarena_gym.core.polylines import lengths_along, points_at
-from navarena_gym.core.poses import from_z_up, rotation_of, yaw_of_z_up
+from navarena_gym.core.poses import from_z_up, is_upright, rotation_of, yaw_of_z_up
 from navarena_gym.datasets import fields
 from navarena_gym.datasets.episode import Episode, GoalObject, GroundTruth
 from navarena_gym.scenes.meshes.sources import inside
+from navarena_gym.storage.json_files import id_as_text
 
 # As far apart as the points of R2R-CE's stored walks, since nDTW depends on that.
 _WALK_SPACING = 0.25
@@ -24,7 +25,7 @@ def scene_path_of(stored: Any) -> str:
     Args:
         stored: What the table holds.
     """
-    return fields.text("scene_path", stored).replace("\\", "/").removeprefix("assets/").rstrip("/")
+    return id_as_text("scene_path", stored).replace("\\", "/").removeprefix("assets/").rstrip("/")
 
 
 def episode_from(record: Mapping[str, Any], path: np.ndarray | None, folder: Path | None) -> Episode:
@@ -35,7 +36,7 @@ def episode_from(record: Mapping[str, Any], path: np.ndarray | None, folder: Pat
         path: The positions of its reference trajectory with Z up, of shape (N, 3), if it has one.
         folder: The task folder, which holds goal pictures, or None to leave them out.
     """
-    episode_id = fields.identifier("episode_id", record["episode_id"])
+    episode_id = id_as_text("episode_id", record["episode_id"])
     return Episode(episode_id, scene_path_of(record["scene_path"]), **episode_fields(record, path, folder))
 
 
@@ -54,7 +55,7 @@ def episode_fields(record: Mapping[str, Any], path: np.ndarray | None, folder: P
     points.flags.writeable = False
     found: dict[str, Any] = {
         "start_position": tuple(from_z_up(fields.vector("the start's position", start["position"], 3)).tolist()),
-        "start_rotation": rotation_of(yaw_of_z_up(fields.rotation("the start's rotation", start["rotation"]))),
+        "start_rotation": rotation_of(_start_yaw(start["rotation"])),
         "goals": points,
     }
     first = goals[0]
@@ -75,8 +76,21 @@ def episode_fields(record: Mapping[str, Any], path: np.ndarray | None, folder: P
     return found
 
 
+def _start_yaw(stored: Any) -> float:
+    x, y, z, w = rotation = fields.rotation("the start's rotation", stored)
+    if not is_upright((x, z, y, w)):
+        raise ValueError(
+            f"the start's rotation {stored!r:.80} is not upright: it must be a turn about Z, as x, y, z, w"
+        )
+    return yaw_of_z_up(rotation)
+
+
+def _object_id(goal: Mapping[str, Any]) -> str:
+    return "None" if goal.get("object_id") is None else id_as_text("object_id", goal["object_id"])
+
+
 def _objects(goals: list[Any], points: np.ndarray) -> tuple[GoalObject, ...]:
-    groups = itertools.groupby(range(len(goals)), lambda index: str(goals[index].get("object_id")))
+    groups = itertools.groupby(range(len(goals)), lambda index: _object_id(goals[index]))
     return tuple(
         GoalObject(
             name, tuple(from_z_up(goals[rows[0]].get("object_position") or goals[rows[0]]["position"])), points[rows]

@@ -30,8 +30,9 @@ from navarena_gym.datasets.parquet.schema import (
 from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
 from navarena_gym.scenes.houses.splat_scene import house_named
 from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.storage.file_versions import version_of
 from navarena_gym.storage.files import file_digest
-from navarena_gym.storage.json_files import read_json
+from navarena_gym.storage.json_files import id_as_text, read_json
 
 DATASET_META, SCENE_META = "dataset_meta.json", "scene_meta.json"
 ALL_SPLITS = "all"
@@ -74,7 +75,7 @@ class ParquetDatasetReader:
         with while_reading(self._file, "an episode"):
             return [as_record(row) for row in self._rows(split)]
 
-    def read_trajectory(self, episode_id: str) -> list[dict[str, Any]]:
+    def read_trajectory(self, episode_id: str | int) -> list[dict[str, Any]]:
         """Return an episode's reference trajectory, as a dictionary of column values for each step.
 
         Args:
@@ -83,6 +84,7 @@ class ParquetDatasetReader:
         Raises:
             SettingError: The folder has no such episode.
         """
+        episode_id = id_as_text("episode_id", episode_id)
         chunks = {row["episode_id"]: row["chunk_index"] for row in self._rows(None)}
         if episode_id not in chunks:
             raise SettingError(f"There is no episode {episode_id!r} in {self.folder}")
@@ -239,14 +241,14 @@ class _Summary(NamedTuple):
     categories: set[str]
 
 
-def _digest_of(folder: Path) -> tuple[str, ...]:
-    """The table of episodes is replaced last, so its digest covers the trajectories too."""
+def _digest_of(folder: Path) -> tuple[object, ...]:
     with while_reading(folder / EPISODES):
-        return tuple(file_digest(folder / name) for name in (EPISODES, INFO) if (folder / name).is_file())
+        tables = [file_digest(folder / name) for name in (EPISODES, INFO) if (folder / name).is_file()]
+        return *tables, version_of(*sorted(folder.glob("data/*/trajectories.parquet")))
 
 
 @functools.lru_cache(maxsize=4096)
-def _summary(folder: Path, digest: tuple[str, ...]) -> _Summary:
+def _summary(folder: Path, digest: tuple[object, ...]) -> _Summary:
     reader = ParquetDatasetReader(folder)
     columns = read_table(reader.folder / EPISODES, ["scene_path", "split", "goal_object_category"]).to_pydict()
     with while_reading(folder / EPISODES, "the table"):

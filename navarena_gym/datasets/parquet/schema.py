@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from navarena_gym.core.errors import FileFormatError, import_extra
+from navarena_gym.storage.json_files import id_as_text
 
 FORMAT_VERSION = "1.0.0"
 MOST_ROWS, MOST_TABLE_BYTES = 100_000_000, 16_000_000_000
 INFO, EPISODES = "meta/info.json", "meta/episodes.parquet"
 POSITION, ROTATION = ("x", "y", "z"), ("qx", "qy", "qz", "qw")
 _STATS = ("geodesic_distance", "euclidean_distance", "num_steps", "total_time", "avg_speed", "max_speed")
+_ID_COLUMNS = {"episode_id", "scene_path", "split", "goal_object_id"}
 _GOAL_TEXTS = {"goal_type": "goal_type", "goal_object_category": "object_category", "goal_object_id": "object_id"}
 
 
@@ -89,7 +91,11 @@ def read_table(path: Path, columns: list[str] | None = None) -> Any:
                 or sum(group.total_byte_size for group in groups) > MOST_TABLE_BYTES
             ):
                 raise ValueError(f"a table may have {MOST_ROWS:,} rows and {MOST_TABLE_BYTES:,} bytes")
-            return parquet.read(columns and [name for name in columns if name in parquet.schema_arrow.names])
+            table = parquet.read(columns and [name for name in columns if name in parquet.schema_arrow.names])
+        for name in _ID_COLUMNS.intersection(table.column_names):  # Another writer may have stored numbers.
+            ids = table[name].cast("int64") if pyarrow.types.is_floating(table[name].type) else table[name]
+            table = table.set_column(table.column_names.index(name), name, ids.cast("string"))
+        return table
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise FileFormatError(path, f"it cannot be read as Parquet: {error}") from error
 
@@ -110,6 +116,7 @@ def as_row(record: Mapping[str, Any], chunk_index: int) -> dict[str, Any]:
         **dict(zip(pose_columns("goal_"), [*goal["position"], *(goal.get("rotation") or ())])),
         **{name: stats.get(name) for name in _STATS},
         **{column: goal.get(key) for column, key in _GOAL_TEXTS.items()},
+        "goal_object_id": None if goal.get("object_id") is None else id_as_text("object_id", goal["object_id"]),
         "goal_image_path": goal.get("image_goal", {}).get("image_path"),
         "instruction_text": instructions[0].get("instruction_text"),
         "instruction_language": instructions[0].get("language"),

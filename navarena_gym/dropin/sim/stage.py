@@ -10,7 +10,7 @@ from navarena_gym.dropin.sim.errors import refuse
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.navmesh.settings import BakeSettings
 from navarena_gym.scenes.habitat.composed_scene import ComposedScene
-from navarena_gym.scenes.habitat.dataset_config import STAGES, open_dataset_config
+from navarena_gym.scenes.habitat.dataset_config import STAGES, forget_dataset_configs, open_dataset_config
 from navarena_gym.scenes.habitat.opening import as_configured, composed_scene
 from navarena_gym.scenes.meshes.file_scene import FileScene
 from navarena_gym.scenes.meshes.mesh_file import MESH_SUFFIXES, MeshFile
@@ -34,6 +34,7 @@ class Stage:
 
     def __init__(self, scene_id: str, dataset_config: str, version: str | None) -> None:
         self._materials = "habitat-0.1" if version == "0.1.7" else "habitat-0.3"
+        forget_dataset_configs()
         self._config_path = Path(dataset_config).absolute()
         self._config = open_dataset_config(self._config_path) if self._config_path.is_file() else None
         self.path, self._composed = Path(scene_id).absolute(), None

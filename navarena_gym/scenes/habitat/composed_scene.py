@@ -22,8 +22,9 @@ from navarena_gym.scenes.meshes.habitat_materials import with_habitat_material
 from navarena_gym.scenes.meshes.mesh import Mesh
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.scenes.meshes.parts import Part, check_size, join_parts, placed
-from navarena_gym.scenes.meshes.stored_scene import StoredScene, file_stamps
+from navarena_gym.scenes.meshes.stored_scene import StoredScene
 from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.storage.file_versions import version_of
 
 _MOST_NAMED = 5
 
@@ -56,7 +57,7 @@ class ComposedScene(StoredScene):
         cls, config: DatasetConfig, section: str, handle: str, chosen_navmesh: Path | None = None
     ) -> "ComposedScene":
         """Describe a scene as its files are now. The class explains the arguments."""
-        stamps = config.path, *file_stamps(config.path, Path(handle), chosen_navmesh)
+        stamps = config.path, *version_of(config.path, Path(handle), chosen_navmesh)
         return cls(config, section, handle, chosen_navmesh, stamps=stamps)
 
     @property

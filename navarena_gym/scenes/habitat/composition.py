@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from navarena_gym.core.settings import check_choice
 from navarena_gym.scenes.habitat import frames
 from navarena_gym.scenes.habitat.dataset_config import (
     ARTICULATED,
@@ -24,8 +25,16 @@ from navarena_gym.scenes.habitat.solids import Solid
 from navarena_gym.scenes.habitat.urdf import read_visuals
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.storage.file_versions import note_named_files
+from navarena_gym.storage.json_files import id_as_number, id_as_text
 
 _NO_LIGHTS = "no_lights"
+_WORDS = {  # Habitat's own, with the default first.
+    "motion_type": ("undefined", "static", "kinematic", "dynamic"),
+    "translation_origin": ("com", "asset_local"),
+    "shader_type": ("material", "flat", "phong", "pbr"),
+    "link_order": ("tree_traversal", "urdf_order"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,28 +95,36 @@ def read_composition(config: DatasetConfig, section: str, handle: str) -> Compos
     """
     scene: dict[str, Any] = {"stage_instance": {"template_name": handle}}
     source = config.path
+
+    def template_of(kind: str, name: Any) -> Template:
+        template = config.template(kind, id_as_text("template_name", name), source)
+        note_named_files(Path(handle), template.source)
+        return template
+
     if section == SCENES:
-        template = config.template(SCENES, handle, config.path)
-        source, scene = template.source, dict(template.attributes)
+        source, scene = (template := template_of(SCENES, handle)).source, _without_unknowns(template.attributes)
     with while_reading(source):
         is_lit = scene.get("default_lighting", _NO_LIGHTS) != _NO_LIGHTS
-        stage = config.template(STAGES, scene["stage_instance"]["template_name"], source)
+        stage = template_of(STAGES, scene["stage_instance"]["template_name"])
         placements = [_stage(stage, scene["stage_instance"], is_lit)]
         instances = [(OBJECTS, record) for record in scene.get("object_instances") or ()]
         instances += [(ARTICULATED, record) for record in scene.get("articulated_object_instances") or ()]
     for number, (kind, record) in enumerate(instances, start=1):
         with while_reading(source, f"object number {number}"):
-            record = {"translation_origin": scene.get("translation_origin", "")} | _without_unknowns(record)
+            record = {"translation_origin": scene.get("translation_origin", "com")} | _without_unknowns(record)
             read = _rigid_object if kind == OBJECTS else _articulated_object
-            placements += read(config.template(kind, record["template_name"], source), record, number, is_lit)
+            placements += read(template_of(kind, record["template_name"]), record, number, is_lit)
     with while_reading(source):
-        navmesh = config.named_file("navmesh_instances", scene.get("navmesh_instance", ""))
+        navmesh = config.named_file(
+            "navmesh_instances", id_as_text("navmesh_instance", scene.get("navmesh_instance", ""))
+        )
         semantics = stage_semantics(stage)
         if name := scene.get("semantic_scene_instance"):
-            semantics = _with_scene_semantics(semantics, config, name, source)
+            semantics = _with_scene_semantics(semantics, config, id_as_text("semantic_scene_instance", name), source)
     if section == STAGES:
         shape = stage.attributes["render_asset"]
         navmesh = stage.attributes.get("nav_asset") or shape.with_suffix(".navmesh")
+    note_named_files(Path(handle), navmesh, *semantics.files)
     return Composition(tuple(placements), navmesh, semantics)
 
 
@@ -129,7 +146,17 @@ def stage_semantics(stage: Template) -> SemanticFiles:
 
 def _without_unknowns(record: Mapping[str, Any]) -> dict[str, Any]:
     """Habitat writes these words where an object takes the setting of its scene or template."""
-    return {key: value for key, value in record.items() if value not in ("unknown", "unspecified")}
+    unset = (None, "unknown", "unspecified")
+    return {
+        key: value for key, value in record.items() if (value.lower() if isinstance(value, str) else value) not in unset
+    }
+
+
+def _word(record: Mapping[str, Any], key: str) -> str:
+    """Return the value of one of the keys in `_WORDS`. A misspelt one must not pass for the default."""
+    word = str(_without_unknowns(record).get(key, "")).strip().lower() or _WORDS[key][0]
+    check_choice(key, word, _WORDS[key])
+    return word
 
 
 def _frame(attributes: Mapping[str, Any]) -> tuple[Vector, Vector]:
@@ -159,8 +186,8 @@ def _with_scene_semantics(semantics: SemanticFiles, config: DatasetConfig, name:
 
 
 def _is_lit(attributes: Mapping[str, Any], record: Mapping[str, Any], scene_is_lit: bool) -> bool:
-    shader = _without_unknowns(record).get("shader_type") or attributes.get("shader_type", "")
-    return scene_is_lit and shader.lower() != "flat" and not attributes.get("force_flat_shading")
+    shader = _word({**attributes, **_without_unknowns(record)}, "shader_type")
+    return scene_is_lit and shader != "flat" and not attributes.get("force_flat_shading")
 
 
 def _asset(template: Template, key: str) -> Path:
@@ -170,8 +197,8 @@ def _asset(template: Template, key: str) -> Path:
 
 
 def _semantic_id(attributes: Mapping[str, Any]) -> int:
-    semantic_id = attributes.get("semantic_id", 0)
-    if type(semantic_id) is not int or not 0 <= semantic_id < 2**31:
+    semantic_id = id_as_number("semantic_id", attributes.get("semantic_id", 0))
+    if not 0 <= semantic_id < 2**31:
         raise ValueError(f"semantic_id must be a whole number of at least 0, not {semantic_id!r:.40}")
     return semantic_id
 
@@ -188,7 +215,7 @@ def _uniform_scale(record: Mapping[str, Any]) -> float:
 
 
 def _is_static(record: Mapping[str, Any]) -> bool:
-    return record.get("motion_type", "").lower() == "static"
+    return _word(record, "motion_type") == "static"
 
 
 def _stage(template: Template, record: Mapping[str, Any], is_lit: bool) -> Placement:
@@ -201,7 +228,11 @@ def _stage(template: Template, record: Mapping[str, Any], is_lit: bool) -> Place
 def _rigid_object(template: Template, record: Mapping[str, Any], number: int, is_lit: bool) -> Iterator[Placement]:
     attributes = template.attributes
     scale = _uniform_scale(record) * np.array(numbers("non_uniform_scale", record.get("non_uniform_scale", [1] * 3)))
-    pose, from_centre = _pose(record), record["translation_origin"].lower() != "asset_local"
+    pose, from_centre = _pose(record), _word(record, "translation_origin") == "com"
+    is_static, is_lit = _is_static(record), _is_lit(attributes, record, is_lit)
+    is_visible = record.get("is_instance_visible", attributes.get("is_visible", True))
+    if not isinstance(is_visible, int):
+        raise ValueError(f"whether it is visible must be true or false, not {is_visible!r:.40}")
     with while_reading(template.source):
         scale *= numbers("scale", attributes.get("scale", frames.UNSCALED))
         shift = -scale * numbers("COM", attributes.get("COM", frames.ORIGIN)) * from_centre
@@ -211,13 +242,13 @@ def _rigid_object(template: Template, record: Mapping[str, Any], number: int, is
         yield Placement(
             instance=number,
             shape=shape,
-            obstacle=(collision if collision.suffix else shape) if _is_static(record) else None,
+            obstacle=(collision if collision.suffix else shape) if is_static else None,
             pose=pose,
             fitting=transform_of(tuple(shift), scale=tuple(scale)) @ frames.upright(*_frame(attributes)),
             centred=from_centre and "COM" not in attributes,
             semantic_id=_semantic_id(attributes),
-            visible=bool(record.get("is_instance_visible", attributes.get("is_visible", True))),
-            lit=_is_lit(attributes, record, is_lit),
+            visible=bool(is_visible),
+            lit=is_lit,
         )
 
 
@@ -233,7 +264,7 @@ def _articulated_object(
         if scale <= 0:
             raise ValueError(f"uniform_scale must be above 0, not {scale:g}")
         urdf, semantic_id = _asset(template, "urdf_filepath"), _semantic_id(attributes)
-        visuals = read_visuals(urdf, positions, {**attributes, **record}.get("link_order") == "urdf_order", scale)
+        visuals = read_visuals(urdf, positions, _word({**attributes, **record}, "link_order") == "urdf_order", scale)
         if not visuals:
             raise ValueError("its links have nothing to draw. A skinned render_asset is not read")
     for shape, fitting, color in visuals:

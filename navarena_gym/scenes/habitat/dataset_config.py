@@ -6,12 +6,14 @@
 import functools
 import glob
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.storage.file_versions import note_named_files, version_of
 from navarena_gym.storage.json_files import read_json
 
 CONFIG_ENDING = ".scene_dataset_config.json"
@@ -24,6 +26,8 @@ ENDINGS = {
     SCENES: ".scene_instance.json",
     SEMANTICS: ".semantic_config.json",
 }
+# What may follow a template's name: the ending of its asset, that of its config, or both.
+_ENDING = re.compile(r"(\.basis)?(\.(glb|gltf|obj|ply|urdf))?(\.(\w+_config|scene_instance))?(\.json)?")
 _OWN_NAME = "%%CONFIG_NAME_AS_ASSET_FILENAME%%"
 _FILE_KEYS = (
     *("render_asset", "collision_asset", "semantic_asset", "nav_asset"),
@@ -66,9 +70,15 @@ class DatasetConfig:
                 self._listings[section] = _Listing([*self._listed_files(section), *self._inline(section)])
         return self._listings[section].find(name)
 
-    def has_scene(self, name: str) -> bool:
-        """Return whether a scene has this very `name`, apart from its endings."""
-        return _short_name(self.handle_of(SCENES, name) or "") == _short_name(name)
+    def scene_named(self, name: str) -> tuple[str, str] | None:
+        """Return the section and the handle of the scene `name`, which may be a stage that stands alone, or None."""
+        if handle := self.handle_of(SCENES, name):
+            return SCENES, handle
+        handle = self.handle_of(STAGES, name) or self._listings[STAGES].only_one_in_folder(name)
+        # Where scenes are named after their stages, as in HSSD, the bare name means the furnished scene.
+        if not Path(name).suffix and self._listings[SCENES].names & self._listings[STAGES].names:
+            return None
+        return (STAGES, handle) if handle else None
 
     def template(self, section: str, name: str, wanted_by: Path) -> Template:
         """Return a template.
@@ -93,6 +103,7 @@ class DatasetConfig:
         with while_reading(self.path, section):
             inline = self._inline(section).get(handle)
             template = self._from_inline(section, handle, inline) if inline else self._from_file(section, Path(handle))
+        note_named_files(template.source, template.source, *map(template.attributes.get, _FILE_KEYS))
         if section != SCENES:  # Those are large, and each is read once.
             self._templates[section, handle] = template
         return template
@@ -131,6 +142,7 @@ class DatasetConfig:
         if own != path:
             attributes.setdefault("urdf_filepath" if section == ARTICULATED else "render_asset", path)
         if not own.is_file():
+            note_named_files(path, own)
             return Template(path, attributes)
         return Template(own, attributes | _with_files(own.parent, _read_object(own)))
 
@@ -145,27 +157,44 @@ class DatasetConfig:
 
 
 class _Listing:
-    """Finds a template by its name, or else, as Habitat does, by any part of its path."""
+    """Finds a template by its whole name. Habitat takes any part of one, and so runs `apt_10` for a missing `apt_1`."""
 
     def __init__(self, handles: list[str]) -> None:
-        self._handles = sorted(set(handles))
         self._by_name: dict[str, list[str]] = {}
-        for handle in self._handles:
+        for handle in sorted(set(handles)):
             self._by_name.setdefault(_short_name(handle), []).append(handle)
+        self.names = self._by_name.keys()
 
     def find(self, name: str) -> str | None:
-        name = name.replace("\\", "/").lower()
-        for handles in (self._by_name.get(_short_name(name), []), self._handles):
-            if found := [handle for handle in handles if name in handle.replace("\\", "/").lower()]:
-                return next((handle for handle in found if handle.lower() == name), found[0])
+        """`name` may leave out folders and endings, and be in another case if no template has its own."""
+        for fold in (str, str.lower):
+            found = []
+            for handle in self._by_name.get(_short_name(name), ()):
+                _, matched, rest = fold(_with_slashes(handle)).rpartition(fold(_with_slashes(name)))
+                if matched and _ENDING.fullmatch(rest.lower()):
+                    found.append((bool(rest), handle))
+            if found:
+                return min(found)[1]
         return None
+
+    def only_one_in_folder(self, name: str) -> str | None:
+        """Replica's stages all have one name, and are known by their folders."""
+        handles = [
+            one for group in self._by_name.values() for one in group if f"{_with_slashes(name)}/" in _with_slashes(one)
+        ]
+        return handles[0] if len(handles) == 1 and len(self._by_name) == 1 else None
 
 
 def open_dataset_config(path: Path) -> DatasetConfig:
-    """Return the config at `path`. Recent ones are shared for as long as their file is unchanged."""
+    """Return the config at `path`. Recent ones are shared until it changes, or until `forget_dataset_configs`."""
     with while_reading(path):
-        status = path.stat()
-    return _open(path, (status.st_size, status.st_mtime_ns))
+        path.stat()
+    return _open(path, version_of(path))
+
+
+def forget_dataset_configs() -> None:
+    """Have folders listed and templates read afresh, as each new environment needs."""
+    _open.cache_clear()
 
 
 def configs_in(folder: Path, pattern: str) -> list[DatasetConfig]:
@@ -192,8 +221,12 @@ def config_above(scene: Path, required: bool = True) -> DatasetConfig:
 
 
 @functools.lru_cache(maxsize=16)
-def _open(path: Path, size_and_time: tuple[int, int]) -> DatasetConfig:
+def _open(path: Path, version: object) -> DatasetConfig:
     return DatasetConfig(path, _read_object(path))
+
+
+def _with_slashes(name: str) -> str:
+    return "/" + name.replace("\\", "/").removeprefix("./").lstrip("/")
 
 
 def _short_name(handle: str) -> str:
@@ -213,4 +246,4 @@ def _file(folder: Path, name: str) -> Path:
 
 def _with_files(folder: Path, attributes: Mapping[str, Any]) -> dict[str, Any]:
     files = {key: _file(folder, attributes[key]) for key in _FILE_KEYS if attributes.get(key)}
-    return {key: value for key, value in attributes.items() if key not in _FILE_KEYS} | files
+    return {key: value for key, value in attributes.items() if key not in _FILE_KEYS and value is not None} | files

@@ -11,7 +11,7 @@ from navarena_gym.core.errors import FileFormatError
 from navarena_gym.scenes.annotations import AnnotatedObject, Annotations, Level, OrientedBox, Region
 from navarena_gym.scenes.habitat.frames import FROM_SCAN, numbers, transform_of, transformed
 from navarena_gym.storage.file_errors import while_reading
-from navarena_gym.storage.json_files import read_json
+from navarena_gym.storage.json_files import id_as_number, read_json
 
 MOST_IDS = 1 << 16  # Habitat stores an id in 16 bits.
 _HM3D_HEADER, _MP3D_HEADER = "HM3D Semantic Annotations", "ASCII 1.1"
@@ -158,7 +158,8 @@ def _read_replica(path: Path, content: dict[str, Any]) -> Annotations:
             to_world = FROM_SCAN @ transform_of(numbers("translation", pose["translation"]), (w, x, y, z))
             center = transformed(np.array(numbers("center", box["center"])), to_world)
             oriented = OrientedBox(center, np.array(numbers("sizes", box["sizes"])), to_world[:3, :3])
-            category_id = record["class_id"] if record["class_id"] in categories else -1
+            category_id = id_as_number("class_id", record["class_id"])
+            category_id = category_id if category_id in categories else -1
             objects.append(_object(record["id"], categories.get(category_id, ""), category_id, None, oriented))
     return Annotations("replica", tuple(sorted(objects, key=lambda one: one.semantic_id)), categories=categories)
 
@@ -190,7 +191,7 @@ def _object(
     return AnnotatedObject(_checked_id(semantic_id), category, category_id, region, box, category, category_id)
 
 
-def _checked_id(semantic_id: object) -> int:
-    if not isinstance(semantic_id, int) or not 0 <= semantic_id < MOST_IDS:
+def _checked_id(stored: object) -> int:
+    if not 0 <= (semantic_id := id_as_number("an object's id", stored)) < MOST_IDS:
         raise ValueError(f"an object's id must be a whole number from 0 to {MOST_IDS - 1:,}, not {semantic_id!r:.40}")
     return semantic_id

@@ -11,6 +11,7 @@ from navarena_gym.scenes.habitat.frames import SCAN_FRONT, SCAN_UP
 from navarena_gym.scenes.meshes.file_scene import FileScene
 from navarena_gym.scenes.meshes.stored_scene import StoredScene
 from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.storage.file_versions import version_of
 
 
 def composed_scene(path: Path, config: DatasetConfig | None) -> ComposedScene:
@@ -27,10 +28,9 @@ def composed_scene(path: Path, config: DatasetConfig | None) -> ComposedScene:
         section = STAGES if path.name.endswith(ENDINGS[STAGES]) else SCENES
         return ComposedScene.at(config or config_above(path, required=section == SCENES), section, str(path))
     config = config or config_above(path)
-    for name in (str(path), path.name):
-        for section in (SCENES, STAGES):
-            if handle := config.handle_of(section, name):
-                return ComposedScene.at(config, section, handle)
+    for first in range(len(path.parts)):  # Its first folders may be those of its author's machine.
+        if found := config.scene_named(Path(*path.parts[first:]).as_posix()):
+            return ComposedScene.at(config, *found)
     raise DataNotFoundError(
         f"There is no {path.name.partition('.')[0]}{ENDINGS[SCENES]} in the folders that {config.path} lists"
     )
@@ -48,4 +48,7 @@ def as_configured(scene: FileScene, config: DatasetConfig) -> StoredScene:
     if not is_scan:
         return replace(ComposedScene.at(config, STAGES, handle, scene.chosen_navmesh), scale=scale)
     semantics = stage_semantics(stage)
-    return replace(scene, named_semantics=replace(semantics, scale=scale)) if semantics.files else scene
+    if not semantics.files:
+        return scene
+    stamps = *scene.stamps, version_of(*semantics.files)
+    return replace(scene, named_semantics=replace(semantics, scale=scale), stamps=stamps)

@@ -74,7 +74,8 @@ class SemanticFiles:
 
     def digest(self) -> str:
         """Return a cache key that changes with the files and the settings."""
-        contents = [file_digest(path) for path in self.files if path.is_file()]
+        present = filter(Path.is_file, self.files)
+        contents = [MeshFile(path).digest() if path == self.mesh else file_digest(path) for path in present]
         return f"{contents} {self.up} {self.front} {self.scale} {self.textured}"
 
     def annotations(self, boxes: bool = True) -> Annotations:

@@ -11,6 +11,7 @@ import numpy as np
 from navarena_gym.scenes.habitat.frames import NO_TURN, ORIGIN, UNSCALED, Vector, numbers, transform_of
 from navarena_gym.scenes.habitat.solids import Solid
 from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.storage.file_versions import note_named_files
 
 
 class Visual(NamedTuple):
@@ -65,6 +66,7 @@ def read_visuals(
         for name, pose in poses.items():
             for visual in links[name].findall("visual"):
                 shape, size = _shape(path, _child(visual, "geometry"))
+                note_named_files(path, shape if isinstance(shape, Path) else None)
                 material = visual.find("material")
                 color = None if material is None else _color(material) or colors.get(material.get("name"))
                 visuals.append(Visual(shape, pose @ _origin(visual) @ transform_of(scale=size), color))

@@ -16,6 +16,7 @@ from navarena_gym.scenes.scene import Scene
 from navarena_gym.scenes.splats.cloud import Splats
 from navarena_gym.scenes.splats.files import check_splat_header, read_splats
 from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.storage.file_versions import version_of
 from navarena_gym.storage.files import file_digest
 from navarena_gym.storage.json_files import read_json
 
@@ -45,9 +46,7 @@ class AssetScene(Scene):
     def at(cls, path: Path, chosen_navmesh: Path | None = None) -> "AssetScene":
         """`path` is a scene's folder or a map's YAML file."""
         files: list[Any] = _files_in(path) if path.is_dir() else [path, None, None, None]
-        stamps = tuple(
-            (file.stat().st_size, file.stat().st_mtime_ns) for file in (*files, map_picture(files[0])) if file
-        )
+        stamps = version_of(*files, map_picture(files[0]), chosen_navmesh)
         return cls(files[0], files[1], files[2], files[3], chosen_navmesh, stamps)
 
     @property

@@ -14,7 +14,8 @@ from navarena_gym.scenes.habitat.semantic_files import SemanticFiles
 from navarena_gym.scenes.meshes.mesh import Mesh
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.scenes.meshes.sources import is_our_own
-from navarena_gym.scenes.meshes.stored_scene import StoredScene, file_stamps
+from navarena_gym.scenes.meshes.stored_scene import StoredScene
+from navarena_gym.storage.file_versions import version_of
 
 _NAVMESH_OVERHANG = 1.0
 
@@ -39,7 +40,7 @@ class FileScene(StoredScene):
             checked: Whether to refuse a mesh whose up axis or scale looks wrong.
         """
         navmesh = chosen_navmesh or mesh_file.path.with_suffix(".navmesh")
-        stamps = file_stamps(mesh_file.path, navmesh, *SemanticFiles.beside(mesh_file).files)
+        stamps = version_of(mesh_file.path, navmesh, *SemanticFiles.beside(mesh_file).files)
         return cls(mesh_file, chosen_navmesh, stamps, checked)
 
     @property

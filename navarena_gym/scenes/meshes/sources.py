@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
+from navarena_gym.storage.file_versions import note_named_files
 
 _ROOT_DRIVE_OR_SCHEME = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*:")
 
@@ -61,6 +62,7 @@ def find_side_file(scene: Path, name: str) -> Path:
         raise FileFormatError(scene, str(error).replace("the folder", "the scene's folder")) from None
     # When the scene is itself a link, its side files may have been linked with it or left behind.
     for folder in (scene.parent, scene.resolve().parent):
+        note_named_files(scene, folder / relative)
         if (folder / relative).is_file():
             return folder / relative
     raise DataNotFoundError(f"{scene} needs {scene.parent / relative}, which does not exist")
@@ -74,7 +76,8 @@ def _in_gazebo_model(scene: Path, name: str) -> Path | None:
             # Gazebo also looks in this folder for a texture of that name, wherever the file says that it is.
             for relative in (own, f"materials/textures/{posixpath.basename(written)}"):
                 with contextlib.suppress(ValueError):
-                    if (path := inside(model, relative)).is_file():
+                    note_named_files(scene, path := inside(model, relative))
+                    if path.is_file():
                         return path
     return None
 

@@ -109,8 +109,3 @@ class StoredScene(Scene):
 
     def annotation_files(self) -> list[Path]:
         return self.semantics.files
-
-
-def file_stamps(*paths: Path | None) -> tuple[object, ...]:
-    """Return values that change whenever one of `paths` is saved again, so that no cache serves its earlier content."""
-    return tuple(path and path.is_file() and (path.stat().st_size, path.stat().st_mtime_ns) for path in paths)

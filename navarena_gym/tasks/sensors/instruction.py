@@ -44,10 +44,10 @@ class InstructionTokens(EpisodeSensor):
         text = episode.instruction or ""
         if self._context.tokenizer:
             return self._checked(self._context.tokenizer(text))
-        if episode.instruction_tokens is not None:
+        if episode.instruction is None and episode.instruction_tokens is not None:
             return episode.instruction_tokens
         if self._words:
-            return self._words(text)
+            return self._words.tokens_for(text, episode.instruction_tokens)
         return np.frombuffer(text.encode(errors="replace"), np.uint8)
 
     def _checked(self, result: Sequence[int]) -> np.ndarray:
