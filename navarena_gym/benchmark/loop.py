@@ -80,4 +80,5 @@ class EpisodeRunner:
     def record(self, error: Exception | None = None) -> Record:
         """Return the record of the present episode, which failed if there is an `error`."""
         failure = describe_failure(error) if error else None
-        return episode_record(self._unwrapped, failure, self._hooks.notes, self._hooks.pulled)
+        record = episode_record(self._unwrapped, failure, self._hooks.notes, self._hooks.pulled)
+        return record | {"warnings": list(dict.fromkeys([*record["warnings"], *self._hooks.warnings]))}

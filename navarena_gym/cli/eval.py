@@ -52,8 +52,8 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> 
     "--devices",
     default="",
     metavar="0,1",
-    callback=lambda _, __, text: re.findall(r"[\w-]+", text),
-    help="CUDA devices to deal out to the workers.",
+    callback=lambda _, __, text: re.findall(r"[\w-]+", text.replace("cuda:", "")),
+    help="CUDA devices to deal out to the workers, counted within CUDA_VISIBLE_DEVICES.",
 )
 @click.option("--ray-address", help="Run the workers on this Ray cluster.")
 @click.option("--ray-gpus", type=click.FloatRange(min=0), default=0.0, help="GPUs for each of Ray's workers.")

@@ -52,6 +52,4 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingExtraError(
-            f'{purpose} needs {module}: run pip install ".[{extra}]" in the NavArena Gym checkout'
-        ) from error
+        raise MissingExtraError(f'{purpose} needs {module}: run pip install "navarena-gym[{extra}]"') from error

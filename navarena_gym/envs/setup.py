@@ -129,7 +129,7 @@ def resolve_setup(task_name: str, arguments: Mapping[str, Any], max_episode_step
     source = EpisodeSource(**{name: given[name] for name in SOURCE_ARGUMENTS if name in given})
     own_sensors = _take_sensor_classes(given)
     published = source.published_protocol(task.family)
-    protocol = _resolve_protocol(task, given, published)
+    protocol = resolve_protocol(task, given, published)
     noise = NoiseModels.of(protocol, given.get("redwood_table"))
 
     notes = []
@@ -192,7 +192,8 @@ def _take_sensor_classes(given: dict[str, Any]) -> list[type[Sensor]]:
     return classes
 
 
-def _resolve_protocol(task: type[Task], given: Mapping[str, Any], published: str | None) -> Protocol:
+def resolve_protocol(task: type[Task], given: Mapping[str, Any], published: str | None) -> Protocol:
+    """Return the protocol that the arguments come to. It starts from the `published` one, unless they name another."""
     named = {protocol.name.lower(): protocol for protocol in task.protocols}
     protocol = given.get("protocol", named.get(published or "", task.protocols[0]))
     if not isinstance(protocol, Protocol):

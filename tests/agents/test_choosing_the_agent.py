@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import gymnasium
@@ -72,3 +74,18 @@ def test_what_cannot_be_decided_is_explained(navarena, monkeypatch):
     assert "pointnav-depth" in navarena("eval", "--ckpt-path", "pointnav-dpeth", *BRIEFLY, status=1)
     monkeypatch.setitem(AGENTS._classes, "Twin", Stopper)
     assert "Stopper and Twin each recognise" in navarena("eval", "--ckpt-path", "a.stop", *BRIEFLY, status=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "missing", "said"),
+    [
+        ("pointnav-gru", "torch", 'pip install "navarena-gym[ppo]"'),
+        ("pointnav-depth", "sb3_contrib", 'pip install "navarena-gym[ppo]"'),
+        ("pointnav-gur", "torch", "Did you mean 'pointnav-gru'"),
+    ],
+)
+def test_without_the_extra_a_shipped_checkpoint_names_what_to_install(name, missing, said):
+    program = f"import sys; sys.modules[{missing!r}] = None; from navarena_gym.cli.main import main; main()"
+    command = [sys.executable, "-c", program, "eval", "--ckpt-path", name, "--output-dir", "out"]
+    errors = subprocess.run(command, capture_output=True, text=True).stderr
+    assert said in errors and "Traceback" not in errors and ("not shipped" in errors) == ("mean" in said)

@@ -71,7 +71,7 @@ def test_the_file_alone_decides_the_agent_and_its_environment(navarena):
     run = results["run"]
     assert (run["agent"], run["env"], results["failed_episodes"]) == ("Published", "NavArena/PointNav-v0", 0)
     assert [run["settings"][name] for name in ("sensors", "depth_size", "turn_angle")] == [["depth"], [128, 128], 30]
-    assert run["warnings"] == ["The checkpoint was trained under other settings: max_steps was 500 and is 3."]
+    assert run["warnings"] == ["The checkpoint was not trained for these settings: max_steps was 500 and is 3."]
 
 
 def test_actions_are_taken_in_the_order_of_the_config():
@@ -151,7 +151,7 @@ def test_the_published_vocabulary_is_recognised_by_its_words(reference):
 def test_other_settings_are_refused_or_named():
     agent = make_agent(save_checkpoint(POINTNAV))
     assert agent.prepare(brief(agent, normalize_depth=False, turn_angle=30)) == [
-        "The checkpoint was trained under other settings: turn_angle was 10 and is 30; "
+        "The checkpoint was not trained for these settings: turn_angle was 10 and is 30; "
         "normalize_depth was True and is False."
     ]
     for changes, problem in [({"depth_size": (64, 256)}, "depth_size of"), ({"actions": "pose"}, "discrete actions")]:

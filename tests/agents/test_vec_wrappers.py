@@ -93,15 +93,16 @@ def test_eval_refuses_a_normalised_policy_until_it_has_the_statistics(navarena):
     command += ("--num-episodes", 1, "--output-dir", "out")
     for trust in ((), ("--trust-checkpoint",)):
         assert "--agent-arg vec_normalize=FILE" in navarena(*command, *trust, status=1)
-    navarena(*command, "--agent-arg", "vec_normalize=statistics.pkl", "--agent-arg", "determinstic=true")
+    assert "Did you mean 'deterministic'" in navarena(*command, "--agent-arg", "determinstic=true", status=1)
+    navarena(*command, "--agent-arg", "vec_normalize=statistics.pkl")
     results = json.loads(Path("out/results.json").read_text())
-    stacked, misspelt = results["run"]["warnings"]
+    (stacked,) = results["run"]["warnings"]
     assert results["failed_episodes"] == 0
-    assert "3 frames" in stacked and "Did you mean 'deterministic'" in misspelt
+    assert "3 frames" in stacked
 
     normalize.obs_rms["gps"].mean += 1
     normalize.save("statistics.pkl")
-    again = ("--agent-arg", "vec_normalize=statistics.pkl", "--agent-arg", "determinstic=true", "--resume")
+    again = ("--agent-arg", "vec_normalize=statistics.pkl", "--resume")
     assert "ckpt_sha256" in navarena(*command, *again, status=1)
 
 

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 from navarena_gym.benchmark import Agent, evaluate
+from navarena_gym.benchmark.running.evaluation import Execution
+from navarena_gym.core.errors import SettingError
 
 QUICK_TO_NOTICE = {
     "health_check_initial_delay_ms": 0,
@@ -51,11 +53,34 @@ def uninterrupted(navarena, command, outcome):
     return outcome("whole")
 
 
-def test_three_workers_give_what_one_does(navarena, command, outcome, uninterrupted):
-    navarena(*command, "--workers", 3, "--devices", "4,7", "--output-dir", "out")
+def test_three_workers_give_what_one_does(navarena, command, outcome, uninterrupted, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,7")
+    navarena(*command, "--workers", 3, "--devices", "0,2", "--output-dir", "out")
     assert {line.split()[1] for line in Path("started").read_text().splitlines()} <= {"4", "7"}
     assert sorted(started()) == list("012345")
     assert outcome("out") == uninterrupted
+
+
+@pytest.mark.parametrize(
+    ("visible", "devices", "meant"),
+    [
+        (None, ["4", "7"], ["4", "7"]),
+        ("3, 1", [1, 0], ["1", "3"]),
+        ("GPU-a1,GPU-b2", ["1", "GPU-a1"], ["GPU-b2", "GPU-a1"]),
+        ("4,5", ["4"], None),
+        ("2,-1,3", ["1"], None),
+        ("", ["0"], None),
+    ],
+)
+def test_devices_count_within_those_that_are_visible(monkeypatch, visible, devices, meant):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if visible is not None:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    if meant:
+        assert Execution(devices=devices).cuda_devices == meant
+    else:
+        with pytest.raises(SettingError, match="CUDA_VISIBLE_DEVICES"):
+            Execution(devices=devices)
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])

@@ -71,7 +71,7 @@ def test_a_second_writer_is_refused(navarena, mirror, output, command):
 def test_fetch_without_gdown_gives_the_manual_steps(navarena, mirror, monkeypatch):
     monkeypatch.setitem(sys.modules, "gdown", None)
     output = navarena("data", "fetch", "--mirror", mirror, status=1)
-    assert ".[download]" in output and f"{R2R}.zip and unzip it" in output
+    assert "navarena-gym[download]" in output and f"{R2R}.zip and unzip it" in output
 
 
 def test_check_passes_a_sound_folder(navarena, data_root):

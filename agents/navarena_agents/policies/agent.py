@@ -1,25 +1,19 @@
-"""The agent that runs a checkpoint."""
+"""The agent that runs a checkpoint.
 
-import re
+PyTorch is imported late, so that without it a checkpoint is still recognised, and the error names what to install.
+"""
+
+import dataclasses
 import zipfile
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
-from navarena_agents.networks.devices import resolve_device
-from navarena_agents.policies.checkpoint import Checkpoint, describe_ids, find_checkpoint, shipped_zips
-from navarena_agents.policies.network_policy import NetworkPolicy
-from navarena_agents.policies.sb3.inputs import PolicyInputs
-from navarena_agents.policies.sb3.normalization import Normalizer, read_normalizers
-from navarena_agents.policies.sb3.policy import load_policy
-from navarena_agents.policies.sb3.wrapping import WrapperChain, track_needed
-from navarena_gym import Action
+from navarena_agents.policies.checkpoint import Checkpoint, describe_ids, find_checkpoint, shipped_zips, untrained_for
 from navarena_gym.benchmark import Agent, AgentConfig, AgentNeeds, EnvironmentBrief, EpisodeBrief
-from navarena_gym.core.errors import DataNotFoundError, SettingError
-from navarena_gym.core.settings import describe_choices
+from navarena_gym.core.errors import DataNotFoundError, SettingError, import_extra
+from navarena_gym.core.protocols import PROTOCOL_SETTINGS
+from navarena_gym.core.settings import check_choice
 
 _SETTINGS = ("deterministic", "device", "vec_normalize")
 
@@ -45,19 +39,28 @@ class PPOAgent(Agent):
         super().__init__(config)
         if not config.get("ckpt_path"):
             raise SettingError("The PPO agent needs --ckpt-path: a zip file, or a name such as pointnav-depth")
-        self._device = resolve_device(config.get("device", "auto"))
+        if type(self) is PPOAgent:  # A subclass may have settings of its own.
+            for name in config.own_settings().keys() - {"batch_size", "checkpoint_path"}:
+                check_choice("setting of the PPO agent", name, _SETTINGS)
+        if config.get("deterministic") not in (None, True, False):
+            raise SettingError(f"deterministic must be true or false, not {config.deterministic!r}")
         self._checkpoint = checkpoint = Checkpoint(find_checkpoint(config.ckpt_path))
-        self._deterministic = bool(config.get("deterministic", _only_imitated(checkpoint)))
-        statistics = _statistics_file(checkpoint, config.get("vec_normalize"))
-        self._normalizers = read_normalizers(statistics) if statistics else {}
+        import_extra("torch", "ppo", f"The checkpoint {config.ckpt_path}")
+        from navarena_agents.networks.devices import resolve_device
+
+        self._device = resolve_device(config.get("device", "auto"))
+        deterministic = config.get("deterministic")
+        self._deterministic = _only_imitated(checkpoint) if deterministic is None else deterministic
         self.needs = AgentNeeds(
-            env=checkpoint.description.get("env"),
-            env_args=checkpoint.description.get("env_args")
-            or ({} if "network" in checkpoint.description else _cameras_for(checkpoint.shapes)),
-            track=track_needed(checkpoint.description.get("wrappers", [])),
+            checkpoint.description.get("env"),
+            checkpoint.env_args,
             ckpt_file=checkpoint.path,
-            extra_files=[statistics] if statistics else [],
+            protocol=checkpoint.protocol,
         )
+        if "network" not in checkpoint.description:
+            self._add_needs_of_wrappers()
+        elif config.get("vec_normalize"):
+            raise SettingError(f"{checkpoint.path} was not trained under VecNormalize: leave out vec_normalize")
 
     @staticmethod
     def recognises_checkpoint(ckpt_path: str) -> bool:
@@ -84,18 +87,22 @@ class PPOAgent(Agent):
                 f"  The environment: {describe_ids(dataset) or 'no vocabulary or categories'}"
             )
         trusted, warnings = bool(self.config.get("trust_checkpoint")), []
-        self._policy: NetworkPolicy | _StableBaselinesPolicy
+        if trained := self.needs.protocol:  # Which pictures are drawn changes nothing, as long as its own are.
+            settings = {name: getattr(trained, name) for name in PROTOCOL_SETTINGS if name != "sensors"}
+            warnings += untrained_for(settings, vars(environment.protocol))
+        self._policy: Any
         if "network" in description:
+            from navarena_agents.policies.network_policy import NetworkPolicy
+
             self._policy = NetworkPolicy(checkpoint, environment.observation_space, actions, self._device, trusted)
         else:
-            self._policy = _StableBaselinesPolicy(checkpoint, environment, self._normalizers, self._device, trusted)
+            from navarena_agents.policies.sb3.policy import StableBaselinesPolicy
+
+            self._policy = StableBaselinesPolicy(checkpoint, environment, self._normalizers, self._device, trusted)
             if (frames := self._policy.inputs.frames) > 1:
                 warnings.append(f"The checkpoint's shapes imply VecFrameStack, so {frames} frames are stacked.")
         if description.get("trained_on") == {"dataset": dataset.name, "split": dataset.split}:
             warnings.append(f"The checkpoint was trained on this split, {dataset.split!r}, so its scores flatter it.")
-        if type(self) is PPOAgent:  # A subclass may have settings of its own.
-            unknown = [name for name in self.config.own_settings() if name not in _SETTINGS]
-            warnings += [f"The PPO agent ignores {name!r}. {describe_choices(name, _SETTINGS)}" for name in unknown]
         return warnings
 
     def reset(self, episode: EpisodeBrief) -> None:
@@ -106,65 +113,26 @@ class PPOAgent(Agent):
         """Return the policy's action for `observation`."""
         return self._policy.act(observation, self._deterministic)
 
+    def _add_needs_of_wrappers(self) -> None:
+        """A zip of Stable-Baselines3 may need statistics, the full track, or cameras that only its shapes show."""
+        from navarena_agents.policies.sb3.normalization import read_normalizers, statistics_file
+        from navarena_agents.policies.sb3.wrapping import track_needed
 
-class _StableBaselinesPolicy:
-    """A policy of Stable-Baselines3, behind the wrappers that it was trained under."""
-
-    def __init__(
-        self,
-        checkpoint: Checkpoint,
-        environment: EnvironmentBrief,
-        normalizers: Mapping[str, Normalizer],
-        device: torch.device,
-        trusted: bool,
-    ) -> None:
-        wrappers, actions = checkpoint.description.get("wrappers", []), environment.action_space
-        self._chain = WrapperChain(wrappers, environment.protocol, 1, dict(environment.observation_space.spaces))
-        self.inputs = PolicyInputs(checkpoint, self._chain.space, actions, normalizers)
-        self._policy = load_policy(checkpoint, self.inputs.space, actions, device, trusted)
-
-    def reset(self, episode: EpisodeBrief) -> None:
-        self._chain.begin(0, episode)
-        self.inputs.reset()
-        self._action: Any = np.array([Action.STOP])
-        self._memory: Any = None
-
-    def act(self, observation: dict[str, np.ndarray], deterministic: bool) -> Any:
-        batch = self._chain.observe({key: value[None] for key, value in observation.items()}, self._action)
-        self._action, self._memory = self._policy.predict(
-            self.inputs.observe(batch), self._memory, deterministic=deterministic
+        checkpoint = self._checkpoint
+        statistics = statistics_file(checkpoint, self.config.get("vec_normalize"))
+        self._normalizers = read_normalizers(statistics) if statistics else {}
+        self.needs = dataclasses.replace(
+            self.needs,
+            env_args=checkpoint.env_args or _cameras_for(checkpoint.shapes),
+            track=track_needed(checkpoint.description.get("wrappers", [])),
+            extra_files=[statistics] if statistics else [],
         )
-        return self._action[0]
 
 
 def _only_imitated(checkpoint: Checkpoint) -> bool:
     """PPO learns to act by sampling. An imitator's doubt is only noise, and VLN-CE takes its likeliest action too."""
     description = checkpoint.description
     return "network" in description and description["recipe"]["imitation_steps"] >= description["recipe"]["steps"]
-
-
-def _statistics_file(checkpoint: Checkpoint, setting: object) -> Path | None:
-    """Return the file of `VecNormalize` statistics that goes with a checkpoint, or None if it needs none."""
-    if setting is False:
-        return None
-    if setting is not None:
-        if not isinstance(setting, str | Path):
-            raise SettingError(f"vec_normalize must be the path of a file, or false, not {setting!r}")
-        if checkpoint.used_vec_normalize is False:
-            raise SettingError(f"{checkpoint.path} was not trained under VecNormalize: leave out vec_normalize")
-        return Path(setting).expanduser()
-    if not checkpoint.used_vec_normalize:
-        return None
-    # `CheckpointCallback` saves each zip's statistics beside it, under a name that pairs the two.
-    if parts := re.fullmatch(r"(.*)_(\d+_steps)", checkpoint.path.stem):
-        paired = checkpoint.path.with_name(f"{parts[1]}_vecnormalize_{parts[2]}.pkl")
-        if paired.is_file():
-            return paired
-    raise SettingError(
-        f"{checkpoint.path} was trained under VecNormalize, and would score wrongly without its statistics. "
-        "Pass --agent-arg vec_normalize=FILE, with the file that VecNormalize.save wrote. "
-        "If it normalised only rewards, pass --agent-arg vec_normalize=false."
-    )
 
 
 def _cameras_for(shapes: dict[str, tuple[int, ...]]) -> dict[str, Any]:

@@ -1,26 +1,31 @@
 """Checkpoints: a zip of weights, with an entry that describes the environment. Nothing here unpickles."""
 
+import dataclasses
 import hashlib
 import importlib.resources
 import io
 import json
+import os
 import pickle
 import re
 import zipfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import torch
-from stable_baselines3.common.base_class import BaseAlgorithm
-
-from navarena_gym.core.errors import DataNotFoundError, FileFormatError
+from navarena_gym.benchmark.results.settings import protocol_of
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError, import_extra
+from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.settings import describe_choices
 from navarena_gym.datasets.dataset import DatasetInfo
+from navarena_gym.envs.registration import TASK_IDS, task_of
+from navarena_gym.envs.setup import resolve_protocol
 from navarena_gym.storage.files import atomic_write
 
 FORMAT_VERSION = 1
 _DESCRIPTION = "navarena.json"
+_CAMERA_FILE = ("camera_config", "camera_names")
 _MOST_ENTRY_BYTES = 1 << 32
 _STORED_BOX = re.compile(r"'(\w+)'[:,] Box\(.*?, \(([\d, ]+)\), (\w+)\)", re.DOTALL)
 
@@ -57,23 +62,16 @@ def describe_ids(info: DatasetInfo) -> dict[str, str]:
     }
 
 
-def save_checkpoint(path: Path, model: BaseAlgorithm, description: dict[str, Any], resumable: bool) -> None:
-    """Write a Stable-Baselines3 zip atomically, with an entry that describes its environment.
+def describe_protocol(protocol: Protocol) -> dict[str, Any]:
+    """Return the `protocol` of a checkpoint's description."""
+    settings = dataclasses.asdict(protocol)
+    return {"name": settings.pop("name"), "settings": settings}
 
-    Args:
-        path: The file to write.
-        model: The algorithm whose policy is saved.
-        description: What `Checkpoint.description` will return. It must be plain JSON.
-        resumable: Whether to keep the optimiser's moments, which are two thirds of the size.
-    """
-    optimizer, content = model.policy.optimizer, io.BytesIO()
-    moments = optimizer.state
-    try:
-        optimizer.state = moments if resumable else type(moments)()
-        model.save(content, exclude=["_last_obs", "_last_lstm_states", "ep_info_buffer", "ep_success_buffer"])
-    finally:
-        optimizer.state = moments
-    write_checkpoint(path, content, description, {})
+
+def untrained_for(trained: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """Return a warning that names each `trained` setting whose value is `now` another, if there is any."""
+    changes = [f"{name} was {value} and is {now[name]}" for name, value in trained.items() if now[name] != value]
+    return [f"The checkpoint was not trained for these settings: {'; '.join(changes)}."] if changes else []
 
 
 def write_checkpoint(path: Path, content: io.BytesIO, description: dict[str, Any], tensors: dict[str, Any]) -> None:
@@ -87,13 +85,18 @@ def write_checkpoint(path: Path, content: io.BytesIO, description: dict[str, Any
     """
     with zipfile.ZipFile(content, "a") as archive:
         for name, state in tensors.items():
-            torch.save(state, saved := io.BytesIO())
+            _torch().save(state, saved := io.BytesIO())
             archive.writestr(f"{name}.pth", saved.getvalue())
         archive.writestr(
             _DESCRIPTION, json.dumps({"format_version": FORMAT_VERSION, **description}, indent=1, default=str)
         )
     with atomic_write(path) as file:
         file.write(content.getvalue())
+
+
+def _torch() -> Any:
+    """Imported late, so that a checkpoint is found and recognised where PyTorch is not installed."""
+    return import_extra("torch", "ppo", "A checkpoint")
 
 
 class Checkpoint:
@@ -120,6 +123,29 @@ class Checkpoint:
             raise FileFormatError(path, "not a Stable-Baselines3 checkpoint: its data entry names no policy")
         if self.description.get("format_version", 1) != FORMAT_VERSION:
             raise FileFormatError(path, f"its format {self.description['format_version']} needs a later NavArena Gym")
+
+    @property
+    def env_args(self) -> dict[str, Any]:
+        """The arguments of its environment, as its recipe gave them."""
+        arguments = self.description.get("env_args", {})
+        if "protocol" not in self.description:  # When such a file was written, None meant the default.
+            return {name: value for name, value in arguments.items() if value is not None}
+        # The protocol holds the cameras themselves, and their file may have changed or gone.
+        if arguments.get("camera_config"):
+            arguments = {name: value for name, value in arguments.items() if name not in _CAMERA_FILE}
+            arguments["cameras"] = self.description["protocol"]["settings"]["cameras"]
+        return arguments
+
+    @property
+    def protocol(self) -> Protocol | None:
+        """The settings that it was trained under, or None if nothing shows them."""
+        if stored := self.description.get("protocol"):
+            try:
+                return protocol_of(stored["name"], stored["settings"])
+            except (KeyError, TypeError, AttributeError, SettingError) as error:
+                raise FileFormatError(self.path, f"its protocol cannot be read: {error}") from error
+        env_id = self.description.get("env")
+        return _derived_protocol(env_id, self.env_args) if env_id in TASK_IDS else None
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -157,7 +183,7 @@ class Checkpoint:
             FileFormatError: The entry is missing or damaged, or holds more than weights.
         """
         try:
-            return torch.load(io.BytesIO(self._read(f"{name}.pth")), map_location="cpu", weights_only=True)
+            return _torch().load(io.BytesIO(self._read(f"{name}.pth")), map_location="cpu", weights_only=True)
         except (pickle.UnpicklingError, RuntimeError, EOFError) as error:
             raise FileFormatError(self.path, f"{name}.pth is damaged, or holds more than weights") from error
 
@@ -184,3 +210,14 @@ class Checkpoint:
                 return archive.read(name)
         except (zipfile.BadZipFile, zlib.error) as error:
             raise FileFormatError(self.path, f"not a whole zip file ({error})") from error
+
+
+def _derived_protocol(env_id: str, env_args: Mapping[str, Any]) -> Protocol:
+    """Return the protocol of a file from release 0.1.0, which stored only the arguments. Its data need not be here."""
+    task, given = task_of(env_id), TASK_IDS[env_id] | dict(env_args)
+    if given.get("sensors"):
+        given["sensors"] = [sensor for sensor in given["sensors"] if isinstance(sensor, str) and ":" not in sensor]
+    if not Path(os.path.expandvars(given.get("camera_config", ""))).expanduser().is_file():
+        given = {name: value for name, value in given.items() if name not in _CAMERA_FILE}
+    episodes = given.get("dataset_path") or Path("datasets", given.get("dataset", ""), "split")
+    return resolve_protocol(task, given, task.family.protocol_of(Path(episodes)))

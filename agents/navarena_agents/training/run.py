@@ -9,7 +9,7 @@ from typing import Any
 from stable_baselines3.common.logger import Logger, configure
 
 from navarena_agents.networks.devices import resolve_device
-from navarena_agents.policies.checkpoint import Checkpoint, describe_ids
+from navarena_agents.policies.checkpoint import Checkpoint, describe_ids, describe_protocol, untrained_for
 from navarena_agents.training.curve import draw_curve
 from navarena_agents.training.learner import Learner
 from navarena_agents.training.processes import Processes
@@ -70,6 +70,8 @@ class Training:
         else:
             self.learner = StableBaselinesLearner(recipe, self.device, self._done_before["steps"])
         self._check_evaluation()
+        if earlier and (changes := untrained_for(vars(earlier.protocol or self._protocol), vars(self._protocol))):
+            raise SettingError(f"The run in {output_dir} cannot go on, since its task has changed. {changes[0]}")
         self.learner.restore(earlier)
 
     def run(self, on_steps: Callable[[int], None], on_evaluation: Callable[[Evaluation], None]) -> None:
@@ -125,6 +127,7 @@ class Training:
         except (SettingError, DataNotFoundError) as error:
             raise type(error)(f"{error}\nThat is the split to evaluate on, which --eval-split sets.") from error
         with env:
+            self._protocol = env.protocol
             if self.recipe.best_by:
                 env.reset(seed=0)
                 check_choice("metric for best_by:", self.recipe.best_by.removeprefix("-"), [REWARD, *env.evaluate()])
@@ -140,6 +143,7 @@ class Training:
         return {
             "env": self.recipe.env,
             "env_args": self._env_args,
+            "protocol": describe_protocol(self._protocol),
             "wrappers": self.recipe.wrappers,
             "ids": describe_ids(dataset),
             "trained_on": {"dataset": dataset.name, "split": dataset.split},

@@ -1,5 +1,6 @@
 """Trains a policy of Stable-Baselines3."""
 
+import io
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +13,7 @@ from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from navarena_agents.networks.network import FIRST_STOP_LOGIT
-from navarena_agents.policies.checkpoint import Checkpoint, save_checkpoint
+from navarena_agents.policies.checkpoint import Checkpoint, write_checkpoint
 from navarena_agents.policies.sb3.policy import algorithm_and_policy
 from navarena_agents.policies.sb3.wrapping import WrappedVecEnv
 from navarena_agents.ppo.features import NavigationFeatures
@@ -94,7 +95,14 @@ class StableBaselinesLearner(Learner):
         model.learn(end - self.steps, report_steps, reset_num_timesteps=False)
 
     def save(self, path: Path, description: dict[str, Any], resumable: bool) -> None:
-        save_checkpoint(path, self.model, description, resumable)
+        optimizer, content = self.model.policy.optimizer, io.BytesIO()
+        moments = optimizer.state
+        try:
+            optimizer.state = moments if resumable else type(moments)()  # They are two thirds of the size.
+            self.model.save(content, exclude=["_last_obs", "_last_lstm_states", "ep_info_buffer", "ep_success_buffer"])
+        finally:
+            optimizer.state = moments
+        write_checkpoint(path, content, description, {})
 
 
 class _Timed(VecEnvWrapper):

@@ -10,6 +10,7 @@ import numpy as np
 
 from navarena_gym.benchmark.agents.briefs import EnvironmentBrief, EpisodeBrief
 from navarena_gym.core.errors import SettingError
+from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.registry import AGENTS, Registered
 
 TRACKS = ("onboard", "full")
@@ -42,6 +43,8 @@ class AgentNeeds:
         track: `full` if the agent must be told the way.
         ckpt_file: The file or folder that `ckpt_path` turned out to mean. The results keep its hash.
         extra_files: Other files that are part of the model, such as normalisation statistics. That hash covers them.
+        protocol: The settings that it was trained under in `env`. They hold whichever episodes the user picks. In
+            another task only the body, the actions and the cameras are taken from them.
     """
 
     env: str | None = None
@@ -49,6 +52,7 @@ class AgentNeeds:
     track: str = "onboard"
     ckpt_file: Path | None = None
     extra_files: Sequence[Path] = ()
+    protocol: Protocol | None = None
 
 
 class Agent(Registered, ABC):

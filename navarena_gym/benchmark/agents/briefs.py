@@ -25,12 +25,14 @@ class EpisodeHooks:
 
     Args:
         notes: Its notes for the record.
+        warnings: Its warnings about this episode.
         pulled: The kinds of picture that it has pulled, beyond the view ahead.
         on_frame: What to call with each observation between the actions of a list.
         on_end: What to call with the final metrics.
     """
 
     notes: list[Any] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     pulled: set[str] = field(default_factory=set)
     on_frame: FrameCallback | None = None
     on_end: EndCallback | None = None
@@ -81,6 +83,7 @@ class EpisodeBrief:
         note: Adds a value to the episode's record.
         watch: Takes a function to call with each observation between the actions of a list.
         on_end: Takes a function to call with the metrics once the episode has ended.
+        warn: Adds a warning to the episode's record. The results count and show it.
     """
 
     episode_id: str
@@ -98,6 +101,7 @@ class EpisodeBrief:
     note: Callable[[Any], None] = field(repr=False)
     watch: Callable[[FrameCallback], None] = field(repr=False)
     on_end: Callable[[EndCallback], None] = field(repr=False, kw_only=True, default=lambda callback: None)
+    warn: Callable[[str], None] = field(repr=False, kw_only=True, default=lambda warning: None)
 
     @property
     def step_size(self) -> float:
@@ -188,6 +192,7 @@ def episode_brief(env: NavEnv, track: str, seed: int, hooks: EpisodeHooks) -> Ep
         note=note,
         watch=hooks.set_on_frame,
         on_end=hooks.set_on_end,
+        warn=lambda warning: hooks.warnings.append(str(warning)),
     )
     if track != "full":
         return onboard

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,11 +15,18 @@ from navarena_gym.benchmark.agents.checkpoints import agent_for_checkpoint
 from navarena_gym.benchmark.agents.guards import exit_is_an_error
 from navarena_gym.benchmark.agents.loading import find_agent_class, find_agent_file, make_agent
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.protocols import SENSORS
+from navarena_gym.core.protocols import PROTOCOL_SETTINGS, SENSORS, Protocol
 from navarena_gym.core.registry import import_users_code
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS
 from navarena_gym.envs.registration import TASK_IDS
+
+# What an agent takes along to another task. The success rule, the budget and the noise are that task's to set.
+_EMBODIMENT = (
+    *("body_height", "body_radius", "actions", "step_size", "turn_angle", "tilt_angle", "time_step", "allow_sliding"),
+    *("rgb_size", "depth_size", "goal_size", "panorama_views", "cameras", "hfov", "depth_hfov"),
+    *("camera_height", "camera_tilt", "depth_range", "normalize_depth"),
+)
 
 
 @dataclass(frozen=True)
@@ -109,25 +117,51 @@ class LoadedAgent:
 
         self.env_id = settings.env or needs.env
         self.env_args = _merged(needs.env_args, settings.env_args)
+        self._users_args = settings.env_args
         self.sensors = sensors_for(self.env_id, getattr(self.agent, "sensors", None))
         self._prepared_for: EnvironmentBrief | None = None
 
-    def environment_arguments(self, sensors: Sequence[str] | None = None) -> dict[str, Any]:
-        """Return the arguments to make the environment with, taking `sensors` in place of the agent's if given."""
+    def environment_arguments(
+        self, sensors: Sequence[str] | None = None, stored: Protocol | None = None
+    ) -> dict[str, Any]:
+        """Return the arguments to make the environment with.
+
+        Args:
+            sensors: Take the place of the agent's.
+            stored: The protocol that a resumed run began with. It takes the place of a named one.
+        """
         sensors = self.sensors if sensors is None else sensors
+        trained = self.trained_settings(self.env_id or "")
         # A None would take the place of the sensors that the id was registered with.
-        return ({} if sensors is None else {"sensors": sensors}) | self.env_args
+        arguments = trained | ({} if sensors is None else {"sensors": sensors}) | self.env_args
+        if isinstance(self.env_args.get("protocol"), Protocol):
+            return arguments
+        protocol = stored or trained.get("protocol")
+        return arguments | ({"protocol": protocol} if protocol else {})
+
+    def trained_settings(self, env_id: str) -> dict[str, Any]:
+        """Return the arguments that give `env_id` the agent's own protocol, or none if the user has named another."""
+        trained, registered = self.needs.protocol, TASK_IDS.get(env_id)
+        if not trained or not registered or self._users_args.get("protocol"):
+            return {}
+        if TASK_IDS.get(self.needs.env or env_id, {}).get("task") != registered["task"]:
+            return {name: getattr(trained, name) for name in _EMBODIMENT}
+        # An id's own defaults would come before those of a protocol.
+        names = registered.keys() & set(PROTOCOL_SETTINGS) - {"sensors"}
+        return {"protocol": trained} | {name: getattr(trained, name) for name in names}
 
     @exit_is_an_error()
     def prepare(self, environment: EnvironmentBrief) -> list[str]:
         """Show the agent its `environment`, and return its warnings."""
         return (self.agent.prepare(environment) if hasattr(self.agent, "prepare") else None) or []
 
-    def prepare_once(self, environment: EnvironmentBrief) -> None:
-        """Show the agent its `environment`, unless that is like the last one that it was shown."""
+    def prepare_once(self, environment: EnvironmentBrief) -> list[str]:
+        """As `prepare`, for a server: it is skipped if `environment` is like the last, and warnings are printed."""
         if environment != self._prepared_for:
-            self.prepare(environment)
-            self._prepared_for = environment
+            self._warnings, self._prepared_for = self.prepare(environment), environment
+            for warning in self._warnings:
+                warnings.warn(warning, stacklevel=1)
+        return self._warnings
 
     def close(self) -> None:
         """Let the agent release what it holds."""

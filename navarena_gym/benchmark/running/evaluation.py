@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import os
+import re
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -24,7 +26,7 @@ from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.locating import PathArgument
 
 MOST_FAILURES_IN_A_ROW = 5  # For each slot of a batch, since one error fails them all.
-_KEYS_WITH_AGENTS_TEXT = ("error", "notes")
+_KEYS_WITH_AGENTS_TEXT = ("error", "notes", "warnings")
 
 
 class RunStoppedError(NavArenaError, RuntimeError):
@@ -40,7 +42,7 @@ class Execution:
 
     Args:
         workers: How many processes play episodes, each with its own copy of the agent.
-        devices: CUDA devices to deal out to those processes.
+        devices: CUDA devices to deal out to those processes. Numbers count within `CUDA_VISIBLE_DEVICES`.
         ray_address: A Ray cluster to run them on.
         ray_gpus: The GPUs for each of Ray's workers.
         isolate: Whether even a single worker is a process of its own, which can be killed if it is stuck.
@@ -66,6 +68,23 @@ class Execution:
                 raise SettingError(f"{flag} goes with --resume")
         if self.devices and self.ray_address:
             raise SettingError("Ray assigns the devices: pass --ray-gpus in place of --devices")
+        self.cuda_devices  # noqa: B018  A device that is not there is refused before anything is written.
+
+    @property
+    def cuda_devices(self) -> list[str]:
+        """Each of `devices` under the machine's own name, which is what a worker's `CUDA_VISIBLE_DEVICES` takes."""
+        devices, visible = list(map(str, self.devices)), os.environ.get("CUDA_VISIBLE_DEVICES")
+        if visible is None:
+            return devices
+        # CUDA ignores -1 and all that follows it.
+        names = re.findall(r"[^,\s]+", re.split(r"(?:^|,)\s*-1", visible)[0])
+        known = {name: name for name in names if not name.isdigit()} | {str(n): name for n, name in enumerate(names)}
+        if missing := [device for device in devices if device not in known]:
+            raise SettingError(
+                f"There is no device {missing[0]}: CUDA_VISIBLE_DEVICES is {visible!r}, which leaves {len(names)}, "
+                "and --devices counts those from 0"
+            )
+        return [known[device] for device in devices]
 
 
 def evaluate(
@@ -219,7 +238,7 @@ def _execute(
         if execution.ray_address:
             room = connect_to_ray(execution.ray_address, execution.ray_gpus)
             new_worker, count = functools.partial(RayWorker, execution.ray_gpus), execution.workers or room
-        yield from run_on_workers(run, episodes, new_worker, min(count, run.episode_count) or 1, execution.devices)
+        yield from run_on_workers(run, episodes, new_worker, min(count, run.episode_count) or 1, execution.cuda_devices)
     else:
         yield from run.play(episodes)
 

@@ -194,9 +194,8 @@ class Run:
         if self.image_format and sensors is not None:
             sensors = list(dict.fromkeys([*Protocol.sensors, *sensors]))
         # The loop reads `info["metrics"]`, which a numeric `info` lacks.
-        arguments: dict[str, Any] = loaded.environment_arguments(sensors) | {"numeric_info": False}
-        if self.stored_protocol and not isinstance(arguments.get("protocol"), Protocol):
-            arguments["protocol"] = self.stored_protocol
+        arguments = loaded.environment_arguments(sensors, self.stored_protocol)
+        arguments["numeric_info"] = False
         self.batch_size = 1
         if hasattr(loaded.agent, "act_batch") and not self.image_format:
             self.batch_size = self.settings.batch_size or getattr(loaded.agent, "batch_size", _DEFAULT_BATCH_SIZE)

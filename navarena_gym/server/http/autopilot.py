@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from navarena_gym.benchmark.agents.briefs import EpisodeHooks, environment_brief, episode_brief, episode_seed
 from navarena_gym.benchmark.agents.driver import AgentDriver, describe_failure, error_summary
@@ -46,6 +46,10 @@ class Autopilot:
     def playing(self) -> bool:
         """Whether an agent is under way and not paused."""
         return self.state == "running"
+
+    def trained_settings(self, env_id: str) -> dict[str, Any]:
+        """Return the arguments that give `env_id` the protocol that the user's agent was trained under."""
+        return {name: value for one in self._agents.values() for name, value in one.trained_settings(env_id).items()}
 
     def begin_episode(self) -> None:
         """Forget the run of the episode before."""

@@ -102,7 +102,9 @@ class Panel:
             check_choice(field, value, self._names_for(field))
         if field in ("dataset", "release"):
             task, release = (value, self._choices.datasets(value)[0]) if field == "dataset" else (self._dataset, value)
-            self._begin({"episode_index": 0}, self._choices.ids[task], self._choices.arguments(task, release))
+            env_id = self._choices.ids[task]
+            arguments = self._session.autopilot.trained_settings(env_id) | self._choices.arguments(task, release)
+            self._begin({"episode_index": 0}, env_id, arguments)
             self._release = release
         elif field == "split":
             self._begin({"split": value, "episode_index": 0})

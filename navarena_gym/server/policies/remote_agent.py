@@ -108,6 +108,8 @@ class RemoteAgent(Agent):
         actions = self._reader.actions(answer, episode.protocol)
         for note in answer.get("notes") or ():
             episode.note(note)
+        for warning in answer.get("warnings") or ():
+            episode.warn(warning)
         return actions
 
     def _send_if_connected(self, kind: str, payload: dict[str, Any]) -> None:

@@ -38,10 +38,8 @@ class ServedEpisode:
         self._protocol = protocol_of(settings.pop("name"), settings)
         self._space = space_from(self._extension["observation_space"])
         info = DatasetInfo(**dataset | {"files": (), "vocabulary": tuple(dataset["vocabulary"] or ()) or None})
-        loaded.prepare_once(
-            EnvironmentBrief(self._space, make_action_space(self._protocol).space, self._protocol, info)
-        )
-        self._hooks = EpisodeHooks()
+        brief = EnvironmentBrief(self._space, make_action_space(self._protocol).space, self._protocol, info)
+        self._hooks = EpisodeHooks(warnings=list(loaded.prepare_once(brief)))
         self._driver: AgentDriver | None = None
 
     def answer(self, message: dict[str, Any]) -> dict[str, Any]:
@@ -50,9 +48,10 @@ class ServedEpisode:
         if not self._driver:  # The agent is reset only now, because its `reset` may already observe.
             self._driver = AgentDriver(self.loaded.agent)
             self._driver.reset(self._brief(), self._hooks)
-        action, notes = self._driver.act(self._observation), self._hooks.notes.copy()
-        self._hooks.notes.clear()
-        return {"notes": notes, "action": action.name.lower() if isinstance(action, Action) else as_plain_json(action)}
+        action, hooks = self._driver.act(self._observation), self._hooks
+        told = {"notes": hooks.notes, "warnings": hooks.warnings}
+        hooks.notes, hooks.warnings = [], []
+        return told | {"action": action.name.lower() if isinstance(action, Action) else as_plain_json(action)}
 
     def end(self, result: dict[str, Any]) -> None:
         """Give the agent the metrics in `result`, the payload of the `episode_end` message."""
@@ -73,6 +72,7 @@ class ServedEpisode:
             note=lambda content: hooks.notes.append(as_plain_json(content)),
             watch=hooks.set_on_frame,
             on_end=hooks.set_on_end,
+            warn=lambda warning: hooks.warnings.append(str(warning)),
         )
         if self.loaded.track != "full":
             return onboard

@@ -35,7 +35,7 @@ class PublishedAgent(Agent):
     def __init__(self, config: AgentConfig) -> None:
         super().__init__(config)
         if type(self) is PublishedAgent:  # A subclass may have settings of its own.
-            for name in config.own_settings().keys() - {"batch_size"}:
+            for name in config.own_settings().keys() - {"batch_size", "checkpoint_path"}:
                 check_choice("setting of the Published agent", name, _SETTINGS)
         check_choice("unknown_categories", config.get("unknown_categories", "refuse"), ("refuse", "stop"))
         for name in ("deterministic", "use_ckpt_config"):
@@ -50,7 +50,8 @@ class PublishedAgent(Agent):
         deterministic = config.get("deterministic")
         self._samples = checkpoint.samples_actions if deterministic is None else not deterministic
         self.sensors = sorted(checkpoint.network.cameras, reverse=True)
-        self.needs = AgentNeeds(checkpoint.network.env_id, checkpoint.setup.env_args(), ckpt_file=path)
+        setup = checkpoint.setup
+        self.needs = AgentNeeds(checkpoint.network.env_id, setup.env_args(), ckpt_file=path, protocol=setup.protocol)
 
     @staticmethod
     def recognises_checkpoint(ckpt_path: str) -> bool:
@@ -65,8 +66,7 @@ class PublishedAgent(Agent):
         """Check that the checkpoint fits `environment`, and return warnings for the results."""
         self._check_spaces(environment)
         warnings = [*self._checkpoint.warnings, *self._match_ids(environment)]
-        if differences := self._checkpoint.setup.describe_differences(environment.protocol):
-            warnings.append(f"The checkpoint was trained under other settings: {'; '.join(differences)}.")
+        warnings += self._checkpoint.setup.warnings_for(environment.protocol)
         if self._samples != self._checkpoint.samples_actions:
             usual = "samples its actions" if self._checkpoint.samples_actions else "takes the likeliest action"
             warnings.append(f"The checkpoint's own code {usual} when it evaluates, and this run does not.")

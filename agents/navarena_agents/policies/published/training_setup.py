@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from navarena_agents.policies.checkpoint import untrained_for
 from navarena_agents.policies.published.network import Network
 from navarena_agents.policies.published.saved_config import SavedConfig
 from navarena_gym import Action
@@ -49,20 +50,30 @@ class TrainingSetup:
     actions: Sequence[Action]
     data_path: str = ""
 
-    def env_args(self) -> dict[str, Any]:
-        """Return the arguments that recreate it: the nearest named protocol, and the settings that differ from that."""
-        nearest = min(self.protocols, key=lambda protocol: len(self.describe_differences(protocol)))
-        named = {} if nearest is self.protocols[0] else {"protocol": nearest.name}
-        changes: dict[str, Any] = {}
-        for name, value in self.settings.items():  # In order, since `depth_hfov` follows `hfov` unless it is set.
-            if _setting_of(nearest.override(changes), name) != value:
-                changes[name] = value
-        return named | changes
+    @property
+    def protocol(self) -> Protocol:
+        """The nearest named protocol, with the settings that differ from it."""
+        return self._nearest().override(self._changes())
 
-    def describe_differences(self, protocol: Protocol) -> list[str]:
-        """Return a phrase for each setting or rule that is not the same under `protocol`."""
-        trained = self.settings | self.rules
-        return [f"{name} was {trained[name]} and is {now}" for name, now in _differences(trained, protocol).items()]
+    def env_args(self) -> dict[str, Any]:
+        """Return the arguments that give `protocol`."""
+        nearest = self._nearest()
+        return ({} if nearest is self.protocols[0] else {"protocol": nearest.name}) | self._changes()
+
+    def warnings_for(self, protocol: Protocol) -> list[str]:
+        """Return a warning that names each setting or rule that is not the same under `protocol`, if there is any."""
+        return untrained_for(self.settings | self.rules, _settings_of(protocol))
+
+    def _nearest(self) -> Protocol:
+        trained = (self.settings | self.rules).items()
+        return min(self.protocols, key=lambda one: sum(_settings_of(one)[name] != value for name, value in trained))
+
+    def _changes(self) -> dict[str, Any]:
+        nearest, changes = self._nearest(), dict[str, Any]()
+        for name, value in self.settings.items():  # In order, since `depth_hfov` follows `hfov` unless it is set.
+            if _settings_of(nearest.override(changes))[name] != value:
+                changes[name] = value
+        return changes
 
 
 def read_setup(config: SavedConfig, network: Network) -> TrainingSetup:
@@ -82,7 +93,7 @@ def read_setup(config: SavedConfig, network: Network) -> TrainingSetup:
         names += ["hfov", "camera_height", "camera_tilt"] if network.cameras else []
         names += ["depth_hfov", "depth_range", "normalize_depth"] if "depth" in network.cameras else []
         names += [f"{camera}_size" for camera in network.cameras]
-        settings = {name: _setting_of(protocols[0], name) for name in names}
+        settings = {name: _settings_of(protocols[0])[name] for name in names}
         return TrainingSetup(protocols, settings, {}, list(Action)[: network.action_count])
 
     habitat = config.section("habitat" if config.is_omegaconf else "task_config")
@@ -202,10 +213,5 @@ def _read_cameras(cameras: dict[str, SavedConfig]) -> dict[str, Any]:
     return settings
 
 
-def _setting_of(protocol: Protocol, name: str) -> Any:
-    return (protocol.depth_hfov or protocol.hfov) if name == "depth_hfov" else getattr(protocol, name)
-
-
-def _differences(settings: dict[str, Any], protocol: Protocol) -> dict[str, Any]:
-    """Return the values of `protocol` that are not those of `settings`."""
-    return {name: now for name, value in settings.items() if (now := _setting_of(protocol, name)) != value}
+def _settings_of(protocol: Protocol) -> dict[str, Any]:
+    return vars(protocol) | {"depth_hfov": protocol.depth_hfov or protocol.hfov}

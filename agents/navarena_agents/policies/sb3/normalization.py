@@ -1,13 +1,15 @@
 """Reads the file that Stable-Baselines3's `VecNormalize.save` writes. It is a pickle, but no code in it is run."""
 
 import pickle
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.errors import DataNotFoundError, FileFormatError
+from navarena_agents.policies.checkpoint import Checkpoint
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 
 _VEC_NORMALIZE = "stable_baselines3.common.vec_env.vec_normalize.VecNormalize"
 
@@ -28,6 +30,30 @@ class Normalizer:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         return np.clip((values - self.mean) / self.deviation, -self.clip, self.clip).astype(np.float32)
+
+
+def statistics_file(checkpoint: Checkpoint, setting: object) -> Path | None:
+    """Return the file of `VecNormalize` statistics that goes with a checkpoint, or None if it needs none."""
+    if setting is False:
+        return None
+    if setting is not None:
+        if not isinstance(setting, str | Path):
+            raise SettingError(f"vec_normalize must be the path of a file, or false, not {setting!r}")
+        if checkpoint.used_vec_normalize is False:
+            raise SettingError(f"{checkpoint.path} was not trained under VecNormalize: leave out vec_normalize")
+        return Path(setting).expanduser()
+    if not checkpoint.used_vec_normalize:
+        return None
+    # `CheckpointCallback` saves each zip's statistics beside it, under a name that pairs the two.
+    if parts := re.fullmatch(r"(.*)_(\d+_steps)", checkpoint.path.stem):
+        paired = checkpoint.path.with_name(f"{parts[1]}_vecnormalize_{parts[2]}.pkl")
+        if paired.is_file():
+            return paired
+    raise SettingError(
+        f"{checkpoint.path} was trained under VecNormalize, and would score wrongly without its statistics. "
+        "Pass --agent-arg vec_normalize=FILE, with the file that VecNormalize.save wrote. "
+        "If it normalised only rewards, pass --agent-arg vec_normalize=false."
+    )
 
 
 def read_normalizers(path: Path) -> dict[str, Normalizer]:

@@ -1,7 +1,9 @@
-"""Builds a checkpoint's policy from its weights and the plain text of its settings."""
+"""Runs a policy of Stable-Baselines3, which is built from its weights and the plain text of its settings."""
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib import RecurrentPPO
@@ -10,7 +12,12 @@ from stable_baselines3.common import torch_layers
 from stable_baselines3.common.policies import ActorCriticPolicy
 
 from navarena_agents.policies.checkpoint import Checkpoint
+from navarena_agents.policies.sb3.inputs import PolicyInputs
+from navarena_agents.policies.sb3.normalization import Normalizer
+from navarena_agents.policies.sb3.wrapping import WrapperChain
 from navarena_agents.ppo.features import NavigationFeatures
+from navarena_gym import Action
+from navarena_gym.benchmark import EnvironmentBrief, EpisodeBrief
 from navarena_gym.core.errors import FileFormatError
 
 _ACTIVATIONS = [getattr(torch.nn, name) for name in torch.nn.modules.activation.__all__]
@@ -18,26 +25,45 @@ _KNOWN_CLASSES = {str(known): known for known in (NavigationFeatures, torch_laye
 _TRUST = "If you trust whoever made it, pass --trust-checkpoint, which unpickles it and so runs any code in it"
 
 
+class StableBaselinesPolicy:
+    """A policy of Stable-Baselines3, behind the wrappers that it was trained under."""
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        environment: EnvironmentBrief,
+        normalizers: Mapping[str, Normalizer],
+        device: torch.device,
+        trusted: bool,
+    ) -> None:
+        wrappers, actions = checkpoint.description.get("wrappers", []), environment.action_space
+        self._chain = WrapperChain(wrappers, environment.protocol, 1, dict(environment.observation_space.spaces))
+        self.inputs = PolicyInputs(checkpoint, self._chain.space, actions, normalizers)
+        self._policy = _build_policy(checkpoint, self.inputs.space, actions, device, trusted)
+
+    def reset(self, episode: EpisodeBrief) -> None:
+        self._chain.begin(0, episode)
+        self.inputs.reset()
+        self._action: Any = np.array([Action.STOP])
+        self._memory: Any = None
+
+    def act(self, observation: dict[str, np.ndarray], deterministic: bool) -> Any:
+        batch = self._chain.observe({key: value[None] for key, value in observation.items()}, self._action)
+        self._action, self._memory = self._policy.predict(
+            self.inputs.observe(batch), self._memory, deterministic=deterministic
+        )
+        return self._action[0]
+
+
 def algorithm_and_policy(recurrent: bool) -> tuple[Any, str]:
     """Return the algorithm's class and the name of its policy, with an LSTM if `recurrent` is true."""
     return (RecurrentPPO, "MultiInputLstmPolicy") if recurrent else (PPO, "MultiInputPolicy")
 
 
-def load_policy(
+def _build_policy(
     checkpoint: Checkpoint, inputs: spaces.Dict, actions: spaces.Space[Any], device: torch.device, trusted: bool
 ) -> ActorCriticPolicy:
-    """Build a checkpoint's policy and load its weights.
-
-    Args:
-        checkpoint: The checkpoint.
-        inputs: The space of the policy's inputs, with its keys in the checkpoint's order.
-        actions: The action space.
-        device: Where the policy runs.
-        trusted: Whether to unpickle the checkpoint, which a policy with the user's own classes needs.
-
-    Raises:
-        FileFormatError: The checkpoint is damaged, or cannot be loaded without unpickling it.
-    """
+    """Only a `trusted` checkpoint is unpickled, which a policy with the user's own classes needs."""
     weights = checkpoint.tensors("policy")
     algorithm, name = algorithm_and_policy(any(key.startswith("lstm_actor") for key in weights))
     if trusted:
