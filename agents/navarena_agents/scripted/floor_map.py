@@ -5,11 +5,10 @@ odometry gives no height.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym import Protocol
+from navarena_agents.depth import DepthCamera, on_the_map, pixel_in_space
 from navarena_gym.kernels.decorators import inlined, kernel
 
 CELL, SIDE = 0.1, 256
@@ -20,66 +19,14 @@ _LOWEST_OBSTACLE = 0.12
 _FARTHEST_TRUSTED = 5.0
 
 
-class DepthCamera(NamedTuple):
-    """What turns a depth picture's readings into points.
-
-    Attributes:
-        half_tangent: The tangent of half the horizontal field of view.
-        height: The camera's height above the feet, in metres.
-        body_height: The height up to which something is an obstacle.
-        nearest: The least depth that the sensor reports, in metres.
-        farthest: The greatest.
-        offset: A reading is `offset + scale * reading` metres.
-        scale: See `offset`.
-    """
-
-    half_tangent: float
-    height: float
-    body_height: float
-    nearest: float
-    farthest: float
-    offset: float
-    scale: float
-
-    @classmethod
-    def of(cls, protocol: Protocol) -> "DepthCamera":
-        """Return the depth camera of `protocol`."""
-        nearest, farthest = protocol.depth_range
-        units = (nearest, farthest - nearest) if protocol.normalize_depth else (0, 1)
-        half_tangent = math.tan(math.radians(protocol.depth_hfov or protocol.hfov) / 2)
-        return cls(*map(float, (half_tangent, protocol.camera_height, protocol.body_height, nearest, farthest, *units)))
-
-
-def poses_in(observations: dict[str, np.ndarray]) -> np.ndarray:
-    """Return rows of forward, left and heading, from the `gps` and `compass` of `observations`."""
-    return np.concatenate([observations["gps"] * (1, -1), observations["compass"]], axis=-1).astype(float)
-
-
 @inlined
 def cell_at(forward: float, left: float) -> tuple[int, int]:
     return math.floor(forward / CELL) % SIDE, math.floor(left / CELL) % SIDE
 
 
 @inlined
-def on_the_map(x: float, y: float, sine: float, cosine: float, ahead: float, left: float) -> tuple[float, float]:
-    """Where a point is that lies ahead and left of a body at (x, y), given the sine and cosine of its heading."""
-    return x + ahead * cosine - left * sine, y + ahead * sine + left * cosine
-
-
-@inlined
 def cell_toward(x: float, y: float, angle: float, reach: float) -> tuple[int, int]:
     return cell_at(x + reach * math.cos(angle), y + reach * math.sin(angle))
-
-
-@inlined
-def pixel_in_space(
-    camera: DepthCamera, depth: np.ndarray, row: int, column: int, tilt: tuple[float, float]
-) -> tuple[float, float, float]:
-    """Ahead, left and up from the feet. `tilt` is a sine and a cosine."""
-    pixel = 2 * camera.half_tangent / depth.shape[1]
-    reach = camera.offset + camera.scale * depth[row, column, 0]
-    up, left = (depth.shape[0] / 2 - row - 0.5) * pixel * reach, (depth.shape[1] / 2 - column - 0.5) * pixel * reach
-    return reach * tilt[1] - up * tilt[0], left, camera.height + reach * tilt[0] + up * tilt[1]
 
 
 @kernel

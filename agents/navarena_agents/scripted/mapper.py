@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from navarena_agents.depth import DepthCamera, poses_in
 from navarena_agents.scripted.blind import GoStraightAgent
-from navarena_agents.scripted.floor_map import CELL, OBSTACLE, SIDE, DepthCamera, add_bumps, add_depth, poses_in
+from navarena_agents.scripted.floor_map import CELL, OBSTACLE, SIDE, add_bumps, add_depth
 from navarena_gym import Action
 from navarena_gym.benchmark import EpisodeBrief
 from navarena_gym.kernels.decorators import inlined, kernel

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from stable_baselines3.common.logger import Logger
 
 from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_agents.training.recipe import Recipe
+from navarena_agents.training.validation import Evaluation, evaluate_checkpoint
 from navarena_gym.datasets.dataset import DatasetInfo
 
 OnSteps = Callable[[int], None]
@@ -50,6 +52,10 @@ class Learner(ABC):
     @abstractmethod
     def save(self, path: Path, description: dict[str, Any], resumable: bool) -> None:
         """Write a checkpoint to `path`, with `description` and, if it is to be `resumable`, the optimiser's state."""
+
+    def evaluate(self, checkpoint: Path, split: str | None, episode_count: int, device: torch.device) -> Evaluation:
+        """Score the `checkpoint` that `save` has just written, on `episode_count` episodes of `split`."""
+        return evaluate_checkpoint(checkpoint, split, episode_count, device)
 
 
 def training_arguments(recipe: Recipe) -> dict[str, Any]:

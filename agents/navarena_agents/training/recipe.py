@@ -85,6 +85,25 @@ class SideLosses(Settings):
 
 
 @dataclass(frozen=True)
+class SegmenterSettings(Settings):
+    """How `network: segmenter` learns. One of the recipe's `steps` is one crop of a picture.
+
+    Args:
+        learning_rate: The peak, from which it falls to nearly 0 over the last 60% of the steps.
+        batch_size: The number of crops in an update.
+        crops_per_view: An interval draws one new picture for this many of its crops.
+        views_per_scene: How many of those pictures are taken in each scene.
+        categories: How many categories it tells apart, the task's own first. Further names count as background.
+    """
+
+    learning_rate: NonNegative = 6e-3
+    batch_size: Count = 32
+    crops_per_view: Count = 12
+    views_per_scene: Count = 48
+    categories: Count = 64
+
+
+@dataclass(frozen=True)
 class Recipe(Settings):
     """Everything that decides a training run.
 
@@ -113,6 +132,7 @@ class Recipe(Settings):
         network_args: The network's keywords.
         dagger: How the network imitates.
         side_losses: What else the network learns to predict.
+        segmenter: How `network: segmenter` learns. That is no policy, but the detector of the `Frontier` agent.
 
     Raises:
         SettingError: A value is of the wrong type or out of range.
@@ -139,6 +159,7 @@ class Recipe(Settings):
     network_args: Arguments = field(default_factory=dict)
     dagger: DaggerSettings = field(default_factory=DaggerSettings)
     side_losses: SideLosses = field(default_factory=SideLosses)
+    segmenter: SegmenterSettings = field(default_factory=SegmenterSettings)
 
     def __post_init__(self) -> None:
         validate_fields(self, Recipe)

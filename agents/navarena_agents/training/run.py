@@ -15,8 +15,9 @@ from navarena_agents.training.learner import Learner
 from navarena_agents.training.processes import Processes
 from navarena_agents.training.recipe import Recipe
 from navarena_agents.training.sb3_learner import StableBaselinesLearner
+from navarena_agents.training.segmenter_learner import SegmenterLearner
 from navarena_agents.training.sequence_learner import SequenceLearner
-from navarena_agents.training.validation import REWARD, Evaluation, evaluate_checkpoint, merit, shown_values, values_of
+from navarena_agents.training.validation import REWARD, Evaluation, merit, shown_values, values_of
 from navarena_gym.benchmark.results.records import to_json
 from navarena_gym.core.errors import DataNotFoundError, SettingError
 from navarena_gym.core.settings import check_choice
@@ -65,7 +66,9 @@ class Training:
         own_split = "val" if "scene" in recipe.env_args or "dataset" in recipe.env_args else "val_seen"
         self.eval_split = recipe.eval_split or (own_split if self._split == "train" else self._split)
         self.learner: Learner
-        if recipe.network:
+        if recipe.network == "segmenter":
+            self.learner = SegmenterLearner(recipe, self.device, processes)
+        elif recipe.network:
             self.learner = SequenceLearner(recipe, self.device, processes)
         else:
             self.learner = StableBaselinesLearner(recipe, self.device, self._done_before["steps"])
@@ -118,7 +121,7 @@ class Training:
         learner.save(self._folder / "latest.zip", self._description(), resumable=True)
 
     def _evaluate(self, checkpoint: Path) -> Evaluation:
-        return evaluate_checkpoint(checkpoint, self.eval_split, self.recipe.eval_episodes, self.device)
+        return self.learner.evaluate(checkpoint, self.eval_split, self.recipe.eval_episodes, self.device)
 
     def _check_evaluation(self) -> None:
         """Fail now, and not after an interval of training."""

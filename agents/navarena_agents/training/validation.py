@@ -67,13 +67,13 @@ def merit(evaluation: Mapping[str, Any], best_by: str | None) -> float:
     Args:
         evaluation: The checkpoint's evaluation.
         best_by: A metric's name, with a minus sign before it if lower is better. With None it is success plus SPL, or
-            the reward for a task that has no `success`.
+            the reward for a task that has no `success`, or the first metric where there is no reward either.
     """
     values = values_of(evaluation)
     if best_by:
         name = best_by.removeprefix("-")
         return values.get(name, -math.inf) if name == best_by else -values.get(name, math.inf)
-    return values["success"] + values.get("spl", 0) if "success" in values else evaluation[REWARD]
+    return values["success"] + values.get("spl", 0) if "success" in values else next(iter(values.values()))
 
 
 def shown_values(evaluation: Mapping[str, Any], best_by: str | None) -> dict[str, float]:
