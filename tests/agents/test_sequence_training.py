@@ -130,11 +130,14 @@ def test_a_users_own_class_trains_and_is_imported_only_with_consent(navarena, mo
     navarena(*command, "--import", "mine.py")
 
 
-def test_a_pretrained_encoder_is_frozen_and_left_out_of_the_checkpoint(navarena):
+@pytest.mark.parametrize("kind", ["ViT", "CLIP"])
+def test_a_pretrained_encoder_is_frozen_and_left_out_of_the_checkpoint(navarena, kind):
     import transformers
 
     sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
-    transformers.ViTModel(transformers.ViTConfig(image_size=16, patch_size=8, **sizes)).save_pretrained("vit")
+    settings = {"image_size": 16, "patch_size": 8, **sizes}
+    settings = {"text_config": sizes, "vision_config": settings} if kind == "CLIP" else settings
+    getattr(transformers, f"{kind}Model")(getattr(transformers, f"{kind}Config")(**settings)).save_pretrained("vit")
     Path("vit/preprocessor_config.json").write_text(json.dumps({"size": 16, "image_mean": [0.5] * 3}))
     arguments = {"hidden": 16, "encoders": {"rgb": "transformers:vit"}}
     navarena(*write_recipe({"sensors": ["rgb"], "rgb_size": [12, 12]}, network_args=arguments), "--output-dir", "run")

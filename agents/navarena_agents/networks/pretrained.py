@@ -1,5 +1,6 @@
 """A frozen picture encoder from transformers."""
 
+import inspect
 from typing import Any
 
 import torch
@@ -37,8 +38,10 @@ class PretrainedEncoder(nn.Module):
         except (OSError, ValueError) as error:
             raise SettingError(f"The pretrained encoder {name!r} cannot be loaded: {error}") from error
         self.model = getattr(model, "vision_model", model).requires_grad_(False).eval()
-        if self.model.main_input_name != "pixel_values":
+        if "pixel_values" not in inspect.signature(self.model.forward).parameters:
             raise SettingError(f"The pretrained encoder {name!r} does not take pictures")
+        if getattr(self.model.config, "mask_ratio", 0):  # A masked autoencoder would hide most of each picture.
+            self.model.config.mask_ratio = 0.0
         for key, usual in _IMAGENET.items():
             self.register_buffer(key, torch.tensor(settings.get(key) or usual).reshape(-1, 1, 1))
         self._size = _input_size(settings)
