@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from navarena_gym.rendering.gl.egl import DRIVER_ADVICE, Device
+from navarena_gym.rendering.gl.egl import DRIVER_ADVICE, Device, Egl
 from navarena_gym.rendering.gl.errors import GpuError
 
 _SOFTWARE_RENDERERS = "llvmpipe", "softpipe", "swrast", "swiftshader"
@@ -19,6 +19,11 @@ def choose_device(devices: Sequence[Device], gpu_id: int) -> Device:
     if numbered[gpu_id].is_software:
         require_software_opt_in(gpu_id)
     return numbered[gpu_id]
+
+
+def gpu_count() -> int:
+    """Return the number of GPUs that `gpu_id` can name."""
+    return sum(not device.is_software for device in _number(Egl().devices()).values())
 
 
 def is_software_renderer(gl_renderer_name: str) -> bool:
