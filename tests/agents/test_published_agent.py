@@ -111,13 +111,13 @@ def test_categories_are_matched_by_name(shown):
     assert (play(agent, environment, category="kettle"), shown) == ([Action.STOP], [])
 
 
-def test_the_categories_of_an_unknown_dataset_are_never_guessed_in_silence(shown):
-    path = save_checkpoint(OBJECTNAV, {"habitat.dataset.data_path": "data/mine/{split}.json.gz"})
+@pytest.mark.parametrize("folder", ["mine", "objectnav/hm3d_relabelled/v1", "objectnav/mp3d/v1"])
+def test_the_categories_of_an_unknown_dataset_are_never_guessed(shown, folder):
+    path = save_checkpoint(OBJECTNAV, {"habitat.dataset.data_path": f"data/{folder}/{{split}}.json.gz"})
     agent = make_agent(path)
-    assert "because there are as many" in agent.prepare(brief(agent, categories=HM3D))[0]
-    for misfit in (brief(agent, categories=HM3D, generated=True), brief(agent, categories=HM3D | {"sink": 6})):
+    for categories in (HM3D, HM3D | {"sink": 6}):
         with pytest.raises(SettingError, match="trained_on=FILE"):
-            agent.prepare(misfit)
+            agent.prepare(brief(agent, categories=categories))
     Path("mine.json").write_text(json.dumps({"episodes": [], "category_to_task_category_id": {"bed": 5}}))
     agent, environment = make_agent(path, trained_on="mine.json"), brief(agent, categories={"bed": 0})
     assert agent.prepare(environment) == []
@@ -131,6 +131,8 @@ def test_another_vocabulary_is_refused_or_translated(shown):
     environment = brief(agent, vocabulary=("<pad>", "<unk>", "right", "kitchen", "left"))
     with pytest.raises(SettingError, match=r"the 4 words of .* the 5 of theirs"):
         agent.prepare(environment)
+    with pytest.raises(SettingError, match="not known to be those"):
+        agent.prepare(brief(agent, vocabulary=("<pad>", "<unk>", "as", "many")))
     own = {"episodes": [], "instruction_vocab": {"word_list": ["<pad>", "<unk>", "left", "right"]}}
     Path("own.json").write_text(json.dumps(own))
     agent = make_agent(path, trained_on="own.json")
@@ -146,6 +148,9 @@ def test_the_published_vocabulary_is_recognised_by_its_words(reference):
     assert agent.prepare(brief(agent, vocabulary=words)) == []
     with pytest.raises(SettingError, match="garbled"):
         agent.prepare(brief(agent, vocabulary=(*words[:2], *words[:1:-1])))
+    agent = make_agent(save_checkpoint(SEQ2SEQ, {"TASK_CONFIG.DATASET.DATA_PATH": "mine_preprocessed/{split}.json.gz"}))
+    with pytest.raises(SettingError, match="not known to be those"):
+        agent.prepare(brief(agent, vocabulary=words))
 
 
 def test_other_settings_are_refused_or_named():
@@ -164,8 +169,11 @@ def test_other_settings_are_refused_or_named():
         make_agent("ckpt.pth", determinstic=True)
 
 
-def test_a_file_without_a_config_says_what_is_assumed():
-    agent = make_agent(save_checkpoint("paper-blind", model_args=None))
+def test_a_file_without_a_config_runs_only_on_request():
+    path = save_checkpoint("paper-blind", model_args=None)
+    with pytest.raises(FileFormatError, match=r"has no config.*use_ckpt_config=false"):
+        make_agent(path)
+    agent = make_agent(path, use_ckpt_config=False)
     assert "default settings are assumed" in agent.prepare(brief(agent))[0]
 
 

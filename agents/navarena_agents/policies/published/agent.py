@@ -83,7 +83,7 @@ class PublishedAgent(Agent):
             observation = observation | {"instruction": self._words.translate(observation["instruction"])}
         if self._categories:
             if (goal := self._categories.find(str(self._episode.object_category))) is None:
-                self._episode.note(f"The checkpoint does not know the category {self._episode.object_category}.")
+                self._episode.note(self._unless_refused(f"the category {self._episode.object_category}"))
                 return Action.STOP
             observation = observation | {"objectgoal": np.array([goal])}
         logits = self._checkpoint.logits(observation, self._choice)
@@ -119,13 +119,16 @@ class PublishedAgent(Agent):
             return []
         self._categories = categories = CategoryIds(checkpoint, environment.dataset, trained_on)
         if not categories.unknown:
-            return categories.warnings
-        problem = (
-            f"The checkpoint does not know these goals of {environment.dataset.name}: {', '.join(categories.unknown)}."
-        )
+            return []
+        problem = self._unless_refused(f"these goals of {environment.dataset.name}: {', '.join(categories.unknown)}")
+        return [f"{problem} It stops at once in their episodes, which count in the scores."]
+
+    def _unless_refused(self, goals: str) -> str:
+        """Return a sentence about `goals` that it does not know, if the user has allowed those."""
+        problem = f"The checkpoint does not know {goals}."
         if self.config.get("unknown_categories") != "stop":
             raise SettingError(
                 f"{problem} Choose its own episodes with --dataset, "
                 "or pass --agent-arg unknown_categories=stop to have it stop at once in those that ask for one."
             )
-        return [*categories.warnings, f"{problem} It stops at once in their episodes, which count in the scores."]
+        return problem

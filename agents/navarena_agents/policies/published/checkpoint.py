@@ -9,13 +9,12 @@ import numpy as np
 import torch
 
 from navarena_agents.policies.published.ddppo import DDPPO
-from navarena_agents.policies.published.network import Network
 from navarena_agents.policies.published.pictures import Crop, Resize, Size, Transforms, read_transforms, transformed
 from navarena_agents.policies.published.saved_config import SavedConfig
 from navarena_agents.policies.published.torch_file import TorchFile
 from navarena_agents.policies.published.training_setup import read_setup
 from navarena_agents.policies.published.vlnce import CrossModalAttention, Seq2Seq
-from navarena_agents.policies.published.weights import Weights
+from navarena_agents.policies.published.weights import PublishedNetwork, Weights
 from navarena_gym.core.errors import FileFormatError
 
 _PREFIX = "actor_critic."  # Until 0.2.4 the trainer was saved, with the policy inside it under this name.
@@ -29,24 +28,16 @@ _BUILT_IN_SIDE, _CHANNELS_FOR_THAT_SIDE = 256, 128
 
 
 def is_from_habitat(path: Path) -> bool:
-    """Return whether the file at `path` holds a policy that is built on habitat-baselines. No tensor is read.
-
-    Raises:
-        FileFormatError: It is damaged, or not from `torch.save`.
-    """
+    """Return whether the file at `path` holds a policy that is built on habitat-baselines. No tensor is read."""
     return any(name.startswith("net.") and "state_encoder." in name for name in _policy_of(TorchFile(path).content))
 
 
 class PublishedCheckpoint:
     """A network from a file, with all that is needed to show it an observation.
 
-    Args:
-        path: The file.
-        device: Where the network runs.
-        use_config: Whether to read the config in the file. Without one, the task's default settings are assumed.
+    Without `use_config`, the task's default settings are assumed.
 
     Attributes:
-        network: The network.
         setup: The body, cameras and actions that it was trained with.
         transforms: What is done to the pictures of each of its cameras.
         samples_actions: Whether its own code evaluates it by sampling, and not by taking the likeliest action.
@@ -68,12 +59,18 @@ class PublishedCheckpoint:
         weights = Weights({name: one.to(device, torch.float32) for name, one in tensors.items() if one.numel()})
         config = SavedConfig(path, file.content.get("config") if use_config else None)
         try:
-            self._interpret(weights, config, "model_args" in file.content)
+            self._interpret(weights, config)
             self._try_one_step(weights)
         except FileFormatError:
             raise
         except (KeyError, IndexError, RuntimeError, TypeError, ValueError) as error:
             raise FileFormatError(path, f"it cannot be run, since {_reason(error)}. {_KINDS} of your own.") from error
+        # The files of the DD-PPO paper have `model_args` for a config, and were trained under PointNav's defaults.
+        self.warnings = []
+        if not (config or "model_args" in file.content):
+            if use_config:
+                raise config.error("it has no config, so nothing shows the body and cameras that it was trained with")
+            self.warnings = ["No config was read from the checkpoint, so its task's default settings are assumed."]
 
     @torch.inference_mode()
     def logits(self, observation: Mapping[str, np.ndarray], previous_action: int | None) -> np.ndarray:
@@ -95,15 +92,11 @@ class PublishedCheckpoint:
         """Return the (height, width) of a `camera` in training, before any transform."""
         return self.setup.settings[f"{camera}_size"]
 
-    def _interpret(self, weights: Weights, config: SavedConfig, has_model_args: bool) -> None:
+    def _interpret(self, weights: Weights, config: SavedConfig) -> None:
         self.network = network = _build_network(weights, config)
         is_ddppo = isinstance(network, DDPPO)
-        self.warnings = []
-        # The files of the DD-PPO paper have `model_args` for a config, and were trained under PointNav's defaults.
         if not config and is_ddppo and (len(network.cameras) > 1 or network.id_count):
             raise ValueError("it has no config, and its tensors do not show how its inputs were prepared")
-        if not (config or has_model_args):
-            self.warnings = ["No config was read from the checkpoint, so its task's default settings are assumed."]
         self.setup = read_setup(config, network)
         self.samples_actions = is_ddppo or config.get("eval.sample", False)
         self.transforms: dict[str, Transforms] = {name: read_transforms(config, name) for name in network.cameras}
@@ -134,7 +127,7 @@ def _policy_of(content: Any) -> dict[str, Any]:
     return {name.removeprefix(_PREFIX): value for name, value in named.items() if name.startswith(_PREFIX)} or named
 
 
-def _build_network(weights: Weights, config: SavedConfig) -> Network:
+def _build_network(weights: Weights, config: SavedConfig) -> PublishedNetwork:
     if "action_distribution.linear.weight" not in weights:
         raise ValueError("it is no policy over discrete actions")
     if "net.visual_encoder.cnn.0.weight" in weights:

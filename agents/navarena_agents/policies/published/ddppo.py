@@ -6,9 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from navarena_agents.policies.published.network import Inputs, Network
 from navarena_agents.policies.published.resnets import NavigationEncoder
-from navarena_agents.policies.published.weights import Weights
+from navarena_agents.policies.published.weights import Inputs, PublishedNetwork, Weights
 
 
 class _Reading(NamedTuple):
@@ -34,16 +33,12 @@ _READINGS = (
 _CAMERAS_BY_CHANNELS = {0: (), 1: ("depth",), 3: ("rgb",), 4: ("rgb", "depth")}
 
 
-class DDPPO(Network):
+class DDPPO(PublishedNetwork):
     """Recurrent layers over the encoded pictures, the goal, the odometry and the previous action.
 
     Args:
-        weights: Its state_dict.
         depth_first: Whether depth comes before colour among the channels, which the tensors do not show.
         fixed_goal: Whether a network with one layer for a point goal is given the goal as seen from the start.
-
-    Raises:
-        ValueError: The network takes something besides colour, depth, a goal and odometry.
     """
 
     def __init__(self, weights: Weights, depth_first: bool, fixed_goal: bool) -> None:

@@ -20,12 +20,7 @@ _SECTIONS = {
 
 
 class Resize(NamedTuple):
-    """Scales a picture by averaging over areas.
-
-    Args:
-        shortest_side: The length that its shorter side gets.
-        keeps_type: Whether colours are rounded down to whole numbers again afterwards.
-    """
+    """Scales a picture by averaging over areas. With `keeps_type`, colours are then rounded down again."""
 
     shortest_side: int
     keeps_type: bool = True
@@ -38,12 +33,7 @@ class Resize(NamedTuple):
 
 
 class Crop(NamedTuple):
-    """Keeps the middle of a picture.
-
-    Args:
-        height: The rows to keep.
-        width: The columns to keep.
-    """
+    """Keeps the middle of a picture."""
 
     height: int
     width: int
@@ -71,11 +61,7 @@ def transformed_size(size: Size, transforms: Transforms) -> Size:
 
 
 def read_transforms(config: SavedConfig, camera: str) -> Transforms:
-    """Return the transforms that a whole `config` applies to the pictures of a `camera`, in order.
-
-    Raises:
-        ValueError: It enables a transform that is neither a resize nor a crop.
-    """
+    """Return the transforms that a whole `config` applies to the pictures of a `camera`, in order."""
     if config.is_omegaconf:
         policy = config.section("habitat_baselines.rl.policy")
         if "obs_transforms" not in policy.names() and policy.sections():  # Since 0.3.0 each agent has its own policy.

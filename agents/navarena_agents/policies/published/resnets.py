@@ -53,16 +53,7 @@ class _Block:
 
 
 class ResNet:
-    """Turns pictures of the shape (1, channels, height, width) into feature maps that are 32 times smaller.
-
-    Args:
-        convolution: The first convolution.
-        normalization: The normalisation after it.
-        stages: The four stages, each of numbered blocks.
-
-    Attributes:
-        channels: How many channels a picture must have.
-    """
+    """Turns pictures of the shape (1, channels, height, width) into feature maps that are 32 times smaller."""
 
     def __init__(self, convolution: Weights, normalization: Weights, stages: Sequence[Weights]) -> None:
         width, self.channels = convolution["weight"].shape[:2]
@@ -92,12 +83,6 @@ class NavigationEncoder:
 
     It halves the picture, standardises it if statistics were saved, applies a ResNet with group normalisation, and
     compresses the result to about 2,048 numbers.
-
-    Args:
-        weights: The tensors under `visual_encoder`.
-
-    Attributes:
-        channels: How many channels a picture must have.
     """
 
     def __init__(self, weights: Weights) -> None:

@@ -15,14 +15,7 @@ _MOST_REFERENCES = 20
 class SavedConfig:
     """A section of a config. Keys are matched in any case, since Habitat changed its own from upper to lower in 0.2.3.
 
-    Args:
-        path: The checkpoint, for messages.
-        node: The section as `TorchFile` read it. With None the section is empty.
-        parent: The section that holds this one.
-        key: Its key there.
-
-    Attributes:
-        is_omegaconf: Whether OmegaConf pickled it.
+    `node` is the section as `TorchFile` read it, and `key` is its name in its `parent`.
     """
 
     def __init__(self, path: Path, node: Any, parent: "SavedConfig | None" = None, key: str = "") -> None:
@@ -50,15 +43,7 @@ class SavedConfig:
         return [section for name in self._items if (section := self.section(name))]
 
     def get(self, key: str, default: Any = _REQUIRED) -> Any:
-        """Return a number, text, truth value or list of those.
-
-        Args:
-            key: Its key, in which dots separate the levels.
-            default: What to return if it is absent or None.
-
-        Raises:
-            FileFormatError: It is absent and has no default, or it is no plain value.
-        """
+        """Return the plain value at `key`, or `default` if it is absent or None. With no default, that raises."""
         outer, _, name = key.lower().rpartition(".")
         section = self.section(outer) if outer else self
         value = section._plain(section._resolved(name), name)
@@ -68,7 +53,9 @@ class SavedConfig:
 
     def error(self, problem: str) -> FileFormatError:
         """Return the error for a `problem` with the config's layout."""
-        return FileFormatError(self.path, f"{problem}. To ignore the config, pass --agent-arg use_ckpt_config=false.")
+        return FileFormatError(
+            self.path, f"{problem}. To assume the task's defaults, pass --agent-arg use_ckpt_config=false."
+        )
 
     def _resolved(self, name: str) -> Any:
         """Follow OmegaConf's references, which are absolute as in `${a.b}` or relative as in `${..b}`."""

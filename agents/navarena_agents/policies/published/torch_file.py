@@ -92,9 +92,6 @@ class _Unpickler(pickle._Unpickler):
 class TorchFile:
     """A file in either of the formats of `torch.save`: the zip, or the run of pickles from before PyTorch 1.6.
 
-    Args:
-        path: The file.
-
     Attributes:
         content: What was saved, with a `Placeholder` for each tensor and for each object that is not built in.
 
@@ -119,11 +116,7 @@ class TorchFile:
             self._dtypes, self._end_of_content = unpickler.dtypes, file.tell()
 
     def read_tensors(self, placeholders: dict[str, Any]) -> dict[str, torch.Tensor]:
-        """Return the tensors that some `placeholders` from `content` stand for, under the same names.
-
-        Raises:
-            FileFormatError: One of them is no tensor, or its data is missing.
-        """
+        """Return the tensors that some `placeholders` from `content` stand for, under the same names."""
         with self._opened() as file:
             read = _zip_reader(file) if self._is_zip else self._legacy_reader(file)
             return {name: _build_tensor(name, placeholder, read) for name, placeholder in placeholders.items()}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from navarena_agents.policies.checkpoint import untrained_for
-from navarena_agents.policies.published.network import Network
 from navarena_agents.policies.published.saved_config import SavedConfig
+from navarena_agents.policies.published.weights import PublishedNetwork
 from navarena_gym import Action
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.envs.registration import task_of
@@ -76,19 +76,10 @@ class TrainingSetup:
         return changes
 
 
-def read_setup(config: SavedConfig, network: Network) -> TrainingSetup:
-    """Return the setup of a checkpoint.
-
-    Args:
-        config: Its whole config. If that is empty, the setup is the default protocol of the network's task.
-        network: Its network.
-
-    Raises:
-        FileFormatError: Its config lacks a setting.
-        ValueError: It has a camera, goal or action that no environment here offers.
-    """
+def read_setup(config: SavedConfig, network: PublishedNetwork) -> TrainingSetup:
+    """Return the setup in a whole `config`, or raise ValueError if no environment here offers it."""
     protocols = task_of(network.env_id).protocols
-    if not config:
+    if not config:  # The task's defaults are assumed.
         names = ["body_height", "body_radius", "step_size", "turn_angle", "allow_sliding"]
         names += ["hfov", "camera_height", "camera_tilt"] if network.cameras else []
         names += ["depth_hfov", "depth_range", "normalize_depth"] if "depth" in network.cameras else []
@@ -149,7 +140,7 @@ def _sensors_of(owner: SavedConfig, names: list[str]) -> dict[str, list[SavedCon
     return sensors
 
 
-def _check_readings(task: SavedConfig, network: Network) -> None:
+def _check_readings(task: SavedConfig, network: PublishedNetwork) -> None:
     """Code that is built on Habitat's may keep a layer's name, and feed it something else."""
     owner = task.section("lab_sensors") if task.is_omegaconf else task
     sensors = _sensors_of(owner, task.get("sensors", owner.names()))

@@ -4,17 +4,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from navarena_agents.policies.published.network import Inputs, Network
 from navarena_agents.policies.published.resnets import NavigationEncoder, imagenet_resnet
 from navarena_agents.policies.published.saved_config import SavedConfig
-from navarena_agents.policies.published.weights import Memory, Weights
+from navarena_agents.policies.published.weights import Inputs, Memory, PublishedNetwork, Weights
 
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _COLOUR_GRID = (4, 4)
 
 
-class _InstructionFollower(Network):
-    """The three encoders that both models have."""
+class _InstructionFollower(PublishedNetwork):
+    """The three encoders that both models have. `model` is the `MODEL` section of the config."""
 
     env_id = "NavArena/R2R-CE-v0"
     cameras = ("rgb", "depth")
@@ -54,12 +53,7 @@ class _InstructionFollower(Network):
 
 
 class Seq2Seq(_InstructionFollower):
-    """One recurrent layer over a vector each for the instruction, depth, colour and perhaps the previous action.
-
-    Args:
-        weights: Its state_dict.
-        model: The `MODEL` section of its config.
-    """
+    """One recurrent layer over a vector each for the instruction, depth, colour and perhaps the previous action."""
 
     def _features(self, inputs: Inputs, action_row: int) -> Tensor:
         net = self._net
@@ -77,10 +71,6 @@ class Seq2Seq(_InstructionFollower):
 class CrossModalAttention(_InstructionFollower):
     """One recurrent layer tracks what is seen, and its state attends to the words. Those attend to the pictures' cells,
     and a second recurrent layer decides from all of it.
-
-    Args:
-        weights: Its state_dict.
-        model: The `MODEL` section of its config.
     """
 
     def __init__(self, weights: Weights, model: SavedConfig) -> None:
@@ -88,7 +78,6 @@ class CrossModalAttention(_InstructionFollower):
         self._decision_memory = Memory(self._net / "second_state_encoder.rnn")
 
     def reset(self) -> None:
-        """Forget the episode so far."""
         super().reset()
         self._decision_memory.reset()
 

@@ -1,17 +1,19 @@
 """Applies saved tensors as layers. Every size comes from a tensor's shape, so no model is declared beforehand."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+Inputs = Mapping[str, Tensor]
 
 
 class Weights:
     """The tensors under one prefix of a state_dict. `weights / "name"` gives those under a longer prefix.
 
-    Args:
-        tensors: The whole state_dict.
-        prefix: The start of the names, with its last dot.
-        used: The names that have been read, which all views of one state_dict share.
+    All views of one state_dict share `used`, the names that have been read.
     """
 
     def __init__(self, tensors: dict[str, Tensor], prefix: str = "", used: set[str] | None = None) -> None:
@@ -69,11 +71,7 @@ class Weights:
 
 
 class Memory:
-    """Recurrent layers together with their state, which are advanced one step at a time.
-
-    Args:
-        weights: The tensors of a GRU or an LSTM.
-    """
+    """Recurrent layers together with their state, which are advanced one step at a time."""
 
     def __init__(self, weights: Weights) -> None:
         self._layers = weights.recurrent_layers()
@@ -87,3 +85,42 @@ class Memory:
         """Advance by one step on the vectors `inputs`, joined in order, and return the top layer's output."""
         outputs, self._state = self._layers(torch.cat(inputs)[None], self._state)
         return outputs[0]
+
+
+class PublishedNetwork(ABC):
+    """A recurrent policy that plays one episode at a time.
+
+    Attributes:
+        env_id: The environment of its task.
+        cameras: Which of `rgb` and `depth` it looks at.
+        readings: The shape of each other observation that it takes, by key.
+        id_count: How many words or object categories it has an embedding for, or 0 if it takes neither.
+        action_count: How many actions it chooses from.
+    """
+
+    env_id: str
+    cameras: tuple[str, ...]
+    readings: dict[str, tuple[int, ...]]
+    id_count = 0
+
+    def __init__(self, weights: Weights) -> None:
+        self._net, self._head = weights / "net", weights / "action_distribution.linear"
+        self._memory = Memory(self._net / "state_encoder.rnn")
+        self.action_count = len(self._head["bias"])
+
+    def reset(self) -> None:
+        """Forget the episode so far."""
+        self._memory.reset()
+
+    def step(self, inputs: Inputs, previous_action: int | None) -> Tensor:
+        """Advance by one step, and return a logit for each action.
+
+        Args:
+            inputs: The observation, with no batch axis. Pictures have their channels first, and colours run to 1.
+            previous_action: The index of the logit that was last chosen, or None at the start of an episode.
+        """
+        return self._head.linear(self._features(inputs, 0 if previous_action is None else previous_action + 1))
+
+    @abstractmethod
+    def _features(self, inputs: Inputs, action_row: int) -> Tensor:
+        """Return what the logits are computed from. `action_row` is the previous action's row in its embedding."""
