@@ -30,7 +30,7 @@ def _parse_seeds(context: click.Context, option: click.Parameter, text: str | No
 @click.command("train")
 @environment_options
 @imports_option(expose_value=False)
-@click.option("--recipe", help="A shipped recipe's name, or a YAML file.  [default: one that fits --env]")
+@click.option("--recipe", help="A shipped recipe's name, or a YAML file.  [default: the best one for --env]")
 @click.option("--steps", type=_count, help="In all. This and the options below override the recipe.")
 @click.option("--imitation-steps", type=click.IntRange(min=0), help="Imitate the oracle for the first steps.")
 @click.option("--recurrent/--no-recurrent", default=None, help="Give the policy an LSTM.")
@@ -79,6 +79,8 @@ def command(
     context.call_on_close(processes.leave)
     if processes.is_first:
         context.with_resource(lock_output(output_dir))
+        if seeds and not resume and (output_dir / "seeds.json").exists():
+            raise click.ClickException(f"{output_dir} already holds a run. Pass --resume, or choose another folder.")
     for seed, folder in folders.items():
         # Only the first process can see the folder, so under torchrun every flag must be given again.
         stored = folder if resume and processes.count == 1 else None
@@ -97,18 +99,21 @@ def _choose_recipe(
     env: str | None, env_args: dict[str, Any], name: str | None, resumed: Path | None, changes: dict[str, Any]
 ) -> tuple["Recipe", str]:
     from navarena_agents.training.default_recipe import default_recipe
-    from navarena_agents.training.recipe import load_recipe, shipped_recipes
+    from navarena_agents.training.recipe import load_recipe
     from navarena_agents.training.run import resumed_recipe
 
-    if not (env or name):
-        raise click.UsageError("Pass --env or --recipe.")
-    base, origin = (load_recipe(name), f"the recipe {name}") if name else default_recipe(str(env), env_args)
-    # A shipped recipe may have moved to a `network` since the run began under Stable-Baselines3.
-    earlier = resumed_recipe(resumed) if resumed and (not name or name in shipped_recipes()) else None
-    if earlier and earlier.env == (env or base.env) and base.network and not earlier.network:
+    # The default recipe may have changed since the run began.
+    if resumed and not name and (earlier := resumed_recipe(resumed)):
         base, origin = earlier, "the recipe that it began with"
+    elif name:
+        base, origin = load_recipe(name), f"the recipe {name}"
+    elif env:
+        base, origin = default_recipe(env, env_args, changes.get("recurrent", True))
+    else:
+        raise click.UsageError("Pass --env or --recipe.")
     settings = base.env_args | env_args
-    if base.network and (changes.get("recurrent") is False or settings.get("actions", "discrete") != "discrete"):
+    is_continuous = settings.get("actions", "discrete") not in ("discrete", "waypoint")
+    if base.network and (changes.get("recurrent") is False or is_continuous):
         base, origin = base.without_network(), f"{origin} on Stable-Baselines3, since its network does not fit"
     if changes.get("imitation_steps") and not name:  # An LSTM that the user did not ask for must not stand in the way.
         changes = {"recurrent": False, **changes}

@@ -107,17 +107,27 @@ def test_what_cannot_work_is_refused_before_training(navarena):
 
 @pytest.mark.parametrize(
     ("task", "name"),
-    [("PointNav", "pointnav-depth"), ("ObjectNav", "objectnav-onboard"), ("VLN", "vln"), ("VLN-Splat", "vln-splat")],
+    [
+        ("PointNav-v0", "pointnav-gru"),
+        ("ObjectNav-v0", "objectnav-rgbd"),
+        ("VLN-v0", "vln-rgbd"),
+        ("VLN-v1", "vln-rgbd"),
+        ("VLN-Splat-v0", "vln-splat"),
+    ],
 )
-def test_a_built_in_task_keeps_its_shipped_recipe(task, name):
-    assert default_recipe(f"NavArena/{task}-v0", {})[1] == f"the recipe {name}"
+def test_a_built_in_task_gets_the_best_recipe_that_learns_from_its_own_sensors(task, name):
+    recipe, origin = default_recipe(f"NavArena/{task}", {})
+    assert origin == f"the recipe {name}" and recipe.env == f"NavArena/{task}"
+    assert not recipe.wrappers and "semantic" not in recipe.env_args["sensors"]
 
 
-@pytest.mark.filterwarnings("ignore:Depth has only")
 def test_a_shipped_recipe_gives_way_where_it_does_not_fit():
-    recipe, _ = default_recipe("NavArena/PointNav-v0", {"protocol": "challenge2021", "rgb_size": [90, 160]})
-    assert recipe.env_args == {"protocol": "challenge2021", "rgb_size": [90, 160], "depth_size": [36, 64]}
-    assert recipe.recurrent and not recipe.wrappers
+    recipe, _ = default_recipe("NavArena/PointNav-v0", {"actions": "velocity", "rgb_size": [90, 160]})
+    assert recipe.env_args == {"actions": "velocity", "rgb_size": [90, 160], "depth_size": [64, 64]}
+    assert recipe.recurrent and not (recipe.wrappers or recipe.network)
+    assert default_recipe("NavArena/ObjectNav-v0", {"sensors": ["depth", "semantic"]})[0].wrappers == ["surroundings"]
+    recipe, _ = default_recipe("NavArena/ObjectNav-v0", {"sensors": ["depth"]})
+    assert recipe.network and not (recipe.side_losses.categories or recipe.network_args["categories"])
 
 
 @pytest.mark.parametrize("shape", [(), (5,), (3, 4), (16, 24), (2, 16, 16), (16, 16, 2), (4, 2, 16, 9)], ids=str)
