@@ -52,7 +52,7 @@ def _parse_value(text: str, loader: Any) -> Any:
     if is_list or re.fullmatch(r"[-+]?(0|[1-9]\d*)?(\.\d+)?([eE][-+]?\d+)?|[Tt]rue|[Ff]alse|null", text):
         try:
             return yaml.load(text, loader) if text else text
-        except yaml.YAMLError:
+        except (yaml.YAMLError, ValueError):  # The latter is for such as a 13th month.
             pass
     return text
 

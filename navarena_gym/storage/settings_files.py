@@ -174,14 +174,15 @@ def read_settings(path: Path, kind: type[Parsed], other_keys: bool = False) -> P
     Args:
         path: The file.
         kind: A dataclass that extends `Settings`.
-        other_keys: As for `parse_settings`.
+        other_keys: Whether to skip unknown keys at the top level, as another program's. A misspelt one is still refused.
 
     Raises:
         DataNotFoundError: There is no such file.
         FileFormatError: The file is not YAML, or a setting in it is wrong. The message names the file and the key.
     """
     with errors_in_file(path):
-        return parse_settings(kind, read_yaml(path), other_keys=other_keys)
+        given = read_yaml(path)
+        return parse_settings(kind, _without_other_keys(given, _keys_of(kind), strict=True) if other_keys else given)
 
 
 def validate_fields(settings: Any, kind: Any) -> None:
@@ -236,11 +237,15 @@ def _keys_of(kind: Any) -> Keys:
     return Keys({field.name: annotations[field.name] for field in dataclasses.fields(kind)}, kind._without_effect)
 
 
-def _without_other_keys(given: Mapping[Any, Any], keys: Keys) -> dict[str, Any]:
+def _without_other_keys(given: Mapping[Any, Any], keys: Keys, strict: bool = False) -> dict[str, Any]:
     known = [*keys.types, *keys.without_effect]
     for key in given:
         if key not in known and (near := difflib.get_close_matches(str(key), known, 1, _MISSPELLING_SIMILARITY)):
-            warnings.warn(f"The key {key!r} is not known here. Did you mean {near[0]!r}?", stacklevel=1)
+            message = f"The key {key!r} is not known here. Did you mean {near[0]!r}?"
+            if not strict:  # A user's class may read this very key.
+                warnings.warn(message, stacklevel=1)
+            elif near[0] not in given:
+                raise SettingError(message)
     return {key: value for key, value in given.items() if key in known}
 
 

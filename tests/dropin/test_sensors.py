@@ -1,7 +1,6 @@
 """What sensors see. The agent stands in an arm 1 m wide and 3 m high, with a red wall on its left."""
 
 import math
-import warnings
 
 import numpy as np
 import pytest
@@ -84,11 +83,10 @@ def test_a_sensor_can_be_added_used_and_removed_as_habitat_lab_does(hs, make_sim
 
 
 @pytest.mark.parametrize("model", ["Gaussian", "Speckle", "Poisson", "SaltAndPepper", "RedwoodDepth"])
-def test_noise_changes_a_picture_and_follows_numpys_seed(make_sim, camera, model):
+def test_noise_changes_a_picture_and_follows_numpys_seed(make_sim, camera, model, monkeypatch):
     kind = "DEPTH" if model == "RedwoodDepth" else "COLOR"
-    with warnings.catch_warnings(record=True) as caught:
-        sim = make_sim(camera("clean", kind), camera("noisy", kind, noise_model=f"{model}NoiseModel"))
-    assert len(caught) == (kind == "DEPTH")
+    monkeypatch.setenv("NAVARENA_REDWOOD_TABLE", "false")
+    sim = make_sim(camera("clean", kind), camera("noisy", kind, noise_model=f"{model}NoiseModel"))
 
     def look(seed):
         np.random.seed(seed)
@@ -120,3 +118,9 @@ def test_empty_space_is_blank(hs):
     with hs.Simulator(config) as sim:
         seen = sim.step("move_forward")
     assert not seen["depth_sensor"].any() and (seen["color_sensor"] == (0, 0, 0, 255)).all()
+
+
+def test_redwood_noise_is_refused_without_its_table(make_sim, camera, monkeypatch):
+    monkeypatch.delenv("NAVARENA_REDWOOD_TABLE", raising=False)
+    with pytest.raises(ValueError, match="NAVARENA_REDWOOD_TABLE"):
+        make_sim(camera("noisy", "DEPTH", noise_model="RedwoodDepthNoiseModel"))

@@ -77,9 +77,15 @@ def test_only_colour_needs_the_side_files(room, name):
     (room.parent / name).unlink()
     assert len(MeshFile(room).digest()) == 64
     assert len(load(room, colored=False).triangles) == 2
-    is_library = name.endswith(".mtl")
-    with pytest.warns(UserWarning, match=name) if is_library else pytest.raises(DataNotFoundError, match=name):
-        assert not load(room).textures
+    with pytest.raises(DataNotFoundError, match=name):
+        load(room)
+
+
+def test_vertex_colours_need_no_library(tmp_path):
+    (tmp_path / "scan.obj").write_text(
+        "mtllib scan.mtl\nusemtl a\nv 0 0 0 1 0 0\nv 1 0 0 1 0 0\nv 0 1 0 1 0 0\nf 1 2 3"
+    )
+    assert load(tmp_path / "scan.obj").colors.tolist() == [[255, 0, 0]] * 3
 
 
 @pytest.mark.parametrize(

@@ -100,12 +100,13 @@ def test_a_turned_camera_is_turned():
     assert (left.yaw, left.up) == pytest.approx((math.pi / 2, 0.4))
 
 
-def test_a_ros_map_may_have_other_tools_keys_but_a_misspelling_is_pointed_out():
+def test_a_ros_map_may_have_other_tools_keys_but_a_misspelling_is_refused():
     Path("map.pgm").touch()
-    FILE.write_text(MAP + "map_name: lab\nnegated: 1")
-    with pytest.warns(UserWarning, match="Did you mean 'negate'") as warned:
-        assert map_picture(FILE).name == "map.pgm"
-    assert len(warned) == 1
+    FILE.write_text(MAP + "map_name: lab")
+    assert map_picture(FILE).name == "map.pgm"
+    FILE.write_text(MAP + "negated: 1")
+    with pytest.raises(FileFormatError, match="Did you mean 'negate'"):
+        map_picture(FILE)
 
 
 def test_a_pipeline_may_have_navarenas_other_parameters_and_quoted_values():

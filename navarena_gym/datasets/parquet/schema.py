@@ -92,6 +92,7 @@ def read_table(path: Path, columns: list[str] | None = None) -> Any:
             ):
                 raise ValueError(f"a table may have {MOST_ROWS:,} rows and {MOST_TABLE_BYTES:,} bytes")
             table = parquet.read(columns and [name for name in columns if name in parquet.schema_arrow.names])
+        table.validate(full=True)
         for name in _ID_COLUMNS.intersection(table.column_names):  # Another writer may have stored numbers.
             ids = table[name].cast("int64") if pyarrow.types.is_floating(table[name].type) else table[name]
             table = table.set_column(table.column_names.index(name), name, ids.cast("string"))

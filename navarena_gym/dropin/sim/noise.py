@@ -2,7 +2,6 @@
 
 import abc
 import os
-import warnings
 from typing import Any
 
 import attrs
@@ -127,13 +126,12 @@ class RedwoodDepthNoiseModel(SensorNoiseModel):
     noise_multiplier: float = 1.0
 
     def __attrs_post_init__(self) -> None:
-        table = os.environ.get(_REDWOOD_TABLE_VARIABLE) or None
-        if table is None:
-            warnings.warn(
-                f"RedwoodDepthNoiseModel leaves out its distortion, because {_REDWOOD_TABLE_VARIABLE} is not set. "
-                "Set it to the path of habitat-sim's redwood-depth-dist-model.npy.",
-                stacklevel=1,
+        if not (named := os.environ.get(_REDWOOD_TABLE_VARIABLE)):
+            raise SettingError(
+                f"RedwoodDepthNoiseModel needs its distortion table. Set {_REDWOOD_TABLE_VARIABLE} to the path of "
+                "habitat-sim's redwood-depth-dist-model.npy, or to `false` for the noise without the distortion."
             )
+        table = None if named.lower() == "false" else named
         self._noise = RedwoodDepthNoise(self.noise_multiplier, table, legacy_layout=followed_version() == "0.1.7")
 
     @staticmethod

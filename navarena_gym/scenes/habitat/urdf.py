@@ -134,5 +134,6 @@ def _shape(path: Path, geometry: ElementTree.Element) -> tuple[Path | Solid, Vec
     if shape.tag == "box":
         return Solid("box"), _vector(shape, "size", UNSCALED)
     if shape.tag in ("sphere", "cylinder", "capsule"):
-        return Solid(shape.tag, float(shape.attrib["radius"]), float(shape.get("length", 0))), UNSCALED
+        sizes = shape.attrib["radius"], shape.get("length", "0")
+        return Solid(shape.tag, *numbers("a radius and a length", [float(size) for size in sizes], 2)), UNSCALED
     raise ValueError(f"it has a {shape.tag}, which is not drawn")

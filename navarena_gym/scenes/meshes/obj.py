@@ -6,7 +6,6 @@ and carries on without a texture that it cannot open.
 
 import contextlib
 import functools
-import warnings
 from array import array
 from collections.abc import Callable
 from dataclasses import replace
@@ -45,11 +44,13 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
     triangles, faces = triangulate(vertices, corner_vertices, np.asarray(content.face_sizes))
     has_uvs = (corner_uvs[triangles] >= 0).all(axis=1)
     names = list(content.material_ids)
-    materials = _read_materials(path, names) if colored else _cutout_materials(path, names)
+    colors = content.vertex_colors() if colored else None
+    # Scanners leave an `mtllib` line in a file whose colours are all in its vertices.
+    needs_library = colors is not None and (has_uvs.any() or ((colors < 0).any() and any(map(_is_named, names))))
+    materials = _read_materials(path, names, needs_library) if colored else _cutout_materials(path, names)
     if colored and not has_uvs.any() and any(material.image for material in materials):
         raise ValueError("its materials have textures, but no face has texture coordinates")
     uvs = np.asarray(content.uvs).reshape(-1, 2)
-    colors = content.vertex_colors() if colored else None
     open_image = functools.cache(functools.partial(_open_image, path, colored))
 
     parts = []
@@ -90,12 +91,16 @@ def _open_image(path: Path, colored: bool, image: str, mask: str | None) -> Text
 def _cutout_materials(path: Path, names: list[str]) -> list[Material]:
     """A shape needs no library, so one that cannot be read only costs its cut-outs."""
     with contextlib.suppress(NavArenaError, ValueError):
-        return [material if material.mask else Material() for material in _read_materials(path, names, warn=False)]
+        return [material if material.mask else Material() for material in _read_materials(path, names, required=False)]
     return [Material()] * len(names)
 
 
-def _read_materials(path: Path, names: list[str], warn: bool = True) -> list[Material]:
-    named = [name for name in names if name.lower() not in _NO_MATERIAL]
+def _is_named(material: str) -> bool:
+    return material.lower() not in _NO_MATERIAL
+
+
+def _read_materials(path: Path, names: list[str], required: bool) -> list[Material]:
+    named = list(filter(_is_named, names))
     known: dict[str, Material] = {}
     libraries, is_complete = library_names(path), True
     for library in libraries:
@@ -103,8 +108,9 @@ def _read_materials(path: Path, names: list[str], warn: bool = True) -> list[Mat
             known |= read_library(path, library)
         except DataNotFoundError as error:
             is_complete = False
-            if warn:
-                warnings.warn(f"{error}. Its surfaces are drawn without their textures.", stacklevel=1)
+            if required:
+                advice = "Put it there, or delete the mtllib line to draw the mesh without its materials"
+                raise DataNotFoundError(f"{error}. {advice}") from None
     if libraries and is_complete and (unknown := [name for name in named if name not in known]):
         raise ValueError(f"the material {unknown[0]!r} is not in {' or '.join(libraries)}")
     if names == [""] and len(known) == 1:  # Some scanners name their only material nowhere but in the library.
