@@ -67,8 +67,8 @@ def command(
 ) -> None:
     """Train a baseline by PPO, by imitation of the oracle, or by one after the other."""
     # Imported here, so that `navarena --help` needs no PyTorch.
+    from navarena_agents.training.history import summarise_seeds
     from navarena_agents.training.processes import Processes
-    from navarena_agents.training.seeds import summarise_seeds
 
     given = {name: value for name, value in changes.items() if value is not None}
     if seeds and "seed" in given:
@@ -121,8 +121,9 @@ def _choose_recipe(
 
 
 def _train(recipe: "Recipe", origin: str, folder: Path, resume: bool, device: str, processes: "Processes") -> None:
+    from navarena_agents.training.history import shown_values
     from navarena_agents.training.run import Training
-    from navarena_agents.training.validation import Evaluation, shown_values
+    from navarena_agents.training.validation import Evaluation
 
     training = Training(recipe, folder, resume, device, processes)
     if not processes.is_first:

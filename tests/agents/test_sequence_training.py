@@ -167,7 +167,7 @@ def test_two_processes_share_their_weights_and_resume_after_a_kill():
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else None
 
     with subprocess.Popen(words, env=environment, stderr=subprocess.PIPE, text=True) as killed:
-        while not Path("run/latest.zip").exists():
+        while not Path("run/best.zip").exists():
             assert killed.poll() is None, killed.stderr.read()
             time.sleep(0.01)
         for process in Path("pids.txt").read_text().split():

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from navarena_gym.envs.registration import NATIVE_IDS, SPLAT_IDS
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.storage.locks import lock_output
 
+STORED = Path(__file__).resolve().parents[1] / "stored"
 BRIEFLY = ("--steps", 128, "--num-envs", 2, "--eval-episodes", 1, "--env-arg", "max_steps=8", "--device", "cpu")
 
 pytestmark = pytest.mark.filterwarnings("ignore:You have specified a mini-batch size")
@@ -120,6 +122,42 @@ def test_an_interrupted_run_resumes_from_its_last_interval(navarena, monkeypatch
     assert "has seed 0, not 1" in navarena("train", *arguments, "--resume", "--seed", 1, status=1)
     navarena("train", *arguments, "--resume")
     assert history()[:2] == before and [point["steps"] for point in history()] == [32, 64, 96]
+
+
+@pytest.mark.parametrize("flags", [(), ("--resume",)])
+def test_a_run_without_its_latest_checkpoint_is_not_written_over(navarena, flags):
+    shutil.copytree(STORED / "training_1", "run", ignore=shutil.ignore_patterns("latest.zip"))
+    assert "already holds a run's best.zip" in navarena("train", *write_recipe(), *flags, status=1)
+    assert Path("run/best.zip").read_bytes() == (STORED / "training_1/best.zip").read_bytes()
+
+
+def test_a_run_that_was_stopped_just_after_latest_makes_up_the_rest_from_its_own_recipe(navarena, monkeypatch):
+    def interrupt(self):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(training.Training, "_publish", interrupt)
+        navarena("train", *write_recipe(steps=32), status=1)
+    assert "the recipe that it began with" in navarena("train", "--resume", "--output-dir", "run")
+    assert Checkpoint(Path("run/best.zip")).description["steps"] == history()[-1]["steps"] == 32
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"steps": 32},
+        {"env_args": {"sensors": [], "max_steps": 8, "num_houses": 1, "actions": "velocity"}},
+        {"network": "gru"},
+        {"network": "gru", "steps": 64, "imitation_steps": 64, "dagger": {"learning_rate": 1e30}},
+    ],
+    ids=["ppo", "in the last update", "continuous", "network", "dagger"],
+)
+def test_a_run_that_diverges_says_so_and_keeps_no_broken_checkpoint(navarena, fields):
+    ppo = {"n_steps": 8, "batch_size": 32, "n_epochs": 1, "learning_rate": 1e30}
+    output = navarena("train", *write_recipe(ppo=ppo, **fields), status=1)
+    assert "Training diverged" in output and "learning_rate" in output and "Traceback" not in output
+    assert not Path("run/best.zip").exists() and not Path("run/latest.zip").exists()
 
 
 def test_a_second_run_is_kept_out_of_the_folder(navarena):

@@ -8,6 +8,8 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from navarena_gym.core.errors import NavArenaError
+
 # An untrained policy would stop after four steps, and so never meet a goal.
 FIRST_STOP_LOGIT = -4.0
 
@@ -71,6 +73,21 @@ class Network(nn.Module, ABC):
         """Return what a checkpoint stores: the state dictionary, without the frozen encoders that load themselves."""
         frozen = tuple(f"{name}." for name, module in self.named_modules() if getattr(module, "loads_itself", False))
         return {name: tensor for name, tensor in self.state_dict().items() if not name.startswith(frozen)}
+
+
+class DivergenceError(NavArenaError, FloatingPointError):
+    """A policy's numbers are no longer finite."""
+
+
+def require_finite(values: Tensor) -> None:
+    """Raise `DivergenceError` if `values` hold NaN or infinity."""
+    if not values.isfinite().all():
+        raise DivergenceError("The policy's numbers are not finite: its training has diverged")
+
+
+def check_output(network: nn.Module, inputs: object, output: Output | Tensor) -> None:
+    """A forward hook that requires finite logits. Minus infinity is allowed, since it rules an action out."""
+    require_finite((output if isinstance(output, Tensor) else output.logits).detach().amax(dim=-1))
 
 
 def initial_state(network: Network, count: int, device: torch.device) -> Tensor:

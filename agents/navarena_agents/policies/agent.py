@@ -115,8 +115,8 @@ class PPOAgent(Agent):
 
     def _add_needs_of_wrappers(self) -> None:
         """A zip of Stable-Baselines3 may need statistics, the full track, or cameras that only its shapes show."""
+        from navarena_agents.policies.sb3.inputs import track_needed
         from navarena_agents.policies.sb3.normalization import read_normalizers, statistics_file
-        from navarena_agents.policies.sb3.wrapping import track_needed
 
         checkpoint = self._checkpoint
         statistics = statistics_file(checkpoint, self.config.get("vec_normalize"))

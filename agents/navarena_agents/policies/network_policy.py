@@ -8,7 +8,7 @@ import torch
 from gymnasium import spaces
 
 from navarena_agents.networks.building import build_network, users_classes
-from navarena_agents.networks.network import Network, Sequences, initial_state
+from navarena_agents.networks.network import Network, Sequences, check_output, initial_state
 from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.core.registry import is_imported
@@ -17,15 +17,7 @@ from navarena_gym.core.registry import is_imported
 class NetworkPolicy:
     """The policy of a checkpoint that was trained with a `network`.
 
-    Args:
-        checkpoint: The checkpoint.
-        observation_space: The environment's. It may have more keys than the network reads.
-        action_space: The environment's.
-        device: Where the network runs.
-        trusted: Whether the checkpoint may have the user's classes that it names imported.
-
-    Raises:
-        SettingError: The checkpoint does not fit the environment, or names code that it is not trusted to import.
+    The user's classes that it names are imported only if it is `trusted`.
     """
 
     def __init__(
@@ -53,7 +45,7 @@ class NetworkPolicy:
         space = spaces.Dict([(key, observation_space[key]) for key in wanted])
         self._network, self._device = build_network(stored["name"], stored["arguments"], space, action_space), device
         load_weights(self._network, checkpoint)
-        self._network.to(device).eval()
+        self._network.to(device).eval().register_forward_hook(check_output)
 
     def reset(self, episode: object) -> None:
         """Forget the last episode. The network is told nothing of the new `episode` but its observations."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from gymnasium import spaces
 
-from navarena_agents.policies.sb3.wrapping import WrapperChain
+from navarena_agents.policies.sb3.inputs import WrapperChain
 from navarena_agents.training.recipe import Recipe, load_recipe
 from navarena_gym.core.errors import SettingError
 from navarena_gym.envs.env import NavEnv

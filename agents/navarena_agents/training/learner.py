@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
+from navarena_agents.networks.network import check_output
 from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_agents.training.recipe import Recipe
 from navarena_agents.training.validation import Evaluation, evaluate_checkpoint
@@ -23,9 +24,11 @@ class Learner(ABC):
 
     Attributes:
         dataset: What it trains on.
+        network: What it trains.
     """
 
     dataset: DatasetInfo
+    network: torch.nn.Module
 
     @property
     @abstractmethod
@@ -52,6 +55,10 @@ class Learner(ABC):
     @abstractmethod
     def save(self, path: Path, description: dict[str, Any], resumable: bool) -> None:
         """Write a checkpoint to `path`, with `description` and, if it is to be `resumable`, the optimiser's state."""
+
+    def watch_for_divergence(self) -> None:
+        """Have the network raise `DivergenceError` as soon as its output is not finite."""
+        self.network.register_forward_hook(check_output)
 
     def evaluate(self, checkpoint: Path, split: str | None, episode_count: int, device: torch.device) -> Evaluation:
         """Score the `checkpoint` that `save` has just written, on `episode_count` episodes of `split`."""

@@ -9,20 +9,21 @@ from typing import Any
 from stable_baselines3.common.logger import Logger, configure
 
 from navarena_agents.networks.devices import resolve_device
+from navarena_agents.networks.network import DivergenceError, require_finite
 from navarena_agents.policies.checkpoint import Checkpoint, describe_ids, describe_protocol, untrained_for
-from navarena_agents.training.curve import draw_curve
+from navarena_agents.training.history import draw_curve, merit, shown_values, values_of
 from navarena_agents.training.learner import Learner
 from navarena_agents.training.processes import Processes
 from navarena_agents.training.recipe import Recipe
 from navarena_agents.training.sb3_learner import StableBaselinesLearner
 from navarena_agents.training.segmenter_learner import SegmenterLearner
 from navarena_agents.training.sequence_learner import SequenceLearner
-from navarena_agents.training.validation import REWARD, Evaluation, merit, shown_values, values_of
+from navarena_agents.training.validation import REWARD, Evaluation
 from navarena_gym.benchmark.results.records import to_json
 from navarena_gym.core.errors import DataNotFoundError, SettingError
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.making import make_unwrapped
-from navarena_gym.storage.files import atomic_write
+from navarena_gym.storage.files import atomic_write, replace_file
 from navarena_gym.storage.settings_files import parse_settings
 
 _ONLY_FOR_TRAINING = ("num_houses", "scenes")
@@ -31,20 +32,11 @@ _ONLY_FOR_TRAINING = ("num_houses", "scenes")
 class Training:
     """One training run, which is made and checked here and carried out by `run`.
 
-    Args:
-        recipe: What to train.
-        output_dir: The folder for checkpoints and curves. The caller keeps other writers out of it.
-        resume: Whether to go on from the folder's `latest.zip`, if it has one.
-        device: The name of a PyTorch device, or `"auto"`.
-        processes: Those that `torchrun` started for this run.
+    The caller keeps other writers out of `output_dir`.
 
     Attributes:
         learner: The policy and its algorithm.
         history: The evaluations so far, with those from before a resume.
-
-    Raises:
-        SettingError: The device or a split is missing, the recipe does not fit the environment, or the folder holds a
-            run that cannot be resumed with this recipe.
     """
 
     def __init__(self, recipe: Recipe, output_dir: Path, resume: bool, device: str, processes: Processes) -> None:
@@ -65,60 +57,81 @@ class Training:
             }
         own_split = "val" if "scene" in recipe.env_args or "dataset" in recipe.env_args else "val_seen"
         self.eval_split = recipe.eval_split or (own_split if self._split == "train" else self._split)
+        own = recipe
+        if recipe.env_args.get("gpu_id") is not None:
+            gpu_id = processes.own_gpu_id(recipe.env_args["gpu_id"])
+            own = dataclasses.replace(recipe, env_args=recipe.env_args | {"gpu_id": gpu_id})
         self.learner: Learner
         if recipe.network == "segmenter":
-            self.learner = SegmenterLearner(recipe, self.device, processes)
+            self.learner = SegmenterLearner(own, self.device, processes)
         elif recipe.network:
-            self.learner = SequenceLearner(recipe, self.device, processes)
+            self.learner = SequenceLearner(own, self.device, processes)
         else:
-            self.learner = StableBaselinesLearner(recipe, self.device, self._done_before["steps"])
+            self.learner = StableBaselinesLearner(own, self.device, self._done_before["steps"])
         self._check_evaluation()
         if earlier and (changes := untrained_for(vars(earlier.protocol or self._protocol), vars(self._protocol))):
             raise SettingError(f"The run in {output_dir} cannot go on, since its task has changed. {changes[0]}")
         self.learner.restore(earlier)
+        self.learner.watch_for_divergence()
 
     def run(self, on_steps: Callable[[int], None], on_evaluation: Callable[[Evaluation], None]) -> None:
         """Train until the recipe's steps are done.
 
-        Args:
-            on_steps: Is called often, with the number of steps done.
-            on_evaluation: Is called with each new entry of `history`, once its checkpoint is safely written.
+        `on_steps` is called often, and `on_evaluation` with each new entry of `history` once it is safely written.
         """
         recipe, learner, is_first = self.recipe, self.learner, self._processes.is_first
+        if self.history and (self._folder / "candidate.zip").exists():
+            self._publish()
         logger = configure(str(self._folder / "tensorboard"), ["tensorboard"]) if is_first else Logger(None, [])
         self._started, self._cpu_started = time.perf_counter(), time.process_time()
-        while learner.steps < recipe.steps:
-            end = min((learner.steps // recipe.eval_every + 1) * recipe.eval_every, recipe.steps)
-            if learner.steps < recipe.imitation_steps:
-                learner.imitate(min(end, recipe.imitation_steps), on_steps, logger)
-            else:
-                learner.reinforce(end, on_steps, logger)
-            if is_first:
-                self._end_interval(logger)
-                on_evaluation(self.history[-1])
-        logger.close()
+        try:
+            while learner.steps < recipe.steps:
+                end = min((learner.steps // recipe.eval_every + 1) * recipe.eval_every, recipe.steps)
+                if learner.steps < recipe.imitation_steps:
+                    learner.imitate(min(end, recipe.imitation_steps), on_steps, logger)
+                else:
+                    learner.reinforce(end, on_steps, logger)
+                if is_first:
+                    self._end_interval(logger)
+                    on_evaluation(self.history[-1])
+        except DivergenceError:
+            kept = f" The checkpoints up to step {self.history[-1]['steps']:,} are kept." if self.history else ""
+            raise DivergenceError(
+                f"Training diverged at step {learner.steps:,}: the policy's numbers are no longer finite.{kept} "
+                "Lower the recipe's learning_rate, and check that rewards and observations are of a moderate size."
+            ) from None
+        finally:
+            logger.close()
 
     def _end_interval(self, logger: Logger) -> None:
-        """`latest.zip` is written last: it is what a resumed run believes."""
-        candidate, best_by, learner = self._folder / "candidate.zip", self.recipe.best_by, self.learner
+        """Writing `latest.zip` is what makes an interval count. A resumed run makes up for whatever came after."""
+        candidate, learner = self._folder / "candidate.zip", self.learner
+        for weights in learner.network.parameters():
+            require_finite(weights)
         learner.save(candidate, self._description(), resumable=False)
         point = {"steps": learner.steps, **self._evaluate(candidate)}
         point["cpu_seconds"] = self._done_before.get("cpu_seconds", 0) + time.process_time() - self._cpu_started
         point["seconds"] = self._done_before["seconds"] + time.perf_counter() - self._started
         point["simulator_seconds"] = self._done_before["simulator_seconds"] + learner.simulator_seconds
-        is_best = all(merit(point, best_by) >= merit(old, best_by) for old in self.history)
         self.history.append(point)
-        if is_best:
-            candidate.replace(self._folder / "best.zip")
-        candidate.unlink(missing_ok=True)
+        learner.save(self._folder / "latest.zip", self._description(), resumable=True)
+        self._publish()
         for name, value in values_of(point).items():
             logger.record(f"eval/{name}", value)
         logger.dump(learner.steps)
+
+    def _publish(self) -> None:
+        """Write the curve and the history, and make the last candidate `best.zip` if it has earned that."""
+        candidate, best = self._folder / "candidate.zip", self._folder / "best.zip"
+        point, best_by = self.history[-1], self.recipe.best_by
         names, split = list(shown_values(point, best_by)), str(self.eval_split or "the training episodes")
         draw_curve(self._folder / "curve.png", self.history, names, split, self.recipe.imitation_steps)
         with atomic_write(self._folder / "training.json") as file:
             file.write(to_json(self._description() | {"format_version": 1}, indent=1).encode())
-        learner.save(self._folder / "latest.zip", self._description(), resumable=True)
+        is_best = not best.exists() or all(merit(point, best_by) >= merit(old, best_by) for old in self.history)
+        if is_best and Checkpoint(candidate).description["steps"] == point["steps"]:
+            replace_file(candidate, best)
+        candidate.unlink(missing_ok=True)
 
     def _evaluate(self, checkpoint: Path) -> Evaluation:
         return self.learner.evaluate(checkpoint, self.eval_split, self.recipe.eval_episodes, self.device)
@@ -158,6 +171,11 @@ class Training:
     def _earlier_run(self, resume: bool) -> Checkpoint | None:
         path = self._folder / "latest.zip"
         if not path.exists():
+            if kept := [name for name in ("best.zip", "training.json", "curve.png") if (self._folder / name).exists()]:
+                raise SettingError(
+                    f"{self._folder} already holds a run's {kept[0]}, and no latest.zip to resume from. "
+                    "Choose another output folder."
+                )
             return None
         if not resume:
             raise SettingError(f"{self._folder} already holds a run. Pass --resume, or choose another output folder.")
@@ -166,7 +184,8 @@ class Training:
         for name, now in dataclasses.asdict(self.recipe).items():
             if name != "steps" and to_json(now) != to_json(then.get(name)):
                 raise SettingError(
-                    f"The run in {self._folder} has {name} {then.get(name)!r}, not {now!r}. Only steps may change."
+                    f"The run in {self._folder} has {name} {then.get(name)!r}, not {now!r}. Only steps may change. "
+                    "Without --recipe, it goes on with its own."
                 )
         return earlier
 

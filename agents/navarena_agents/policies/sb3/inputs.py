@@ -1,7 +1,7 @@
-"""Turns observations into a checkpoint's inputs, as `VecFrameStack`, `VecNormalize` and `VecTransposeImage` did."""
+"""Turns observations into a policy's inputs: by a recipe's wrappers, and as Stable-Baselines3's own did."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,31 +10,59 @@ from stable_baselines3.common.preprocessing import is_image_space
 
 from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_agents.policies.sb3.normalization import Normalizer
-from navarena_agents.policies.sb3.wrapper import Batch
+from navarena_agents.policies.sb3.surroundings import Surroundings
+from navarena_agents.policies.sb3.wrapper import Batch, EpisodeView, ShortestPath, Spaces, Wrapper
+from navarena_gym import Protocol
 from navarena_gym.core.errors import SettingError
+from navarena_gym.core.settings import check_choice
 
 Shape = tuple[int, ...]
 
+_WRAPPERS: dict[str, type[Wrapper]] = {"surroundings": Surroundings, "route": ShortestPath}
+
+
+def track_needed(names: Sequence[str]) -> str:
+    """Return the track that the wrappers called `names` need, or raise SettingError for an unknown name."""
+    for name in names:
+        check_choice("wrapper", name, _WRAPPERS)
+    return "full" if any(_WRAPPERS[name].track == "full" for name in names) else "onboard"
+
+
+class WrapperChain:
+    """Some wrappers, applied in turn. `space` is that of the observations that come out."""
+
+    def __init__(self, names: Sequence[str], protocol: Protocol, count: int, boxes: Spaces) -> None:
+        track_needed(names)
+        self._wrappers: list[Wrapper] = []
+        for name in names:
+            self._wrappers.append(_WRAPPERS[name](protocol, count, boxes))
+            boxes = self._wrappers[-1].spaces
+        self.space = spaces.Dict(dict(boxes))
+        self._episodes: list[EpisodeView] = [None] * count
+
+    def begin(self, slot: int, episode: EpisodeView) -> None:
+        """Tell every wrapper that `episode` is beginning in `slot`."""
+        self._episodes[slot] = episode
+        for wrapper in self._wrappers:
+            wrapper.begin(slot, episode)
+
+    def observe(self, observations: Batch, actions: np.ndarray) -> Batch:
+        """Pass `observations` through the wrappers. `actions` led to them, and are STOP at the start of an episode."""
+        for wrapper in self._wrappers:
+            observations = wrapper.observe(observations, actions, self._episodes)
+        return observations
+
 
 class PolicyInputs:
-    """The observations of one episode, in the form that a checkpoint was trained on.
+    """The observations of one episode, as `VecFrameStack`, `VecNormalize` and `VecTransposeImage` gave them.
 
     A zip does not name the wrappers that it was trained under, but the shapes tell. Frames were stacked if the last
     axis of every observation is the same multiple of the environment's. They were normalised before stacking if the
     statistics have the shape of one frame.
 
-    Args:
-        checkpoint: The checkpoint that will take the inputs.
-        observations: The environment's observation space. It may have more keys than the checkpoint takes.
-        actions: The environment's action space.
-        normalizers: The statistics of `VecNormalize`, by key.
-
     Attributes:
         frames: How many frames are stacked.
         space: The space of the inputs.
-
-    Raises:
-        SettingError: The checkpoint does not fit the environment, or the statistics do not fit the checkpoint.
     """
 
     def __init__(

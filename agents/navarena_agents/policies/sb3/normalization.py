@@ -16,13 +16,7 @@ _VEC_NORMALIZE = "stable_baselines3.common.vec_env.vec_normalize.VecNormalize"
 
 @dataclass(frozen=True)
 class Normalizer:
-    """The statistics of one observation.
-
-    Attributes:
-        mean: The mean of each element.
-        deviation: The standard deviation of each element, with `VecNormalize`'s epsilon included.
-        clip: The largest magnitude of a normalised value.
-    """
+    """The statistics of one observation. `deviation` includes `VecNormalize`'s epsilon."""
 
     mean: np.ndarray
     deviation: np.ndarray
@@ -57,18 +51,7 @@ def statistics_file(checkpoint: Checkpoint, setting: object) -> Path | None:
 
 
 def read_normalizers(path: Path) -> dict[str, Normalizer]:
-    """Read the statistics that a `VecNormalize` gathered over `Dict` observations.
-
-    Args:
-        path: The file that its `save` method wrote.
-
-    Returns:
-        A normaliser for each key that it normalised. There are none if it normalised only rewards.
-
-    Raises:
-        DataNotFoundError: There is no such file.
-        FileFormatError: The file is damaged, or holds something else.
-    """
+    """Return a normaliser for each key that a saved `VecNormalize` normalised: none, if that was only rewards."""
     if not path.is_file():
         raise DataNotFoundError(f"The VecNormalize statistics {path} are not a file")
     try:

@@ -11,10 +11,10 @@ from stable_baselines3 import PPO
 from stable_baselines3.common import torch_layers
 from stable_baselines3.common.policies import ActorCriticPolicy
 
+from navarena_agents.networks.network import require_finite
 from navarena_agents.policies.checkpoint import Checkpoint
-from navarena_agents.policies.sb3.inputs import PolicyInputs
+from navarena_agents.policies.sb3.inputs import PolicyInputs, WrapperChain
 from navarena_agents.policies.sb3.normalization import Normalizer
-from navarena_agents.policies.sb3.wrapping import WrapperChain
 from navarena_agents.ppo.features import NavigationFeatures
 from navarena_gym import Action
 from navarena_gym.benchmark import EnvironmentBrief, EpisodeBrief
@@ -40,6 +40,7 @@ class StableBaselinesPolicy:
         self._chain = WrapperChain(wrappers, environment.protocol, 1, dict(environment.observation_space.spaces))
         self.inputs = PolicyInputs(checkpoint, self._chain.space, actions, normalizers)
         self._policy = _build_policy(checkpoint, self.inputs.space, actions, device, trusted)
+        watch_for_divergence(self._policy)
 
     def reset(self, episode: EpisodeBrief) -> None:
         self._chain.begin(0, episode)
@@ -58,6 +59,17 @@ class StableBaselinesPolicy:
 def algorithm_and_policy(recurrent: bool) -> tuple[Any, str]:
     """Return the algorithm's class and the name of its policy, with an LSTM if `recurrent` is true."""
     return (RecurrentPPO, "MultiInputLstmPolicy") if recurrent else (PPO, "MultiInputPolicy")
+
+
+def watch_for_divergence(policy: ActorCriticPolicy) -> None:
+    """Have `policy` raise `DivergenceError` before it makes a distribution of numbers that are not finite."""
+
+    def check(module: torch.nn.Module, inputs: Any, output: torch.Tensor) -> None:
+        require_finite(output)
+        if hasattr(policy, "log_std"):  # Continuous actions also have a spread, which can overflow or vanish.
+            require_finite(policy.log_std.exp().log())
+
+    policy.action_net.register_forward_hook(check)
 
 
 def _build_policy(
