@@ -9,10 +9,10 @@ import numpy as np
 from navarena_gym.core.errors import SettingError, import_extra
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.locating import PathArgument, user_path
-from navarena_gym.envs.env import Observation
+from navarena_gym.envs.batch import EpisodeBatch, Observation
+from navarena_gym.envs.observing import EnvView
 from navarena_gym.envs.registration import TASK_IDS
 from navarena_gym.envs.setup import resolve_setup
-from navarena_gym.envs.streams import EpisodeStreams
 
 import_extra("stable_baselines3", "ppo", "navarena_gym.sb3")
 
@@ -49,6 +49,11 @@ def make_vec_env(
 
     Raises:
         NavArenaError: The id or an argument is not known, or the data is missing.
+
+    Example:
+        >>> envs = make_vec_env("NavArena/PointNav-v0", n_envs=2, seed=0, sensors=[])
+        >>> envs.reset()["gps"].shape
+        (2, 2)
     """
     check_choice("environment", env_id, TASK_IDS)
     arguments = {**TASK_IDS[env_id], **(env_kwargs or {}), **arguments}
@@ -56,8 +61,8 @@ def make_vec_env(
         if arguments.pop(name):
             raise SettingError(f"{name} needs separate environments: use Stable-Baselines3's own make_vec_env")
     task, max_episode_steps = arguments.pop("task"), arguments.pop("max_episode_steps", None)
-    streams = EpisodeStreams(resolve_setup(task, arguments, max_episode_steps), n_envs)
-    env = _NavVecEnv(streams, _Monitor(env_id, range(start_index, start_index + n_envs), monitor_dir, monitor_kwargs))
+    batch = EpisodeBatch(resolve_setup(task, arguments, max_episode_steps, env_id), n_envs)
+    env = _NavVecEnv(batch, _Monitor(env_id, range(start_index, start_index + n_envs), monitor_dir, monitor_kwargs))
     if seed is not None:
         env.seed(seed)
     return env
@@ -96,52 +101,51 @@ class _Monitor:
 
 
 class _NavVecEnv(VecEnv):
-    def __init__(self, streams: EpisodeStreams, monitor: _Monitor) -> None:
-        self._streams, self._monitor = streams, monitor
-        super().__init__(len(streams.every_slot), streams.observation_space, streams.actions.space)
+    def __init__(self, batch: EpisodeBatch, monitor: _Monitor) -> None:
+        self._batch, self._monitor = batch, monitor
+        self._views = [EnvView(batch, slot) for slot in batch.every_slot.tolist()]
+        super().__init__(len(batch.every_slot), batch.observation_space, batch.actions.space)
 
     def reset(self) -> Observation:
         slots = list(range(self.num_envs))
         if all(options == self._options[0] for options in self._options):
-            self._streams.reset(slots, self._seeds, self._options[0])
+            self._batch.reset(dict(enumerate(self._seeds)), self._options[0])
         else:
             for slot, options in enumerate(self._options):
-                self._streams.reset([slot], self._seeds, options)
+                self._batch.reset({slot: self._seeds[slot]}, options)
         self._reset_seeds()
         self._reset_options()
         self._open_episodes(slots)
-        return self._streams.observe()
+        return self._batch.observe()
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> tuple[Observation, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        streams, progress = self._streams, self._streams.batch.history.progress
-        streams.step(self._actions)
+        batch, progress = self._batch, self._batch.history.progress
+        batch.step_all(self._actions)
         self._monitor.returns += progress["reward"]
         self._monitor.lengths += 1
-        observations, rewards, dones = streams.observe(), progress["reward"].astype(np.float32), ~progress["live"]
-        infos = _rows(
-            {**streams.info_columns(), "TimeLimit.truncated": progress["truncated"] & ~progress["terminated"]}
-        )
+        observations, rewards, dones = batch.observe(), progress["reward"].astype(np.float32), ~progress["live"]
+        infos = _rows({**batch.info(), "TimeLimit.truncated": progress["truncated"] & ~progress["terminated"]})
         if len(ended := np.flatnonzero(dones)):
             for slot in ended.tolist():
-                infos[slot].update(streams.batch.closing_info(slot))
+                infos[slot].update(batch.closing_info(slot))
                 infos[slot]["episode"] = self._monitor.report(slot, infos[slot])
-            for slot, final in zip(ended.tolist(), streams.restart(ended, observations)):
+            for slot, final in zip(ended.tolist(), batch.restart(ended, observations)):
                 infos[slot]["terminal_observation"] = final
             self._open_episodes(ended.tolist())
         return observations, rewards, dones, infos
 
     def close(self) -> None:
-        self._streams.batch.close()
+        self._batch.close()
         self._monitor.close()
 
     def get_images(self) -> Sequence[np.ndarray | None]:
         return self.env_method("render")
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self._streams.views[slot], attr_name) for slot in self._get_indices(indices)]
+        return [getattr(self._views[slot], attr_name) for slot in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         raise SettingError(f"{attr_name} cannot be set: the environments share the settings that they were made with")
@@ -155,9 +159,9 @@ class _NavVecEnv(VecEnv):
 
     def _open_episodes(self, slots: list[int]) -> None:
         self._monitor.returns[slots] = self._monitor.lengths[slots] = 0
-        rows = _rows({key: column[slots] for key, column in self._streams.info_columns().items()})
+        rows = _rows({key: column[slots] for key, column in self._batch.info().items()})
         for slot, row in zip(slots, rows):
-            self.reset_infos[slot] = row | self._streams.batch.opening_info(slot)
+            self.reset_infos[slot] = row | self._batch.opening_info(slot)
 
 
 def _rows(columns: dict[str, np.ndarray]) -> list[dict[str, Any]]:

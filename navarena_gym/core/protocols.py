@@ -5,16 +5,24 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Annotated, Any, Literal, NamedTuple
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.settings import check_choice, check_count, check_number
+from navarena_gym.core.settings import (
+    between,
+    check_choice,
+    check_count,
+    check_number,
+    check_settings,
+    must_be,
+    settings_of,
+    up_to,
+)
 
 SENSORS = ("rgb", "depth", "semantic", "panorama", "panorama_semantic")
 LARGEST_PICTURE_SIDE = 8192
 MOST_PANORAMA_VIEWS = 360
+MOST_PIXELS_AT_ONCE = 1 << 32
 MOST_STEPS = 1_000_000
 
 
@@ -30,7 +38,7 @@ class Action(IntEnum):
 
 
 class SubtaskAction(IntEnum):
-    """The seventh action, of protocols with `subtask_stop`. Programs count on `Action` having six, so it is apart."""
+    """The seventh action, of protocols with `subtask_stop`. It is apart so that `len(Action)` is Habitat's six."""
 
     SUBTASK_STOP = 6
 
@@ -103,144 +111,159 @@ class Mount(NamedTuple):
                 check_number(what, value, above=0.01 if field in ("fx", "fy") else -1e6, below=1e6)
 
 
+def check_pixels(views: int, pixels_each: int) -> None:
+    """Raise a `SettingError` if `views` images of `pixels_each` pixels are too many to draw together."""
+    if views * pixels_each > MOST_PIXELS_AT_ONCE:
+        raise SettingError(
+            f"{views:,} views of {pixels_each:,} pixels are over the limit of {MOST_PIXELS_AT_ONCE:,} pixels at once: "
+            "use smaller images, or fewer views or environments"
+        )
+
+
+def _pair(form: str) -> Any:
+    return must_be(form, lambda value: isinstance(value, tuple) and len(value) == 2)
+
+
+def _check_sides(name: str, size: tuple[int, int]) -> None:
+    for side in size:
+        check_count(f"each side of {name}", side, most=LARGEST_PICTURE_SIDE)
+
+
+def _check_ends(name: str, ends: tuple[float, float]) -> None:
+    check_number(f"the start of {name}", ends[0], above=-1e-9)
+    check_number(f"the end of {name}", ends[1], above=ends[0])
+
+
+def _check_sensors(name: str, sensors: object) -> None:
+    if not isinstance(sensors, tuple):
+        raise SettingError(f"{name} must be a list such as ['rgb', 'depth'], not {sensors!r}")
+    for sensor in sensors:
+        check_choice("sensor", sensor, SENSORS)
+
+
+def _check_amount(name: str, amount: object) -> None:
+    if amount != 0:
+        check_number(name, amount, below=1000)
+
+
+_Positive = Annotated[float, between(0, 1000)]
+_Amount = Annotated[float, _check_amount]  # The same, or 0.
+_CellSide = Annotated[float, between(0.001, 1000)]
+_FieldOfView = Annotated[float, between(0, 180)]
+_Size = Annotated[tuple[int, int], _pair("(height, width)"), _check_sides]
+_Steps = Annotated[int, up_to(MOST_STEPS)]
+
+
 @dataclass(frozen=True)
 class Protocol:
     """The settings under which scores are comparable. The defaults are R2R-CE's.
 
     Lengths are metres, angles are degrees and sizes are (height, width). Every field but `name` is also an argument of
-    each environment. A field that is added later gets a default that leaves earlier results as they were.
-
-    Args:
-        name: What `protocol=` and the results call it.
-        body_height: The height of the agent's cylinder.
-        body_radius: Its radius.
-        actions: The action space: `discrete`, `hightolow`, `pose`, `relative`, `velocity` or `waypoint`.
-        step_size: The length of a forward step.
-        turn_angle: The size of a discrete turn.
-        tilt_angle: The size of a look up or down. With None there are no such actions.
-        time_step: The seconds that a `velocity` action lasts.
-        allow_sliding: Whether a step into a wall slides along it.
-        sensors: The pictures in each observation: any of `rgb`, `depth`, `semantic`, `panorama` (which brings
-            `panorama_depth`) and `panorama_semantic`.
-        rgb_size: The size of `rgb` and `semantic`.
-        depth_size: The size of `depth`.
-        goal_size: The size of a goal picture, or None for `rgb_size`.
-        panorama_views: The number of views in `panorama`.
-        hfov: The horizontal field of view.
-        depth_hfov: That of the depth camera, or None for `hfov`.
-        camera_height: How far the camera is above the agent's position.
-        depth_range: Depth is clipped to this (nearest, farthest).
-        normalize_depth: Whether clipped depth is then scaled to 0..1.
-        instruction_length: The number of tokens that an instruction is padded to.
-        success_distance: The geodesic distance from a goal within which the agent has arrived.
-        max_steps: The budget of primitive steps.
-        success_on_arrival: Whether arriving ends the episode. Otherwise success needs a stop.
-        cameras: Named cameras, in place of the one that looks ahead. `camera_config` reads them from a file.
-        max_climb: The highest ledge that a baked navmesh crosses.
-        max_slope: The steepest ramp that a baked navmesh covers.
-        cell_size: The width of the cells that a navmesh is baked from.
-        cell_height: Their height.
-        max_moves: A second budget, which looking up and down does not spend. With None there is none.
-        camera_tilt: How far above the horizon the camera is mounted to look.
-        gps_compass: Whether the agent is told where it is. With None, the task decides.
-        rgb_noise: The intensity of Gaussian noise on colours. With 0 there is none.
-        depth_noise: The multiplier of Redwood's noise on depth. With 0 the model is not applied at all.
-        legacy_redwood: Whether Redwood's table is read as habitat-sim read it up to 0.2.1.
-        motion_noise: The multiplier of PyRobot's noise on steps and turns. With 0 there is none.
-        motion_noise_robot: Whose errors those are: `LoCoBot` or `LoCoBot-Lite`.
-        motion_noise_controller: Under which controller: `ILQR`, `Proportional` or `Movebase`.
-        subtask_stop: Whether there is a seventh discrete action, which gives up the present goal for the next.
+    each environment.
 
     Raises:
         SettingError: A value is of the wrong type or out of range.
+
+    Example:
+        >>> robot = Protocol("robot", sensors=["depth"], turn_angle=30, tilt_angle=30)
+        >>> robot.action_count, robot.override({"tilt_angle": None}).action_count
+        (6, 4)
     """
 
+    # Stored runs lack a setting that is newer than they are, so its default must leave results as they were.
     name: str = "official"
-    body_height: float = 1.5
-    body_radius: float = 0.1
-    actions: str = "discrete"
-    step_size: float = 0.25
-    turn_angle: float = 15.0
-    tilt_angle: float | None = None
-    time_step: float = 0.25
+    """What `protocol=` and the results call it."""
+    body_height: _Positive = 1.5
+    """The height of the agent's cylinder."""
+    body_radius: _Positive = 0.1
+    """The radius of the agent's cylinder."""
+    actions: Literal["discrete", "hightolow", "pose", "relative", "velocity", "waypoint"] = "discrete"
+    """The action space."""
+    step_size: _Positive = 0.25
+    """The length of a forward step."""
+    turn_angle: Annotated[float, between(0.1, 360)] = 15.0
+    """The size of a discrete turn."""
+    tilt_angle: Annotated[float, between(0, 360)] | None = None
+    """The size of a look up or down. With None there are no such actions."""
+    time_step: _Positive = 0.25
+    """The seconds that a `velocity` action lasts."""
     allow_sliding: bool = True
-    sensors: tuple[str, ...] = ("rgb", "depth")
-    rgb_size: tuple[int, int] = (224, 224)
-    depth_size: tuple[int, int] = (256, 256)
-    goal_size: tuple[int, int] | None = None
-    panorama_views: int = 12
-    hfov: float = 90.0
-    depth_hfov: float | None = None
-    camera_height: float = 1.25
-    depth_range: tuple[float, float] = (0.0, 10.0)
+    """Whether a step into a wall slides along it."""
+    sensors: Annotated[tuple[str, ...], _check_sensors] = ("rgb", "depth")
+    """The images in each observation: any of `rgb`, `depth`, `semantic`, `panorama` (which brings `panorama_depth`)
+    and `panorama_semantic`. An environment's argument may also hold subclasses of `Sensor`, or their names as
+    `file.py:Class`. With `[]` no mesh is opened, except for a goal image or a bake."""
+    rgb_size: _Size = (224, 224)
+    """The size of `rgb` and `semantic`."""
+    depth_size: _Size = (256, 256)
+    """The size of `depth`."""
+    goal_size: _Size | None = None
+    """The size of a goal image. With None it is `rgb_size`."""
+    panorama_views: Annotated[int, up_to(MOST_PANORAMA_VIEWS)] = 12
+    """The number of views in `panorama`."""
+    hfov: _FieldOfView = 90.0
+    """The horizontal field of view."""
+    depth_hfov: _FieldOfView | None = None
+    """The depth camera's field of view. With None it is `hfov`."""
+    camera_height: _Positive = 1.25
+    """How far the camera is above the agent's feet."""
+    depth_range: Annotated[tuple[float, float], _pair("(nearest, farthest)"), _check_ends] = (0.0, 10.0)
+    """Depth is clipped to this (nearest, farthest)."""
     normalize_depth: bool = True
-    instruction_length: int = 200
-    success_distance: float = 3.0
-    max_steps: int = 500
+    """Whether clipped depth is then scaled to 0..1."""
+    instruction_length: Annotated[int, up_to(1 << 20)] = 200
+    """The number of tokens that an instruction is padded or cut to."""
+    success_distance: _Positive = 3.0
+    """The geodesic distance from a goal within which the agent has arrived."""
+    max_steps: _Steps = 500
+    """The budget of primitive steps."""
     success_on_arrival: bool = False
+    """Whether arriving is a success at once. Otherwise success needs a stop."""
     cameras: tuple[Mount, ...] = ()
-    max_climb: float = Body().max_climb
-    max_slope: float = Body().max_slope
-    cell_size: float = Body().cell_size
-    cell_height: float = Body().cell_height
-    max_moves: int | None = None
-    camera_tilt: float = 0.0
+    """Named cameras, in place of the one that looks ahead. `camera_config` reads them from a file."""
+    max_climb: _Amount = Body().max_climb
+    """The highest ledge that a baked navmesh crosses."""
+    max_slope: Annotated[float, between(0, 90)] = Body().max_slope
+    """The steepest ramp that a baked navmesh covers."""
+    cell_size: _CellSide = Body().cell_size
+    """The width of the cells that a navmesh is baked from."""
+    cell_height: _CellSide = Body().cell_height
+    """The height of those cells. The navmesh lies up to this far above the floor."""
+    max_moves: _Steps | None = None
+    """A second budget, which looking up and down does not spend. With None there is none."""
+    camera_tilt: Annotated[float, between(-90, 90)] = 0.0
+    """How far above the horizon the camera is mounted to look."""
     gps_compass: bool | None = None
-    rgb_noise: float = 0.0
-    depth_noise: float = 0.0
+    """True adds `gps` and `compass` to the observation, and False takes them away. With None the task decides."""
+    rgb_noise: _Amount = 0.0
+    """The intensity of Gaussian noise on colours. With 0 there is none."""
+    depth_noise: _Amount = 0.0
+    """The multiplier of Redwood's noise on depth, which needs `redwood_table`. With 0 there is none."""
     legacy_redwood: bool = False
-    motion_noise: float = 0.0
-    motion_noise_robot: str = "LoCoBot"
-    motion_noise_controller: str = "ILQR"
+    """Whether Redwood's table is read as habitat-sim read it up to 0.2.1."""
+    motion_noise: _Amount = 0.0
+    """The multiplier of PyRobot's noise on steps and turns. With 0 there is none."""
+    motion_noise_robot: Literal["LoCoBot", "LoCoBot-Lite"] = "LoCoBot"
+    """The robot whose errors `motion_noise` has."""
+    motion_noise_controller: Literal["ILQR", "Proportional", "Movebase"] = "ILQR"
+    """That robot's controller."""
     subtask_stop: bool = False
+    """Whether there is a seventh discrete action, which ends the present subtask and brings the next goal."""
+    forced_stop_steps: _Steps | None = None
+    """After more steps than this, a stop takes the place of the agent's action. With None it never does."""
+    forced_stop_stalls: _Steps | None = None
+    """The same, after more steps in a row than this have left the distance to the goal unchanged."""
+    language: Literal["en", "hi", "te"] | None = None
+    """The only language of RxR-CE whose episodes run, or None for all. A split's suffix overrides it."""
 
     def __post_init__(self) -> None:
-        for name in ("body_height", "body_radius", "step_size", "time_step", "camera_height", "success_distance"):
-            check_number(name, getattr(self, name), below=1000)
-        check_number("hfov", self.hfov, below=180)
-        if self.depth_hfov is not None:
-            check_number("depth_hfov", self.depth_hfov, below=180)
-        check_count("panorama_views", self.panorama_views, most=MOST_PANORAMA_VIEWS)
-        check_number("turn_angle", self.turn_angle, above=0.1, below=360)
-        if self.tilt_angle is not None:
-            check_number("tilt_angle", self.tilt_angle, below=360)
-        check_count("max_steps", self.max_steps, most=MOST_STEPS)
-        check_count("instruction_length", self.instruction_length, most=1 << 20)
-        if self.max_moves is not None:
-            check_count("max_moves", self.max_moves, most=MOST_STEPS)
-        for name in ("cell_size", "cell_height"):
-            check_number(name, getattr(self, name), above=0.001, below=1000)
-        for name in ("max_climb", "rgb_noise", "depth_noise", "motion_noise"):
-            if getattr(self, name) != 0:
-                check_number(name, getattr(self, name), below=1000)
-        check_number("max_slope", self.max_slope, below=90)
-        check_number("camera_tilt", self.camera_tilt, above=-90, below=90)
-        switches = ("allow_sliding", "normalize_depth", "success_on_arrival", "legacy_redwood", "subtask_stop")
-        for name in (*switches, *["gps_compass"] * (self.gps_compass is not None)):
-            if not isinstance(getattr(self, name), bool):
-                raise SettingError(f"{name} must be True or False, not {getattr(self, name)!r}")
-        for name in ("rgb_size", "depth_size", *["goal_size"] * (self.goal_size is not None)):
-            for side in self._pair(name, "(height, width)"):
-                check_count(f"each side of {name}", side, most=LARGEST_PICTURE_SIDE)
-        nearest, farthest = self._pair("depth_range", "(nearest, farthest)")
-        check_number("the start of depth_range", nearest, above=-1e-9)
-        check_number("the end of depth_range", farthest, above=nearest)
-        if not isinstance(self.sensors, tuple):
-            raise SettingError(f"sensors must be a list such as ['rgb', 'depth'], not {self.sensors!r}")
-        for sensor in self.sensors:
-            check_choice("sensor", sensor, SENSORS)
+        check_settings(self, Protocol)
         try:
             object.__setattr__(self, "cameras", tuple(map(Mount._make, self.cameras)))
         except TypeError:
             raise SettingError("Give cameras in a file, as camera_config") from None
         for camera in self.cameras:
             camera.check()
-
-    def _pair(self, name: str, form: str) -> tuple[Any, Any]:
-        value = getattr(self, name)
-        if not isinstance(value, tuple) or len(value) != 2:
-            raise SettingError(f"{name} must be {form}, not {value!r}")
-        return value
 
     @property
     def body(self) -> BodySize:
@@ -263,22 +286,17 @@ class Protocol:
         """Return a copy with some settings changed.
 
         Args:
-            changes: New values by the names of their fields. None leaves a setting as it is.
+            changes: New values by the names of their fields. None is a value where a field's type has it, as
+                `tilt_angle`'s does. It leaves any other as it is.
 
         Raises:
             SettingError: A name is unknown, or a value is not allowed.
         """
         for name in changes:
             check_choice("argument", name, PROTOCOL_SETTINGS)
-        plain = {name: _plain(value) for name, value in changes.items() if value is not None}
-        return dataclasses.replace(self, **plain)
+        settings = settings_of(Protocol)
+        values = {name: value for name, value in changes.items() if value is not None or settings[name].takes_none}
+        return dataclasses.replace(self, **values)
 
 
-def _plain(value: Any) -> Any:
-    """Tuples and Python's own numbers, so that a protocol can be hashed and written as JSON."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    return tuple(map(_plain, value)) if isinstance(value, list | tuple) else value
-
-
-PROTOCOL_SETTINGS = tuple(field.name for field in dataclasses.fields(Protocol) if field.name != "name")
+PROTOCOL_SETTINGS = tuple(name for name in settings_of(Protocol) if name != "name")

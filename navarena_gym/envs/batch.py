@@ -1,70 +1,112 @@
 """Episodes running side by side. A single environment is a batch of one, so the two kinds cannot drift apart."""
 
+import contextlib
+import functools
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
+from gymnasium.utils import seeding
 
-from navarena_gym.core.errors import SettingError
+from navarena_gym.core.errors import ResetNeededError, SettingError
+from navarena_gym.core.poses import rotation_of, rotations_of
+from navarena_gym.core.protocols import Action
+from navarena_gym.core.settings import check_count
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode
+from navarena_gym.datasets.order import EpisodeOrder
 from navarena_gym.envs.actions.discrete import ActionSpace
 from navarena_gym.envs.arguments import Transition
-from navarena_gym.envs.episode_checks import EpisodeChecker
+from navarena_gym.envs.cameras import CameraRig
+from navarena_gym.envs.episode_source import chosen_episode
+from navarena_gym.envs.frame_cache import BlockedViews, FrameCache
 from navarena_gym.envs.noise import Noise
-from navarena_gym.envs.sensors.cameras import CameraRig
-from navarena_gym.envs.sensors.suite import SensorSuite
-from navarena_gym.envs.setup import Setup
+from navarena_gym.envs.setup import Setup, make_action_space
 from navarena_gym.metrics.trajectory import Trajectory
-from navarena_gym.tasks.agents import Step
+from navarena_gym.sampling.sampled import checked_episode
 from navarena_gym.tasks.context import Context
 from navarena_gym.tasks.history import record_primitive
+from navarena_gym.tasks.reachability import EpisodeChecker
+from navarena_gym.tasks.sensors.sensor import SensorSuite
 from navarena_gym.tasks.task import Outcome
 
+Observation = dict[str, np.ndarray]
+Info = dict[str, Any]
+
+MOST_ENVIRONMENTS = 1 << 16
 _METRIC_PREFIX = "metric_"
 
 
 class EpisodeBatch:
-    """Runs a task's episodes on a simulator, one in each slot.
+    """Runs `count` environments of one `setup`, each in a slot that goes through the split in an order of its own."""
 
-    Args:
-        setup: The environment's resolved arguments.
-        dataset: The split that the episodes come from.
-        slot_count: The number of environments.
-    """
-
-    def __init__(self, setup: Setup, dataset: Dataset, slot_count: int) -> None:
-        self.setup, self.dataset = setup, dataset
-        self.simulator = setup.make_simulator(slot_count)
-        self.context = Context(setup.protocol, dataset, self.simulator, setup.tokenizer)
-        self.history, self.generators = self.context.history, self.context.generators
-        self.task = self.context.task = setup.task(self.context)
-        self.noise = Noise(setup.noise, self.generators)
-        self.rig = CameraRig(setup.protocol, self.noise)
-        self.sensors = SensorSuite(setup.sensors, self.context, taken=self.rig.sensor_spaces)
-        self.episodes = self.context.episodes
-        self.idle_count = slot_count  # Slots without a live episode.
+    def __init__(self, setup: Setup, count: int) -> None:
+        check_count("the number of environments", count, most=MOST_ENVIRONMENTS)
+        self.setup, self.actions, self.every_slot = setup, make_action_space(setup.protocol), np.arange(count)
+        self._is_numeric, self._reward_fn = setup.options.numeric_info, setup.options.reward_fn
+        self._forces_stops = bool(setup.protocol.forced_stop_steps or setup.protocol.forced_stop_stalls)
+        self._rngs: dict[int, np.random.Generator] = {}
+        self._episode_ids, self._scene_ids = np.full((2, count), None, object)
         # Under `numeric_info`, the values that `closing_info`'s keys have until an episode ends.
-        self.blank_closing_info: dict[str, Any] = {}
+        self._blank_closing_info: Info = {}
+        self._open(setup.open_dataset())
+        self.observation_space: Any = spaces.Dict({**self.rig.sensor_spaces, **self.sensors.spaces})
+
+    def _open(self, dataset: Dataset) -> None:
+        """Make all that belongs to a split. If the task refuses it, the batch stays as it was."""
+        setup, count = self.setup, len(self.every_slot)
+        simulator = setup.make_simulator(count)
+        context = Context(setup.protocol, dataset, simulator, setup.options.tokenizer)
+        noise = Noise(setup.protocol, setup.options.redwood_table, context.generators)
+        rig = CameraRig(setup.protocol, noise, count)
+        context.task = setup.task(context)
+        self.sensors = SensorSuite(setup.sensors, context, taken=rig.sensor_spaces)
+        context.step.outcome = Outcome(np.zeros(count), np.zeros(count, bool), np.zeros(count, bool))
+        self.dataset, self.simulator, self.context, self.rig, self._noise = dataset, simulator, context, rig, noise
+        self.task, self.history, self.generators = context.task, context.history, context.generators
+        self.episodes = context.episodes
+        self.frames = [FrameCache(simulator, rig, slot) for slot in range(count)]
+        self.idle_count = count  # Slots without a live episode.
+        self._blocked_views = BlockedViews(simulator, rig)
         self._checker = EpisodeChecker(dataset, setup.protocol.success_distance)
-        self._step = Step(self.simulator.agents, self.history)
-        self._step.outcome = Outcome(np.zeros(slot_count), np.zeros(slot_count, bool), np.zeros(slot_count, bool))
+        self._orders: dict[int, EpisodeOrder] = {}
 
-    def on_split(self, split: str | None) -> "EpisodeBatch":
-        """Return this batch if it is on `split`, and otherwise a new and empty one that is."""
-        if split is None or split == self.dataset.info.split:
-            return self
-        dataset = self.setup.open_dataset(split)
-        now, then = self.dataset.info, dataset.info
-        if (now.vocabulary, now.categories) != (then.vocabulary, then.categories):
-            raise SettingError(f"Split {split!r} has other token or category ids than {now.split!r}: make another env")
-        batch = EpisodeBatch(self.setup, dataset, len(self.simulator.agents))
-        batch.generators.episode_seeds.update(self.generators.episode_seeds)
-        batch.blank_closing_info = self.blank_closing_info
-        return batch
+    def reset(
+        self, seeds: Mapping[int, int | None], options: Mapping[str, Any], rng: np.random.Generator | None = None
+    ) -> None:
+        """Start an episode in each slot that `seeds` has. `rng` is a single environment's own, made from its seed."""
+        dataset, split = self.dataset, options.get("split")
+        if split not in (None, dataset.info.split):
+            if len(seeds) < len(self.every_slot):
+                raise ResetNeededError("The environments share one split: reset them all to change it")
+            now, dataset = dataset.info, self.setup.open_dataset(split)
+            if (now.vocabulary, now.categories) != (dataset.info.vocabulary, dataset.info.categories):
+                raise SettingError(
+                    f"Split {split!r} has other token or category ids than {now.split!r}: make another env"
+                )
+        episode = chosen_episode(dataset, options) if options else None
+        if episode and options.get("episode"):
+            episode = checked_episode(episode)
+        if dataset is not self.dataset:
+            simulator, episode_seeds = self.simulator, self.generators.episode_seeds
+            self._open(dataset)
+            self.generators.episode_seeds.update(episode_seeds)
+            simulator.close()
+        for slot, seed in seeds.items():
+            if seed is not None or slot not in self._rngs:
+                self._rngs[slot] = rng or seeding.np_random(seed)[0]
+                self._orders.pop(slot, None)
+                self.generators.seed(slot, seed)
+            self.begin(slot, episode)
 
-    def begin(self, slot: int, episode: Episode) -> None:
-        """Start `episode` in `slot`."""
+    def begin(self, slot: int, episode: Episode | None = None) -> None:
+        """Start `episode` in `slot`, or else the next one of the slot's order."""
+        if episode is None:
+            if slot not in self._orders:
+                self._orders[slot] = EpisodeOrder(self.dataset, self._rngs[slot], self.setup.options.episodes_per_visit)
+            episode = next(self._orders[slot])
         scene = self.dataset.scene(episode.scene_id)
         self.simulator.place(slot, scene, episode.start_position, episode.start_yaw, episode.goals)
         # The old episode is gone, so the slot must not look live if the task or a sensor now fails.
@@ -73,16 +115,36 @@ class EpisodeBatch:
         self.context.note_goals(slot, episode.goals)
         self.history.begin(slot, episode.max_steps)
         self.generators.next_episode(slot)
-        self.generators.start_call("reset")
-        self.task.reset(slot, episode)
-        self.sensors.reset(slot, episode)
-        self.history.replace_latest(slot, self.simulator.agents)
+        self.reset_task(slot, episode)
         self.episodes[slot] = episode
+        self._episode_ids[slot], self._scene_ids[slot] = episode.episode_id, episode.scene_id
         self.history.progress["live"][slot] = True
         self.idle_count -= 1
-        if self.setup.numeric_info and not self.blank_closing_info:
+        if self._is_numeric and not self._blank_closing_info:
             names = (_METRIC_PREFIX + name for name in self.metrics(slot))
-            self.blank_closing_info = {"is_success": False, **dict.fromkeys(names, 0.0)}
+            self._blank_closing_info = {"is_success": False, **dict.fromkeys(names, 0.0)}
+
+    def reset_task(self, slot: int, episode: Episode) -> None:
+        """Tell the task and the sensors that the agent of `slot` stands at the start of `episode`."""
+        self.generators.start_call("reset")
+        self.task.reset(slot, episode)
+        for sensor in self.sensors.sensors:
+            sensor.reset(slot, episode)
+        self.history.replace_latest(slot, self.simulator.agents)
+
+    def restart(self, slots: np.ndarray, observations: Observation) -> list[Observation]:
+        """Begin the slots' next episodes and put their first observations in place. Returns those replaced."""
+        for slot in slots.tolist():
+            self.begin(slot)
+        first = self.observe(slots)
+        final = [{key: column[slot] for key, column in observations.items()} for slot in slots]
+        if len(slots) == len(self.every_slot):  # As when budgets run out together. Swapping spares a third batch.
+            observations.update(first)
+            return final
+        final = [{key: row.copy() for key, row in rows.items()} for rows in final]
+        for key, rows in first.items():
+            observations[key][slots] = rows
+        return final
 
     def abandon(self, slot: int) -> None:
         """Forget the episode in `slot`, if there is one."""
@@ -91,23 +153,101 @@ class EpisodeBatch:
         live[slot] = False
         self.episodes.pop(slot, None)
         self.context.oracles.pop(slot, None)
+        self._blocked_views.forget(slot)
+
+    def close(self) -> None:
+        """Let go of the episodes and their scenes. Another may still be begun."""
+        for slot in list(self.episodes):
+            self.abandon(slot)
+        self.simulator.close()
+
+    def step_all(self, actions: Any) -> None:
+        """Check and apply an action for each slot. Those whose episode has ended stay as they are."""
+        self._require_episodes()
+        self.step(self.actions, self.actions.checked(actions, len(self.every_slot)))
 
     def step(self, action_space: ActionSpace, actions: np.ndarray) -> None:
         """Apply `actions`, which `action_space` has checked, to the live slots."""
-        setup, progress = self.setup, self.history.progress
-        before = progress.copy() if setup.reward_fn or setup.max_episode_steps else None
+        progress = self.history.progress
+        before = progress.copy() if self._reward_fn or self.setup.max_episode_steps else None
         starts_action = True
         for motions in action_space.primitives(actions, self.simulator):
             if self.idle_count:
                 motions = motions.copy()
                 motions["active"] &= progress["live"]
-            self._take_primitive(motions, starts_action)
+            self._take_primitive(self._with_forced_stops(motions) if self._forces_stops else motions, starts_action)
             starts_action = False
             if self.idle_count == len(progress):
                 break
         if before is not None:
             self._limit_actions(before["live"])
             self._replace_rewards(before["previous_distance"].astype(float), before["live"])
+
+    def observe(self, slots: np.ndarray | None = None) -> Observation:
+        """Return the observation of some `slots` or of all, with a row for each."""
+        self._require_episodes()
+        readings = self.sensors.observe()
+        if slots is None:
+            slots = self.every_slot
+        else:
+            readings = {key: column[slots] for key, column in readings.items()}
+        return self.rig.observe(functools.partial(self._blocked_views.look, slots), self.simulator, slots) | readings
+
+    def info(self, slot: int | None = None, more: Info | None = None) -> Info:
+        """Return the keys that every `info` has, and any `more`: those of one `slot`, or else a column of each."""
+        agents, progress = self.simulator.agents, self.history.progress
+        collided: Any
+        steps: Any
+        if slot is None:
+            episode_id, scene_id = self._episode_ids.copy(), self._scene_ids.copy()
+            position, distance, orientation = (
+                agents["position"],
+                agents["distance"].astype(float),
+                rotations_of(agents["yaw"]),
+            )
+            collided, steps = progress["collided"].copy(), progress["steps"].copy()
+        else:
+            agent: Any = agents.item(slot)  # One call costs less than reading three fields by name.
+            (position, distance, yaw, _, _), row = agent, self.history.of(slot)
+            episode_id, scene_id = self._episode_ids[slot], self._scene_ids[slot]
+            orientation, collided, steps = np.array(rotation_of(yaw), np.float32), row.collided, row.steps
+        info = {
+            "episode_id": episode_id,
+            "scene_id": scene_id,
+            "position": position.copy(),
+            "orientation": orientation,
+            "distance_to_goal": distance,
+            "collided": collided,
+            "step_count": steps,
+        }
+        if self._is_numeric:
+            del info["episode_id"], info["scene_id"]
+            info |= {key: np.full(np.shape(steps), blank) for key, blank in self._blank_closing_info.items()}
+            return {key: _as_number_array(value) for key, value in (info | (more or {})).items()}
+        return info | more if more else info
+
+    def opening_info(self, slot: int) -> Info:
+        """Return the keys that `info` gains at a reset."""
+        if self._is_numeric:
+            return {}
+        episode = self.episodes[slot]
+        return {
+            "instruction": episode.instruction,
+            "language": episode.language,
+            "extras": episode.extras,
+            "object_category": episode.object_category,
+            "generated": self.dataset.info.generated,
+        }
+
+    def closing_info(self, slot: int) -> Info:
+        """Return the keys that `info` gains when an episode ends."""
+        trajectory = self.trajectory(slot)
+        metrics, is_success = self.metrics(slot, trajectory), self.history.progress["success"].item(slot)
+        if not self._is_numeric:
+            details = dict(self.task.details(slot, trajectory))
+            return {"metrics": metrics, "is_success": is_success} | ({"details": details} if details else {})
+        flat = {key: metrics.get(key.removeprefix(_METRIC_PREFIX), 0.0) for key in self._blank_closing_info}
+        return flat | {"is_success": is_success}
 
     def trajectory(self, slot: int) -> Trajectory:
         """Return a copy of what has happened in the episode of `slot`."""
@@ -140,48 +280,34 @@ class EpisodeBatch:
             pass
         raise SettingError(f"{self.task.name}.metrics must return finite numbers by name, not {metrics!r:.200}")
 
-    def opening_info(self, slot: int) -> dict[str, Any]:
-        """Return the keys that `info` gains at a reset."""
-        if self.setup.numeric_info:
-            return {}
-        episode = self.episodes[slot]
-        return {
-            "instruction": episode.instruction,
-            "language": episode.language,
-            "extras": episode.extras,
-            "object_category": episode.object_category,
-            "generated": self.dataset.info.generated,
-        }
-
-    def closing_info(self, slot: int) -> dict[str, Any]:
-        """Return the keys that `info` gains when an episode ends."""
-        trajectory = self.trajectory(slot)
-        metrics, is_success = self.metrics(slot, trajectory), self.history.progress["success"].item(slot)
-        if not self.setup.numeric_info:
-            details = dict(self.task.details(slot, trajectory))
-            return {"metrics": metrics, "is_success": is_success} | ({"details": details} if details else {})
-        flat = {key: metrics.get(key.removeprefix(_METRIC_PREFIX), 0.0) for key in self.blank_closing_info}
-        return flat | {"is_success": is_success}
-
-    def close(self) -> None:
-        """Let go of the episodes and their scenes. Another may still be begun."""
-        for slot in list(self.episodes):
-            self.abandon(slot)
-        self.simulator.close()
+    def _with_forced_stops(self, motions: np.ndarray) -> np.ndarray:
+        """NaVid's rule. A split that hides its goals has no distance, and so no stalls."""
+        protocol, motions = self.setup.protocol, motions.copy()
+        steps = self.history.progress["steps"]
+        is_due = steps > (protocol.forced_stop_steps or math.inf)
+        if stalls := protocol.forced_stop_stalls:
+            for slot in np.flatnonzero(motions["active"] & (steps > stalls)).tolist():
+                distances = self.history.states["distance"][slot, steps[slot] - stalls - 1 : steps[slot] + 1]
+                # Habitat measures the distance again only once the agent has moved by 0.1 mm.
+                is_stalled = np.isclose(distances, distances[0], rtol=0, atol=1e-4).all()
+                is_due[slot] |= is_stalled and len(self.context.goals[slot]) > 0
+        motions[is_due & motions["active"]] = True, Action.STOP, 0, 0, 0, 0
+        return motions
 
     def _take_primitive(self, motions: np.ndarray, starts_action: bool) -> None:
-        step, history = self._step, self.history
-        step.motions = motions = self.noise.on_motions(motions)
+        step, history = self.context.step, self.history
+        step.motions = motions = self._noise.on_motions(motions)
         self.simulator.move(motions)
         self.generators.start_call("step")
         outcome, (rewards, terminated, success) = self.task.step(step), step.outcome
         try:
             if outcome is not step.outcome:
-                rewards[:], terminated[:], success[:] = outcome
+                reward, is_over, has_succeeded = outcome
+                rewards[:], terminated[:], success[:] = reward, _as_flags(is_over), _as_flags(has_succeeded)
         except (TypeError, ValueError):
             raise SettingError(
                 f"{self.task.name}.step must return an Outcome whose fields are single values or have one row for "
-                f"each of {len(motions)} environments, not {outcome!r:.200}"
+                f"each of {len(motions)} environments, and none of them NaN, not {outcome!r:.200}"
             ) from None
         self.idle_count = record_primitive(
             step.records,
@@ -196,7 +322,7 @@ class EpisodeBatch:
         )
         if self.idle_count < 0:
             self._count_idle()
-            raise SettingError(f"{self.task.name}.step gave a reward that is not finite: {outcome.reward!r:.200}")
+            raise SettingError(f"{self.task.name}.step gave a reward that is not finite: {rewards!r:.200}")
 
     def _count_idle(self) -> None:
         self.idle_count = int(np.count_nonzero(~self.history.progress["live"]))
@@ -211,12 +337,31 @@ class EpisodeBatch:
             self._count_idle()
 
     def _replace_rewards(self, previous_distances: np.ndarray, stepped: np.ndarray) -> None:
-        if not self.setup.reward_fn:
+        if not self._reward_fn:
             return
         agents, progress = self.context.agents, self.history.progress
         columns = (progress[name].copy() for name in ("collided", "terminated", "truncated", "success", "reward"))
-        result = self.setup.reward_fn(Transition(previous_distances, agents.distance, agents.position, *columns))
-        rewards = np.asarray(result, float)
+        result = self._reward_fn(Transition(previous_distances, agents.distance, agents.position, *columns))
+        rewards = np.array(np.nan)
+        with contextlib.suppress(TypeError, ValueError):
+            rewards = np.asarray(result, float)
         if rewards.shape not in ((), stepped.shape) or not (np.isfinite(rewards) | ~stepped).all():
             raise SettingError(f"reward_fn must return one finite number for each environment, not {result!r:.200}")
         progress["reward"] = np.where(stepped, rewards, 0)
+
+    def _require_episodes(self) -> None:
+        if len(self.episodes) < len(self.every_slot):
+            raise ResetNeededError("Call reset() on every environment first")
+
+
+def _as_flags(values: Any) -> np.ndarray:
+    flags = np.asarray(values)
+    if flags.dtype.kind == "f" and np.isnan(flags).any():  # It would count as True.
+        raise ValueError
+    return flags
+
+
+def _as_number_array(value: Any) -> np.ndarray:
+    """Floats get 32 bits, which every tensor library takes."""
+    array = np.asarray(value)
+    return array.astype(np.float32) if array.dtype == float else array

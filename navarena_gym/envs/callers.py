@@ -1,4 +1,4 @@
-"""Learns what two of Gymnasium's functions do not tell an environment, from the call stack."""
+"""Learns what Gymnasium's functions do not tell an environment, from the call stack."""
 
 import inspect
 import sys
@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium
+
+from navarena_gym.envs.registration import TASK_IDS
 
 
 def time_limit_of_make(env_class: type) -> int | None:
@@ -21,6 +23,15 @@ def time_limit_of_make(env_class: type) -> int | None:
     if limit is None:
         limit = getattr(variables.get("env_spec"), "max_episode_steps", None)
     return None if limit == -1 else limit
+
+
+def id_being_made(task: str) -> str | None:
+    """Return the id whose `task` Gymnasium is making. An argument of None has by now replaced that id's default."""
+    for make in (gymnasium.make, gymnasium.make_vec):
+        env_id = getattr((_variables_of(make) or {}).get("env_spec"), "id", "")
+        if TASK_IDS.get(env_id, {}).get("task") == task:
+            return env_id
+    return None
 
 
 def is_called_by_play() -> bool:

@@ -5,27 +5,20 @@ from typing import Any
 import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike
-from typing_extensions import Unpack
 
 from navarena_gym.core.errors import ResetNeededError, SettingError
-from navarena_gym.core.poses import rotation_of
-from navarena_gym.core.protocols import DISCRETE_ACTIONS, Action
-from navarena_gym.datasets.order import EpisodeOrder
-from navarena_gym.envs.arguments import EnvArguments
-from navarena_gym.envs.batch import EpisodeBatch
-from navarena_gym.envs.callers import is_called_by_play, time_limit_of_make
-from navarena_gym.envs.infos import as_number_array
-from navarena_gym.envs.observing import Observing
-from navarena_gym.envs.selection import chosen_episode
-from navarena_gym.envs.setup import RENDER_MODES, make_action_space, resolve_setup, shared_action_space
+from navarena_gym.core.protocols import DISCRETE_ACTIONS, SUBTASK_STOP, Action
+from navarena_gym.envs.batch import EpisodeBatch, Observation
+from navarena_gym.envs.callers import id_being_made, is_called_by_play, time_limit_of_make
+from navarena_gym.envs.observing import EnvView
+from navarena_gym.envs.setup import resolve_setup, shared_action_space
 from navarena_gym.envs.state import EnvState, restore_state, save_state, teleport
 
-Observation = dict[str, np.ndarray]
 _ONLY_SLOT = np.zeros(1, int)
 _KEYS = dict(zip(" wadrfe", DISCRETE_ACTIONS))
 
 
-class NavEnv(Observing, gymnasium.Env[Observation, Any]):
+class NavEnv(EnvView, gymnasium.Env[Observation, Any]):
     """One agent that navigates indoor scenes. Make it with `gymnasium.make`.
 
     Stepping draws only the pictures named in `sensors`. The `observe_*` methods pull others, and change nothing.
@@ -36,19 +29,26 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
 
     Raises:
         NavArenaError: An argument is unknown, out of range or would go unused, or the data is missing.
+
+    Example:
+        >>> env = gymnasium.make("NavArena/PointNav-v0", sensors=["depth"], depth_size=(64, 64)).unwrapped
+        >>> observation, info = env.reset(seed=0)
+        >>> observation["depth"].shape
+        (64, 64, 1)
+        >>> while "metrics" not in info:
+        ...     observation, reward, terminated, truncated, info = env.step(env.oracle_action())
+        >>> info["metrics"]["success"]
+        1.0
     """
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
-    def __init__(self, task: str, **arguments: Unpack[EnvArguments]) -> None:
-        setup = resolve_setup(task, arguments, time_limit_of_make(type(self)))
-        self._actions = make_action_space(setup.protocol)
-        batch = EpisodeBatch(setup, setup.open_dataset(), 1)
+    def __init__(self, task: str, **arguments: Any) -> None:
+        batch = EpisodeBatch(resolve_setup(task, arguments, time_limit_of_make(type(self)), id_being_made(task)), 1)
         super().__init__(batch, 0)
-        self._order: EpisodeOrder | None = None
+        self.action_space = batch.actions.space
+        self.observation_space: Any = batch.observation_space
         self._has_keyboard = False
-        self.action_space = self._actions.space
-        self.observation_space: Any = gymnasium.spaces.Dict({**batch.rig.sensor_spaces, **batch.sensors.spaces})
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -66,27 +66,15 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
         Raises:
             NavArenaError: There is no such episode, or its scene cannot be loaded.
         """
-        batch, episode = self._batch, None
-        if options:
-            batch = batch.on_split(options.get("split"))
-            episode = chosen_episode(batch.dataset, options)
         super().reset(seed=seed)
-        if batch is not self._batch:
-            self._batch.close()
-            super().__init__(batch, 0)
-            self._order = None
-        if seed is not None:
-            batch.generators.seed(0, seed)
-        if seed is not None or self._order is None:
-            self._order = EpisodeOrder(batch.dataset, self.np_random, batch.setup.episodes_per_visit)
-        batch.begin(0, episode or next(self._order))
-        return self.observe(), self._info(0, False, batch.opening_info(0))
+        self._batch.reset({0: seed}, options or {}, self.np_random)
+        return self.observe(), self._batch.info(0, self._batch.opening_info(0))
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Take an action.
 
         Args:
-            action: An element of `action_space`. `Action.STOP` is accepted in every space.
+            action: An element of `action_space`. `Action.STOP` and `SUBTASK_STOP` are accepted in every space.
 
         Returns:
             The observation, the reward, whether the task ended the episode, whether the budget did, and `info`. When
@@ -98,7 +86,7 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
         """
         # `play` sends a plain 0 whenever no key is down, which must not stop the episode.
         if self._has_keyboard and type(action) is int and action == 0 and is_called_by_play():
-            return self.observe(), 0.0, False, False, self._info(self._batch.history.of(0).steps, False, {})
+            return self.observe(), 0.0, False, False, self._batch.info(0)
         reward, terminated, truncated, info = self.advance(action)
         return self.observe(), reward, terminated, truncated, info
 
@@ -112,13 +100,14 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
         Returns:
             What `step` returns, without the observation.
         """
-        actions = "discrete" if action is Action.STOP else actions
-        batch, space = self._batch, self._actions if actions is None else shared_action_space(self.protocol, actions)
+        actions = "discrete" if action is Action.STOP or action is SUBTASK_STOP else actions
+        batch = self._batch
+        space = batch.actions if actions is None else shared_action_space(self.protocol, actions)
         if batch.idle_count:
             raise self._no_live_episode("step")
         batch.step(space, space.checked_one(action))
         progress = batch.history.of(0)
-        info = self._info(progress.steps, progress.collided, {} if progress.live else batch.closing_info(0))
+        info = batch.info(0, None if progress.live else batch.closing_info(0))
         return progress.reward, progress.terminated, progress.truncated, info
 
     def observe(self) -> Observation:
@@ -126,7 +115,7 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
         batch = self._begun()
         columns = batch.sensors.observe()
         if batch.setup.protocol.sensors:
-            columns = batch.rig.observe(self._frames.look, batch.simulator, _ONLY_SLOT) | columns
+            columns = batch.rig.observe(batch.frames[0].look, batch.simulator, _ONLY_SLOT) | columns
         return {key: column[0] for key, column in columns.items()}
 
     def get_state(self) -> EnvState:
@@ -137,6 +126,15 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
 
         Raises:
             ResetNeededError: There is no episode yet.
+
+        Example:
+            >>> env = gymnasium.make("NavArena/PointNav-v0", sensors=[]).unwrapped
+            >>> _ = env.reset(seed=0)
+            >>> state = env.get_state()
+            >>> reward = env.step(Action.FORWARD)[1]
+            >>> env.set_state(state)
+            >>> env.step(Action.FORWARD)[1] == reward
+            True
         """
         return save_state(self._begun())
 
@@ -155,7 +153,8 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
     def teleport(self, position: ArrayLike, orientation: ArrayLike | None = None) -> None:
         """Put the agent somewhere else, without a step or a reward. Call `observe` for what it sees there.
 
-        The episode's trajectory and record then say that it teleported.
+        Before the first step this moves the start, so the task and the sensors are reset there. The episode's
+        trajectory and record say that it teleported.
 
         Args:
             position: Of its feet: x, y and z in metres. It is used as given, and must be within 0.5 m of the navmesh.
@@ -181,7 +180,7 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
         if self.protocol.actions == "discrete":
             return {(key,): action for key, action in _KEYS.items() if action < self.protocol.action_count}
         moves = {key: action for key, action in _KEYS.items() if action <= Action.RIGHT}
-        return {(key,): self._actions.checked_one(action)[0].astype(np.float32) for key, action in moves.items()}
+        return {(key,): self._batch.actions.checked_one(action)[0].astype(np.float32) for key, action in moves.items()}
 
     @property
     def backend(self) -> dict[str, str]:
@@ -195,23 +194,3 @@ class NavEnv(Observing, gymnasium.Env[Observation, Any]):
     def _no_live_episode(self, method: str) -> ResetNeededError:
         ended = "The episode has ended: call reset() to start another"
         return ResetNeededError(ended if self._batch.episodes else f"Call reset() before {method}()")
-
-    def _info(self, steps: int, collided: bool, more: dict[str, Any]) -> dict[str, Any]:
-        batch = self._batch
-        agent: Any = batch.simulator.agents.item(0)  # One call costs less than reading three fields by name.
-        (position, distance, yaw, _, _), episode = agent, batch.episodes[0]
-        info = {
-            "episode_id": episode.episode_id,
-            "scene_id": episode.scene_id,
-            "position": position.copy(),
-            "orientation": np.array(rotation_of(yaw), np.float32),
-            "distance_to_goal": distance,
-            "collided": collided,
-            "step_count": steps,
-        }
-        if more:
-            info |= more
-        if not batch.setup.numeric_info:
-            return info
-        del info["episode_id"], info["scene_id"]
-        return {key: as_number_array(value) for key, value in (batch.blank_closing_info | info).items()}

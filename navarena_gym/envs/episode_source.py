@@ -1,16 +1,19 @@
-"""Turns the arguments that say which episodes to run into a dataset."""
+"""Which episodes to run: the arguments that open a dataset, and the options of `reset` that choose in it."""
 
 import dataclasses
 import functools
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Any
 
-from navarena_gym.core.errors import DataNotFoundError, SettingError
+from navarena_gym.core.errors import DataNotFoundError, SettingError, UnknownEpisodeError
 from navarena_gym.core.protocols import Body
+from navarena_gym.core.settings import check_choice, check_count, check_settings, must_be, settings_of, up_to
 from navarena_gym.datasets.dataset import Dataset
+from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.file_datasets import open_episode_files
 from navarena_gym.datasets.habitat.rxr_splits import role_endings, stored_split_and_language, with_languages
 from navarena_gym.datasets.locating import (
@@ -30,37 +33,49 @@ from navarena_gym.storage.json_files import json_stem
 from navarena_gym.tasks.splits import DEMO, OWN_SCENE_EPISODES
 from navarena_gym.tasks.task import Task
 
-_SOURCE_PATHS = ("data_root", "dataset_path", "scene", "navmesh_path")
-PATH_ARGUMENTS = (*_SOURCE_PATHS, "camera_config", "redwood_table")
+PATH_ARGUMENTS = ("data_root", "dataset_path", "scene", "navmesh_path", "camera_config", "redwood_table")
+# An empty name or path is most likely an unset shell variable, and must not fall back to other episodes.
+_Name = Annotated[str, must_be("a name", lambda value: isinstance(value, str) and value)]
+PathSetting = Annotated[PathArgument, must_be("a path", lambda value: isinstance(value, str | os.PathLike) and value)]
+_are_names = must_be("a list of one or more scene names", lambda value: isinstance(value, tuple | Set) and value)
+_CHOOSERS = ("episode_id", "episode_index", "episode")
 
 
 @dataclass(frozen=True)
 class EpisodeSource:
-    """The arguments of `SourceArguments`, which describes them."""
+    """The arguments that say which episodes to run."""
 
-    dataset: str | None = None
-    split: str | None = None
-    data_root: PathArgument | None = None
-    dataset_path: PathArgument | None = None
-    scene: PathArgument | None = None
+    dataset: _Name | None = None
+    """A release on disk, such as `gibson/v2` or `R2R_VLNCE_v1-2_preprocessed`."""
+    split: _Name | None = None
+    """A split of the dataset, by its folder's name, or a built-in one."""
+    data_root: PathSetting | None = None
+    """The folder that holds `datasets/` and `scene_datasets/`."""
+    dataset_path: PathSetting | None = None
+    """One episode file, in place of `dataset` and `split`; or a Parquet folder."""
+    scene: PathSetting | None = None
+    """Your own mesh, map or forged scene."""
     up_axis: str | None = None
+    """Which axis of `scene` points up."""
     scale: float | None = None
+    """The metres in one unit of `scene`."""
     check_scene: bool = True
-    scenes: Sequence[str] | None = None
-    navmesh_path: PathArgument | None = None
-    num_houses: int | None = None
+    """Whether to refuse a `scene` whose axis or scale looks wrong."""
+    scenes: Annotated[Sequence[str], _are_names] | None = None
+    """Keep only these scenes, named by id or by file name with or without its ending."""
+    navmesh_path: PathSetting | None = None
+    """Walk on this navmesh or, for a folder, on `{scene}.navmesh` in it."""
+    num_houses: Annotated[int, up_to(100_000)] | None = None
+    """Limit the built-in `train` split to its first houses."""
     roles: Sequence[str] | None = None
+    """Whose episodes of RxR-CE to run: `guide`, `follower` or both. With None it is the guide's."""
     floor_point: Sequence[float] | None = None
+    """Sample episodes on the floor of `scene` that this (x, y, z) lies on."""
     floor_region: Sequence[Sequence[float]] | None = None
+    """Sample them only between these two corners, each (x, z) or (x, y, z)."""
 
     def __post_init__(self) -> None:
-        # An empty one is most likely an unset shell variable, and must not fall back to other episodes.
-        for name in ("dataset", "split", *_SOURCE_PATHS):
-            value, is_name = getattr(self, name), name in ("dataset", "split")
-            if value == "" or not isinstance(value, str | None if is_name else str | os.PathLike | None):
-                raise SettingError(f"{name} must be a {'name' if is_name else 'path'}, not {value!r}")
-        if self.scenes is not None and (isinstance(self.scenes, str) or not len(self.scenes)):
-            raise SettingError(f"scenes must be a list of one or more scene names, not {self.scenes!r}")
+        check_settings(self, EpisodeSource)
 
     def for_split(self, split: str) -> "EpisodeSource":
         """The same data, without the arguments that narrow or place the present split."""
@@ -76,8 +91,8 @@ class EpisodeSource:
         path = self.dataset_path or find_release(family, self.dataset, self.data_root)[1]
         return family.protocol_of(user_path(path))
 
-    def open(self, task: type[Task], body: Body) -> Dataset:
-        """Return the episodes for `task`. `body` is that of the protocol in force."""
+    def open(self, task: type[Task], body: Body, language: str | None = None) -> Dataset:
+        """Return the episodes for `task`. `body` and `language` are those of the protocol in force."""
         on_disk = self.dataset or self.dataset_path or self.scene
         if on_disk or self.split != "train" or task.family.usual_releases:
             self._refuse("it limits the built-in train split", "num_houses")
@@ -86,7 +101,7 @@ class EpisodeSource:
         if self.dataset or self.dataset_path or not self.scene:
             self._refuse("it says where to sample episodes in your own `scene`", "floor_point", "floor_region")
         if self.dataset_path:
-            return self._open_file(self.dataset_path, task)
+            return self._open_file(self.dataset_path, task, language)
         if self.scene and not self.dataset:
             self._refuse("episodes are sampled in `scene`", "data_root", "scenes")
             file_name = user_path(self.scene).name
@@ -94,7 +109,7 @@ class EpisodeSource:
             recipe = dataclasses.replace(recipe, floor=FloorChoice.of(self.floor_point, self.floor_region))
             return task.splits.open_in_own_scene(recipe, self.split or "val", file_name, self.scene_files([]))
         if self.dataset or (task.family.usual_releases and not self._wants_demo(task.family)):
-            return self._open_release(task)
+            return self._open_release(task, language)
         advice = "generated houses need no files. To run published episodes, name their `dataset`"
         if task.family.usual_releases:
             advice = f"split {DEMO!r} is made of generated houses, which need no files"
@@ -104,9 +119,11 @@ class EpisodeSource:
         recipe = task.splits.recipe(
             task.family.name, task.sample_episode, task.protocols[0].navmesh_body if body.has_default_bake else body
         )
-        split, language = self._stored_split(task.family) if self.split else (task.splits.default, None)
-        if language not in (None, "en"):
-            raise SettingError(f"Split {self.split!r} would be empty: generated instructions are all in English")
+        split, of_split = self._stored_split(task.family) if self.split else (task.splits.default, None)
+        if (of_split or language) not in (None, "en"):
+            raise SettingError(
+                f"Split {self.split or split!r} would be empty: generated instructions are all in English"
+            )
         return task.splits.open(recipe, split, self.scenes, self.num_houses)
 
     def split_names(self, task: type[Task], dataset: Dataset) -> list[str]:
@@ -143,12 +160,13 @@ class EpisodeSource:
             return True
         return False
 
-    def _open_release(self, task: type[Task]) -> Dataset:
+    def _open_release(self, task: type[Task], language: str | None) -> Dataset:
         family = task.family
         root, release = find_release(family, self.dataset, self.data_root)
         if is_parquet_dataset(release):
             return self._open_parquet(release, task, [root])
-        stored, language = self._stored_split(family)
+        stored, of_split = self._stored_split(family)
+        language = of_split or language
         endings = role_endings(self.roles) if family.multilingual else [""]
         paths = [find_split_file(family, release, stored, ending) for ending in endings]
         name, split = self.dataset or release.name, self.split or stored
@@ -156,7 +174,7 @@ class EpisodeSource:
             name, split, paths, self.scene_files([root / "scene_datasets"]), self.scenes, language
         )
 
-    def _open_file(self, dataset_path: PathArgument, task: type[Task]) -> Dataset:
+    def _open_file(self, dataset_path: PathArgument, task: type[Task], language: str | None) -> Dataset:
         self._refuse("dataset_path takes its place", "dataset")
         path = user_path(dataset_path)
         if not (path.is_file() or is_parquet_dataset(path)):
@@ -169,7 +187,7 @@ class EpisodeSource:
         folders = [root / name for root in ordered for name in ("scene_datasets", ASSETS)]
         folders = [folder for folder in folders if folder.is_dir()] or [roots[0] / "scene_datasets"]
         scene_files = self.scene_files([*folders, path.parent])
-        return open_episode_files(path.name, json_stem(path) or path.stem, [path], scene_files, self.scenes)
+        return open_episode_files(path.name, json_stem(path) or path.stem, [path], scene_files, self.scenes, language)
 
     def _open_parquet(self, path: Path, task: type[Task], roots: list[Path]) -> Dataset:
         scene_files = self.scene_files([root / ASSETS for root in roots])
@@ -186,7 +204,7 @@ class EpisodeSource:
             scale=1.0 if self.scale is None else self.scale,
             navmesh_path=user_path(self.navmesh_path) if self.navmesh_path else None,
             only_scene=scene,
-            checked=bool(self.check_scene),
+            checked=self.check_scene,
         )
 
 
@@ -199,4 +217,28 @@ def _warn_of_demo(family: Family) -> None:
     )
 
 
-SOURCE_ARGUMENTS = tuple(field.name for field in dataclasses.fields(EpisodeSource))
+SOURCE_ARGUMENTS = tuple(settings_of(EpisodeSource))
+
+
+def chosen_episode(dataset: Dataset, options: Mapping[str, Any]) -> Episode | None:
+    """The episode that `options` asks for; None if it leaves the choice to the shuffle."""
+    for name in options:
+        check_choice("reset option", name, (*_CHOOSERS, "scene_id", "split"))
+    given = [name for name in _CHOOSERS if options.get(name) is not None]
+    if len(given) > 1:
+        raise SettingError(f"Pass only one of the reset options {' and '.join(given)}")
+    if given == ["episode_id"]:
+        return dataset.find(options["episode_id"], options.get("scene_id"))
+    if options.get("scene_id") is not None:
+        raise SettingError(
+            "The reset option scene_id goes with episode_id. To stay in one scene, pass `scenes` to make"
+        )
+    if given == ["episode_index"]:
+        check_count("episode_index", options["episode_index"], least=0)
+        try:
+            return dataset[options["episode_index"]]
+        except IndexError as error:
+            raise UnknownEpisodeError(str(error)) from None
+    if given and not isinstance(options["episode"], Episode):
+        raise SettingError(f"The reset option episode takes an item of `episodes`, not {options['episode']!r:.80}")
+    return options.get("episode")

@@ -16,7 +16,7 @@ from navarena_gym.datasets.locating import PathArgument
 from navarena_gym.datasets.order import EpisodeOrder
 from navarena_gym.datasets.scene_files import SceneFiles
 from navarena_gym.envs.env import Observation
-from navarena_gym.envs.selection import chosen_episode
+from navarena_gym.envs.episode_source import chosen_episode
 from navarena_gym.simulators.habitat.hosts import start_host
 from navarena_gym.tasks.goal_task import STEP_PENALTY, SUCCESS_BONUS
 

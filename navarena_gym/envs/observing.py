@@ -13,9 +13,8 @@ from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import NO_POINTS, Episode
 from navarena_gym.envs.batch import EpisodeBatch
-from navarena_gym.envs.sensors.cameras import AHEAD, Pictures
-from navarena_gym.envs.sensors.frame_cache import FrameCache
-from navarena_gym.envs.sensors.panorama import REPRESENTATIONS, composite, direction_of, panorama_turns
+from navarena_gym.envs.cameras import AHEAD, Pictures
+from navarena_gym.envs.panorama import REPRESENTATIONS, composite, direction_of, panorama_turns
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE, draw_top_down
@@ -26,18 +25,22 @@ from navarena_gym.tasks.reachability import episode_problems
 from navarena_gym.tasks.task import Task
 
 
-class Observing:
+class EnvView:
     """The part of an environment that only looks, at one slot of a batch."""
 
     def __init__(self, batch: EpisodeBatch, slot: int) -> None:
-        self._batch, self._rig, self._slot = batch, batch.rig, slot
-        self._frames = FrameCache(batch, slot)
-        self.render_mode = batch.setup.render_mode
+        self._batch, self._slot = batch, slot
+        self.render_mode: str | None = batch.setup.options.render_mode
 
     @property
     def protocol(self) -> Protocol:
         """The settings in force, overrides included."""
         return self._batch.setup.protocol
+
+    @property
+    def protocol_overrides(self) -> list[str]:
+        """The names of the settings that differ from those of the named protocol, as the results list them."""
+        return self._batch.setup.protocol_overrides
 
     @property
     def task(self) -> Task:
@@ -58,7 +61,8 @@ class Observing:
     @property
     def splits(self) -> list[str]:
         """The names that the reset option `split` takes."""
-        return self._batch.setup.source.split_names(self._batch.setup.task, self.episodes)
+        setup = self._batch.setup
+        return list(filter(setup.allows_split, setup.source.split_names(setup.task, self.episodes)))
 
     @property
     def episode(self) -> Episode:
@@ -87,7 +91,7 @@ class Observing:
         Args:
             sensor: `rgb`, `depth`, `semantic`, or the name of a camera from `camera_config`.
         """
-        return self._rig.intrinsics(sensor)
+        return self._batch.rig.intrinsics(sensor)
 
     def evaluate(self) -> dict[str, float]:
         """Return the task's metrics for the episode so far."""
@@ -138,8 +142,8 @@ class Observing:
         self._begun()
         turns = panorama_turns(n_views)
         if representation == "composite":
-            return composite(self._frames.look(turns, ("rgb",))["rgb"][0])
-        pictures = self._frames.look(turns, ("rgb", "depth"), normalize_depth)
+            return composite(self._batch.frames[self._slot].look(turns, ("rgb",))["rgb"][0])
+        pictures = self._batch.frames[self._slot].look(turns, ("rgb", "depth"), normalize_depth)
         return [
             {
                 "dir_id": view,
@@ -178,7 +182,7 @@ class Observing:
         trajectory = self.trajectory
         positions, goals = trajectory.positions, trajectory.goals if show_goal else NO_POINTS
         positions = positions[np.append(True, np.diff(positions, axis=0).any(axis=1))]
-        return self._frames.once(
+        return self._batch.frames[self._slot].once(
             ("map", size, positions.tobytes(), goals.tobytes()),
             lambda: draw_top_down(self.navmesh, positions, trajectory.headings[-1], goals, size),
         )
@@ -244,7 +248,7 @@ class Observing:
 
     def _ahead(self, channels: tuple[str, ...], normalize_depth: bool | None = None) -> Pictures:
         self._begun()
-        pictures = self._frames.look(AHEAD, channels, normalize_depth)
+        pictures = self._batch.frames[self._slot].look(AHEAD, channels, normalize_depth)
         return {channel: picture[0, 0] for channel, picture in pictures.items()}
 
     def _depth_units(self, normalize_depth: bool | None) -> dict[str, Any]:

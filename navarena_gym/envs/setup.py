@@ -3,37 +3,34 @@
 import functools
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import PROTOCOL_SETTINGS, Protocol
 from navarena_gym.core.registry import import_users_code
-from navarena_gym.core.settings import check_choice, check_count, describe_choices
+from navarena_gym.core.settings import check_choice, check_count, describe_choices, settings_of
 from navarena_gym.datasets.dataset import Dataset
+from navarena_gym.datasets.habitat.rxr_splits import stored_split_and_language
 from navarena_gym.datasets.locating import user_path
 from navarena_gym.datasets.scene_files import require_scenes
 from navarena_gym.envs.actions.continuous import HighToLowActions, PoseActions, RelativeActions, VelocityActions
 from navarena_gym.envs.actions.discrete import ActionSpace, DiscreteActions
 from navarena_gym.envs.actions.waypoints import WaypointActions
-from navarena_gym.envs.arguments import ARGUMENTS, Transition
-from navarena_gym.envs.episode_checks import warn_of_unsolvable_episodes
+from navarena_gym.envs.arguments import ARGUMENTS, EnvOptions
+from navarena_gym.envs.camera_file import read_camera_file
 from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS, EpisodeSource
-from navarena_gym.envs.noise import NO_REDWOOD_TABLE, NoiseModels
-from navarena_gym.envs.registration import find_task
-from navarena_gym.envs.sensors.camera_file import read_camera_file
+from navarena_gym.envs.registration import TASK_IDS, find_task
 from navarena_gym.simulators.habitat.simulator import HabitatSimulator
 from navarena_gym.simulators.native import NativeSimulator
 from navarena_gym.simulators.simulator import Simulator
-from navarena_gym.tasks.context import Tokenizer
+from navarena_gym.tasks.reachability import warn_of_unsolvable_episodes
 from navarena_gym.tasks.sensors.sensor import Sensor
 from navarena_gym.tasks.task import Task
 
-RENDER_MODES = ["rgb_array"]
 _SIMULATORS = {"native": NativeSimulator, "habitat": HabitatSimulator}
 _ACTION_SPACES: dict[str, type[ActionSpace]] = {
     "discrete": DiscreteActions,
@@ -56,22 +53,33 @@ class Setup:
     task: type[Task]
     protocol: Protocol
     source: EpisodeSource
+    options: EnvOptions
     sensors: tuple[type[Sensor], ...]
-    noise: NoiseModels
-    simulator: str
-    gpu_id: int | None
-    render_mode: str | None
-    reward_fn: Callable[[Transition], ArrayLike] | None
-    tokenizer: Tokenizer | None
-    numeric_info: bool
-    episodes_per_visit: int | None
     max_episode_steps: int | None
     warnings: tuple[str, ...]
+
+    @property
+    def protocol_overrides(self) -> list[str]:
+        """The settings that differ from the named protocol's. Which images are drawn changes no score."""
+        protocol, protocols = self.protocol, self.task.protocols
+        named = next((one for one in protocols if one.name == protocol.name), protocols[0])
+        changed = [name for name in PROTOCOL_SETTINGS if getattr(named, name) != getattr(protocol, name)]
+        lacks_table = bool(protocol.depth_noise) and self.options.redwood_table is False
+        return [name for name in changed if name != "sensors"] + ["redwood_table"] * lacks_table
+
+    def allows_split(self, split: str) -> bool:
+        """Return whether `split` agrees with the protocol's `language`."""
+        stored, language = stored_split_and_language(split)
+        return self.protocol.language in (None, language) or stored == split
 
     def open_dataset(self, other_split: str | None = None) -> Dataset:
         """Return the episodes, once it is known that they suit the task and that their scenes are there."""
         source = self.source if other_split is None else self.source.for_split(other_split)
-        dataset = source.open(self.task, self.protocol.navmesh_body)
+        if other_split is not None and not self.allows_split(other_split):
+            raise SettingError(
+                f"This environment runs language {self.protocol.language!r}: make another for that split"
+            )
+        dataset = source.open(self.task, self.protocol.navmesh_body, self.protocol.language)
         if dataset.info.files or self.source.scene:  # Generated houses suit their task and need no files.
             self._check(dataset)
         if dataset.info.files:
@@ -80,7 +88,7 @@ class Setup:
 
     def make_simulator(self, slot_count: int) -> Simulator:
         """Return a new simulator for `slot_count` agents."""
-        return _SIMULATORS[self.simulator](slot_count, self.protocol, self.gpu_id)
+        return _SIMULATORS[self.options.simulator](slot_count, self.protocol, self.options.gpu_id)
 
     def _check(self, dataset: Dataset) -> None:
         if field := self.task.family.required_field:
@@ -90,7 +98,7 @@ class Setup:
                     f"The episodes of {dataset.info.name} have no {field}, which {self.task.name} needs. "
                     "Are they for another task?"
                 )
-        draws = self.protocol.sensors or self.render_mode or any(sensor.needs_mesh for sensor in self.sensors)
+        draws = self.protocol.sensors or self.options.render_mode or any(sensor.needs_mesh for sensor in self.sensors)
         require_scenes(dataset, self.protocol.navmesh_body, bool(draws))
 
 
@@ -101,75 +109,45 @@ def shared_action_space(protocol: Protocol, name: str) -> ActionSpace:
 
 
 def make_action_space(protocol: Protocol) -> ActionSpace:
-    check_choice("action space", protocol.actions, _ACTION_SPACES)
     return _ACTION_SPACES[protocol.actions](protocol)
 
 
-def resolve_setup(task_name: str, arguments: Mapping[str, Any], max_episode_steps: int | None = None) -> Setup:
-    """Check an environment's arguments, and work out what they mean. No episode is read yet.
-
-    Args:
-        task_name: The name that the task was registered under.
-        arguments: Those of `EnvArguments`.
-        max_episode_steps: Gymnasium's limit on the number of actions in an episode.
-
-    Raises:
-        SettingError: An argument is unknown, out of range or at odds with another.
-    """
+def resolve_setup(
+    task_name: str, arguments: Mapping[str, Any], max_episode_steps: int | None = None, env_id: str | None = None
+) -> Setup:
+    """Check the `arguments` of the id `env_id`, and work out what they mean. No episode is read yet."""
     task = find_task(task_name)
     for name in arguments:
         if name not in ARGUMENTS:
             # TorchRL offers `frameskip`, and tries again without it only on a TypeError with Python's own words.
             python_says = f"It is an unexpected keyword argument {name!r}."
             raise _UnknownArgumentError(f"Unknown argument {name!r}. {describe_choices(name, ARGUMENTS)} {python_says}")
-    given = {name: value for name, value in arguments.items() if value is not None}
-    _check_own_arguments(given)
     if max_episode_steps is not None:
         check_count("max_episode_steps", max_episode_steps)
+    given = _without_blanks(arguments, TASK_IDS.get(env_id or task_name, {}))
+    options = EnvOptions(**{name: given[name] for name in settings_of(EnvOptions) if name in given})
     source = EpisodeSource(**{name: given[name] for name in SOURCE_ARGUMENTS if name in given})
     own_sensors = _take_sensor_classes(given)
     published = source.published_protocol(task.family)
     protocol = resolve_protocol(task, given, published)
-    noise = NoiseModels.of(protocol, given.get("redwood_table"))
-
     notes = []
     if published not in (None, protocol.name):
         notes.append(f"These episodes were published for protocol {published!r}, and run under {protocol.name!r}.")
-    if noise.depth and noise.depth.table is None:
-        notes.append(NO_REDWOOD_TABLE)
-    for note in notes:
-        warnings.warn(note, stacklevel=1)
-    return Setup(
-        task=task,
-        protocol=protocol,
-        source=source,
-        sensors=tuple(dict.fromkeys([*task.sensors_under(protocol), *own_sensors])),
-        noise=noise,
-        simulator=given.get("simulator", "native"),
-        gpu_id=given.get("gpu_id"),
-        render_mode=given.get("render_mode"),
-        reward_fn=given.get("reward_fn"),
-        tokenizer=given.get("tokenizer"),
-        numeric_info=given.get("numeric_info", False),
-        episodes_per_visit=given.get("episodes_per_visit"),
-        max_episode_steps=max_episode_steps,
-        warnings=tuple(notes),
-    )
+        warnings.warn(notes[-1], stacklevel=1)
+    sensors = tuple(dict.fromkeys([*task.sensors_under(protocol), *own_sensors]))
+    return Setup(task, protocol, source, options, sensors, max_episode_steps, tuple(notes))
 
 
-def _check_own_arguments(given: Mapping[str, Any]) -> None:
-    check_choice("simulator", given.get("simulator", "native"), _SIMULATORS)
-    if "gpu_id" in given:
-        check_count("gpu_id", given["gpu_id"], least=0)
-    if "episodes_per_visit" in given:
-        check_count("episodes_per_visit", given["episodes_per_visit"])
-    if "render_mode" in given:
-        check_choice("render_mode", given["render_mode"], RENDER_MODES)
-    for name in ("reward_fn", "tokenizer"):
-        if name in given and not callable(given[name]):
-            raise SettingError(f"{name} must be a function, not {given[name]!r}")
-    if not isinstance(given.get("numeric_info", False), bool):
-        raise SettingError(f"numeric_info must be True or False, not {given['numeric_info']!r}")
+def _without_blanks(arguments: Mapping[str, Any], registered: Mapping[str, Any]) -> dict[str, Any]:
+    """Where None is not a setting's own value, it stands for the default: the id's, or else the setting's."""
+    given = dict(arguments)
+    for name, value in arguments.items():
+        # There is always a split and a protocol, so None cannot switch those off.
+        if value is None and (not ARGUMENTS[name].takes_none or name in ("split", "protocol")):
+            given[name] = registered.get(name)
+            if given[name] is None:
+                del given[name]
+    return given
 
 
 def _take_sensor_classes(given: dict[str, Any]) -> list[type[Sensor]]:
@@ -195,14 +173,30 @@ def _take_sensor_classes(given: dict[str, Any]) -> list[type[Sensor]]:
 def resolve_protocol(task: type[Task], given: Mapping[str, Any], published: str | None) -> Protocol:
     """Return the protocol that the arguments come to. It starts from the `published` one, unless they name another."""
     named = {protocol.name.lower(): protocol for protocol in task.protocols}
-    protocol = given.get("protocol", named.get(published or "", task.protocols[0]))
-    if not isinstance(protocol, Protocol):
-        check_choice(f"protocol for {task.name}:", str(protocol).lower(), named)
-        protocol = named[protocol.lower()]
-    protocol = protocol.override({name: given[name] for name in PROTOCOL_SETTINGS if name in given})
-    if "camera_config" in given:
+    chosen = given.get("protocol", named.get(published or "", task.protocols[0]))
+    if not isinstance(chosen, Protocol):
+        check_choice(f"protocol for {task.name}:", str(chosen).lower(), named)
+        chosen = named[chosen.lower()]
+    protocol = chosen.override({name: given[name] for name in PROTOCOL_SETTINGS if name in given})
+    if chosen.tilt_angle and not protocol.tilt_angle and protocol.subtask_stop and protocol.actions == "discrete":
+        raise SettingError("tilt_angle cannot be None here: SUBTASK_STOP is action 6, so 4 and 5 cannot be removed")
+    if protocol.language:
+        protocol = _in_language_of_split(protocol, task, given)
+    if given.get("camera_config"):
         path = user_path(os.path.expandvars(given["camera_config"]))
         return protocol.override({"cameras": read_camera_file(path, given.get("camera_names"), protocol.camera_height)})
-    if "camera_names" in given:
+    if given.get("camera_names") is not None:
         raise SettingError("camera_names would go unused: it picks among the cameras of camera_config")
     return protocol
+
+
+def _in_language_of_split(protocol: Protocol, task: type[Task], given: Mapping[str, Any]) -> Protocol:
+    """A split's suffix is obeyed, and so shows as an override of a protocol that has another language."""
+    if not task.family.multilingual:
+        raise SettingError(f"language would go unused: the episodes of {task.name} are not kept by language")
+    stored, language = stored_split_and_language(split := given.get("split") or "")
+    if stored == split or language == protocol.language:
+        return protocol
+    if "language" in given:
+        raise SettingError(f"Split {split!r} and language={protocol.language!r} disagree")
+    return protocol.override({"language": language})

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.poses import yaw_of
+from navarena_gym.core.poses import rotation_of, yaw_of
 from navarena_gym.core.protocols import PROTOCOL_SETTINGS, Protocol
 from navarena_gym.core.settings import as_vector
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.envs.batch import EpisodeBatch
 from navarena_gym.sampling.oracle import ShortestPathOracle
+from navarena_gym.tasks.context import EpisodeSeed
 from navarena_gym.tasks.history import Progress
-from navarena_gym.tasks.randomness import EpisodeSeed
 from navarena_gym.tasks.reachability import FARTHEST_FROM_THE_FLOOR
 
 _SLOT = 0
@@ -44,6 +44,8 @@ class EnvState:
 def save_state(batch: EpisodeBatch) -> EnvState:
     """Return the state of a batch of one, which has an episode."""
     progress = batch.history.of(_SLOT)
+    with batch.context.copying():
+        task, sensors = batch.task.get_state(), {sensor.key: sensor.get_state() for sensor in batch.sensors.sensors}
     return EnvState(
         task_name=batch.task.name,
         protocol=batch.setup.protocol,
@@ -55,8 +57,8 @@ def save_state(batch: EpisodeBatch) -> EnvState:
         states=batch.history.states[_SLOT, : progress.steps + 1].copy(),
         actions=batch.history.actions[_SLOT, : progress.steps].copy(),
         simulator=batch.simulator.get_state(_SLOT),
-        task=batch.task.get_state(),
-        sensors={sensor.key: sensor.get_state() for sensor in batch.sensors.sensors},
+        task=task,
+        sensors=sensors,
         oracles=_copies(batch.context.oracles.get(_SLOT, {})),
     )
 
@@ -65,7 +67,8 @@ def restore_state(batch: EpisodeBatch, state: EnvState) -> None:
     """Put a batch of one into `state`."""
     _require_same_settings(batch, state)
     seeds = batch.generators.episode_seeds
-    if batch.episodes.get(_SLOT) != state.episode or seeds.get(_SLOT) != state.episode_seed:
+    # An edited episode equals its original, so only the very same one need not be begun again.
+    if batch.episodes.get(_SLOT) is not state.episode or seeds.get(_SLOT) != state.episode_seed:
         seeds[_SLOT] = state.episode_seed._replace(number=state.episode_seed.number - 1)
         batch.begin(_SLOT, state.episode)
     if batch.simulator.navmesh(_SLOT).digest != state.navmesh_digest:
@@ -77,9 +80,10 @@ def restore_state(batch: EpisodeBatch, state: EnvState) -> None:
     history.progress[_SLOT], batch.idle_count = state.progress, int(not state.progress.live)
     history.states[_SLOT, : len(state.states)] = state.states
     history.actions[_SLOT, : len(state.actions)] = state.actions
-    batch.task.set_state(state.task)
-    for sensor in batch.sensors.sensors:
-        sensor.set_state(state.sensors[sensor.key])
+    with batch.context.copying():
+        batch.task.set_state(state.task)
+        for sensor in batch.sensors.sensors:
+            sensor.set_state(state.sensors[sensor.key])
     batch.context.oracles[_SLOT] = _copies(state.oracles)
 
 
@@ -91,6 +95,8 @@ def teleport(batch: EpisodeBatch, position: ArrayLike, orientation: ArrayLike | 
         rotation = as_vector("orientation, a quaternion x, y, z, w,", orientation, 4)
         if not any(rotation):
             raise SettingError("orientation is all zeros, which is no rotation. Facing -Z is (0, 0, 0, 1)")
+        if math.hypot(*rotation[::2]) > math.hypot(*rotation[1::2]):
+            raise SettingError(f"orientation {rotation} is upside down. Its order is x, y, z, w, and Y is up")
         yaw = yaw_of(rotation)
     if not math.dist(simulator.navmesh(_SLOT).snap(point), point) <= FARTHEST_FROM_THE_FLOOR:
         raise SettingError(
@@ -99,6 +105,9 @@ def teleport(batch: EpisodeBatch, position: ArrayLike, orientation: ArrayLike | 
         )
     simulator.agents["position"][_SLOT], simulator.agents["yaw"][_SLOT] = point, yaw
     simulator.set_goals(_SLOT, batch.context.goals[_SLOT])  # This measures the distance from the new place.
+    if not batch.history.of(_SLOT).steps:
+        episode = dataclasses.replace(batch.episodes[_SLOT], start_position=point, start_rotation=rotation_of(yaw))
+        batch.reset_task(_SLOT, episode)
     batch.history.replace_latest(_SLOT, simulator.agents)
     batch.history.progress["teleported"][_SLOT] = True
     batch.context.oracles.pop(_SLOT, None)

@@ -1,22 +1,22 @@
 """Many environments in one process, stepped and drawn by one kernel call each."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from typing_extensions import Unpack
 
 from navarena_gym.core.errors import ResetNeededError, SettingError
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.dataset import Dataset
-from navarena_gym.envs.arguments import EnvArguments
-from navarena_gym.envs.env import NavEnv, Observation
-from navarena_gym.envs.infos import Info, fill_rows, gather, with_masks
+from navarena_gym.envs.batch import EpisodeBatch, Info, Observation
+from navarena_gym.envs.callers import id_being_made
+from navarena_gym.envs.env import NavEnv
+from navarena_gym.envs.observing import EnvView
 from navarena_gym.envs.setup import resolve_setup
-from navarena_gym.envs.streams import EpisodeStreams
 
 
 class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
@@ -31,6 +31,14 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
 
     Raises:
         NavArenaError: An argument is unknown, out of range or would go unused, or the data is missing.
+
+    Example:
+        >>> import gymnasium
+        >>> envs = gymnasium.make_vec("NavArena/PointNav-v0", num_envs=4, sensors=[])
+        >>> observations, infos = envs.reset(seed=0)
+        >>> observations, rewards, terminated, truncated, infos = envs.step(envs.call("oracle_action"))
+        >>> observations["gps"].shape
+        (4, 2)
     """
 
     def __init__(
@@ -39,17 +47,17 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = "NextStep",
         max_episode_steps: int | None = None,
-        **arguments: Unpack[EnvArguments],
+        **arguments: Any,
     ) -> None:
         if not isinstance(autoreset_mode, AutoresetMode):
             check_choice("autoreset_mode", autoreset_mode, (mode.value for mode in AutoresetMode))
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**NavEnv.metadata, "autoreset_mode": self.autoreset_mode}
-        self._streams = streams = EpisodeStreams(
-            resolve_setup(task, arguments, None if max_episode_steps == -1 else max_episode_steps), num_envs
-        )
-        self.num_envs, self.render_mode = num_envs, streams.setup.render_mode
-        self.single_observation_space, self.single_action_space = streams.observation_space, streams.actions.space
+        limit = None if max_episode_steps == -1 else max_episode_steps
+        self._batch = batch = EpisodeBatch(resolve_setup(task, arguments, limit, id_being_made(task)), num_envs)
+        self._views = [EnvView(batch, slot) for slot in range(num_envs)]
+        self.num_envs, self.render_mode = num_envs, batch.setup.options.render_mode
+        self.single_observation_space, self.single_action_space = batch.observation_space, batch.actions.space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -69,11 +77,11 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
         mask = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise SettingError(f"reset_mask must be {self.num_envs} booleans, not {mask!r:.80}")
-        slots = np.flatnonzero(mask).tolist()
-        self._streams.reset(slots, self._seeds(seed), options)
-        info = with_masks(self._streams.info_columns(), mask)
+        slots, seeds = np.flatnonzero(mask).tolist(), self._seeds(seed)
+        self._batch.reset({slot: seeds[slot] for slot in slots}, options)
+        info = _with_masks(self._batch.info(), mask)
         self._add_openings(info, slots)
-        observations = self._streams.observe()
+        observations = self._batch.observe()
         return observations, self._with_blank_finals(info, observations)
 
     def step(self, actions: Any) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, Info]:
@@ -89,16 +97,16 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
             InvalidActionError: An action is not in the space. No environment has moved.
             ResetNeededError: An environment has no episode, or has ended and is not reset automatically.
         """
-        streams, batch = self._streams, self._streams.batch
+        batch = self._batch
         progress = batch.history.progress
         ended_before = np.flatnonzero(~progress["live"]).tolist() if batch.idle_count else []
         if ended_before and self.autoreset_mode != AutoresetMode.NEXT_STEP and batch.episodes:
             raise ResetNeededError(f"Environments {ended_before} have ended: reset them, with the option reset_mask")
-        streams.step(actions)
+        batch.step_all(actions)
         for slot in ended_before:
-            streams.begin(slot)
+            batch.begin(slot)
         rewards, terminated, truncated = (progress[name].copy() for name in ("reward", "terminated", "truncated"))
-        observations, info = streams.observe(), with_masks(streams.info_columns())
+        observations, info = batch.observe(), _with_masks(batch.info())
         self._add_openings(info, ended_before)
         if batch.idle_count:
             info = self._after_endings(terminated | truncated, observations, info)
@@ -123,7 +131,7 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
         shared |= {"spec": self.spec, "metadata": self.metadata}
         if name in shared:
             return (shared[name],) * self.num_envs
-        values = (getattr(view, name) for view in self._streams.views)
+        values = (getattr(view, name) for view in self._views)
         return tuple(value(*arguments, **keywords) if callable(value) else value for value in values)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
@@ -132,17 +140,17 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
 
     def close_extras(self, **keywords: Any) -> None:
         """Let go of the scenes. Gymnasium's `close` calls this with its `keywords`, which are not used."""
-        self._streams.batch.close()
+        self._batch.close()
 
     @property
     def protocol(self) -> Protocol:
         """The settings in force, overrides included."""
-        return self._streams.setup.protocol
+        return self._batch.setup.protocol
 
     @property
     def episodes(self) -> Dataset:
         """The split, as a sequence."""
-        return self._streams.batch.dataset
+        return self._batch.dataset
 
     def _seeds(self, seed: Any) -> list[int | None]:
         if seed is None or isinstance(seed, int | np.integer):
@@ -152,24 +160,24 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
         return [None if one is None else int(one) for one in seed]
 
     def _after_endings(self, ended: np.ndarray, observations: Observation, info: Info) -> Info:
-        streams, slots = self._streams, np.flatnonzero(ended)
+        batch, slots = self._batch, np.flatnonzero(ended)
         same_step = self.autoreset_mode == AutoresetMode.SAME_STEP
-        closing = with_masks(streams.info_columns(), ended) if same_step else info
-        endings = {slot: streams.batch.closing_info(slot) for slot in slots.tolist()}
-        if streams.setup.numeric_info:
-            fill_rows(closing, endings)
+        closing = _with_masks(batch.info(), ended) if same_step else info
+        endings = {slot: batch.closing_info(slot) for slot in slots.tolist()}
+        if batch.setup.options.numeric_info:
+            _fill_rows(closing, endings)
         else:
-            closing.update(gather(endings, self.num_envs))
+            closing.update(_gather(endings, self.num_envs))
         if not same_step:
             return closing
-        replaced = dict(zip(slots.tolist(), streams.restart(slots, observations)))
+        replaced = dict(zip(slots.tolist(), batch.restart(slots, observations)))
         final_observations: Any
-        if streams.setup.numeric_info:
-            fill_rows(final_observations := _zeros_like(observations), replaced)
+        if batch.setup.options.numeric_info:
+            _fill_rows(final_observations := _zeros_like(observations), replaced)
         else:
             final_observations = np.full(self.num_envs, None, object)
             final_observations[slots] = list(replaced.values())
-        info = with_masks(streams.info_columns())
+        info = _with_masks(batch.info())
         info.update(final_obs=final_observations, _final_obs=ended, final_info=closing, _final_info=ended.copy())
         self._add_openings(info, slots.tolist())
         return info
@@ -177,19 +185,60 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
     def _with_blank_finals(self, info: Info, observations: Observation) -> Info:
         """Under `numeric_info`, the keys of a same-step reset are there even when no episode has ended."""
         if (
-            self._streams.setup.numeric_info
+            self._batch.setup.options.numeric_info
             and self.autoreset_mode == AutoresetMode.SAME_STEP
             and "final_obs" not in info
         ):
             nobody = np.zeros(self.num_envs, bool)
             info.update(final_obs=_zeros_like(observations), _final_obs=nobody.copy())
-            info.update(final_info=with_masks(self._streams.info_columns(), nobody), _final_info=nobody)
+            info.update(final_info=_with_masks(self._batch.info(), nobody), _final_info=nobody)
         return info
 
     def _add_openings(self, info: Info, slots: list[int]) -> None:
-        info.update(gather({slot: self._streams.batch.opening_info(slot) for slot in slots}, self.num_envs))
+        info.update(_gather({slot: self._batch.opening_info(slot) for slot in slots}, self.num_envs))
 
 
 def _zeros_like(observations: Observation) -> Observation:
     # Unlike `np.zeros_like`, this touches no memory, which matters for pictures.
     return {key: np.zeros(column.shape, column.dtype) for key, column in observations.items()}
+
+
+# Gymnasium's form of a batch of infos is an array for each key, and under `_key` the mask of those that have it. Its
+# own merging goes an environment at a time, and costs more than the step.
+def _with_masks(columns: dict[str, np.ndarray], present: np.ndarray | None = None) -> Info:
+    """From whole columns, which it takes over. Rows that are not `present` are blanked."""
+    info = {}
+    mask = np.ones(len(next(iter(columns.values()))), bool) if present is None else present
+    for key, column in columns.items():
+        if present is not None:
+            column[~present] = None if column.dtype == object else 0
+        info[key], info[f"_{key}"] = column, mask.copy()
+    return info
+
+
+def _gather(infos: dict[int, Info], count: int) -> Info:
+    """From the infos of some of `count` slots."""
+    by_key: dict[str, dict[int, Any]] = defaultdict(dict)
+    for slot, info in infos.items():
+        for key, value in info.items():
+            by_key[key][slot] = value
+    batch: Info = {}
+    for key, values in by_key.items():
+        kinds, slots = set(map(type, values.values())), list(values)
+        if kinds == {dict}:
+            batch[key] = _gather(values, count)
+        else:
+            is_number = len(kinds) == 1 and kinds <= {bool, int, float}
+            batch[key] = column = np.zeros(count, kinds.pop()) if is_number else np.empty(count, object)
+            for slot, value in values.items():
+                column[slot] = value
+        batch[f"_{key}"] = mask = np.zeros(count, bool)
+        mask[slots] = True
+    return batch
+
+
+def _fill_rows(columns: dict[str, np.ndarray], rows: dict[int, Info]) -> None:
+    """Write the values of some slots, given in `rows`, into `columns` that already have their keys."""
+    for slot, row in rows.items():
+        for key, value in row.items():
+            columns[key][slot] = value

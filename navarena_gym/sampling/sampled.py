@@ -1,16 +1,20 @@
 """Datasets whose episodes are sampled when they are asked for. Each depends only on its own key."""
 
+import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from navarena_gym.core.computed import Computed
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.core.settings import as_vector, check_choice
+from navarena_gym.core.settings import as_vector, check_choice, check_count, check_number
 from navarena_gym.datasets.dataset import Dataset, DatasetInfo, SceneFinder
 from navarena_gym.datasets.episode import Episode, as_goals, names_scene
+from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
 from navarena_gym.sampling.floors import FloorChoice
 from navarena_gym.sampling.site import Site, random_rotation, site_of
 
@@ -100,7 +104,7 @@ class SampledDataset(Dataset):
         fields = _checked_fields(self._recipe.sample(site, rng), self._recipe.name)
         if "start_rotation" not in fields:
             fields["start_rotation"] = random_rotation(rng)
-        return Episode(str(number), scene_id, **{"tier": self._tier, **fields})
+        return checked_episode(Episode(str(number), scene_id, **{"tier": self._tier, **fields}))
 
 
 def _checked_fields(sampled: Mapping[str, Any], task: str) -> dict[str, Any]:
@@ -117,3 +121,26 @@ def _checked_fields(sampled: Mapping[str, Any], task: str) -> dict[str, Any]:
     if "goals" in fields:
         fields["goals"] = as_goals(fields["goals"])
     return fields
+
+
+def checked_episode(episode: Episode) -> Episode:
+    """Return an episode that a user's code has made, unless one of its numbers would spoil a reading or a score."""
+    of = f"of episode {episode.episode_id}"
+    if max(map(abs, as_vector(f"start_position {of}", episode.start_position, 3))) > FARTHEST_COORDINATE:
+        raise SettingError(f"start_position {of} is more than {FARTHEST_COORDINATE:g} m from the origin")
+    if not any(as_vector(f"start_rotation {of}", episode.start_rotation, 4)):
+        raise SettingError(f"start_rotation {of} is all zeros, which is no rotation. Facing -Z is (0, 0, 0, 1)")
+    if episode.max_steps is not None:
+        check_count(f"max_steps {of}", episode.max_steps)
+    if episode.goal_yaw is not None:
+        as_vector(f"goal_yaw {of}", [episode.goal_yaw], 1)
+    for view in filter(None, [episode.goal_view, *(subgoal.goal_view for subgoal in episode.subgoals)]):
+        as_vector(f"the position, yaw and tilt of goal_view {of}", [*view.position, view.yaw, view.tilt], 5)
+        check_number(f"the hfov of goal_view {of}", view.hfov, below=180)
+    walk = episode.ground_truth.locations if episode.ground_truth else None
+    for name, points in (("reference_path", episode.reference_path), ("ground_truth", walk)):
+        if points is not None and not np.isfinite(points).all():
+            raise SettingError(f"{name} {of} has a point that is not finite")
+    goals = as_goals(episode.goals)
+    is_array = isinstance(episode.goals, np.ndarray) and episode.goals.shape == goals.shape
+    return episode if is_array else dataclasses.replace(episode, goals=goals)

@@ -1,41 +1,103 @@
 """What a task and its sensors share."""
 
+import contextlib
 import copy
-from collections.abc import Callable, Sequence
-from typing import Any
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from navarena_gym.core.protocols import Action, Protocol
+from navarena_gym.core.seeds import stable_seed
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.sampling.oracle import ShortestPathOracle, Situation
 from navarena_gym.sampling.waypoint_oracle import WaypointOracle
 from navarena_gym.simulators.simulator import Simulator
-from navarena_gym.tasks.agents import Agents
+from navarena_gym.tasks.agents import Agents, Step
 from navarena_gym.tasks.history import History
-from navarena_gym.tasks.randomness import Generators
 
 Tokenizer = Callable[[str], Sequence[int]]
+_ATTRIBUTE_NAMES = "__attributes__"
+
+
+class EpisodeSeed(NamedTuple):
+    """All that an episode's random numbers depend on."""
+
+    seed: int  # As last given to `reset`.
+    number: int  # Of episodes begun since then.
+
+
+class Generators:
+    """Makes a generator for each use, from the episode's seed, the step count and the user's name.
+
+    No generator outlives the call that it was made for. So observing twice gives the same noise, a restored state gives
+    the same next steps, and one sensor's draws never shift another's.
+    """
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self.episode_seeds: dict[int, EpisodeSeed] = {}
+        self._call = ""
+        self._in_use: dict[tuple[int, str], np.random.Generator] = {}
+
+    def seed(self, slot: int, seed: int | None) -> None:
+        """Start a slot's episodes over from `seed`. With None, the operating system picks one."""
+        entropy = np.random.SeedSequence(seed).entropy
+        assert isinstance(entropy, int)
+        self.episode_seeds[slot] = EpisodeSeed(entropy, 0)
+
+    def next_episode(self, slot: int) -> None:
+        """Give the slot's next episode other numbers than its last."""
+        if slot not in self.episode_seeds:
+            self.seed(slot, None)
+        seed, number = self.episode_seeds[slot]
+        self.episode_seeds[slot] = EpisodeSeed(seed, number + 1)
+
+    def start_call(self, call: str) -> None:
+        """Forget the generators of the last call. `call` is `reset`, `step` or `observe`."""
+        self._call = call
+        self._in_use.clear()
+
+    def for_this_call(self, slot: int, user: str) -> np.random.Generator:
+        """Return the generator that `user` draws from until the next `start_call`."""
+        if (slot, user) not in self._in_use:
+            self._in_use[slot, user] = self.new(slot, user, self._call)
+        return self._in_use[slot, user]
+
+    def new(self, slot: int, *purpose: object) -> np.random.Generator:
+        """Return a generator that is the same whenever the slot's episode, its step count and `purpose` are."""
+        steps = self._history.progress["steps"].item(slot)
+        return np.random.default_rng(stable_seed(*self.episode_seeds[slot], steps, *purpose))
+
+
+@dataclass(frozen=True)
+class _Reference:
+    """Stands in a saved state for a part of the environment, which is not the task's to copy."""
+
+    name: str
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
+        return memo.get(_Reference, {}).get(self.name, self)
 
 
 class Context:
-    """The batch that a task and its sensors work on. The environment makes it, and passes it to their constructors.
+    """The batch that a task and its sensors work on. The environment passes it to their constructors."""
 
-    Args:
-        protocol: The settings in force.
-        dataset: The episodes.
-        simulator: Has a slot for each environment.
-        tokenizer: The user's function from text to ids, if there is one.
-    """
-
-    task: Any  # Set once it has been made.
+    # These are set once they have been made.
+    task: Any = None
+    sensors: Sequence[Any] = ()
+    _memo: dict[Any, Any] | None = None
 
     def __init__(self, protocol: Protocol, dataset: Dataset, simulator: Simulator, tokenizer: Tokenizer | None) -> None:
         self.protocol, self.dataset, self.simulator, self.tokenizer = protocol, dataset, simulator, tokenizer
         self.history = History(len(simulator.agents), protocol)
         self.agents = Agents(simulator.agents, self.history)
+        self.step = Step(simulator.agents, self.history)
         self.generators = Generators(self.history)
         self.goals: dict[int, np.ndarray] = {}  # Those that each slot's distance is measured to.
         self.first_goals = np.zeros((len(simulator.agents), 3))  # The first of each, in one array for kernels.
@@ -68,6 +130,24 @@ class Context:
         self.goals[slot] = goals
         self.first_goals[slot] = goals[0] if len(goals) else 0
 
+    @contextlib.contextmanager
+    def copying(self) -> Iterator[dict[Any, Any]]:
+        """Give the memo with which `deepcopy` saves or restores the attributes of the task and the sensors.
+
+        Copies made with one memo share what their originals share, as when a sensor keeps an array of the task's. A
+        reference to a part of the environment is saved by name, and restored as that part of this environment.
+        """
+        if self._memo is not None:
+            yield self._memo
+            return
+        parts = {name: getattr(self, name) for name in ("task", "agents", "step", "history", "simulator", "dataset")}
+        parts |= {"context": self} | {f"sensor {sensor.key}": sensor for sensor in self.sensors}
+        self._memo = {_Reference: parts} | {id(part): _Reference(name) for name, part in parts.items()}
+        try:
+            yield self._memo
+        finally:
+            self._memo = None
+
 
 class Component:
     """The base of `Task` and `Sensor`. One instance serves every environment of a batch, each in a numbered slot.
@@ -75,6 +155,8 @@ class Component:
     Args:
         context: Given by the environment. A subclass's constructor passes it on before it does anything else.
     """
+
+    _not_saved: ClassVar[tuple[str, ...]] = ("_context",)
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -108,8 +190,25 @@ class Component:
         By default that is a deep copy of the instance's attributes. Override both methods to leave out one that is
         large or cannot be pickled.
         """
-        return copy.deepcopy({name: value for name, value in vars(self).items() if name not in ("_context", "space")})
+        state = {name: value for name, value in self._attributes().items() if name not in self._not_saved}
+        with self._context.copying() as memo:
+            return copy.deepcopy(state, memo) | {_ATTRIBUTE_NAMES: frozenset(state)}
 
     def set_state(self, state: Any) -> None:
         """Go back to `state`, a result of `get_state`. The same one may be given many times, so it is not changed."""
-        vars(self).update(copy.deepcopy(state))
+        present = self._attributes().keys()
+        for name in present - {*state.get(_ATTRIBUTE_NAMES, present), *self._not_saved}:  # It was first set later.
+            delattr(self, name)
+        with self._context.copying() as memo:
+            for name in state.keys() - {_ATTRIBUTE_NAMES}:
+                value = copy.deepcopy(state[name], memo)
+                object.__setattr__(self, name, value)
+
+    def _attributes(self) -> dict[str, Any]:
+        kind: Any = type(self)
+        return vars(self) | {name: getattr(self, name) for name in _slots_of(kind) if hasattr(self, name)}
+
+
+@functools.cache
+def _slots_of(kind: type) -> list[str]:
+    return [name for base in kind.__mro__ for name, member in vars(base).items() if inspect.ismemberdescriptor(member)]

@@ -71,7 +71,8 @@ class PointNav(GoalTask):
     default.
 
     `protocol="challenge2021"` is the 2021 Habitat challenge, from `configs/challenge_pointnav2021.local.rgbd.yaml` on
-    the branch `challenge-2021` of facebookresearch/habitat-challenge. Its episodes are `gibson/v2`.
+    the branch `challenge-2021` of facebookresearch/habitat-challenge. Its episodes are `gibson/v2`. It needs
+    [`redwood_table`](../noise.md#redwoods-table).
 
     | Part | Under `challenge2021` |
     |---|---|

@@ -18,7 +18,7 @@ _VGA = (480, 640)
 
 OFFICIAL = Protocol()
 # The settings of three projects whose scores are often compared with the official ones.
-NAVID = Protocol("navid", rgb_size=_VGA, depth_size=_VGA, turn_angle=30.0)
+NAVID = Protocol("navid", rgb_size=_VGA, depth_size=_VGA, turn_angle=30.0, forced_stop_steps=400, forced_stop_stalls=25)
 STREAMVLN = Protocol("streamvln", rgb_size=_VGA, depth_size=_VGA, hfov=79.0, gps_compass=True)
 # Its loop runs while a count that starts at 0 is at most 500, and does not count looking up or down.
 INTERNNAV = replace(STREAMVLN, name="internnav", tilt_angle=15.0, max_steps=5000, max_moves=501)
@@ -83,9 +83,9 @@ class R2RCE(GoalTask):
     `internnav` has two budgets. Its config allows 5,000 steps. Its loop, in `habitat_vln_evaluator.py`, ends after 501
     actions other than looking up and down, which is `max_moves` here. InternNav reports `ndtw_exact` as its nDTW.
 
-    NaVid's config has no depth camera. Its agent's own loop, in `navid_agent.py`, also forces a stop after 400 steps,
-    or once the distance to the goal has stayed the same for more than 25. That rule needs the true distance, so it is
-    no part of the protocol.
+    `navid` forces a stop, as the loop in `navid_agent.py` does with the limits of `navid_r2r.yaml`: after more than 400
+    steps, or after more than 25 in a row that leave the distance to the goal as it was. That stop can be a success.
+    NaVid's config has no depth camera.
 
     ## Version History
 

@@ -17,7 +17,12 @@ from navarena_gym.tasks.splits import DEMO, BuiltInSplits
 _INSTRUCTION_BYTES = 4096
 
 OFFICIAL = replace(objectnav.OFFICIAL, success_distance=3.0)  # Both challenges use the same robot.
-_PROTOCOLS = (OFFICIAL, r2r_ce.NAVID, r2r_ce.STREAMVLN, replace(r2r_ce.INTERNNAV, max_steps=50_000))
+_PROTOCOLS = (
+    OFFICIAL,
+    replace(r2r_ce.NAVID, language="en", forced_stop_steps=500),
+    r2r_ce.STREAMVLN,
+    replace(r2r_ce.INTERNNAV, language="en", max_steps=50_000),
+)
 
 
 class RxRCE(GoalTask):
@@ -59,12 +64,18 @@ class RxRCE(GoalTask):
 
     It takes [the arguments of every environment](../environments.md#arguments).
     `split` is `val_unseen` by default. The suffix `_en` (en-US and en-IN), `_hi` or `_te` keeps one language; `_all` or
-    none keeps all three. `roles` chooses `guide` (the default) and `follower` episodes. With both, a follower's episode
+    none keeps all three, unless the protocol has a `language`.
+    `roles` chooses `guide` (the default) and `follower` episodes. With both, a follower's episode
     that has a guide's id gets `-follower` appended.
 
     The protocols `navid`, `streamvln` and `internnav` are [R2R-CE's](R2R-CE.md#arguments), with its body and with
-    sliding. NaVid's `vlnce_task_navid_rxr.yaml` has the same settings as its file for R2R-CE, and StreamVLN publishes
-    only that one. InternNav's `vln_rxr.yaml` allows 50,000 steps, of which 501 may be moves.
+    sliding. StreamVLN publishes no config for RxR-CE. The other two differ from R2R-CE's as below. A split with another
+    language's suffix, or `_all`, is obeyed, and the results list `language` as an override.
+
+    | `protocol` | Files | Episodes | Budget |
+    |---|---|---|---|
+    | `navid` | `*navid_rxr.yaml` | English | `forced_stop_steps` is 500, so only stalls force a stop |
+    | `internnav` | `vln_rxr.yaml` | English | 50,000 steps, of which 501 may be moves |
 
     ## Version History
 

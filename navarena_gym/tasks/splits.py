@@ -9,7 +9,7 @@ import numpy as np
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
-from navarena_gym.core.settings import check_choice, check_count
+from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.dataset import Dataset, SceneFinder, keep_scenes
 from navarena_gym.sampling.house_pool import (
     DATASET_NAME,
@@ -93,8 +93,6 @@ class BuiltInSplits:
         return SampledDataset(recipe.info(f"episodes sampled in {file_name}", split), recipe, numbering, find_scene)
 
     def _open_training(self, recipe: Recipe, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
-        if num_houses is not None:
-            check_count("num_houses", num_houses, most=100_000)
         numbers: Sequence[int] = range(num_houses or TRAINING_HOUSES)
         if scenes is not None:
             houses = [self.houses.named(str(name)) for name in scenes]

@@ -162,6 +162,6 @@ class Task(Component):
             slot: The agent's environment.
             goals: One point, or (G, 3) points of which any will do.
         """
-        points: np.ndarray = as_goals(goals)
+        points: np.ndarray = as_goals(goals).copy()  # The task may go on to change its own array.
         self._context.simulator.set_goals(slot, points)
         self._context.note_goals(slot, points)

@@ -167,5 +167,6 @@ def test_the_oracle_visits_goals_in_turn(navarena, tour):
 
 def test_the_oracle_corrects_for_noisy_motion(navarena):
     noisy = ("--env", "NavArena/PointNav-v0", "--protocol", "challenge2021", "--num-episodes", 10)
+    noisy += ("--env-arg", "redwood_table=false")
     navarena("eval", *noisy, "--agent-class", "Oracle", "--track", "full", "--output-dir", "out")
     assert read("out/results.json")["metrics"]["success"]["mean"] >= 0.9

@@ -12,12 +12,11 @@ from navarena_gym import Action, NavArenaError
 from navarena_gym.benchmark import evaluate
 
 HOUSE = {"split": "val_unseen", "scenes": ["house-1000000000-0-0"], "rgb_size": (18, 32), "depth_size": (18, 32)}
-
-pytestmark = pytest.mark.filterwarnings("ignore:Depth has only")
+CHALLENGE = {"protocol": "challenge2021", "redwood_table": False, **HOUSE}
 
 
 def challenge(**arguments):
-    return gymnasium.make("NavArena/PointNav-v0", protocol="challenge2021", **HOUSE | arguments).unwrapped
+    return gymnasium.make("NavArena/PointNav-v0", **CHALLENGE | arguments).unwrapped
 
 
 def test_the_2021_challenge_gives_only_the_goal_as_seen_from_the_start():
@@ -63,7 +62,7 @@ def test_each_step_has_new_noise_of_the_stated_size(make_r2r):
 
 
 def test_a_vector_environment_has_the_noise_of_single_ones():
-    settings = {"protocol": "challenge2021", "max_steps": 3, **HOUSE}
+    settings = {"max_steps": 3, **CHALLENGE}
     native, separate = (gymnasium.make_vec("NavArena/PointNav-v0", 2, mode, **settings) for mode in (None, "sync"))
     assert data_equivalence(native.reset(seed=3)[0], separate.reset(seed=3)[0], exact=True)
     for _ in range(6):
@@ -72,17 +71,17 @@ def test_a_vector_environment_has_the_noise_of_single_ones():
 
 def test_in_a_run_noise_depends_on_the_runs_seed_and_the_episode_alone(tmp_path):
     def paths(name, seed, ids):
-        arguments = {"protocol": "challenge2021", **HOUSE}
         results = evaluate(
             "NavArena/PointNav-v0",
             "Oracle",
             tmp_path / name,
-            env_args=arguments,
+            env_args=CHALLENGE,
             seed=seed,
             episode_ids=ids,
             track="full",
         )
         assert results["metrics"]["success"]["mean"] == 1, "the oracle makes up for the noise"
+        assert "redwood_table" in results["run"]["protocol_overrides"]
         records = map(json.loads, (tmp_path / name / "episodes.jsonl").read_text().splitlines())
         return {record["episode_id"]: record["positions"] for record in records}
 
@@ -91,14 +90,16 @@ def test_in_a_run_noise_depends_on_the_runs_seed_and_the_episode_alone(tmp_path)
 
 
 @pytest.mark.filterwarnings("error")
-def test_the_missing_table_is_warned_of_and_a_given_one_is_applied(tmp_path):
-    with pytest.warns(UserWarning, match="redwood_table"):
-        without = challenge(normalize_depth=False)
+def test_the_missing_table_is_refused_and_a_given_one_is_applied(tmp_path):
+    for protocol in ("challenge2021", "official"):
+        with pytest.raises(NavArenaError, match="Pass redwood_table"):
+            challenge(protocol=protocol, depth_noise=1, redwood_table=None)
+    without = challenge(normalize_depth=False)
     np.save(tmp_path / "table.npy", np.full((80, 400), 2, np.float32))
     halving = challenge(normalize_depth=False, redwood_table=tmp_path / "table.npy")
     depths = [env.reset(seed=0)[0]["depth"] for env in (halving, without)]
     assert np.median(depths[0] / depths[1]) == pytest.approx(0.5, abs=0.02)
-    assert (len(halving.warnings), len(without.warnings)) == (0, 1)
+    assert halving.protocol_overrides + ["redwood_table"] == without.protocol_overrides
 
 
 @pytest.mark.parametrize(

@@ -131,6 +131,18 @@ def test_arriving_ends_a_subtask_under_success_on_arrival():
         make_goat(*tasks, subtask_stop=False)
 
 
+@pytest.mark.parametrize(
+    ("actions", "to_the_desk", "stop"),
+    [("relative", [2, 0, 0], [0, 0, 0]), ("hightolow", [0, 2], [0, 0]), ("pose", [3, FLOOR, 2, 1], [0, 0, 0, 0])],
+)
+def test_a_continuous_stop_ends_a_subtask(actions, to_the_desk, stop):
+    env = make_goat(["desk", "object", None], ["desk", "description", "desk_2"], actions=actions)
+    env.reset()
+    assert take(env, to_the_desk, stop, SUBTASK_STOP)[4]["is_success"]
+    env.reset()
+    assert take(env, to_the_desk, Action.STOP)[4]["metrics"]["success"] == 0
+
+
 def test_ovon_slides_only_under_its_dagger_configs():
     assert {one.name: one.allow_sliding for one in task_of("NavArena/OVON-v0").protocols} == {
         "official": False,

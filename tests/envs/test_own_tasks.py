@@ -1,5 +1,6 @@
 """Tasks and sensors that are written outside the package."""
 
+import dataclasses
 import pickle
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 import worlds
 from navarena_gym import Action, GoalTask, NavArenaError, Outcome, Protocol, Sensor, Task, register_task
 from navarena_gym.benchmark import evaluate
+from navarena_gym.datasets.episode import GoalView
 from navarena_gym.envs import registration
 from navarena_gym.tasks.pointnav import PointNav
 
@@ -265,3 +267,104 @@ def test_an_installed_package_declares_its_task(tmp_path):
     )
     result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert result.stdout.strip() == "Idle", result.stderr
+
+
+class Hoard(Task):
+    """Keeps its state in every awkward way."""
+
+    __slots__ = ("turns",)
+    moves = 0
+
+    def __init__(self, context):
+        super().__init__(context)
+        self.counts, self.space, self.turns = np.zeros(1), [], 0
+        self.live, self.goal = self.agents, np.float32([1.5, 0, 1.5])
+
+    def reset(self, slot, episode):
+        self.set_goals(slot, self.goal)
+
+    def step(self, step):
+        self.counts += 1
+        self.moves, self.turns, self.goal[0] = self.moves + 1, self.turns + 1, self.goal[0] + 0.1
+        self.space.append(self.live.position[0, 2])
+        self.has_moved, had_moved = True, hasattr(self, "has_moved")
+        return Outcome(self.moves + self.turns + sum(self.space) + had_moved + step.distance, False)
+
+
+class Peek(Sensor):
+    key, space = "peek", Box(0, 100, (1,))
+
+    def __init__(self, context):
+        super().__init__(context)
+        self.counts = self.task.counts
+
+    def observe(self):
+        return self.counts
+
+
+def test_a_state_restores_all_of_a_task_and_what_its_sensors_share(register, data_root):
+    env_id = register(Hoard, dataset_path=worlds.write_split(data_root, "mine", [worlds.episode(0)]), sensors=[Peek])
+    env, other = (gymnasium.make(env_id).unwrapped for _ in range(2))
+    env.reset(seed=0)
+    state = env.get_state()
+    expected = [env.step(1) for _ in range(3)]
+    for restored, saved in ((env, state), (env, state), (other, pickle.loads(pickle.dumps(state)))):
+        restored.set_state(saved)
+        assert data_equivalence([restored.step(1) for _ in range(3)], expected, exact=True)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "reading"),
+    [
+        *((np.float32, value) for value in (None, np.nan, np.float32(np.inf), 1e39, "high", {})),
+        *((np.uint8, value) for value in (np.nan, 256, -1)),
+    ],
+)
+def test_a_reading_that_its_type_cannot_hold_is_refused(make_r2r, dtype, reading):
+    class Broken(Sensor):
+        key, space = "broken", Box(0, 1, (1,), dtype)
+
+        def observe(self):
+            return [reading]
+
+    with pytest.raises(NavArenaError, match=r"Broken\.observe must return finite numbers"):
+        make_r2r(sensors=[Broken]).reset()
+
+
+@pytest.mark.parametrize("outcome", [(None, False), (0, np.nan), (0, True, [np.nan]), ("high", False)])
+def test_an_outcome_that_is_no_number_is_refused(register, outcome):
+    env = gymnasium.make(
+        register(type("Odd", (Task,), {"step": lambda *_: Outcome(*outcome)})), sensors=[], gps_compass=True, **HOUSE
+    )
+    env.reset()
+    with pytest.raises(NavArenaError, match=r"Odd\.step"):
+        env.step(1)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"start_position": (np.nan, 0, 0)},
+        {"start_position": (1e39, 0, 0)},
+        {"start_rotation": (0, np.nan, 0, 1)},
+        {"goals": np.float32([[np.nan, 0, 0]])},
+        {"goal_view": GoalView((0, 0, 0), 0, 0, np.nan)},
+        {"goal_yaw": np.inf},
+        {"max_steps": -1},
+        {"reference_path": np.full((2, 3), np.nan)},
+    ],
+    ids=lambda fields: next(iter(fields)),
+)
+def test_an_episode_with_a_bad_number_is_refused(make_r2r, fields):
+    env = make_r2r(gps_compass=True)
+    with pytest.raises(NavArenaError, match=f"(?i){next(iter(fields))}"):
+        env.reset(options={"episode": dataclasses.replace(env.episodes[0], **fields)})
+
+
+def test_none_stands_for_the_ids_own_default(register):
+    env_id = register(Tour, split="val_seen", max_steps=7, max_moves=5)
+    for env in (
+        make(env_id, split=None, max_steps=None, max_moves=None) for make in (gymnasium.make, gymnasium.make_vec)
+    ):
+        protocol = env.unwrapped.protocol
+        assert (env.unwrapped.episodes.info.split, protocol.max_steps, protocol.max_moves) == ("val_seen", 7, None)

@@ -1,5 +1,6 @@
 """Each release runs under the settings that it was made for, and an episode that cannot be solved is reported."""
 
+import itertools
 import json
 import warnings
 
@@ -10,9 +11,6 @@ import pytest
 import worlds
 from navarena_gym import Action, NavArenaError
 from navarena_gym.benchmark import evaluate
-from navarena_gym.core.protocols import PROTOCOL_SETTINGS
-from navarena_gym.envs.arguments import ARGUMENTS, ProtocolArguments, SourceArguments
-from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS
 from navarena_gym.envs.setup import resolve_setup
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.tasks import reachability
@@ -171,10 +169,59 @@ def test_published_episodes_raise_no_doubt(reference, task, arguments):
         assert env.warnings == ()
 
 
-def test_the_typed_keywords_are_the_settings_that_exist():
-    assert tuple(ProtocolArguments.__annotations__) == PROTOCOL_SETTINGS
-    assert tuple(SourceArguments.__annotations__) == SOURCE_ARGUMENTS
-    assert len(set(ARGUMENTS)) == len(ARGUMENTS)
+def steps_until_the_end(env, actions):
+    env.reset(seed=0)
+    for action in itertools.cycle(actions):
+        *_, terminated, truncated, info = env.step(action)
+        if terminated or truncated:
+            break
+    return info["step_count"], terminated, info["is_success"]
+
+
+def test_navid_forces_a_stop_as_its_loop_does(data_root, make_r2r):
+    """Its loop stops once a count of steps, or of steps that left the distance unchanged, is above its limit."""
+    env, to_and_fro = make_r2r(protocol="navid", success_distance=20), [1, *[2] * 6]
+    assert steps_until_the_end(env, [2]) == (27, True, True) and env.trajectory.stopped
+    assert steps_until_the_end(env, [*[2] * 24, 1])[0] > 27
+    assert steps_until_the_end(env, to_and_fro) == (402, True, True)
+    assert steps_until_the_end(make_r2r(protocol="navid", forced_stop_stalls=None), [2]) == (402, True, False)
+    assert steps_until_the_end(make_r2r(), [2]) == (500, False, False)
+    worlds.write_split(data_root, "test", [worlds.episode(0, goal=None)])
+    assert steps_until_the_end(make_r2r(protocol="navid", split="test"), [2])[0] == 402
+    rxr = gymnasium.make("NavArena/RxR-CE-v0", split="demo", protocol="navid", sensors=[]).unwrapped
+    assert steps_until_the_end(rxr, to_and_fro)[:2] == (500, False) and steps_until_the_end(rxr, [2])[0] == 27
+
+
+def test_a_vector_forces_only_the_stops_that_are_due(data_root):
+    envs = gymnasium.make_vec("NavArena/R2R-CE-v0", 2, data_root=data_root, sensors=[], protocol="navid")
+    envs.reset(seed=0)
+    ended = [envs.step([2, 2 if step else 1])[2].tolist() for step in range(28)]
+    assert ended[25:] == [[False, False], [True, False], [False, True]]
+
+
+@pytest.mark.parametrize("protocol", ["navid", "internnav"])
+def test_rxr_is_english_under_the_protocols_that_keep_only_english(data_root, protocol):
+    episodes = [
+        worlds.episode(language, instruction={"instruction_text": "Go.", "language": language})
+        for language in ("en-US", "hi-IN", "en-IN", "te-IN")
+    ]
+    path = worlds.write_json(
+        data_root / "datasets/RxR_VLNCE_v0/val_unseen/val_unseen_guide.json.gz", {"episodes": episodes}
+    )
+
+    def languages(**arguments):
+        env = gymnasium.make("NavArena/RxR-CE-v0", data_root=data_root, sensors=[], protocol=protocol, **arguments)
+        return sorted(episode.language[:2] for episode in env.unwrapped.episodes), env.unwrapped.protocol_overrides
+
+    assert languages() == languages(split="val_unseen_en") == languages(dataset_path=path) == (["en", "en"], [])
+    assert languages(split="val_unseen_hi") == (["hi"], ["language"])
+    assert languages(split="val_unseen_all") == languages(language=None) == (["en", "en", "hi", "te"], ["language"])
+    with pytest.raises(NavArenaError, match="disagree"):
+        languages(split="val_unseen_hi", language="te")
+    env = gymnasium.make("NavArena/RxR-CE-v0", data_root=data_root, sensors=[], protocol=protocol).unwrapped
+    assert "val_unseen_hi" not in env.splits
+    with pytest.raises(NavArenaError, match="runs language 'en'"):
+        env.reset(options={"split": "val_unseen_hi"})
 
 
 def test_vln_v1_refuses_goals_that_its_radius_is_not_for(data_root):

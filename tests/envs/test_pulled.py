@@ -7,7 +7,7 @@ import pytest
 import worlds
 from navarena_gym import Action, wrappers
 from navarena_gym.core.errors import SettingError
-from navarena_gym.envs.sensors.panorama import direction_of
+from navarena_gym.envs.panorama import direction_of
 from navarena_gym.rendering import top_down
 from navarena_gym.rendering.meshes import cpu
 

@@ -1,5 +1,6 @@
 """`get_state`, `set_state` and `teleport`."""
 
+import dataclasses
 import math
 import pickle
 
@@ -12,10 +13,8 @@ from navarena_gym import Action, NavArenaError
 from navarena_gym.envs.making import environment_ids
 
 SMALL = dict.fromkeys(("rgb_size", "depth_size", "goal_size"), (16, 16))
-NOISE = {"rgb_noise": 0.1, "depth_noise": 1.0, "motion_noise": 0.5}
+NOISE = {"rgb_noise": 0.1, "depth_noise": 1.0, "redwood_table": False, "motion_noise": 0.5}
 ACTIONS = (1, 2, 1, 1, 3, 1, 0)
-
-pytestmark = pytest.mark.filterwarnings("ignore:Depth has only")
 
 
 def rest_of(env):
@@ -96,6 +95,7 @@ def test_teleporting_costs_no_step_and_earns_no_reward(make_r2r):
         ((1.5, np.nan, 2.5), None, "3 finite numbers"),
         ((1.5, 0, 2.5), 1.57, "a quaternion"),
         ((1.5, 0, 2.5), (0, 0, 0, 0), "all zeros"),
+        ((1.5, 0, 2.5), (1, 0, 0, 0), "upside down"),
     ],
 )
 def test_a_bad_teleport_changes_nothing(make_r2r, position, orientation, message):
@@ -104,3 +104,27 @@ def test_a_bad_teleport_changes_nothing(make_r2r, position, orientation, message
     with pytest.raises(NavArenaError, match=message):
         env.teleport(position, orientation)
     assert env.pose["position"].tolist() == [1.5, 0, 4.5] and not env.trajectory.teleported
+
+
+def test_a_state_brings_back_its_own_edit_of_an_episode(make_r2r):
+    env = make_r2r()
+    expected = env.reset(seed=0, options={"episode_index": 0})[0]
+    state = env.get_state()
+    env.reset(seed=0, options={"episode": dataclasses.replace(env.episode, instruction="Ahead")})
+    env.set_state(state)
+    assert data_equivalence(env.observe(), expected) and env.episode.instruction == "Walk ahead."
+
+
+@pytest.mark.parametrize("gps_compass", [True, False])
+def test_a_teleport_before_the_first_step_is_a_start_there(gps_compass):
+    env, other = (gymnasium.make("NavArena/PointNav-v0", sensors=[], gps_compass=gps_compass).unwrapped for _ in "12")
+    env.reset(seed=0)
+    start = {"start_position": tuple(env.navmesh.random_points(1, env.np_random)[0]), "start_rotation": (0, 1, 0, 0)}
+    expected = other.reset(seed=0, options={"episode": dataclasses.replace(env.episode, **start)})[0]
+    before = env.observe(), env.get_state()
+    env.teleport(*start.values())
+    state = env.get_state()
+    env.set_state(before[1])
+    assert data_equivalence(env.observe(), before[0])
+    env.set_state(state)
+    assert data_equivalence(env.observe(), expected) and data_equivalence(env.step(1), other.step(1))

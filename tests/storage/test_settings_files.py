@@ -11,7 +11,7 @@ import pytest
 from navarena_agents.training.recipe import load_recipe
 from navarena_gym.compat import EvalCfg
 from navarena_gym.core.errors import FileFormatError, SettingError
-from navarena_gym.envs.sensors.camera_file import read_camera_file
+from navarena_gym.envs.camera_file import read_camera_file
 from navarena_gym.forge.pipeline import read_pipeline
 from navarena_gym.generate import GeneratorConfig
 from navarena_gym.scenes.maps.ros_map import map_picture

@@ -129,7 +129,9 @@ class Checkpoint:
         """The arguments of its environment, as its recipe gave them."""
         arguments = self.description.get("env_args", {})
         if "protocol" not in self.description:  # When such a file was written, None meant the default.
-            return {name: value for name, value in arguments.items() if value is not None}
+            arguments = {name: value for name, value in arguments.items() if value is not None}
+            has_depth_noise = arguments.get("depth_noise", str(arguments.get("protocol")).lower() == "challenge2021")
+            return ({"redwood_table": False} if has_depth_noise else {}) | arguments  # The table was not required.
         # The protocol holds the cameras themselves, and their file may have changed or gone.
         if arguments.get("camera_config"):
             arguments = {name: value for name, value in arguments.items() if name not in _CAMERA_FILE}

@@ -1,6 +1,5 @@
 """A run's settings as `results.json` stores them: writing them down, reading older ones, and comparing two."""
 
-import dataclasses
 import functools
 import hashlib
 import inspect
@@ -76,6 +75,8 @@ def upgraded_run(run: dict[str, Any]) -> dict[str, Any]:
     run = run | {"settings": defaults | run["settings"]}
     if str(run.get("env_args", {}).get("protocol")).startswith("Protocol("):
         run["env_args"] = run["env_args"] | {"protocol": run["protocol"]}
+    if run["settings"]["depth_noise"] and run.get("env_args", {}).get("redwood_table") is None:
+        run["env_args"] = run.get("env_args", {}) | {"redwood_table": False}  # Release 0.1.0 ran without it.
     return masked_run(run)
 
 
@@ -96,8 +97,7 @@ def protocol_of(name: str, settings: Mapping[str, Any]) -> Protocol:
     """
     if unknown := sorted(settings.keys() - set(PROTOCOL_SETTINGS)):
         raise SettingError(f"The protocol settings {', '.join(unknown)} need a later NavArena Gym")
-    absent: dict[str, Any] = {key: None for key, value in settings.items() if value is None}  # `override` skips these.
-    return dataclasses.replace(Protocol(name).override(settings), **absent)
+    return Protocol(name).override(settings)
 
 
 def keeps_hashes(run: Mapping[str, Any]) -> bool:

@@ -11,8 +11,8 @@ from PIL import Image
 
 from navarena_gym.benchmark.results.records import Key, Record
 from navarena_gym.core.errors import SettingError
+from navarena_gym.envs.cameras import CHANNELS
 from navarena_gym.envs.env import NavEnv, Observation
-from navarena_gym.envs.sensors.cameras import CHANNELS
 from navarena_gym.envs.setup import make_action_space
 from navarena_gym.storage.files import atomic_write
 

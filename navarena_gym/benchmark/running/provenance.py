@@ -7,7 +7,6 @@ from importlib.metadata import version
 from typing import Any
 
 import navarena_gym
-from navarena_gym.core.protocols import PROTOCOL_SETTINGS
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.storage.files import file_digest
 
@@ -26,7 +25,7 @@ def describe_environment(env: NavEnv) -> dict[str, Any]:
         "dataset_sha256": hashlib.sha256(digests.encode()).hexdigest() if digests else None,
         "protocol": env.protocol.name,
         "settings": {name: value for name, value in dataclasses.asdict(env.protocol).items() if name != "name"},
-        "protocol_overrides": _overrides(env),
+        "protocol_overrides": env.protocol_overrides,
         "observations": sorted(env.observation_space.spaces),
         **env.backend,
         "versions": {
@@ -35,10 +34,3 @@ def describe_environment(env: NavEnv) -> dict[str, Any]:
             **{package: version(package) for package in ("gymnasium", "numpy", "numba")},
         },
     }
-
-
-def _overrides(env: NavEnv) -> list[str]:
-    """The settings that differ from the named protocol's. Which pictures are drawn changes no score."""
-    named = next((one for one in env.task.protocols if one.name == env.protocol.name), env.task.protocols[0])
-    changed = (name for name in PROTOCOL_SETTINGS if getattr(named, name) != getattr(env.protocol, name))
-    return [name for name in changed if name != "sensors"]

@@ -39,7 +39,7 @@ class _VectorActions(ActionSpace):
         raise InvalidActionError(f"Bad action {actions!r:.200}: each environment takes ({wanted})")
 
     def checked_one(self, action: Any) -> np.ndarray:
-        if action is Action.STOP:
+        if action is Action.STOP or action is self._stop:
             return np.zeros((1, len(self._low)))
         if isinstance(action, Action) and action <= Action.RIGHT:
             action = self._spelled(*self._motions[["forward", "turn"]][action].tolist())
@@ -52,7 +52,7 @@ class _VectorActions(ActionSpace):
     def _moves(self, active: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """Motions that go nowhere yet. An action of all zeros stops, where success needs a stop."""
         motions, goes_on = np.zeros(len(active), MOTION), actions.any(axis=1) | self.protocol.success_on_arrival
-        motions["active"], motions["action"] = active, np.where(goes_on, CONTINUOUS, Action.STOP)
+        motions["active"], motions["action"] = active, np.where(goes_on, CONTINUOUS, self._stop)
         return motions
 
 
@@ -135,7 +135,7 @@ class PoseActions(_VectorActions):
     def _plan(self, action: np.ndarray, simulator: Simulator, slot: int) -> list[Any]:
         """Standing still costs a step too, so that asking for the impossible cannot go on for ever."""
         if action[3] < 0.5:
-            return [Action.STOP]
+            return [self._stop]
         agent, protocol = simulator.agents[slot], self.protocol
         walk = walk_to(
             simulator.navmesh(slot), protocol, agent["position"], agent["yaw"], action[:3], arrival_radius(protocol)

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from navarena_gym.core.errors import InvalidActionError
-from navarena_gym.core.protocols import DISCRETE_ACTIONS, Action, Protocol
+from navarena_gym.core.protocols import DISCRETE_ACTIONS, SUBTASK_STOP, Action, DiscreteAction, Protocol
 from navarena_gym.simulators.simulator import MOTION, Simulator
 
 
@@ -21,6 +21,8 @@ class ActionSpace(ABC):
     def __init__(self, protocol: Protocol) -> None:
         self.protocol = protocol
         self._motions = _discrete_motions(protocol)
+        # A space with only one stop needs it to end a subtask. The episode ends with the last of those.
+        self._stop: DiscreteAction = SUBTASK_STOP if protocol.subtask_stop else Action.STOP
         self._lone_motions = [(motion,) for motion in self._motions[:, None]]
 
     @abstractmethod

@@ -24,7 +24,6 @@ class WaypointActions(ActionSpace):
         super().__init__(protocol)
         self.space = spaces.Discrete(len(WAYPOINTS))
         self._walks = HighToLowActions(protocol)
-        self._stop = self._motions[SUBTASK_STOP if protocol.subtask_stop else Action.STOP]
 
     def checked(self, actions: Any, count: int) -> np.ndarray:
         array = as_array(actions)
@@ -45,6 +44,6 @@ class WaypointActions(ActionSpace):
     def primitives(self, actions: np.ndarray, simulator: Simulator) -> Iterator[np.ndarray]:
         rounds = self._walks.primitives(WAYPOINTS[actions], simulator)
         first = next(rounds)
-        first[actions == 0] = self._stop
+        first[actions == 0] = self._motions[self._stop]
         yield first
         yield from rounds

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium.spaces import Box
 from PIL import Image
 
-from navarena_gym.core.protocols import LARGEST_PICTURE_SIDE, Protocol
+from navarena_gym.core.protocols import LARGEST_PICTURE_SIDE, Protocol, check_pixels
 from navarena_gym.core.seeds import stable_seed
 from navarena_gym.datasets.episode import Episode, GoalView
 from navarena_gym.rendering.camera import Camera
@@ -23,6 +23,7 @@ class ImageGoal(EpisodeSensor):
 
     def __init__(self, context: Context) -> None:
         self._size = context.protocol.goal_size or context.protocol.rgb_size
+        check_pixels(len(context.simulator.agents), math.prod(self._size))
         self.space = Box(0, 255, (*self._size, 3), np.uint8)
         super().__init__(context)
 

@@ -1,5 +1,6 @@
 """An instruction as token ids. Gymnasium's `Text` space is silently wrong in asynchronous vector environments."""
 
+import contextlib
 import dataclasses
 import warnings
 from collections.abc import Sequence
@@ -51,7 +52,9 @@ class InstructionTokens(EpisodeSensor):
         return np.frombuffer(text.encode(errors="replace"), np.uint8)
 
     def _checked(self, result: Sequence[int]) -> np.ndarray:
-        tokens = np.asarray(result)
+        tokens = np.array(None)
+        with contextlib.suppress(TypeError, ValueError):  # Ragged lists, or a tensor on a GPU.
+            tokens = np.asarray(result)
         whole_numbers = tokens.ndim == 1 and (tokens.dtype.kind in "iu" or not tokens.size)
         if not whole_numbers or ((tokens < 0) | (tokens > self._largest)).any():
             raise SettingError(f"The tokenizer must return a flat list of ids, as `encode` does, not {result!r:.80}")

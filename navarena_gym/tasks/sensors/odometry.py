@@ -9,7 +9,7 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.kernels.decorators import inlined, kernel
 from navarena_gym.tasks.context import Context
-from navarena_gym.tasks.sensors.sensor import EpisodeSensor, Sensor
+from navarena_gym.tasks.sensors.sensor import Sensor
 
 _FARTHEST = float(np.finfo(np.float32).max) / 4
 
@@ -64,43 +64,36 @@ class PointGoalWithGpsCompass(Sensor):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.space = _polar_space()
+        self.space = Box(*np.array([[0, -math.pi], [_FARTHEST, math.pi]], np.float32))
 
     def reset(self, slot: int, episode: Episode) -> None:
-        _require_goal(self._context, slot, episode)
+        if not len(self._context.goals[slot]):
+            raise SettingError(
+                f"Episode {episode.episode_id} in {episode.scene_id} has no goals, which this task needs"
+            )
 
     def observe(self) -> np.ndarray:
-        return _point_goals(self._context)
+        context = self._context
+        readings = np.empty((len(context.first_goals), 2), np.float32)
+        _read_point_goals(context.agents.records, context.first_goals, readings)
+        return readings
 
 
-class PointGoal(EpisodeSensor):
+class PointGoal(PointGoalWithGpsCompass):
     """The goal's distance and bearing from the start. They are not updated as the agent moves."""
 
     key = "pointgoal"
 
     def __init__(self, context: Context) -> None:
-        self.space = _polar_space()
         super().__init__(context)
+        self._at_start = np.zeros((self.num_envs, 2), np.float32)
 
-    def read(self, slot: int, episode: Episode) -> np.ndarray:
-        _require_goal(self._context, slot, episode)
-        return _point_goals(self._context)[slot]
+    def reset(self, slot: int, episode: Episode) -> None:
+        super().reset(slot, episode)
+        self._at_start[slot] = super().observe()[slot]
 
-
-def _polar_space() -> Box:
-    low, high = np.array([[0, -math.pi], [_FARTHEST, math.pi]], np.float32)
-    return Box(low, high)
-
-
-def _require_goal(context: Context, slot: int, episode: Episode) -> None:
-    if not len(context.goals[slot]):
-        raise SettingError(f"Episode {episode.episode_id} in {episode.scene_id} has no goals, which this task needs")
-
-
-def _point_goals(context: Context) -> np.ndarray:
-    readings = np.empty((len(context.first_goals), 2), np.float32)
-    _read_point_goals(context.agents.records, context.first_goals, readings)
-    return readings
+    def observe(self) -> np.ndarray:
+        return self._at_start
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Wrappers that pull pictures and add them to the observation."""
+"""Wrappers that pull observations and add them to the environment's own."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -12,11 +12,19 @@ from gymnasium.utils import RecordConstructorArgs
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.core.waypoints import WAYPOINTS
+from navarena_gym.envs.cameras import PANORAMA_KEYS, CameraRig
 from navarena_gym.envs.env import NavEnv, Observation
-from navarena_gym.envs.sensors.cameras import PANORAMA_KEYS, CameraRig
-from navarena_gym.envs.sensors.panorama import REPRESENTATIONS, composite_shape
+from navarena_gym.envs.panorama import REPRESENTATIONS, composite_shape
 from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE
+
+__all__ = [
+    "EgocentricObservation",
+    "PanoramaObservation",
+    "PrivilegedObservation",
+    "SemanticObservation",
+    "TopDownMapObservation",
+]
 
 
 class _PulledObservation(gymnasium.ObservationWrapper[Observation, Any, Observation]):
@@ -66,6 +74,11 @@ class PanoramaObservation(_PulledObservation, RecordConstructorArgs):
         env: A NavArena environment whose observation is still a `Dict`.
         n_views: The number of views, at equal angles around the agent.
         representation: `views_rgbd` or `composite`, as for `observe_panorama`.
+
+    Example:
+        >>> env = PanoramaObservation(gymnasium.make("NavArena/PointNav-v0", sensors=[], rgb_size=(32, 32)), n_views=4)
+        >>> env.reset(seed=0)[0]["panorama"].shape
+        (4, 32, 32, 3)
     """
 
     def __init__(

@@ -7,11 +7,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from gymnasium.spaces import Box
 
-from navarena_gym.core.errors import SettingError
-from navarena_gym.core.protocols import Mount, Protocol
+from navarena_gym.core.protocols import Mount, Protocol, check_pixels
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.noise import Noise
-from navarena_gym.envs.sensors.panorama import panorama_turns
+from navarena_gym.envs.panorama import panorama_turns
 from navarena_gym.kernels.decorators import kernel
 from navarena_gym.kernels.memory import load, pointer_to, store
 from navarena_gym.kernels.simd import LANES, clamp
@@ -26,20 +25,14 @@ Look = Callable[[tuple[float, ...], tuple[str, ...]], Pictures]
 AHEAD = (0.0,)
 CHANNELS = ("rgb", "depth", "semantic")
 PANORAMA_KEYS = {"rgb": "panorama", "depth": "panorama_depth"}
-MOST_PIXELS_AT_ONCE = 1 << 32
 _PIXELS_WORTH_A_THREAD = 1 << 18
 
 
 class CameraRig:
-    """Takes the pictures that a protocol describes.
+    """Takes the pictures that a `protocol` describes, for `count` agents. One without `noise` only describes them."""
 
-    Args:
-        protocol: Gives the cameras.
-        noise: The batch's noise. A rig that only describes its spaces needs none.
-    """
-
-    def __init__(self, protocol: Protocol, noise: Noise | None = None) -> None:
-        self.protocol, self._noise = protocol, noise
+    def __init__(self, protocol: Protocol, noise: Noise | None = None, count: int = 1) -> None:
+        self.protocol, self.noise = protocol, noise
         self._height, self._tilt = float(protocol.camera_height), math.radians(protocol.camera_tilt)
         self._cameras: dict[tuple[str, ...], list[Camera]] = {}
         channels = tuple(channel for channel in CHANNELS if channel in protocol.sensors)
@@ -50,6 +43,12 @@ class CameraRig:
         if "panorama_semantic" in protocol.sensors:
             self._panorama_keys["semantic"] = "panorama_semantic"
         self._panorama_turns = panorama_turns(protocol.panorama_views) if self._panorama_keys else ()
+        # A space has arrays of its own, so the limit comes before anything is described or drawn.
+        check_pixels(count, _pixels(self._cameras_for(self._forward_channels)))
+        check_pixels(count * len(self._panorama_turns), _pixels(self._cameras_for(tuple(self._panorama_keys))))
+        check_pixels(
+            count * bool(self._mounted_channels), sum(mount.height * mount.width for mount in protocol.cameras)
+        )
 
     def optics(self, channel: str) -> tuple[int, int, float]:
         """Height, width and field of view."""
@@ -147,12 +146,12 @@ class CameraRig:
 
     def _add_noise(self, pictures: Pictures, slots: np.ndarray, views: Sequence[object]) -> None:
         """Change pictures of shape (slots, views, H, W, C) in place."""
-        if not self._noise:
+        if not self.noise:
             return
-        for channel in self._noise.channels.keys() & pictures.keys():
+        for channel in self.noise.channels.keys() & pictures.keys():
             for (row, slot), (column, view) in itertools.product(enumerate(slots.tolist()), enumerate(views)):
                 picture = pictures[channel][row, column]
-                picture[:] = self._noise.on_picture(picture, channel, slot, view)
+                picture[:] = self.noise.on_picture(picture, channel, slot, view)
 
     def _cameras_for(self, channels: tuple[str, ...]) -> list[Camera]:
         """Channels with the same optics share a camera, and so one pass over the scene."""
@@ -164,12 +163,12 @@ class CameraRig:
         return self._cameras[channels]
 
 
+def _pixels(cameras: list[Camera]) -> int:
+    return sum(camera.height * camera.width for camera in cameras)
+
+
 def _draw(simulator: Simulator, slots: np.ndarray, eyes: np.ndarray, cameras: list[Camera]) -> list[Frames]:
-    if len(slots) * sum(camera.height * camera.width for camera in cameras) > MOST_PIXELS_AT_ONCE:
-        raise SettingError(
-            f"{len(slots):,} views of {cameras[0].height} by {cameras[0].width} are over the limit of "
-            f"{MOST_PIXELS_AT_ONCE:,} pixels at once: use smaller pictures, or fewer views or environments"
-        )
+    check_pixels(len(slots), _pixels(cameras))
     return simulator.draw(slots, eyes, cameras)
 
 

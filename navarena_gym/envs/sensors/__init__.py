@@ -1,1 +1,0 @@
-"""The agent's cameras, and the suite that reads its other sensors."""
