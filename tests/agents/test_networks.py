@@ -10,7 +10,7 @@ from navarena_agents.networks.building import build_network
 from navarena_agents.training.losses import advantages_of
 from navarena_agents.training.recipe import DaggerSettings, PpoSettings
 from navarena_agents.training.rollouts import Rollout
-from navarena_gym import NavArenaError
+from navarena_gym import WAYPOINTS, NavArenaError
 
 STEPS, ENVS = 7, 4
 SPACES = {
@@ -23,9 +23,14 @@ SPACES = {
     "objectgoal": Box(0, 4, (1,), np.int64),
     "instruction": Box(0, 30, (12,), np.int32),
 }
+PANORAMIC = {
+    "panorama": Box(0, 255, (4, 8, 8, 3), np.uint8),
+    "panorama_depth": Box(0, 1, (4, 6, 6, 1)),
+    "instruction": SPACES["instruction"],
+}
 
 
-def random_sequences(space, state_size):
+def random_sequences(space, state_size, actions=4):
     """Goals stay the same within an episode, and instructions differ in length."""
     rng = np.random.default_rng(0)
     space.seed(0)
@@ -38,16 +43,24 @@ def random_sequences(space, state_size):
         if step and not starts[step, env]:
             row.update({key: rows[step - 1][env][key] for key in row.keys() & {"instruction", "objectgoal"}})
     observations = {key: torch.as_tensor(np.array([[row[key] for row in step] for step in rows])) for key in space}
-    previous = torch.as_tensor(rng.integers(4, size=starts.shape) * ~starts)
+    previous = torch.as_tensor(rng.integers(actions, size=starts.shape) * ~starts)
     return Sequences(observations, previous, torch.as_tensor(starts), torch.randn(ENVS, state_size))
 
 
-@pytest.mark.parametrize("keys", [SPACES, ["depth", "pointgoal_with_gps_compass"], ["instruction"]], ids=len)
-def test_a_whole_sequence_equals_its_steps(keys):
+@pytest.mark.parametrize(
+    ("name", "boxes", "arguments"),
+    [
+        ("gru", SPACES, {"categories": 6, "grounding": True}),
+        ("gru", {key: SPACES[key] for key in ("depth", "pointgoal_with_gps_compass")}, {}),
+        ("gru", {"instruction": SPACES["instruction"]}, {}),
+        ("waypoint", PANORAMIC, {"width": 32, "cell_width": 8, "categories": 6}),
+    ],
+)
+def test_a_whole_sequence_equals_its_steps(name, boxes, arguments):
     torch.manual_seed(0)
-    space = Dict({key: SPACES[key] for key in keys})
-    network = build_network("gru", {"hidden": 16, "categories": 6 * ("rgb" in keys)}, space, Discrete(4))
-    observations, previous, starts, state = sequences = random_sequences(space, network.state_size)
+    space, actions = Dict(boxes), len(WAYPOINTS) if name == "waypoint" else 4
+    network = build_network(name, {"hidden": 16} | arguments, space, Discrete(actions))
+    observations, previous, starts, state = sequences = random_sequences(space, network.state_size, actions)
     whole = network(sequences)
     assert whole.distances.std() > 1e-3
 
@@ -60,6 +73,7 @@ def test_a_whole_sequence_equals_its_steps(keys):
             )
         torch.testing.assert_close(one.logits, whole.logits[now])
         torch.testing.assert_close(one.distances, whole.distances[now])
+        torch.testing.assert_close(one.labels, {name: logits[now] for name, logits in whole.labels.items()})
         state = one.state
     torch.testing.assert_close(state, whole.state)
 
@@ -80,6 +94,8 @@ def test_an_episode_remembers_nothing_of_the_last():
         ("gru", {"hiden": 3}, "hiden"),
         ("gru", {"encoders": {"rbg": "torch.nn:Flatten"}}, "Did you mean 'rgb'"),
         ("gru", {"categories": 3}, "at least 5"),
+        ("gru", {"grounding": True}, "needs `categories`"),
+        ("waypoint", {}, "actions: waypoint"),
         ("json:JSONDecoder", {}, "a subclass of Network"),
     ],
 )

@@ -9,6 +9,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 from torch.nn import functional
 
+from navarena_agents.networks.grounding import COLORS, GoalReader, chances, goal_matches
 from navarena_agents.networks.instructions import InstructionReader
 from navarena_agents.networks.network import FIRST_STOP_LOGIT, Network, Output, Sequences
 from navarena_agents.networks.pictures import PatchEncoder
@@ -35,6 +36,8 @@ class GruNetwork(Network):
         encoders: A module to use for an observation in place of the built-in one. It takes a batch of that observation
             and gives (B, features). A recipe names it as `module:Class` or `transformers:MODEL`.
         context_layers: How many 3x3 convolutions tell each cell of a picture about its neighbours.
+        grounding: Whether it predicts the category and the colour of the instruction's goal, and sees which cells of
+            `rgb` have them. It needs `categories`, and the side losses `goal` and `colors` teach it.
     """
 
     def __init__(
@@ -47,6 +50,7 @@ class GruNetwork(Network):
         ignore: Sequence[str] = (),
         encoders: Mapping[str, nn.Module] | None = None,
         context_layers: int = 0,
+        grounding: bool = False,
     ) -> None:
         super().__init__(observation_space, action_space)
         for name, value, least in (("hidden", hidden, 1), ("cell_width", cell_width, 2), ("categories", categories, 0)):
@@ -59,7 +63,7 @@ class GruNetwork(Network):
         for key in self.encoders:
             check_choice("observation to encode:", key, boxes)
         built_in = {key: box for key, box in boxes.items() if key not in self.encoders}
-        if "semantic" in built_in:
+        if {"semantic", "panorama_semantic"} & built_in.keys():
             raise SettingError("Semantic ids differ from house to house, so a policy cannot read them: ignore that key")
 
         # Pictures of one size are stacked, so that colour and depth meet in the first layer.
@@ -81,10 +85,16 @@ class GruNetwork(Network):
         self.state_size = hidden * (2 if self.reader else 1) + 2 * self._tracks_gps
 
         cell_count = self._add_category_head(categories, cell_width)
+        self.goal = None
+        if grounding:
+            if not (self.reader and categories):
+                raise SettingError("`grounding` needs `categories`, and an instruction that has no other encoder")
+            self.goal = GoalReader(self.reader.words.embedding_dim, categories)
+            self.colors = nn.Linear(cell_width, len(COLORS))
         blank = {key: torch.as_tensor(np.zeros((2, *box.shape), box.dtype)) for key, box in boxes.items()}
         with torch.no_grad():
             other_size = self._other_features(blank, torch.zeros(2, dtype=torch.long)).shape[1] + self._tracks_gps
-        other_size += cell_count * (self.goals is not None)
+        other_size += cell_count * ((self.goals is not None) + 2 * grounding)
         self.others = nn.Linear(other_size, hidden // 2 or 1)
         input_size = hidden * len(self.pictures) + self.others.out_features
         self.memory = nn.GRU(input_size, hidden)
@@ -105,20 +115,26 @@ class GruNetwork(Network):
         segments = Segments(sequences.starts)
         cells = [encoder.cells([rows[key] for key in keys]) for encoder, keys in zip(self.pictures, self._picture_keys)]
         cell_logits = self.categories(cells[self._colour_index]) if self.categories else None
-        # The side loss alone decides what a category means.
-        shown = None if cell_logits is None else cell_logits.detach().flatten(1, 2).softmax(dim=2)
+        shown = None if cell_logits is None else chances(cell_logits).flatten(1, 2)
 
         others = [self._other_features(rows, sequences.previous_actions.flatten())]
         if self._tracks_gps:
             others.append(_strides(sequences).flatten()[:, None])
         if shown is not None and self.goals:
             others.append(4 * shown.take_along_dim(rows["objectgoal"][:, :, None], dim=2)[..., 0].sqrt())
+        labels = {}
+        if self.reader:
+            words = self.reader.encode(rows["instruction"][segments.first_steps])
+        if shown is not None and self.goal:
+            labels["colors"] = self.colors(cells[self._colour_index])
+            labels["goal"], labels["goal_color"] = map(segments.spread, self.goal(*words))
+            others += [4 * found.sqrt() for found in goal_matches(shown, labels)]
         seen = [encoder(grid) for encoder, grid in zip(self.pictures, cells)]
         inputs = torch.cat([*seen, self.others(torch.cat(others, dim=1)).relu_()], dim=1)
         memories = [segments.run(self.memory, inputs, sequences.state[:, :hidden])]
 
         if self.reader:
-            read = self.reader(rows["instruction"], memories[0], segments)
+            read = self.reader(words, memories[0], segments)
             parts = [memories[0], inputs, read]
             if shown is not None and self.wanted:
                 parts.append(2 * (shown @ self.wanted(read).unflatten(1, (-1, 2))).flatten(1))
@@ -132,6 +148,7 @@ class GruNetwork(Network):
             state=torch.cat([tensor[-shape[1] :] for tensor in kept], dim=1),
             distances=self.distance(features)[..., 0],
             cell_logits=None if cell_logits is None else cell_logits.unflatten(0, shape),
+            labels={name: logits.unflatten(0, shape) for name, logits in labels.items()},
         )
 
     def _add_category_head(self, categories: int, cell_width: int) -> int:

@@ -1,5 +1,7 @@
 """Reads an instruction by attention."""
 
+from typing import NamedTuple
+
 import torch
 from gymnasium.spaces import Box
 from torch import Tensor, nn
@@ -9,6 +11,31 @@ from navarena_agents.networks.segments import Segments
 _LARGEST_VOCABULARY = 1 << 16
 # In tokens: the scales at which a word knows how far it is from the start and from the end.
 _POSITION_SCALES = (1.5, 4.0, 10.0, 25.0, 60.0)
+
+
+class Words(NamedTuple):
+    """The instruction of each segment.
+
+    Attributes:
+        features: (S, L, width).
+        after: (S, L), the number of words after each. It is negative in the padding.
+    """
+
+    features: Tensor
+    after: Tensor
+
+
+def embedding_for(space: Box, width: int) -> nn.Embedding:
+    """A user's tokenizer states no bound, so ids beyond the table must share its rows."""
+    return nn.Embedding(min(int(space.high.max()) + 1, _LARGEST_VOCABULARY), width, padding_idx=0)
+
+
+def words_after(tokens: Tensor) -> tuple[Tensor, Tensor]:
+    """Return (S, L) `tokens` cut to the longest, and the number of words after each. An empty row has one word."""
+    positions = torch.arange(1, tokens.shape[1] + 1, device=tokens.device)
+    lengths = ((tokens != 0) * positions).amax(dim=1, keepdim=True).clamp(min=1)
+    longest = int(lengths.max())
+    return tokens[:, :longest], lengths - positions[:longest]
 
 
 class InstructionReader(nn.Module):
@@ -27,25 +54,25 @@ class InstructionReader(nn.Module):
     def __init__(self, space: Box, query_size: int, width: int = 64, heads: int = 3) -> None:
         super().__init__()
         self._heads, self.features = heads, heads * width
-        # A user's tokenizer states no bound, so ids beyond the table share its rows.
-        self.words = nn.Embedding(min(int(space.high.max()) + 1, _LARGEST_VOCABULARY), width, padding_idx=0)
+        self.words = embedding_for(space, width)
         self.places = nn.Linear(4 * len(_POSITION_SCALES), width)
         self.phrases = nn.ModuleList(nn.Conv1d(width, width, 5, padding=2 * step, dilation=step) for step in (1, 2))
         self.norm, self.keys = nn.LayerNorm(width), nn.Linear(width, width, bias=False)
         self.queries = nn.Linear(query_size, heads * width)
         self._encoded: tuple[Tensor, Tensor] | None = None
 
-    def forward(self, tokens: Tensor, queries: Tensor, segments: Segments) -> Tensor:
-        """Return (T times N, features) for as many rows of `tokens` and of `queries`, which `segments` divides."""
-        tokens = tokens[segments.first_steps]
-        positions = torch.arange(1, tokens.shape[1] + 1, device=tokens.device)
-        lengths = ((tokens != 0) * positions).amax(dim=1).clamp(min=1)
-        longest = int(lengths.max())
-        words = self._encode_or_recall(tokens[:, :longest], lengths)
+    def encode(self, tokens: Tensor) -> Words:
+        """Encode the (S, L) token ids of each segment."""
+        tokens, after = words_after(tokens)
+        return Words(self._encode_or_recall(tokens, after[:, 0] + 1), after)
+
+    def forward(self, encoded: Words, queries: Tensor, segments: Segments) -> Tensor:
+        """Return (T times N, features) for as many rows of `queries`, which `segments` divides."""
+        words, after = encoded
         # Applying the keys' matrix to the queries is the same product, and there are fewer of them.
         asked = segments.group(self.queries(queries).unflatten(1, (self._heads, -1)) @ self.keys.weight)
         scores = asked.flatten(1, 2) @ words.transpose(1, 2) * (2 / words.shape[2] ** 0.5)
-        weights = scores.masked_fill((positions[:longest] > lengths[:, None])[:, None], -torch.inf).softmax(dim=2)
+        weights = scores.masked_fill((after < 0)[:, None], -torch.inf).softmax(dim=2)
         return segments.ungroup((weights @ words).unflatten(1, asked.shape[1:3])).flatten(1)
 
     def train(self, mode: bool = True) -> "InstructionReader":

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
 from navarena_gym.core.errors import NavArenaError
+from navarena_gym.core.protocols import Protocol
 
 # An untrained policy would stop after four steps, and so never meet a goal.
 FIRST_STOP_LOGIT = -4.0
@@ -39,6 +40,9 @@ class Output(NamedTuple):
         state: (N, state_size), the memory after the last step.
         distances: (T, N), a guess at the geodesic distance to the goal, as log(1 + metres), for a side loss.
         cell_logits: (T, N, rows, columns, categories), what each cell of the colour picture shows, for a side loss.
+        progress: (T, N), a guess at the share of the route that has been walked, for a side loss.
+        labels: The logits of further side losses: `colors` for each cell, and `room`, `next_room`, `goal` and
+            `goal_color` as (T, N, classes).
     """
 
     logits: Tensor
@@ -46,6 +50,8 @@ class Output(NamedTuple):
     state: Tensor
     distances: Tensor | None = None
     cell_logits: Tensor | None = None
+    progress: Tensor | None = None
+    labels: Mapping[str, Tensor] = {}
 
 
 class Network(nn.Module, ABC):
@@ -58,7 +64,10 @@ class Network(nn.Module, ABC):
     Attributes:
         observation_keys: The observations that it reads. Only these must be present wherever it is evaluated.
         state_size: The length of its memory.
+        reads_grids: Whether a pretrained encoder should give it each cell or token, and not their mean.
     """
+
+    reads_grids: ClassVar[bool] = False
 
     def __init__(self, observation_space: spaces.Dict, action_space: spaces.Discrete) -> None:
         super().__init__()
@@ -68,6 +77,19 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def forward(self, sequences: Sequences) -> Output:
         """Return the logits and values for every step of `sequences`, and the memory after the last."""
+
+    @classmethod
+    def arguments_from(cls, protocol: Protocol) -> dict[str, Any]:
+        """Return the keywords that follow from the `protocol` that it is trained under. Its checkpoint keeps them."""
+        return {}
+
+    def best_actions(self, output: Output) -> Tensor:
+        """Return the (N,) actions to take after the last step of `output` when none is sampled: the likeliest."""
+        return output.logits[-1].argmax(dim=1)
+
+    def labelled_pixels(self, semantic: Tensor) -> Tensor:
+        """Return the (B, height, width) ids that `cell_logits` divide into cells, for a batch of semantic pictures."""
+        return semantic[:, ::2, ::2, 0]
 
     def saved_tensors(self) -> dict[str, Tensor]:
         """Return what a checkpoint stores: the state dictionary, without the frozen encoders that load themselves."""

@@ -46,7 +46,7 @@ class PatchEncoder(nn.Module):
         """Return (B, rows, columns, width) features for a batch of each of the pictures."""
         grid = torch.cat([_scaled(picture, top) for picture, top in zip(pictures, self._tops)], dim=3)
         for patch, layer in zip(self._patches, self.layers):
-            grid = layer(_patches_of(grid, patch)).relu_()
+            grid = layer(patches_of(grid, patch)).relu_()
         for layer in self.context:
             grid = (grid + layer(grid.movedim(3, 1)).movedim(1, 3)).relu_()
         return grid
@@ -74,7 +74,8 @@ def _scaled(pictures: Tensor, top: float) -> Tensor:
     return pictures.mul(25 / top).sqrt_().sub_(2)
 
 
-def _patches_of(grid: Tensor, patch: int) -> Tensor:
+def patches_of(grid: Tensor, patch: int) -> Tensor:
+    """Turn (B, rows, columns, C) into a coarser grid, each of whose cells holds a square of `patch` a side."""
     if grid.shape[1] % patch or grid.shape[2] % patch:
         grid = functional.pad(grid, (0, 0, 0, -grid.shape[2] % patch, 0, -grid.shape[1] % patch))
     count, rows, columns, channels = grid.shape

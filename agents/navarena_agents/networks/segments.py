@@ -43,7 +43,10 @@ class Segments:
         Returns:
             (T times N, hidden). The last N rows are the new memory.
         """
-        state = state * ~self._starts[0, :, None]
+        with torch.autocast(inputs.device.type, enabled=False):  # Rounding would add up from step to step.
+            return self._run(gru, inputs.float(), state * ~self._starts[0, :, None])
+
+    def _run(self, gru: nn.GRU, inputs: Tensor, state: Tensor) -> Tensor:
         if self._shape[0] == 1:
             return gru(inputs[None], state[None])[0][0]
         continues = self.first_steps < self._shape[1]
@@ -57,6 +60,10 @@ class Segments:
         padded = rows.new_zeros(*self._inside.shape, *rows.shape[1:])
         padded[self._inside] = rows[self._to_packed]
         return padded.transpose(0, 1)
+
+    def spread(self, rows: Tensor) -> Tensor:
+        """Repeat each of (S, ...) rows for every step of its segment, as (T times N, ...)."""
+        return rows if self._shape[0] == 1 else rows[self._inside.nonzero()[self._from_packed, 1]]
 
     def ungroup(self, groups: Tensor) -> Tensor:
         """Undo `group`."""

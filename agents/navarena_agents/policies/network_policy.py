@@ -43,7 +43,10 @@ class NetworkPolicy:
                     "file or module, or --trust-checkpoint."
                 )
         space = spaces.Dict([(key, observation_space[key]) for key in wanted])
-        self._network, self._device = build_network(stored["name"], stored["arguments"], space, action_space), device
+        self._network = build_network(
+            stored["name"], stored["arguments"], space, action_space, stored.get("vocabulary")
+        )
+        self._device = device
         load_weights(self._network, checkpoint)
         self._network.to(device).eval().register_forward_hook(check_output)
 
@@ -58,8 +61,8 @@ class NetworkPolicy:
         observations = {key: torch.as_tensor(observation[key], device=device)[None, None] for key in keys}
         previous, starts = (torch.tensor([[value]], device=device) for value in (self._action, self._is_start))
         output = self._network(Sequences(observations, previous, starts, self._state))
-        chances = output.logits[0, 0].softmax(dim=0)
-        self._action = int(chances.argmax() if deterministic else chances.multinomial(1))
+        chosen = self._network.best_actions(output) if deterministic else output.logits[0].softmax(dim=1).multinomial(1)
+        self._action = int(chosen)
         self._state, self._is_start = output.state, False
         return self._action
 

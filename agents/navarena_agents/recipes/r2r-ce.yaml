@@ -1,14 +1,37 @@
-# A starting point, with no shipped checkpoint. Like VLN-CE's baselines, it learns from the dataset's own tokens, by teacher
-# forcing and then DAgger, with inflection weighting and a side loss on progress.
+# A starting point, with no shipped checkpoint: `vln-waypoint`'s design, on the dataset's own words and reference paths.
+# It sees all round, which the official camera does not. For that camera, use r2r-ce-rgbd.
 env: NavArena/R2R-CE-v0
-env_args: {sensors: [rgb, depth], rgb_size: [96, 96], depth_size: [96, 96]}
-network: gru
-network_args: {hidden: 256}
-num_envs: 32
-steps: 2e7
-imitation_steps: 2e7
-training_max_steps: 200
-eval_every: 1e6
+env_args:
+  actions: waypoint
+  sensors: [panorama]
+  panorama_views: 4
+  rgb_size: [64, 64]
+  depth_size: [64, 64]
+  episodes_per_visit: 100
+network: waypoint
+network_args:
+  categories: 80
+  # On a GPU, raise rgb_size to [224, 224] and add frozen encoders:
+  # encoders:
+  #   panorama: transformers:facebook/dinov2-small
+  #   instruction: transformers:sentence-transformers/all-MiniLM-L6-v2
+optimizer: muon
+bfloat16: true
+num_envs: 16
+steps: 2e6
+imitation_steps: 2e6
+training_max_steps: 160
+training_max_actions: 20
+eval_every: 1e5
 eval_episodes: 250
-dagger: {teacher_forcing_steps: 5e6, final_oracle_share: 0.25, inflection_weight: 3.2, learning_rate: 5e-4}
-side_losses: {distance: 1}
+dagger:
+  learning_rate: 2e-3
+  level_share: 0.3
+  n_steps: 16
+  batch_size: 64
+  teacher_forcing_steps: 2e5
+  final_oracle_share: 0.5
+  whole_episodes: true
+  policy_temperature: 0.5
+  random_share: 0.06
+side_losses: {categories: 1.5, balance: 0.3, rooms: 0.5, goal: 0.3, progress: 4}

@@ -20,7 +20,7 @@ _BEST = {
     "ObjectNav": "objectnav-rgbd",
     "VLN": "vln-rgbd",
     "VLN-v1": "vln-rgbd",
-    "R2R-CE": "r2r-ce",
+    "R2R-CE": "r2r-ce-rgbd",
     "RxR-CE": "rxr-ce",
     "ImageNav": "imagenav",
     "InstanceImageNav": "instanceimagenav",

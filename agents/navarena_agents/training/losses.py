@@ -5,10 +5,19 @@ from torch import Tensor
 from torch.nn import functional
 
 from navarena_agents.networks.network import Output
+from navarena_agents.training.labels import UNKNOWN
 from navarena_agents.training.recipe import PpoSettings, SideLosses
 from navarena_agents.training.rollouts import Rollout
 
 Losses = dict[str, Tensor]  # Each already has its weight.
+_SETTING_OF_LABEL = {
+    "categories": "categories",
+    "colors": "colors",
+    "room": "rooms",
+    "next_room": "rooms",
+    "goal": "goal",
+    "goal_color": "goal",
+}
 
 
 def advantages_of(rollout: Rollout, settings: PpoSettings) -> Tensor:
@@ -35,14 +44,15 @@ def ppo_losses(output: Output, rollout: Rollout, advantages: Tensor, settings: P
 
 
 def imitation_losses(output: Output, rollout: Rollout, inflection_weight: float) -> Losses:
-    """Return the cross-entropy of `output` with the oracle's actions in `rollout`.
+    """Return how far `output` diverges from the oracle's advice in `rollout`.
 
     A step at which the oracle would change from the previous action counts `inflection_weight` times.
     """
-    advice = rollout.oracle_actions
+    advice = rollout.advice
     assert advice is not None
-    errors = functional.cross_entropy(output.logits.flatten(0, 1), advice.flatten(), reduction="none")
-    weights = torch.where(advice != rollout.sequences.previous_actions, inflection_weight, 1.0).flatten()
+    errors = functional.cross_entropy(output.logits.flatten(0, 1), advice.flatten(0, 1), reduction="none")
+    errors = errors - torch.special.entr(advice).sum(dim=2).flatten()  # So that a perfect policy has no loss.
+    weights = torch.where(advice.argmax(dim=2) != rollout.sequences.previous_actions, inflection_weight, 1.0).flatten()
     return {"imitation": (errors * weights).sum() / weights.sum()}
 
 
@@ -55,16 +65,26 @@ def side_losses(output: Output, rollout: Rollout, weights: SideLosses) -> Losses
             output.distances, rollout.distances.where(known, 0).log1p(), reduction="none"
         )
         losses["distance"] = weights.distance * (errors * known).mean()
-    if weights.categories and output.cell_logits is not None and rollout.categories is not None:
-        losses["categories"] = weights.categories * _category_loss(output.cell_logits, rollout.categories)
+    if weights.progress and output.progress is not None:
+        errors = (output.progress - rollout.labels["progress"].nan_to_num()).square()
+        losses["progress"] = weights.progress * (errors * rollout.labels["progress"].isfinite()).mean()
+    predictions = {"categories": output.cell_logits, **output.labels}
+    for name, setting in _SETTING_OF_LABEL.items():
+        weight, logits, labels = getattr(weights, setting), predictions.get(name), rollout.labels.get(name)
+        if weight and logits is not None and labels is not None:
+            losses[name] = weight * _label_loss(logits.flatten(0, 1), labels.flatten(0, 1).long(), weights.balance)
     return losses
 
 
-def _category_loss(cell_logits: Tensor, categories: Tensor) -> Tensor:
-    """Each cell predicts all of its pixels, so a small object counts by its share of the cell."""
-    logits, pixels = cell_logits.flatten(0, 1), categories.flatten(0, 1)
-    (rows, columns), (height, width) = logits.shape[1:3], pixels.shape[1:]
-    cell_rows, cell_columns = torch.arange(height) * rows // height, torch.arange(width) * columns // width
-    cells = (cell_rows[:, None] * columns + cell_columns).to(pixels.device)
-    entries = (cells * logits.shape[3] + pixels).flatten(1)
-    return -logits.log_softmax(dim=3).flatten(1).gather(1, entries).mean()
+def _label_loss(logits: Tensor, labels: Tensor, balance: float) -> Tensor:
+    """The mean cross-entropy over the labels that are known."""
+    weights, labels = (labels != UNKNOWN).float(), labels.clamp(min=0)
+    entries = labels
+    if labels.dim() == 3:  # Each cell predicts all of its pixels, so a small object counts by its share of the cell.
+        (rows, columns), (height, width) = logits.shape[1:3], labels.shape[1:]
+        cell_rows, cell_columns = torch.arange(height) * rows // height, torch.arange(width) * columns // width
+        entries = (cell_rows[:, None] * columns + cell_columns).to(labels.device) * logits.shape[3] + labels
+        if balance:
+            weights *= labels.flatten().bincount(weights.flatten()).clamp(min=1).pow(-balance)[labels]
+    log_chances = logits.float().log_softmax(dim=-1).flatten(1).gather(1, entries.reshape(len(logits), -1))
+    return -(log_chances.flatten() * weights.flatten()).sum() / weights.sum().clamp(min=1e-6)

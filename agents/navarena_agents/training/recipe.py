@@ -3,7 +3,7 @@
 import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import describe_choices
@@ -56,6 +56,12 @@ class DaggerSettings(Settings):
         teacher_forcing_steps: For this many steps, only the oracle acts.
         final_oracle_share: After those, its share of the actions falls steadily to this.
         inflection_weight: The weight of a step at which the oracle would change the action.
+        level_share: The share of the imitation for which the learning rate stays at its peak.
+        whole_episodes: Whether the oracle or the policy is given a whole episode, and not one step at a time. The
+            network then need not run while the oracle's episodes are collected.
+        label_temperature: The oracle's costs become labels by a softmax at this many metres.
+        policy_temperature: Below 1, the policy keeps closer to its likeliest actions.
+        random_share: The chance that the oracle slips and moves at random, so that it then shows the way back.
     """
 
     learning_rate: NonNegative = 1e-3
@@ -64,6 +70,11 @@ class DaggerSettings(Settings):
     teacher_forcing_steps: Annotated[int, Range(ge=0)] = 0
     final_oracle_share: Annotated[float, Range(ge=0, le=1)] = 0.3
     inflection_weight: Positive = 1.0
+    level_share: Annotated[float, Range(ge=0, le=0.99)] = 0.0
+    whole_episodes: bool = False
+    label_temperature: Positive = 0.12
+    policy_temperature: Positive = 1.0
+    random_share: Annotated[float, Range(ge=0, le=1)] = 0.0
 
     def oracle_share(self, steps: int, last_step: int) -> float:
         """Return the chance that the oracle acts after `steps`, in an imitation that ends at `last_step`."""
@@ -76,12 +87,22 @@ class SideLosses(Settings):
     """The weights of what a `network` learns to predict besides its actions. Their labels are never its inputs.
 
     Args:
-        categories: Of the category that each cell of `rgb` shows.
+        categories: Of the category that each cell of the picture shows.
         distance: Of the geodesic distance that is left to the goal.
+        progress: Of the share of the reference path that has been walked.
+        colors: Of the colour of the furniture that each cell shows.
+        rooms: Of the kind of room that the agent is in, and of the next on its route.
+        goal: Of the category and the colour of the object that the instruction ends at.
+        balance: Each cell's label counts by its frequency to the power of minus this, so that rare ones are learned.
     """
 
     categories: NonNegative = 0.0
     distance: NonNegative = 0.0
+    progress: NonNegative = 0.0
+    colors: NonNegative = 0.0
+    rooms: NonNegative = 0.0
+    goal: NonNegative = 0.0
+    balance: Annotated[float, Range(ge=0, le=1)] = 0.0
 
 
 @dataclass(frozen=True)
@@ -127,12 +148,15 @@ class Recipe(Settings):
             it is success plus SPL, or the reward for a task that has no `success`.
         failure_penalty: What ending an episode without success costs, in training only. It keeps a policy that has not
             yet learned to move from learning to stop at once.
-        network: `gru`, or a `Network` of the user's as `module:Class`. It is trained on whole sequences, and
+        network: `gru`, `waypoint`, or a user's `Network` as `module:Class`. It is trained on whole sequences, and
             `recurrent` and `width` do not apply. With None, Stable-Baselines3 makes and trains the policy.
         network_args: The network's keywords.
         dagger: How the network imitates.
         side_losses: What else the network learns to predict.
         segmenter: How `network: segmenter` learns. That is no policy, but the detector of the `Frontier` agent.
+        optimizer: The network's: `adam`, or `muon`, which gets further in an update and takes longer over it.
+        bfloat16: Whether the network learns in bfloat16 on a device that has it. Its weights stay float32.
+        training_max_actions: A budget of actions for training, where one action takes several steps.
 
     Raises:
         SettingError: A value is of the wrong type or out of range.
@@ -160,6 +184,9 @@ class Recipe(Settings):
     dagger: DaggerSettings = field(default_factory=DaggerSettings)
     side_losses: SideLosses = field(default_factory=SideLosses)
     segmenter: SegmenterSettings = field(default_factory=SegmenterSettings)
+    optimizer: Literal["adam", "muon"] = "adam"
+    bfloat16: bool = False
+    training_max_actions: Count | None = None
 
     def __post_init__(self) -> None:
         validate_fields(self, Recipe)
@@ -168,18 +195,23 @@ class Recipe(Settings):
                 raise SettingError("wrappers are for Stable-Baselines3's policies. A `network` has its own memory")
         elif self.recurrent and self.imitation_steps:
             raise SettingError("An LSTM cannot start from imitation: pass --imitation-steps 0, or use `network: gru`")
-        elif self.network_args or (self.dagger, self.side_losses) != (DaggerSettings(), SideLosses()):
-            raise SettingError("network_args, dagger and side_losses would go unused without a `network`")
+        elif unused := [name for name, blank in _without_network().items() if getattr(self, name) != blank]:
+            raise SettingError(f"{', '.join(unused)} would go unused without a `network`")
 
     def without_network(self) -> "Recipe":
         """Return a recipe for the same environment that Stable-Baselines3 trains by PPO alone, with an LSTM."""
-        unused: dict[str, Any] = {"network_args": {}, "dagger": DaggerSettings(), "side_losses": SideLosses()}
-        return dataclasses.replace(self, network=None, recurrent=True, imitation_steps=0, **unused)
+        return dataclasses.replace(self, network=None, recurrent=True, imitation_steps=0, **_without_network())
 
     @property
     def training_split(self) -> str | None:
         """The split to train on, or None for all the episodes of a `dataset_path`."""
         return self.env_args.get("split", None if "dataset_path" in self.env_args else "train")
+
+
+def _without_network() -> dict[str, Any]:
+    """The defaults of the keys that only a `network` uses."""
+    blanks = {"network_args": {}, "dagger": DaggerSettings(), "side_losses": SideLosses()}
+    return blanks | {"optimizer": "adam", "bfloat16": False, "training_max_actions": None}
 
 
 def shipped_recipes() -> dict[str, Path]:

@@ -9,14 +9,16 @@ import torch
 from torch import Tensor
 
 from navarena_agents.networks.network import Network, Output, Sequences, initial_state
-from navarena_agents.training.labels import CategoryLabels
+from navarena_agents.training.labels import Labels
+from navarena_agents.training.teacher import Teacher
 
-# Takes the actions that the policy has sampled and the oracle's, and returns those to carry out.
-ChooseActions = Callable[[np.ndarray, np.ndarray], np.ndarray]
+_Step = dict[str, Any]
 
 
 class Rollout(NamedTuple):
     """T steps of N environments. Each tensor is (T, N, ...).
+
+    One for imitation lacks `logits`, `values` and `next_values`, and one for PPO lacks `advice`.
 
     Attributes:
         sequences: What the network was given.
@@ -27,8 +29,8 @@ class Rollout(NamedTuple):
         next_values: The value after each step, or 0 where the episode ended.
         ended: Where an episode ended.
         distances: The geodesic distance to the goal before each step.
-        oracle_actions: What the oracle would have done, if it was asked.
-        categories: What every other pixel of `rgb` shows, if that was drawn.
+        advice: The oracle's distribution over the actions.
+        labels: Those of the side losses, by name.
     """
 
     sequences: Sequences
@@ -39,15 +41,20 @@ class Rollout(NamedTuple):
     next_values: Tensor
     ended: Tensor
     distances: Tensor
-    oracle_actions: Tensor | None
-    categories: Tensor | None
+    advice: Tensor | None
+    labels: dict[str, Tensor]
 
     def of(self, envs: Tensor | slice) -> "Rollout":
         """Return the whole sequences of some environments."""
         observations, previous_actions, starts, state = self.sequences
-        chosen = {key: column[:, envs] for key, column in observations.items()}
-        sequences = Sequences(chosen, previous_actions[:, envs], starts[:, envs], state[envs])
-        return Rollout(sequences, *(None if column is None else column[:, envs] for column in self[1:]))
+
+        def part(columns: Any) -> Any:
+            if isinstance(columns, dict):
+                return {name: column[:, envs] for name, column in columns.items()}
+            return None if columns is None else columns[:, envs]
+
+        sequences = Sequences(part(observations), part(previous_actions), part(starts), state[envs])
+        return Rollout(sequences, *map(part, self[1:]))
 
 
 class Collector:
@@ -56,14 +63,14 @@ class Collector:
     Args:
         envs: A vector environment that resets on the same step.
         network: The policy.
-        labels: Makes the picture's categories from the `semantic` sensor, if a side loss needs them.
+        labels: Labels each step, if a side loss needs that.
         device: The network's.
 
     Attributes:
         simulator_seconds: The time spent in the environments.
     """
 
-    def __init__(self, envs: Any, network: Network, labels: CategoryLabels | None, device: torch.device) -> None:
+    def __init__(self, envs: Any, network: Network, labels: Labels | None, device: torch.device) -> None:
         self._envs, self._network, self._labels, self._device = envs, network, labels, device
         self.simulator_seconds = 0.0
 
@@ -74,52 +81,76 @@ class Collector:
         self._previous_actions, self._starts = np.zeros(count, np.int64), np.ones(count, bool)
         self._state = initial_state(self._network, count, self._device)
 
+    def remember(self, envs: Tensor, state: Tensor) -> None:
+        """Take the memory of some environments from a pass over the last rollout, which the teacher may have played."""
+        self._state[envs] = state
+
     @torch.no_grad()
-    def collect(self, length: int, discount: float, choose: ChooseActions | None = None) -> Rollout:
-        """Take `length` steps in every environment.
+    def demonstrate(self, length: int, teacher: Teacher) -> Rollout:
+        """Take `length` steps in every environment as `teacher` decides, and note its advice."""
 
-        Args:
-            length: The number of steps.
-            discount: Of the value that stands in for the rest of an episode whose budget ran out.
-            choose: Mixes the policy's actions with the oracle's. With None the oracle is not asked.
-        """
+        def step() -> _Step:
+            advice = teacher.advice(np.array(self._timed(self._envs.call, "oracle_costs")))
+            logits = np.zeros_like(advice)
+            if len(rows := teacher.call_on_policy(self._starts)):
+                output = self._run(rows)
+                logits[rows], self._state[rows] = output.logits[0].cpu().numpy(), output.state
+            return self._take(teacher.choose(advice, logits))[0] | {"advice": advice}
+
+        return self._collect(length, step)
+
+    @torch.no_grad()
+    def explore(self, length: int, discount: float) -> Rollout:
+        """Sample `length` steps in every environment. A value at `discount` stands in for what a budget cuts off."""
+
+        def step() -> _Step:
+            output = self._run()
+            actions, self._state = output.logits[0].softmax(dim=1).multinomial(1)[:, 0].cpu().numpy(), output.state
+            taken, cut_off = self._take(actions)
+            if len(cut_off):
+                finals = self._info["final_obs"][cut_off]
+                last = {key: np.stack([final[key] for final in finals]) for key in self._network.observation_keys}
+                values = self._ask(last, actions[cut_off], np.zeros(len(cut_off), bool), output.state[cut_off]).values
+                taken["rewards"][cut_off] += discount * values[0].cpu().numpy()
+            return taken | {"logits": output.logits[0].cpu().numpy(), "values": output.values[0].cpu().numpy()}
+
+        rollout = self._collect(length, step)
+        return rollout._replace(next_values=torch.cat([rollout.values[1:], self._run().values]) * ~rollout.ended)
+
+    def _collect(self, length: int, step: Callable[[], _Step]) -> Rollout:
         self._network.eval()
-        first_state, steps = self._state, [self._step(discount, choose) for _ in range(length)]
-        columns = {name: self._tensor(np.stack([step[name] for step in steps])) for name in steps[0]}
-        observations = {key: columns[f"observation {key}"] for key in self._network.observation_keys}
-        last_values = self._run(self._observations, self._previous_actions, self._starts, self._state).values
+        first_state, steps = self._state.clone(), [step() for _ in range(length)]
         self._network.train()
-        return Rollout(
-            sequences=Sequences(observations, columns["previous_actions"], columns["starts"], first_state),
-            next_values=torch.cat([columns["values"][1:], last_values]) * ~columns["ended"],
-            **{name: columns.get(name) for name in Rollout._fields if name not in ("sequences", "next_values")},
-        )
+        columns = self._stacked(steps)
+        inputs = (columns.pop(name) for name in ("observations", "previous_actions", "starts"))
+        return Rollout(**dict.fromkeys(Rollout._fields) | {"sequences": Sequences(*inputs, first_state)} | columns)
 
-    def _step(self, discount: float, choose: ChooseActions | None) -> dict[str, np.ndarray]:
-        step = {f"observation {key}": self._observations[key] for key in self._network.observation_keys}
-        step |= {"previous_actions": self._previous_actions, "starts": self._starts}
-        step["distances"] = self._info["distance_to_goal"].astype(np.float32)
-        if self._labels:
-            step["categories"] = self._labels.of(self._observations["semantic"], self._info["scene_id"])
-        output = self._run(self._observations, self._previous_actions, self._starts, self._state)
-        actions = output.logits[0].softmax(dim=1).multinomial(1)[:, 0].cpu().numpy()
-        if choose:
-            step["oracle_actions"] = np.array(self._timed(self._envs.call, "oracle_action"), np.int64)
-            actions = choose(actions, step["oracle_actions"])
+    def _stacked(self, steps: list[Any]) -> Any:
+        if isinstance(steps[0], dict):
+            return {name: self._stacked([step[name] for step in steps]) for name in steps[0]}
+        return self._tensor(np.stack(steps))
 
+    def _take(self, actions: np.ndarray) -> tuple[_Step, np.ndarray]:
+        """Return the record of a step, and the environments whose budget it used up."""
+        step = {
+            "observations": {key: self._observations[key] for key in self._network.observation_keys},
+            "previous_actions": self._previous_actions,
+            "starts": self._starts,
+            "distances": self._info["distance_to_goal"].astype(np.float32),
+            "labels": self._labels.of(self._observations, self._info["position"], self._starts) if self._labels else {},
+        }
         self._observations, rewards, terminated, truncated, self._info = self._timed(self._envs.step, actions)
-        if not choose and len(cut_off := np.flatnonzero(truncated & ~terminated)):
-            finals = self._info["final_obs"][cut_off]
-            last = {key: np.stack([final[key] for final in finals]) for key in self._network.observation_keys}
-            values = self._run(last, actions[cut_off], np.zeros(len(cut_off), bool), output.state[cut_off]).values
-            rewards[cut_off] += discount * values[0].cpu().numpy()
         ended = terminated | truncated
-        self._previous_actions, self._starts, self._state = np.where(ended, 0, actions), ended, output.state
-        step |= {"logits": output.logits[0].cpu().numpy(), "values": output.values[0].cpu().numpy()}
-        return step | {"actions": actions, "rewards": rewards.astype(np.float32), "ended": ended}
+        self._previous_actions, self._starts = np.where(ended, 0, actions), ended
+        step |= {"actions": actions, "rewards": rewards.astype(np.float32), "ended": ended}
+        return step, np.flatnonzero(truncated & ~terminated)
 
-    def _run(self, observations: Any, previous_actions: np.ndarray, starts: np.ndarray, state: Tensor) -> Output:
-        tensors = {key: self._tensor(observations[key][None]) for key in self._network.observation_keys}
+    def _run(self, rows: np.ndarray | slice = slice(None)) -> Output:
+        observations = {key: self._observations[key][rows] for key in self._network.observation_keys}
+        return self._ask(observations, self._previous_actions[rows], self._starts[rows], self._state[rows])
+
+    def _ask(self, observations: Any, previous_actions: np.ndarray, starts: np.ndarray, state: Tensor) -> Output:
+        tensors = {key: self._tensor(column[None]) for key, column in observations.items()}
         return self._network(
             Sequences(tensors, self._tensor(previous_actions[None]), self._tensor(starts[None]), state)
         )

@@ -26,7 +26,7 @@ from navarena_gym.envs.making import make_unwrapped
 from navarena_gym.storage.files import atomic_write, replace_file
 from navarena_gym.storage.settings_files import parse_settings
 
-_ONLY_FOR_TRAINING = ("num_houses", "scenes")
+_ONLY_FOR_TRAINING = ("num_houses", "scenes", "episodes_per_visit")
 
 
 class Training:

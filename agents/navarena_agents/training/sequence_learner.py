@@ -11,16 +11,19 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.logger import Logger
 
-from navarena_agents.networks.building import build_network
+from navarena_agents.networks.building import build_network, network_class_of
+from navarena_agents.networks.devices import has_bfloat16
+from navarena_agents.networks.network import Output
 from navarena_agents.policies.checkpoint import Checkpoint, write_checkpoint
 from navarena_agents.policies.network_policy import load_weights
-from navarena_agents.training.labels import CategoryLabels
+from navarena_agents.training.labels import Labels, can_label_pixels
 from navarena_agents.training.learner import Learner, OnSteps, training_arguments
 from navarena_agents.training.losses import Losses, advantages_of, imitation_losses, ppo_losses, side_losses
+from navarena_agents.training.muon import Muon
 from navarena_agents.training.processes import Processes
-from navarena_agents.training.recipe import PpoSettings, Recipe
+from navarena_agents.training.recipe import PpoSettings, Recipe, SideLosses
 from navarena_agents.training.rollouts import Collector, Rollout
-from navarena_gym import SUBTASK_STOP, Action
+from navarena_agents.training.teacher import Teacher
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.seeds import stable_seed
 from navarena_gym.envs.making import make_unwrapped
@@ -45,24 +48,37 @@ class SequenceLearner(Learner):
         assert recipe.network
         settings: Mapping[str, Any] = recipe.ppo  # Some are whole numbers, which the recipe has checked.
         self._recipe, self._processes, self._ppo = recipe, processes, PpoSettings(**settings)
-        arguments = training_arguments(recipe)
+        arguments, wanted = training_arguments(recipe), recipe.side_losses
         with make_unwrapped(recipe.env, **arguments) as env:
             self._spaces: tuple[spaces.Dict, Any] = env.observation_space, env.action_space
-            if recipe.side_losses.categories:  # For the labels alone: the network is made without this sensor.
-                arguments["sensors"] = [*arguments.get("sensors", env.protocol.sensors), "semantic"]
+            self.dataset, self._has_waypoints = env.episodes.info, env.protocol.actions == "waypoint"
+            self._network_args = network_class_of(recipe.network).arguments_from(env.protocol) | recipe.network_args
+            # This sensor is for the labels alone: the network is made without it.
+            if (wanted.categories or wanted.colors) and can_label_pixels(env.episodes):
+                sensors = arguments.get("sensors", env.protocol.sensors)
+                arguments["sensors"] = [*sensors, "semantic" if "rgb" in sensors else "panorama_semantic"]
         torch.manual_seed(recipe.seed)
-        self.network = build_network(recipe.network, recipe.network_args, *self._spaces).to(device)
+        self.network = build_network(recipe.network, self._network_args, *self._spaces, self.dataset.vocabulary)
+        self.network.to(device)
         self._trained = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
-        self._optimizer = torch.optim.Adam(self._trained, eps=1e-5, fused=device.type in ("cpu", "cuda"))
+        self._optimizer: torch.optim.Optimizer
+        if recipe.optimizer == "muon":
+            self._optimizer = Muon(self.network)
+        else:
+            self._optimizer = torch.optim.Adam(self._trained, eps=1e-5, fused=device.type in ("cpu", "cuda"))
+        self._device, self._in_bfloat16 = device, recipe.bfloat16 and has_bfloat16(device)
 
-        envs: Any = gymnasium.make_vec(recipe.env, recipe.num_envs, autoreset_mode="SameStep", **arguments)
-        self._labels = None
-        if recipe.side_losses.categories:
-            if not (count := recipe.network_args.get("categories")):
-                raise SettingError("side_losses.categories needs network_args.categories, the number of categories")
-            self._labels = CategoryLabels(envs, count)
+        limit = recipe.training_max_actions
+        envs: Any = gymnasium.make_vec(
+            recipe.env, recipe.num_envs, autoreset_mode="SameStep", max_episode_steps=limit, **arguments
+        )
+        self._labels, count = None, recipe.network_args.get("categories")
+        if not count and (wanted.categories or wanted.rooms or wanted.goal):
+            raise SettingError("These side_losses need network_args.categories, the number of categories")
+        if wanted != SideLosses(distance=wanted.distance):
+            self._labels = Labels(envs, self.network, wanted, count or 1)
         self._collector = Collector(envs, self.network, self._labels, device)
-        self._steps, self.dataset = 0, envs.episodes.info
+        self._steps = 0
 
     @property
     def steps(self) -> int:
@@ -88,19 +104,16 @@ class SequenceLearner(Learner):
 
     def imitate(self, end: int, on_steps: OnSteps, logger: Logger) -> None:
         recipe, settings = self._recipe, self._recipe.dagger
-        rng = self._start_interval()
-
-        def choose(own: np.ndarray, oracles: np.ndarray) -> np.ndarray:
-            share = settings.oracle_share(self.steps, min(recipe.imitation_steps, recipe.steps))
-            # The policy's own stops are overruled, or it would seldom see the end of a route.
-            return np.where((rng.random(len(own)) < share) | np.isin(own, (Action.STOP, SUBTASK_STOP)), oracles, own)
-
+        teacher = Teacher(settings, recipe.num_envs, self._has_waypoints, self._start_interval())
+        last_step = min(recipe.imitation_steps, recipe.steps)
         while self.steps < end:
-            self._set_rate(settings.learning_rate, self.steps / min(recipe.imitation_steps, recipe.steps))
-            rollout = self._collector.collect(settings.n_steps, self._ppo.gamma, choose)
+            self._set_rate(settings.learning_rate, self.steps / last_step, settings.level_share)
+            teacher.oracle_share = settings.oracle_share(self.steps, last_step)
+            rollout = self._collector.demonstrate(settings.n_steps, teacher)
             for envs in self._minibatches(settings.batch_size, settings.n_steps):
                 part = rollout.of(envs)
-                output = self.network(part.sequences)
+                output = self._learning_pass(part)
+                self._collector.remember(envs, output.state.detach())
                 losses = imitation_losses(output, part, settings.inflection_weight)
                 self._update(losses | side_losses(output, part, recipe.side_losses), _IMITATION_GRAD_NORM, logger)
             on_steps(self._count(rollout))
@@ -111,19 +124,21 @@ class SequenceLearner(Learner):
         while self.steps < end:
             done = (self.steps - recipe.imitation_steps) / (recipe.steps - recipe.imitation_steps)
             self._set_rate(settings.learning_rate, done)
-            rollout = self._collector.collect(settings.n_steps, settings.gamma)
+            rollout = self._collector.explore(settings.n_steps, settings.gamma)
             self._optimise_policy(rollout, logger)
             on_steps(self._count(rollout))
 
     def save(self, path: Path, description: dict[str, Any], resumable: bool) -> None:
         observation_space, action_space = self._spaces
-        network = {
+        network: dict[str, Any] = {
             "name": self._recipe.network,
-            "arguments": self._recipe.network_args,
+            "arguments": self._network_args,
             "observations": {key: observation_space[key].shape for key in self.network.observation_keys},
             "actions": str(action_space),
             "categories": self._labels and self._labels.names,
         }
+        if "instruction" in (self._network_args.get("encoders") or ()):
+            network["vocabulary"] = self.dataset.vocabulary
         tensors = {"policy": self.network.saved_tensors()}
         if resumable:
             tensors["policy.optimizer"] = self._optimizer.state_dict()
@@ -142,7 +157,7 @@ class SequenceLearner(Learner):
         for _ in range(settings.n_epochs):
             for envs in self._minibatches(settings.batch_size, settings.n_steps):
                 part = rollout.of(envs)
-                output = self.network(part.sequences)
+                output = self._learning_pass(part)
                 losses, divergence = ppo_losses(output, part, advantages[:, envs], settings)
                 if settings.target_kl:
                     self._processes.average([divergence])
@@ -155,8 +170,14 @@ class SequenceLearner(Learner):
         """A minibatch is the whole sequences of some environments."""
         return torch.randperm(self._recipe.num_envs).split(max(batch_size // length, 1))
 
-    def _set_rate(self, peak: float, done: float) -> None:
-        self._optimizer.param_groups[0]["lr"] = peak * min(0.1 + done / _WARM_UP_SHARE, 1.02 - done, 1)
+    def _set_rate(self, peak: float, done: float, level_share: float = 0.0) -> None:
+        for group in self._optimizer.param_groups:
+            group["lr"] = peak * min(0.1 + done / _WARM_UP_SHARE, (1.02 - done) / (1 - level_share), 1)
+
+    def _learning_pass(self, rollout: Rollout) -> Output:
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._in_bfloat16):
+            output = self.network(rollout.sequences)
+        return output._replace(logits=output.logits.float(), values=output.values.float(), state=output.state.float())
 
     def _update(self, losses: Losses, max_grad_norm: float, logger: Logger) -> None:
         self._optimizer.zero_grad()
