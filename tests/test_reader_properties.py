@@ -226,7 +226,7 @@ def write_parquet(rows):
 
 
 def read_parquet(folder):
-    return ParquetDataset(folder, "vln", None, None, None)
+    return ParquetDataset(folder, ["vln"], None, None, None)
 
 
 @quick

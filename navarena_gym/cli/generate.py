@@ -14,8 +14,10 @@ from navarena_gym.cli.options import data_root_option, imports_option, parse_ass
 from navarena_gym.core.errors import SettingError
 from navarena_gym.datasets.locating import output_root, user_path
 from navarena_gym.datasets.scene_files import SceneFiles
-from navarena_gym.envs.registration import SPLAT_IDS, task_of
-from navarena_gym.generate import BaseGenerator, BaseSimEnv, GeneratorConfig
+from navarena_gym.envs.registration import TASK_IDS, task_of
+from navarena_gym.envs.setup import resolve_protocol
+from navarena_gym.generate import BaseSimEnv, GeneratorConfig
+from navarena_gym.generate.generators import GridGenerator, TaskGenerator, make_generator
 from navarena_gym.generate.job import Job, WriteOptions
 from navarena_gym.generate.outputs import write_habitat_split
 from navarena_gym.generate.scene_names import NamedScene, name_scene
@@ -34,7 +36,11 @@ def _section_option(name: str, example: str) -> Any:
 @click.command("generate")
 @click.option("--config", type=user_path, metavar="FILE", help="A YAML file of the generator's settings.")
 @click.option("--scene", "scene_path", help="A forged scene, a mesh, a ROS map, or a house such as house-1-0-0.")
-@click.option("--task", "task_type", help="pointnav, objectnav, imagenav, vln or gridtraj.  [default: pointnav]")
+@click.option(
+    "--task",
+    "task_type",
+    help="pointnav, objectnav, imagenav, vln, gridtraj, or the id of any task.  [default: pointnav]",
+)
 @click.option("--env", "env_type", help="A registered BaseSimEnv.  [default: gs, which takes any scene]")
 @click.option("--num-episodes", type=int, help="[default: 100]")
 @click.option("--split", help="[default: train]")
@@ -52,22 +58,21 @@ def _section_option(name: str, example: str) -> Any:
 @click.option("--checkpoint-interval", default=50, show_default=True, help="The fewest episodes between two saves.")
 @click.option("--resume", is_flag=True, help="Go on with an interrupted run.")
 @click.option("--append", is_flag=True, help="Add to a split, after its highest id.")
-@imports_option(expose_value=False)
+@imports_option()
 def command(config: Path | None, data_root: str | None, habitat: bool, **options: Any) -> None:
     """Make episodes with reference trajectories, in NavArena's Parquet layout."""
     root, settings = output_root(data_root), _settings(config, options)
-    if habitat and settings.task_type == "gridtraj":
-        raise SettingError("Habitat's episode files have no form for gridtraj")
-    generator_class, env_class = (
-        BaseGenerator.registry.get(settings.task_type),
-        BaseSimEnv.registry.get(settings.env_type),
-    )
+    env_class = BaseSimEnv.registry.get(settings.env_type)
     scene = NamedScene(settings.scene_path, SceneFiles([]))
     if issubclass(env_class, NavMeshEnv):
         scene = name_scene(settings.scene_path, root, options["up_axis"], options["scale"])
     settings = dataclasses.replace(settings, scene_path=scene.scene_path)
     with errors_in_file(config, overridden=[f"{section}.{key}" for section in _SECTIONS for key in options[section]]):
-        generator, env = generator_class(settings), env_class(settings)
+        generator = make_generator(settings)
+        settings = generator.config if isinstance(generator, TaskGenerator) else settings
+        env = env_class(settings)
+    if habitat and isinstance(generator, GridGenerator):
+        raise SettingError(f"Habitat's episode files have no form for {settings.task_type}")
     if isinstance(env, NavMeshEnv):
         env.find_scene = scene.find
     env.load_scene(settings.scene_path)
@@ -80,10 +85,10 @@ def command(config: Path | None, data_root: str | None, habitat: bool, **options
         show(f"Wrote {count:,} episodes to {job.folder}")
         if habitat:
             scene_id = scene.outside.name if scene.outside else scene.scene_path
-            path = write_habitat_split(job.folder, settings.split, scene.find(scene.scene_path), scene_id, root)
+            path = write_habitat_split(generator, job.folder, scene.find(scene.scene_path), scene_id, root)
             show(f"Wrote {path}")
-    if isinstance(env, NavMeshEnv) and (flags := _evaluation_flags(job, env, scene, options)):
-        show("To run them:", f"  {shlex.join(flags)}")
+    if isinstance(env, NavMeshEnv) and generator.env_id:
+        show("To run them:", f"  {shlex.join(_evaluation_flags(generator.env_id, job, env, scene, options))}")
 
 
 def _settings(path: Path | None, options: Mapping[str, Any]) -> GeneratorConfig:
@@ -96,19 +101,21 @@ def _settings(path: Path | None, options: Mapping[str, Any]) -> GeneratorConfig:
             outer, _, inner = key.partition(".")
             others = merged[outer] if isinstance(merged.get(outer), dict) else {}
             merged[outer] = {**others, inner: value} if inner else value
+    if changes.get("env_type") in TASK_IDS and "task_type" not in changes:  # Every other command takes an id as --env.
+        changes["task_type"] = changes.pop("env_type")
     changes["scene_path"] = os.path.expandvars(changes.get("scene_path", base.scene_path))
     if not changes["scene_path"]:
         raise click.UsageError("Pass --scene, or a --config with scene_path.")
     return dataclasses.replace(base, **changes)
 
 
-def _evaluation_flags(job: Job, env: NavMeshEnv, scene: NamedScene, options: Mapping[str, Any]) -> list[str]:
-    ids = {task_of(env_id).family.task_type: env_id for env_id in SPLAT_IDS}
-    if job.config.task_type not in ids:
-        return []
-    official = task_of(ids[job.config.task_type]).protocols[0]
+def _evaluation_flags(
+    env_id: str, job: Job, env: NavMeshEnv, scene: NamedScene, options: Mapping[str, Any]
+) -> list[str]:
+    official = resolve_protocol(task_of(env_id), TASK_IDS[env_id], None)
     arguments = {"scene": scene.outside, "up_axis": options["up_axis"], "scale": options["scale"]}
-    if env.body != official.navmesh_body:
+    if env.body[:2] != official.body:
         arguments |= {"body_height": env.body.height, "body_radius": env.body.radius}
-    flags = ["--env", ids[job.config.task_type], "--dataset-path", str(job.folder), "--split", job.config.split]
+    imports = [part for source in options["imports"] for part in ("--import", source)]
+    flags = [*imports, "--env", env_id, "--dataset-path", str(job.folder), "--split", job.config.split]
     return flags + [part for name, value in arguments.items() if value for part in ("--env-arg", f"{name}={value}")]

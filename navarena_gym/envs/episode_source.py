@@ -25,7 +25,7 @@ from navarena_gym.datasets.locating import (
     splits_in,
     user_path,
 )
-from navarena_gym.datasets.parquet.reader import ParquetDataset, is_parquet_dataset
+from navarena_gym.datasets.parquet.reader import ParquetDataset, folder_name_of, is_parquet_dataset
 from navarena_gym.datasets.releases import Family
 from navarena_gym.datasets.scene_files import SceneFiles
 from navarena_gym.sampling.floors import FloorChoice
@@ -191,7 +191,9 @@ class EpisodeSource:
 
     def _open_parquet(self, path: Path, task: type[Task], roots: list[Path]) -> Dataset:
         scene_files = self.scene_files([root / ASSETS for root in roots])
-        return ParquetDataset(path, task.family.task_type, self.split, scene_files, self.scenes)
+        return ParquetDataset(
+            path, [folder_name_of(task.name), task.family.task_type], self.split, scene_files, self.scenes
+        )
 
     def scene_files(self, folders: list[Path]) -> SceneFiles:
         """Return what finds the scenes of these episodes in `folders`."""

@@ -4,13 +4,16 @@ import functools
 import multiprocessing
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from typing import Any
 
 from navarena_gym.core.processes import exit_with_the_parent, seed_global_generators
 from navarena_gym.core.registry import Registered, Registry, import_users_code, users_sources
 from navarena_gym.core.seeds import PortableRandom, stable_seed
+from navarena_gym.envs.registration import task_of
 from navarena_gym.generate.config import GeneratorConfig
 from navarena_gym.generate.sim_env import BaseSimEnv
 from navarena_gym.sampling.navarena_episodes import Record
+from navarena_gym.tasks.task import Task
 
 
 class BaseGenerator(Registered):
@@ -24,9 +27,12 @@ class BaseGenerator(Registered):
 
     Attributes:
         first_index: The number, in its split, of the first episode that `generate` makes.
+        env_id: The id that runs its episodes, if there is one.
     """
 
     registry = Registry("generator")
+
+    env_id: str | None = None
 
     def __init__(self, config: GeneratorConfig) -> None:
         self.config = config
@@ -80,6 +86,16 @@ class BaseGenerator(Registered):
     def is_divisible(self) -> bool:
         """Whether each episode can be made on its own, and so by any worker."""
         return type(self).generate is BaseGenerator.generate
+
+    @property
+    def task(self) -> type[Task] | None:
+        """The task that runs its episodes, if there is one."""
+        return task_of(self.env_id) if self.env_id else None
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """What to store about the episodes in `meta/info.json`."""
+        return {}
 
     def seed(self, env: BaseSimEnv, index: int) -> None:
         """Seed `env.rng` for an episode, and also the global generators, for a subclass that draws from those.

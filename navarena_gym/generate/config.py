@@ -112,7 +112,7 @@ class GeneratorConfig(Settings):
 
     Args:
         scene_path: The scene's name, under which its episodes are stored.
-        task_type: The name of a registered `BaseGenerator`.
+        task_type: The name of a registered `BaseGenerator`, or the id of any task.
         env_type: The name of a registered `BaseSimEnv`.
         num_episodes: How many episodes to make.
         split: The split that they belong to.
@@ -137,7 +137,7 @@ class GeneratorConfig(Settings):
 
     def __post_init__(self) -> None:
         validate_fields(self, GeneratorConfig)
-        for name in ("split", "dataset_name", "task_type"):
+        for name in ("split", "dataset_name"):
             check_file_name(name, getattr(self, name))
 
     @property

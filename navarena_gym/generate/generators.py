@@ -1,33 +1,72 @@
-"""The built-in generators: the samplers of `navarena_gym.sampling` under NavArena's settings and class names."""
+"""The built-in generators. They draw what a task draws, and store it as NavArena's dictionaries."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from navarena_gym.core.errors import SettingError
+from navarena_gym.core.polylines import lengths_along
 from navarena_gym.core.poses import to_z_up
+from navarena_gym.core.settings import check_choice
+from navarena_gym.datasets.parquet.episodes import record_of
+from navarena_gym.datasets.parquet.reader import folder_name_of
+from navarena_gym.envs.registration import TASK_IDS, task_of
+from navarena_gym.envs.setup import resolve_protocol
 from navarena_gym.generate.base_generator import BaseGenerator
 from navarena_gym.generate.config import GeneratorConfig, PoseSettings, TaskSettings
 from navarena_gym.generate.instruction_generators import BaseInstructionGenerator
-from navarena_gym.generate.sim_env import BaseSimEnv, walkable_of
+from navarena_gym.generate.sim_env import BaseSimEnv, NavMeshEnv, walkable_of
 from navarena_gym.generate.timing import pose_steps
 from navarena_gym.sampling.constraints import POINT_GOALS
-from navarena_gym.sampling.navarena_episodes import (
-    USUAL_ATTEMPTS,
-    PoseGrid,
-    Record,
-    candidate_routes,
-    goals_beside_objects,
-    pose_record,
-    sample_category,
-    sample_pose,
-)
-from navarena_gym.storage.settings_files import parse_settings
+from navarena_gym.sampling.navarena_episodes import USUAL_ATTEMPTS, PoseGrid, Record, RecordSampler, pose_record
+from navarena_gym.sampling.sampled import draw_episode
+from navarena_gym.storage.settings_files import Keys, parse_settings
+from navarena_gym.tasks.splat_tasks import ImageNavSplat, ObjectNavSplat, PointNavSplat
 
 _ADVICE = "Change trajectory_constraints, lower grid_spacing or robot_radius, or raise max_sampling_attempts."
+
+
+class TaskGenerator(BaseGenerator):
+    """Stores what `sample_episode` gives, for any task that has an id.
+
+    Args:
+        config: The run's settings, whose `task_type` is that id. `self.config` has the name of the task's folder in its
+            place, and the size of the task's body unless `env_config` sets another.
+    """
+
+    def __init__(self, config: GeneratorConfig) -> None:
+        self.env_id, task = config.task_type, task_of(config.task_type)
+        self._body = resolve_protocol(task, TASK_IDS[self.env_id], None).navmesh_body
+        size = {"robot_height": self._body.height, "robot_radius": self._body.radius}
+        size |= {key: value for key, value in config.env_config.items() if value is not None}
+        super().__init__(replace(config, task_type=folder_name_of(task.name), env_config=size))
+        known = Keys({"trajectory_constraints": Annotated[dict[str, bool], Keys({"require_gt_path": bool})]})
+        routes = parse_settings(known, config.task_config, "task_config").get("trajectory_constraints", {})
+        self._is_driven = routes.get("require_gt_path", True)
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        splits = task_of(str(self.env_id)).splits
+        return {"vocabulary": splits.vocabulary, "category_ids": dict(splits.categories or {})}
+
+    def sample_episode(self, env: BaseSimEnv) -> Record:
+        task = task_of(str(self.env_id))
+        if not isinstance(env, NavMeshEnv):
+            raise SettingError(f"{task.name} draws its episodes on a navmesh, which {type(env).__name__} does not have")
+        env.body = self._body._replace(height=env.body.height, radius=env.body.radius)
+        episode = draw_episode(task.sample_episode, task.name, env.site, env.rng, "", self.config.scene_path)
+        record, way = (
+            record_of(episode),
+            env.site.shortest_path(episode.start_position, episode.goals) if len(episode.goals) else None,
+        )
+        # The shortest way is no reference for an episode that has a route of its own, or several goals in turn.
+        if way is not None and episode.reference_path is None and not episode.subgoals:
+            goal, length = {"position": to_z_up(way[-1]).tolist()}, float(lengths_along(way)[-1])
+            record["gt_path"] = _reference_path(env, record["start_state"], goal, length, self._is_driven)
+        return record
 
 
 @BaseGenerator.register("pointnav")
@@ -42,6 +81,9 @@ class PointNavGenerator(BaseGenerator):
     Raises:
         SettingError: A value of `task_config` is wrong. An unknown key is an error too, except in a subclass.
     """
+
+    env_id: str | None = "NavArena/PointNav-Splat-v0"
+    _draw_goals = staticmethod(PointNavSplat.sample_goals)
 
     def __init__(self, config: GeneratorConfig) -> None:
         super().__init__(config)
@@ -66,7 +108,7 @@ class PointNavGenerator(BaseGenerator):
         Returns:
             Dictionaries with a `goal_type`, a `position` and a `rotation`.
         """
-        return [{"goal_type": "position", **self._sample_pose(env, self.ends)}]
+        return self._draw_goals(self._sampler, walkable_of(env), env.rng)
 
     def sample_route(self, env: BaseSimEnv) -> tuple[Record, np.ndarray]:
         """Draw starts and goals until a pair meets the `trajectory_constraints`.
@@ -80,15 +122,22 @@ class PointNavGenerator(BaseGenerator):
         Raises:
             SettingError: No pair did within `max_sampling_attempts`.
         """
-        site, attempts = walkable_of(env), int(self.config.env_config.get("max_sampling_attempts") or USUAL_ATTEMPTS)
-        candidates = candidate_routes(
-            site, lambda: self._sample_pose(env, self.starts), lambda: self.sample_goals(env), attempts
-        )
-        shortest, longest = self.routes.min_geodesic_distance, self.routes.max_geodesic_distance
-        route = replace(POINT_GOALS, min_distance=shortest, max_distance=longest).choose(candidates, site, _ADVICE)
+        route = self._sampler.route(walkable_of(env), env.rng, lambda: self.sample_goals(env), _ADVICE)
         episode, path = route.details
-        reference = self._reference_path(env, episode["start_state"], episode["goals"][0], route.distance)
+        ends = episode["start_state"], episode["goals"][0]
+        reference = _reference_path(env, *ends, route.distance, self.routes.require_gt_path)
         return episode | {"gt_path": reference}, to_z_up(path)
+
+    @property
+    def _sampler(self) -> RecordSampler:
+        shortest, longest = self.routes.min_geodesic_distance, self.routes.max_geodesic_distance
+        return RecordSampler(
+            starts=self._grid(self.starts),
+            ends=self._grid(self.ends),
+            constraints=replace(POINT_GOALS, min_distance=shortest, max_distance=longest),
+            attempts=int(self.config.env_config.get("max_sampling_attempts") or USUAL_ATTEMPTS),
+            categories=tuple(self._settings.object_categories),
+        )
 
     def _is_built_in(self) -> bool:
         return type(self).__module__ == __name__
@@ -97,53 +146,36 @@ class PointNavGenerator(BaseGenerator):
         grid = PoseGrid(settings.grid_spacing, settings.rotation_num, settings.max_start_points, self.config.seed)
         return grid if settings.sampler == "grid" else None
 
-    def _sample_pose(self, env: BaseSimEnv, settings: PoseSettings) -> Record:
-        return sample_pose(walkable_of(env), env.rng, self._grid(settings))
-
-    def _reference_path(self, env: BaseSimEnv, start: Record, goal: Record, length: float) -> Record:
-        stats = {"geodesic_distance": length, "euclidean_distance": math.dist(start["position"], goal["position"])}
-        if not self.routes.require_gt_path:
-            return {"stats": stats}
-        start_yaw, goal_yaw = (2 * math.atan2(*pose["rotation"][2:]) for pose in (start, goal))
-        steps: Any = env.plan_full_trajectory(start["position"], goal["position"], start_yaw, goal_yaw)
-        speeds = np.asarray(steps["linear_velocity"])
-        stats |= {"num_steps": len(speeds), "total_time": float(steps["timestamp"][-1])}
-        stats |= {"avg_speed": float(speeds.mean()), "max_speed": float(speeds.max())}
-        return {"stats": stats, "trajectory": steps}
-
 
 @BaseGenerator.register("imagenav")
 class ImageNavGenerator(PointNavGenerator):
     """Its goal is a pose, from which a picture is taken as the episode is written."""
 
-    def sample_goals(self, env: BaseSimEnv) -> list[Record]:
-        return [{"goal_type": "image", **self._sample_pose(env, self.ends)}]
+    env_id = "NavArena/ImageNav-Splat-v0"
+    _draw_goals = staticmethod(ImageNavSplat.sample_goals)
 
 
 @BaseGenerator.register("objectnav")
 class ObjectNavGenerator(PointNavGenerator):
     """Its goals are the poses in which the robot stands beside each object of one category, facing it."""
 
-    _labels: list[Record] | None = None  # Those for which `_goals` was worked out.
-
-    def sample_goals(self, env: BaseSimEnv) -> list[Record]:
-        if (labels := env.get_objects()) != self._labels:
-            self._goals, self._labels = goals_beside_objects(walkable_of(env), self._settings.object_categories), labels
-        return sample_category(self._goals, env.rng)
+    env_id = "NavArena/ObjectNav-Splat-v0"
+    _draw_goals = staticmethod(ObjectNavSplat.sample_goals)
 
 
 @BaseGenerator.register("vln")
-class VLNGenerator(ObjectNavGenerator):
+class VLNGenerator(PointNavGenerator):
     """Adds instructions. Its goal is a pose, or an object if the `instruction_type` needs one."""
+
+    env_id = "NavArena/VLN-Splat-v0"
 
     def __init__(self, config: GeneratorConfig) -> None:
         settings = config.task_config
         strategy = settings.get("instruction_type") or settings.get("instruction_strategy") or "path_based"
         self._writer = BaseInstructionGenerator.init(str(strategy), config)
+        if self._writer.needs_object:
+            self._draw_goals = ObjectNavSplat.sample_goals
         super().__init__(config)
-
-    def sample_goals(self, env: BaseSimEnv) -> list[Record]:
-        return super().sample_goals(env) if self._writer.needs_object else PointNavGenerator.sample_goals(self, env)
 
     def sample_episode(self, env: BaseSimEnv) -> Record:
         episode, path = self.sample_route(env)
@@ -161,6 +193,8 @@ class VLNGenerator(ObjectNavGenerator):
 class GridGenerator(PointNavGenerator):
     """Makes one episode, whatever the number asked for, whose steps are every pose of the start's grid."""
 
+    env_id = None
+
     def generate(self, env: BaseSimEnv, num_episodes: int) -> Iterator[Record]:
         if not (grid := self._grid(self.starts)):
             raise SettingError("gridtraj lists the poses of a grid, so start_constraints.sampler must be grid")
@@ -172,3 +206,22 @@ class GridGenerator(PointNavGenerator):
             "gt_path": {"stats": {"num_steps": len(points) * len(headings)}, "trajectory": steps},
         }
         yield self.named(episode, self.first_index)
+
+
+def make_generator(config: GeneratorConfig) -> BaseGenerator:
+    """Return the generator that the `task_type` of `config` names: a registered one, or that of a task's id."""
+    names = BaseGenerator.registry.names()
+    check_choice("task", config.task_type, [*names, *TASK_IDS])
+    return BaseGenerator.init(config.task_type, config) if config.task_type in names else TaskGenerator(config)
+
+
+def _reference_path(env: BaseSimEnv, start: Record, goal: Record, length: float, is_driven: bool) -> Record:
+    stats = {"geodesic_distance": length, "euclidean_distance": math.dist(start["position"], goal["position"])}
+    if not is_driven:
+        return {"stats": stats}
+    yaws = (2 * math.atan2(*pose["rotation"][2:]) if "rotation" in pose else None for pose in (start, goal))
+    steps: Any = env.plan_full_trajectory(start["position"], goal["position"], *yaws)  # type: ignore[arg-type]
+    speeds = np.asarray(steps["linear_velocity"])
+    stats |= {"num_steps": len(speeds), "total_time": float(steps["timestamp"][-1])}
+    stats |= {"avg_speed": float(speeds.mean()), "max_speed": float(speeds.max())}
+    return {"stats": stats, "trajectory": steps}

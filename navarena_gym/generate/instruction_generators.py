@@ -39,21 +39,13 @@ class BaseInstructionGenerator(Registered, ABC):
         self.config, self.language = config, config.task_config.get("language") or LANGUAGES[0]
 
     @abstractmethod
-    def generate(
-        self,
-        episode: Mapping[str, Any],
-        path: np.ndarray,
-        rng: PortableRandom | None = None,
-        *,
-        dice: PortableRandom | None = None,
-    ) -> str:
-        """Write one instruction. The generator passes the first three arguments by position.
+    def generate(self, episode: Mapping[str, Any], path: np.ndarray, rng: PortableRandom | None = None) -> str:
+        """Write one instruction. The generator passes the arguments by position.
 
         Args:
             episode: The episode, with its `start_state` and its `goals`, nearest first.
             path: The corners of the shortest way, as an `(N, 3)` array with Z up.
-            rng: The source of randomness.
-            dice: The earlier name of `rng`. A subclass need not take it.
+            rng: Is seeded for this episode.
         """
 
 
@@ -66,16 +58,9 @@ class BuiltInInstructionGenerator(BaseInstructionGenerator):
         super().__init__(config)
         check_choice("language", self.language, LANGUAGES)
 
-    def generate(
-        self,
-        episode: Mapping[str, Any],
-        path: np.ndarray,
-        rng: PortableRandom | None = None,
-        *,
-        dice: PortableRandom | None = None,
-    ) -> str:
+    def generate(self, episode: Mapping[str, Any], path: np.ndarray, rng: PortableRandom | None = None) -> str:
         route = describe_episode(episode, from_z_up(path))
-        return type(self)._write(route, rng or dice or PortableRandom(self.config.seed), self.language)
+        return type(self)._write(route, rng or PortableRandom(self.config.seed), self.language)
 
 
 @BaseInstructionGenerator.register("simple_direction")

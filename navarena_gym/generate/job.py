@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.settings import check_count
+from navarena_gym.core.settings import check_count, check_file_name
 from navarena_gym.datasets.parquet.reader import DATASET_META
 from navarena_gym.datasets.parquet.writer import ParquetDatasetWriter
 from navarena_gym.generate.base_generator import BaseGenerator
 from navarena_gym.generate.checkpoint import Checkpoint, require_same_settings, scene_digests
 from navarena_gym.generate.config import EnvSettings, GeneratorConfig
-from navarena_gym.generate.outputs import GoalPhotographer
+from navarena_gym.generate.outputs import GoalPhotographer, seeks_objects
 from navarena_gym.generate.sim_env import BaseSimEnv, NavMeshEnv
 from navarena_gym.sampling.navarena_episodes import Record
 from navarena_gym.scenes.meshes.sources import inside
@@ -73,6 +73,7 @@ class Job:
         self, config: GeneratorConfig, generator: BaseGenerator, env: BaseSimEnv, root: Path, options: WriteOptions
     ) -> None:
         self.config, self._generator, self._env, self._options = config, generator, env, options
+        check_file_name("task_type", config.task_type)
         try:
             inside(root, config.scene_path)
         except ValueError:
@@ -88,7 +89,7 @@ class Job:
         with contextlib.ExitStack() as stack:
             stack.enter_context(_only_writer_of(self.folder))
             self._writer = ParquetDatasetWriter(
-                self._dataset, config.scene_path, config.task_type, self._options.chunk_size
+                self._dataset, config.scene_path, config.task_type, self._options.chunk_size, **self._generator.notes
             )
             self._require_same_scene()
             numbers = [name.rpartition("_")[2] for name in self._writer.episode_ids(config.split)]
@@ -136,7 +137,7 @@ class Job:
 
     def _begin(self) -> None:
         area, objects = self._env.get_scene_info().get("navigable_area"), self._env.get_objects()
-        categories = sorted({one["category"] for one in objects}) if self.config.task_type == "objectnav" else []
+        categories = sorted({one["category"] for one in objects}) if seeks_objects(self._generator) else []
         description = {"navigable_area": area, "num_objects": len(objects), **self._digests}
         # Runs of other tasks and scenes amend the same two files.
         with lock_output(self._dataset / DATASET_META, wait=True):

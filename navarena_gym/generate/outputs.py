@@ -11,6 +11,7 @@ from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.episode import NO_POINTS
 from navarena_gym.datasets.habitat.writer import start_distance, write_episode_file
 from navarena_gym.datasets.parquet.reader import ParquetDataset
+from navarena_gym.generate.base_generator import BaseGenerator
 from navarena_gym.generate.sim_env import BaseSimEnv, NavMeshEnv
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.sampling.navarena_episodes import Record
@@ -19,6 +20,7 @@ from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.scenes.scene import Scene
 from navarena_gym.simulators.native import NativeSimulator
+from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import atomic_write
 from navarena_gym.tasks.splat_tasks import OFFICIAL
 
@@ -38,7 +40,7 @@ class GoalPhotographer:
 
     def with_picture(self, record: Record) -> Record:
         """Return the episode `record`, with its goal's picture written and named in it if it needs one."""
-        goal, *others = record["goals"]
+        goal, *others = record["goals"] or [{}]
         if goal.get("goal_type") != "image" or "image_goal" in goal or not isinstance(self._env, NavMeshEnv):
             return record
         (x, y, z), yaw = from_z_up(goal["position"]), yaw_of_z_up(goal["rotation"])
@@ -53,31 +55,28 @@ class GoalPhotographer:
         return record | {"goals": [goal | {"image_goal": {"image_path": name}}, *others]}
 
 
-def write_habitat_split(folder: Path, split: str, scene: Scene, scene_id: str, root: Path) -> Path:
-    """Write a generated split as one of Habitat's episode files, and a generated house as a mesh and a navmesh.
+def seeks_objects(generator: BaseGenerator) -> bool:
+    """Return whether the episodes of `generator` are for a task whose goal is a category of objects."""
+    return bool(generator.task and generator.task.family.required_field == "object_category")
 
-    Args:
-        folder: The task folder.
-        split: The split.
-        scene: The scene of its episodes.
-        scene_id: What the file calls that scene, unless it is a generated house.
-        root: The data folder.
 
-    Returns:
-        The episode file.
+def write_habitat_split(generator: BaseGenerator, folder: Path, scene: Scene, scene_id: str, root: Path) -> Path:
+    """Write the split that `generator` has made in `folder` as one of Habitat's episode files, and return that.
+
+    The file calls `scene` by `scene_id`, unless it is a generated house, which is written into the data folder `root`.
     """
+    split = generator.config.split
     if isinstance(scene, HouseScene) and not scene.has_splats:
         scene_id = scene.scene_id
         write_glb(scene.load_mesh(colored=True), root / "scene_datasets" / scene_id)
         navmesh_of(scene, Body()).save((root / "scene_datasets" / scene_id).with_suffix(".navmesh"))
-    dataset, path = (
-        ParquetDataset(folder, folder.name, split, lambda _: scene, None),
-        folder / "habitat" / split / f"{split}.json.gz",
-    )
-    episodes = [dataclasses.replace(episode, scene_id=scene_id) for episode in dataset]
-    if folder.name != "objectnav":  # An instruction that names an object still ends at points.
+    dataset = ParquetDataset(folder, [folder.name], split, lambda _: scene, None)
+    info, episodes = dataset.info, [dataclasses.replace(episode, scene_id=scene_id) for episode in dataset]
+    if not seeks_objects(generator):  # An instruction that names an object still ends at points.
+        info = dataclasses.replace(info, categories=None)
         episodes = [dataclasses.replace(episode, object_category=None) for episode in episodes]
-    info = dataset.info if folder.name == "objectnav" else dataclasses.replace(dataset.info, categories=None)
-    navmesh = navmesh_of(scene, Body())
-    write_episode_file(path, episodes, info, OFFICIAL, [start_distance(episode, navmesh) for episode in episodes])
+    navmesh, path = navmesh_of(scene, Body()), folder / "habitat" / split / f"{split}.json.gz"
+    distances = [start_distance(episode, navmesh) for episode in episodes]
+    with while_reading(path):  # A task's own details may be no JSON.
+        write_episode_file(path, episodes, info, generator.task.protocols[0] if generator.task else OFFICIAL, distances)
     return path

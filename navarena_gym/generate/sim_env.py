@@ -40,15 +40,6 @@ class BaseSimEnv(Registered, ABC):
     def __init__(self, config: GeneratorConfig) -> None:
         self.config, self.rng = config, PortableRandom(config.seed)
 
-    @property
-    def dice(self) -> PortableRandom:
-        """The earlier name of `rng`."""
-        return self.rng
-
-    @dice.setter
-    def dice(self, rng: PortableRandom) -> None:
-        self.rng = rng
-
     @abstractmethod
     def load_scene(self, scene_path: str) -> None:
         """Load a scene. This is called once, before any other method.
@@ -225,7 +216,9 @@ for _name in ("gs", "native"):
 
 def walkable_of(env: BaseSimEnv) -> Walkable:
     """Return `env` as the samplers see it. A subclass of the built-in environment may have overridden its methods."""
-    return env.site if type(env) is NavMeshEnv else _SimEnvAsSite(env)
+    if type(env) is NavMeshEnv:
+        return env.site
+    return vars(env).setdefault("_as_site", _SimEnvAsSite(env))  # The same one each time, since it keys a cache.
 
 
 class _SimEnvAsSite:

@@ -5,7 +5,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,11 +15,9 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.polylines import lengths_along
 from navarena_gym.core.poses import from_z_up, to_z_up, yaw_of_z_up
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.datasets.parquet.episodes import episode_fields
-from navarena_gym.sampling.constraints import POINT_GOALS, Candidate
-from navarena_gym.sampling.instructions import RouteDescription, describe_path, write_turn_by_turn
-from navarena_gym.sampling.point_goals import scale_advice
-from navarena_gym.sampling.site import Site, Walkable, rounded
+from navarena_gym.sampling.constraints import POINT_GOALS, Candidate, RouteConstraints
+from navarena_gym.sampling.instructions import RouteDescription, describe_path
+from navarena_gym.sampling.site import Walkable, rounded
 from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
 
 Record = dict[str, Any]
@@ -51,14 +49,49 @@ class PoseGrid:
         return points[_shuffled_indices(len(points), self.seed)[: self.most_points]] if self.most_points else points
 
 
-def sample_pose(site: Walkable, rng: PortableRandom, grid: PoseGrid | None = None) -> Record:
-    """Draw a `position` and a `rotation`.
+@dataclass(frozen=True)
+class RecordSampler:
+    """Draws NavArena's dictionaries. The defaults are those of the `-Splat` ids, and a generator's config sets others.
 
     Args:
-        site: Any scene.
-        rng: The source of randomness.
-        grid: The poses to draw from, or None for anywhere on the floor with any heading.
+        starts: The poses to start at, or None for anywhere on the floor with any heading.
+        ends: The same for goals.
+        constraints: Which routes are kept.
+        attempts: How many starts and goals to try.
+        categories: The objects that may be goals. If it is empty, all may.
     """
+
+    starts: PoseGrid | None = None
+    ends: PoseGrid | None = None
+    constraints: RouteConstraints = POINT_GOALS
+    attempts: int = USUAL_ATTEMPTS
+    categories: tuple[str, ...] = tuple(GOAL_CATEGORIES)
+
+    def position_goals(self, site: Walkable, rng: PortableRandom) -> list[Record]:
+        """Draw one pose to reach."""
+        return [{"goal_type": "position", **_sample_pose(site, rng, self.ends)}]
+
+    def image_goals(self, site: Walkable, rng: PortableRandom) -> list[Record]:
+        """Draw one pose from which a picture is taken."""
+        return [{"goal_type": "image", **_sample_pose(site, rng, self.ends)}]
+
+    def object_goals(self, site: Walkable, rng: PortableRandom) -> list[Record]:
+        """Draw a category, and return the poses in which the robot stands beside each of its objects, facing it."""
+        goals = _goals_beside_objects(site, self.categories)
+        return [dict(goal) for goal in goals[rng.choice(sorted(goals))]]
+
+    def route(
+        self, site: Walkable, rng: PortableRandom, sample_goals: Callable[[], list[Record]], advice: str
+    ) -> Candidate[tuple[Record, np.ndarray]]:
+        """Draw starts and goals until a pair meets the constraints, or else raise `SettingError` with `advice`.
+
+        The result's `details` are the episode, with its nearest goal first, and the corners of the way there with Y up.
+        """
+        attempts = ((_sample_pose(site, rng, self.starts), sample_goals()) for _ in range(self.attempts))
+        return self.constraints.choose(_candidate_routes(site, attempts), site, advice)
+
+
+def _sample_pose(site: Walkable, rng: PortableRandom, grid: PoseGrid | None) -> Record:
     if grid is None:
         return pose_record(site.random_points(1, rng)[0], rng.uniform(-math.pi, math.pi))
     points, share_of_a_turn = grid.points(site), rng.integer(0, grid.headings - 1) / grid.headings
@@ -71,19 +104,8 @@ def pose_record(point: np.ndarray, heading: float) -> Record:
     return {"position": [value + 0.0 for value in rounded(to_z_up(point))], "rotation": rotation}
 
 
-def goals_beside_objects(site: Walkable, categories: Collection[str]) -> dict[str, list[Record]]:
-    """Find, for each labelled object, the pose in which the robot stands beside it and faces it.
-
-    Args:
-        site: A scene with labels.
-        categories: The categories to keep. If it is empty, all are kept.
-
-    Returns:
-        The goals of each category, less the objects that cannot be reached.
-
-    Raises:
-        SettingError: No object of those categories can be reached.
-    """
+@functools.lru_cache(maxsize=128)
+def _goals_beside_objects(site: Walkable, categories: Collection[str]) -> dict[str, list[Record]]:
     goals: dict[str, list[Record]] = {}
     for label in site.labels:
         if (not categories or label["category"] in categories) and (goal := _goal_beside(site, label)):
@@ -98,28 +120,10 @@ def goals_beside_objects(site: Walkable, categories: Collection[str]) -> dict[st
     return goals
 
 
-def sample_category(goals: dict[str, list[Record]], rng: PortableRandom) -> list[Record]:
-    """Draw one category from `rng`, and return copies of its entries in the result of `goals_beside_objects`."""
-    return [dict(goal) for goal in goals[rng.choice(sorted(goals))]]
-
-
-def candidate_routes(
-    site: Walkable, sample_start: Callable[[], Record], sample_goals: Callable[[], list[Record]], attempts: int
+def _candidate_routes(
+    site: Walkable, attempts: Iterable[tuple[Record, list[Record]]]
 ) -> Iterator[Candidate[tuple[Record, np.ndarray]]]:
-    """Propose routes for `RouteConstraints.choose`.
-
-    Args:
-        site: Any scene.
-        sample_start: Draws a start's pose.
-        sample_goals: Draws some goals, of which any will do.
-        attempts: How many times to draw.
-
-    Yields:
-        Routes whose details are an episode and the corners of its shortest path, with Y up. The episode has a
-        `start_state`, and the `goals` that can be reached from it, nearest first.
-    """
-    for _ in range(attempts):
-        start, goals = sample_start(), sample_goals()
+    for start, goals in attempts:
         origin, reachable = from_z_up(start["position"]), []
         for goal in goals:
             if (path := site.shortest_path(origin, from_z_up(goal["position"]))) is not None:
@@ -136,36 +140,6 @@ def describe_episode(episode: Any, path: np.ndarray) -> RouteDescription:
     """Describe the route of one of NavArena's dictionaries, `episode`, along the corners `path`, which have Y up."""
     category = (episode.get("goals") or [{}])[0].get("object_category")
     return describe_path(path, yaw_of_z_up(episode["start_state"]["rotation"]), category)
-
-
-def sample_splat_episode(task_type: str, site: Site, rng: PortableRandom) -> dict[str, Any]:
-    """Draw an episode of a `-Splat` id: one that `navarena generate` could make, without its timed trajectory.
-
-    Args:
-        task_type: `pointnav`, `imagenav`, `objectnav` or `vln`.
-        site: Any scene. For `objectnav` it must have labels.
-        rng: The source of randomness.
-
-    Returns:
-        The fields of an `Episode`.
-    """
-
-    def sample_goals() -> list[Record]:
-        if task_type == "objectnav":
-            return sample_category(_built_in_object_goals(site), rng)
-        return [{"goal_type": "image" if task_type == "imagenav" else "position", **sample_pose(site, rng)}]
-
-    candidates = candidate_routes(site, lambda: sample_pose(site, rng), sample_goals, USUAL_ATTEMPTS)
-    episode, path = POINT_GOALS.choose(candidates, site, scale_advice(site)).details
-    if task_type != "vln":
-        return episode_fields(episode, None)
-    instruction = {"instruction_text": write_turn_by_turn(describe_episode(episode, path), rng), "language": "en-US"}
-    return episode_fields(episode | {"instructions": [instruction]}, to_z_up(path))
-
-
-@functools.lru_cache(maxsize=128)
-def _built_in_object_goals(site: Site) -> dict[str, list[Record]]:
-    return goals_beside_objects(site, GOAL_CATEGORIES)
 
 
 @functools.lru_cache(maxsize=8)

@@ -101,10 +101,23 @@ class SampledDataset(Dataset):
         scene_id = self._numbering.scene_id_of(number // self._numbering.per_scene)
         site = self.site(scene_id)
         rng = PortableRandom(self._recipe.name, self.info.split, number)
-        fields = _checked_fields(self._recipe.sample(site, rng), self._recipe.name)
-        if "start_rotation" not in fields:
-            fields["start_rotation"] = random_rotation(rng)
-        return checked_episode(Episode(str(number), scene_id, **{"tier": self._tier, **fields}))
+        return draw_episode(self._recipe.sample, self._recipe.name, site, rng, str(number), scene_id, self._tier)
+
+
+def draw_episode(
+    sample: EpisodeSampler,
+    task: str,
+    site: Site,
+    rng: PortableRandom,
+    episode_id: str,
+    scene_id: str,
+    tier: str | None = None,
+) -> Episode:
+    """Return the episode that `sample`, which is the `sample_episode` of `task`, draws."""
+    fields = _checked_fields(sample(site, rng), task)
+    if "start_rotation" not in fields:
+        fields["start_rotation"] = random_rotation(rng)
+    return checked_episode(Episode(episode_id, scene_id, **{"tier": tier, **fields}))
 
 
 def _checked_fields(sampled: Mapping[str, Any], task: str) -> dict[str, Any]:

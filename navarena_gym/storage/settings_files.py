@@ -174,7 +174,7 @@ def read_settings(path: Path, kind: type[Parsed], other_keys: bool = False) -> P
     Args:
         path: The file.
         kind: A dataclass that extends `Settings`.
-        other_keys: Whether to skip unknown keys at the top level, as another program's. A misspelt one is still refused.
+        other_keys: Whether to skip unknown keys at the top level, as another program's. A misspelt one is refused.
 
     Raises:
         DataNotFoundError: There is no such file.

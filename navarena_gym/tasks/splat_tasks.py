@@ -4,9 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
+import numpy as np
+
+from navarena_gym.core.poses import to_z_up
 from navarena_gym.core.protocols import NAVARENA_ROBOT, Protocol
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.sampling.navarena_episodes import sample_splat_episode
+from navarena_gym.datasets.parquet.episodes import episode_fields
+from navarena_gym.sampling.instructions import write_turn_by_turn
+from navarena_gym.sampling.navarena_episodes import Record, RecordSampler, describe_episode
+from navarena_gym.sampling.point_goals import scale_advice
 from navarena_gym.sampling.site import Site
 from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
 from navarena_gym.tasks.goal_task import GoalTask
@@ -39,9 +45,17 @@ class _SplatTask(GoalTask, abstract=True):
     )
     splits = BuiltInSplits(houses=SplatHouseScene)
 
+    # `navarena generate` draws with this too, from a sampler that has its config's settings.
+    sample_goals = staticmethod(RecordSampler.position_goals)
+
     @classmethod
     def sample_episode(cls, site: Site, rng: PortableRandom) -> Mapping[str, Any]:
-        return sample_splat_episode(cls.family.task_type, site, rng)
+        return episode_fields(cls._sample_route(site, rng)[0], None)
+
+    @classmethod
+    def _sample_route(cls, site: Site, rng: PortableRandom) -> tuple[Record, np.ndarray]:
+        sampler = RecordSampler()
+        return sampler.route(site, rng, lambda: cls.sample_goals(sampler, site, rng), scale_advice(site)).details
 
 
 class PointNavSplat(_SplatTask, PointNav):
@@ -141,6 +155,7 @@ class ObjectNavSplat(_SplatTask, ObjectNav):
     """
 
     name = "ObjectNav-Splat"
+    sample_goals = staticmethod(RecordSampler.object_goals)
     family: ClassVar = replace(ObjectNav.family.named(name), release_protocols={})
     splits = BuiltInSplits(needs_house=True, categories=ObjectNav.splits.categories, houses=SplatHouseScene)
 
@@ -192,6 +207,7 @@ class ImageNavSplat(_SplatTask, ImageNav):
     """
 
     name = "ImageNav-Splat"
+    sample_goals = staticmethod(RecordSampler.image_goals)
     family: ClassVar = ImageNav.family.named(name)
 
 
@@ -243,3 +259,12 @@ class VLNSplat(_SplatTask, VLN):
 
     name = "VLN-Splat"
     family: ClassVar = VLN.family.named(name)
+
+    @classmethod
+    def sample_episode(cls, site: Site, rng: PortableRandom) -> Mapping[str, Any]:
+        episode, path = cls._sample_route(site, rng)
+        instruction = {
+            "instruction_text": write_turn_by_turn(describe_episode(episode, path), rng),
+            "language": "en-US",
+        }
+        return episode_fields(episode | {"instructions": [instruction]}, to_z_up(path))

@@ -37,7 +37,7 @@ class Field(BaseSimEnv):
     def is_navigable(self, position, radius=0):
         return True
     def sample_navigable_point(self, region_mask=None, max_attempts=100):
-        return [self.rng.uniform(0, self.side), self.dice.uniform(0, self.side), 0]
+        return [self.rng.uniform(0, self.side), self.rng.uniform(0, self.side), 0]
     def get_shortest_path(self, start, goal):
         return [start, goal]
 @BaseGenerator.register("patrol")

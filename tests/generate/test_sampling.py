@@ -16,18 +16,17 @@ from navarena_gym.core.protocols import NAVARENA_ROBOT
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.generate import (
     BaseGenerator,
-    BaseInstructionGenerator,
     BaseSimEnv,
     GeneratorConfig,
     PointNavGenerator,
 )
 from navarena_gym.generate.sim_env import NavMeshEnv
 from navarena_gym.sampling.constraints import Candidate, RouteConstraints
-from navarena_gym.sampling.navarena_episodes import sample_splat_episode
 from navarena_gym.sampling.object_goals import sample_object_goal
 from navarena_gym.sampling.site import Site
 from navarena_gym.scenes.houses.splat_scene import house_named
 from navarena_gym.scenes.maps.asset_scene import AssetScene
+from navarena_gym.tasks.splat_tasks import ObjectNavSplat, VLNSplat
 
 # Of each -Splat id's val_unseen in the first release. A deliberate change needs new -v1 ids.
 SPLAT_DIGESTS = {
@@ -131,7 +130,7 @@ def test_a_sampler_says_what_a_scene_lacks(room):
     with pytest.raises(SettingError, match="need the rooms of a generated house"):
         sample_object_goal(room, PortableRandom(0))
     with pytest.raises(SettingError, match=r"needs a labels\.json"):
-        sample_splat_episode("objectnav", room, PortableRandom(0))
+        ObjectNavSplat.sample_episode(room, PortableRandom(0))
 
 
 def test_the_generator_draws_what_a_splat_id_draws():
@@ -142,7 +141,7 @@ def test_the_generator_draws_what_a_splat_id_draws():
     env.rng = PortableRandom(3)
     record, fields = (
         BaseGenerator.init("vln", config).sample_episode(env),
-        sample_splat_episode("vln", env.site, PortableRandom(3)),
+        VLNSplat.sample_episode(env.site, PortableRandom(3)),
     )
     assert record["instructions"][0]["instruction_text"] == fields["instruction"]
     assert tuple(from_z_up(record["start_state"]["position"])) == fields["start_position"]
@@ -170,7 +169,7 @@ def test_objects_and_grids_in_another_simulator():
         generated(config, Yard(config), 1)
 
 
-def test_a_subclass_needs_only_its_goals_and_dice_is_still_a_name_for_rng():
+def test_a_subclass_needs_only_its_goals():
     class Corner(PointNavGenerator):
         def sample_goals(self, env):
             return [
@@ -178,15 +177,10 @@ def test_a_subclass_needs_only_its_goals_and_dice_is_still_a_name_for_rng():
                     "goal_type": "position",
                     "position": [0, 5, 0],
                     "rotation": [0, 0, 0, 1],
-                    "own": env.dice.integer(7, 7),
+                    "own": env.rng.integer(7, 7),
                 }
             ]
 
     config = GeneratorConfig("yard", task_config={"own_key": 1})
     (episode,) = Corner(config).generate(Yard(config), 1)
     assert episode["goals"][0]["own"] == 7 and episode["gt_path"]["trajectory"]["position_y"][-1] == pytest.approx(5)
-    writer, path = BaseInstructionGenerator.init("path_based", config), np.array([[0, 0, 0], [0, 5, 0], [4, 5, 0]])
-    for seed in range(4):
-        assert writer.generate(episode, path, dice=PortableRandom(seed)) == writer.generate(
-            episode, path, PortableRandom(seed)
-        )

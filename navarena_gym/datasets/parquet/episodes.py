@@ -1,5 +1,6 @@
 """NavArena's episode dictionaries, whose frame has Z up, as episodes."""
 
+import dataclasses
 import itertools
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,16 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.polylines import lengths_along, points_at
-from navarena_gym.core.poses import from_z_up, is_upright, rotation_of, yaw_of_z_up
+from navarena_gym.core.poses import from_z_up, is_upright, rotation_of, to_z_up, yaw_of_z_up, z_up_rotation_of
 from navarena_gym.datasets import fields
-from navarena_gym.datasets.episode import Episode, GoalObject, GroundTruth
+from navarena_gym.datasets.episode import Episode, GoalObject, GoalView, GroundTruth, Subgoal
+from navarena_gym.datasets.parquet.schema import FIELDS
 from navarena_gym.scenes.meshes.sources import inside
 from navarena_gym.storage.json_files import id_as_text
 
 # As far apart as the points of R2R-CE's stored walks, since nDTW depends on that.
 _WALK_SPACING = 0.25
 _POINTS_BETWEEN_WAYPOINTS = 8
+_IN_COLUMNS = ("episode_id", "scene_id", "start_position", "start_rotation", "goals", "instruction")
+_PARTS = (GoalObject, GoalView, GroundTruth, Subgoal)
 
 
 def scene_path_of(stored: Any) -> str:
@@ -58,7 +63,7 @@ def episode_fields(record: Mapping[str, Any], path: np.ndarray | None, folder: P
         "start_rotation": rotation_of(_start_yaw(start["rotation"])),
         "goals": points,
     }
-    first = goals[0]
+    first = goals[0] if goals else {}
     if first.get("object_category"):
         found |= {"object_category": str(first["object_category"]), "goal_objects": _objects(goals, points)}
     if first.get("goal_type") == "image":
@@ -69,11 +74,52 @@ def episode_fields(record: Mapping[str, Any], path: np.ndarray | None, folder: P
     if instructions := record.get("instructions"):
         found["instruction"] = fields.text("instruction_text", instructions[0]["instruction_text"])
         found["details"] = {"language": instructions[0].get("language") or "zh-CN"}
+    if FIELDS in record:  # A task has sampled it, and has a reference path only if it gave one.
+        others = _decoded(record[FIELDS])
+        return found | {name: others[name] for name in others.keys() - {*_IN_COLUMNS, "goal_picture"}}
     if path is not None and len(path):
         walk = _evenly_spaced(from_z_up(path))
         waypoints = np.concatenate([walk[:-1:_POINTS_BETWEEN_WAYPOINTS], walk[-1:]])
         found |= {"ground_truth": GroundTruth(walk, ()), "reference_path": waypoints}
     return found
+
+
+def record_of(episode: Episode) -> dict[str, Any]:
+    """Return `episode` as one of NavArena's dictionaries. What that has no place for goes under `FIELDS`, with Y up."""
+    category = {"object_category": episode.object_category} if episode.object_category else {}
+    start = {"position": to_z_up(episode.start_position).tolist(), "rotation": z_up_rotation_of(episode.start_yaw)}
+    goals = [{"goal_type": "position", "position": point} | category for point in to_z_up(episode.goals).tolist()]
+    record = {"start_state": start, "goals": goals}
+    if episode.instruction:
+        record["instructions"] = [{"instruction_text": episode.instruction, "language": episode.language or "en-US"}]
+    others = {field.name: getattr(episode, field.name) for field in dataclasses.fields(episode)}
+    return record | {FIELDS: _encoded({name: value for name, value in others.items() if name not in _IN_COLUMNS})}
+
+
+def _encoded(value: Any) -> Any:
+    """As JSON. Whatever is no list or plain value becomes `{type: content}`, so that it comes back as it was."""
+    if isinstance(value, np.ndarray):
+        return {"array": [value.tolist(), value.dtype.name, value.shape]}
+    if isinstance(value, Mapping):
+        return {"dict": [_encoded(list(pair)) for pair in value.items()]}
+    if isinstance(value, list | tuple):
+        return {"tuple": _encoded(list(value))} if isinstance(value, tuple) else list(map(_encoded, value))
+    if type(value) in _PARTS:
+        return {type(value).__name__: [_encoded(getattr(value, field.name)) for field in dataclasses.fields(value)]}
+    if not isinstance(plain := value.item() if isinstance(value, np.generic) else value, str | int | float | None):
+        raise SettingError(f"An episode can be stored with numbers, text, lists, dicts and arrays, not {value!r:.80}")
+    return plain
+
+
+def _decoded(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return list(map(_decoded, value)) if isinstance(value, list) else value
+    ((kind, content),) = value.items()
+    if kind == "array":
+        return np.array(content[0], content[1]).reshape(content[2])
+    if kind in (containers := {"dict": dict, "tuple": tuple}):
+        return containers[kind](_decoded(content))
+    return {part.__name__: part for part in _PARTS}[kind](*_decoded(content))
 
 
 def _start_yaw(stored: Any) -> float:

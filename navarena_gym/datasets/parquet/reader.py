@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -136,7 +137,7 @@ class ParquetDataset(Dataset):
 
     Args:
         path: A task folder, or a scene's or dataset's folder above some.
-        task_type: The name of the task's folders, such as `pointnav`.
+        task_types: What the task's folders may be called, such as `pointnav`. The first that occurs is taken.
         split: A split, `all`, or None to choose a held-out one if there is any.
         find_scene: Turns a scene id into its scene.
         scenes: The names of the scenes to keep, or None for all.
@@ -145,8 +146,10 @@ class ParquetDataset(Dataset):
         split_names: What `split` may be.
     """
 
-    def __init__(self, path: Path, task_type: str, split: str | None, find_scene: SceneFinder, scenes: Any) -> None:
-        folders = task_folders(path, task_type)
+    def __init__(
+        self, path: Path, task_types: Sequence[str], split: str | None, find_scene: SceneFinder, scenes: Any
+    ) -> None:
+        folders = _task_folders(path, task_types)
         summaries = {folder: _summary(folder, _digest_of(folder)) for folder in folders}
         splits = sorted({name for summary in summaries.values() for _, name in summary.counts})
         self.split_names, split = [ALL_SPLITS, *splits], split or _default_split(splits)
@@ -163,12 +166,20 @@ class ParquetDataset(Dataset):
         if not self._folders:
             raise FileFormatError(path, "it has no episodes")
         categories = {name for summary in summaries.values() for name in summary.categories}
+        with while_reading(folders[0] / INFO):  # A `Task` notes the ids that its own splits use.
+            notes = ParquetDatasetReader(folders[0]).info
+            vocabulary, own_ids = tuple(notes.get("vocabulary") or ()), dict(notes.get("category_ids") or {})
         info = DatasetInfo(
             path.name if (path / DATASET_META).is_file() else "/".join(path.parts[-4:]),
             split,
             generated=any(map(house_named, self._folders)),
             files=tuple(folder / EPISODES for folder in folders),
-            categories=_category_ids(path, categories) if categories else None,
+            vocabulary=vocabulary or None,
+            categories=(own_ids or None)
+            if "category_ids" in notes
+            else _category_ids(path, categories)
+            if categories
+            else None,
         )
         super().__init__(info, keep_scenes(list(self._folders), scenes), find_scene)
 
@@ -198,16 +209,12 @@ def is_parquet_dataset(path: Path) -> bool:
     return any((path / name).is_file() for name in (EPISODES, DATASET_META, SCENE_META))
 
 
-def task_folders(path: Path, task_type: str) -> list[Path]:
-    """Return `path` itself if it is a task folder, and otherwise those of one task below it.
+def folder_name_of(task_name: str) -> str:
+    """Return what the task folders that `navarena generate` writes for a `Task` are called."""
+    return "task-" + re.sub(r"[^\w-]", "_", task_name)  # Never one of NavArena's own names, in any case.
 
-    Args:
-        path: A folder in NavArena's Parquet layout.
-        task_type: The name of the task's folders.
 
-    Raises:
-        DataNotFoundError: There are none. The message lists the tasks that there are.
-    """
+def _task_folders(path: Path, task_types: Sequence[str]) -> list[Path]:
     if (path / EPISODES).is_file():
         return [path]
     found = []
@@ -216,10 +223,11 @@ def task_folders(path: Path, task_type: str) -> list[Path]:
         if (Path(name) / EPISODES).is_file():
             found.append(Path(name))
             subfolders.clear()
-    if not (folders := [folder for folder in found if folder.name == task_type]):
-        others = ", ".join(sorted({folder.name for folder in found})) or "none"
-        raise DataNotFoundError(f"{path} has no {task_type}/{EPISODES} below it. Its tasks are: {others}.")
-    return folders
+    for task_type in task_types:
+        if folders := [folder for folder in found if folder.name == task_type]:
+            return folders
+    others = ", ".join(sorted({folder.name for folder in found})) or "none"
+    raise DataNotFoundError(f"{path} has no {task_types[-1]}/{EPISODES} below it. Its tasks are: {others}.")
 
 
 def _default_split(splits: list[str]) -> str:

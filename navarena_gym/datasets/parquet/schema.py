@@ -11,6 +11,7 @@ from navarena_gym.storage.json_files import id_as_text
 FORMAT_VERSION = "1.0.0"
 MOST_ROWS, MOST_TABLE_BYTES = 100_000_000, 16_000_000_000
 INFO, EPISODES = "meta/info.json", "meta/episodes.parquet"
+FIELDS = "fields"  # The key of an episode's dictionary under which a `Task` keeps the rest of its `Episode`.
 POSITION, ROTATION = ("x", "y", "z"), ("qx", "qy", "qz", "qw")
 _STATS = ("geodesic_distance", "euclidean_distance", "num_steps", "total_time", "avg_speed", "max_speed")
 _ID_COLUMNS = {"episode_id", "scene_path", "split", "goal_object_id"}
@@ -36,6 +37,7 @@ EPISODE_COLUMNS = {
         [*_GOAL_TEXTS, "goal_image_path", "instruction_text", "instruction_language", "goals_json"], "string"
     ),
     "instructions_json": "string",  # Our own, for an episode with several.
+    "fields_json": "string",  # Our own too.
 }
 TRAJECTORY_COLUMNS = {
     "episode_id": "string",
@@ -109,7 +111,7 @@ def as_row(record: Mapping[str, Any], chunk_index: int) -> dict[str, Any]:
         chunk_index: The chunk that holds its trajectory.
     """
     start, goals, instructions = record["start_state"], record["goals"], record.get("instructions") or [{}]
-    goal, stats = goals[0], record.get("gt_path", {}).get("stats", {})
+    goal, stats = goals[0] if goals else {"position": ()}, record.get("gt_path", {}).get("stats", {})
     return {
         **{name: record[name] for name in ("episode_id", "scene_path", "task_type", "split")},
         "chunk_index": chunk_index,
@@ -123,6 +125,7 @@ def as_row(record: Mapping[str, Any], chunk_index: int) -> dict[str, Any]:
         "instruction_language": instructions[0].get("language"),
         "goals_json": json.dumps(goals, ensure_ascii=False),
         "instructions_json": json.dumps(instructions, ensure_ascii=False) if instructions[1:] else None,
+        "fields_json": json.dumps(record[FIELDS], ensure_ascii=False) if FIELDS in record else None,
     }
 
 
@@ -135,6 +138,8 @@ def as_record(row: Mapping[str, Any]) -> dict[str, Any]:
     record = {name: row[name] for name in ("episode_id", "scene_path", "task_type", "split")}
     record["start_state"] = _pose(row, "start_")
     record["goals"] = json.loads(row["goals_json"]) if row.get("goals_json") else [_scalar_goal(row)]
+    if row.get("fields_json"):
+        record[FIELDS] = json.loads(row["fields_json"])
     if row.get("instructions_json"):
         record["instructions"] = json.loads(row["instructions_json"])
     elif row.get("instruction_text"):

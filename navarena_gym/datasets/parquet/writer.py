@@ -35,12 +35,13 @@ class ParquetDatasetWriter:
         scene_path: The scene's path below it, which is also its path below `assets/`.
         task_type: The name of the task's folder.
         chunk_size: How many episodes a chunk holds, if the folder is new.
+        notes: Further entries for `meta/info.json`.
 
     Attributes:
         folder: The task folder.
     """
 
-    def __init__(self, dataset: Path, scene_path: str, task_type: str, chunk_size: int) -> None:
+    def __init__(self, dataset: Path, scene_path: str, task_type: str, chunk_size: int, **notes: Any) -> None:
         self._arrow = arrow()
         self._dataset, self._scene_path, self._task_type = dataset, scene_path, task_type
         self.folder = dataset / scene_path / task_type
@@ -49,6 +50,7 @@ class ParquetDatasetWriter:
         if (self.folder / EPISODES).exists():
             self._info |= ParquetDatasetReader(self.folder).info
             self._table = read_table(self.folder / EPISODES)
+        self._info |= notes
         with while_reading(self.folder / EPISODES, "the table"):
             chunks = self._table["chunk_index"].to_pylist()
         self._chunk = max(chunks, default=0)
