@@ -13,6 +13,7 @@ from navarena_gym.datasets.locating import child, lone_split_file
 from navarena_gym.envs.registration import TASK_NAMES, find_task
 from navarena_gym.envs.setup import resolve_setup
 from navarena_gym.scenes.cache import navmesh_of
+from navarena_gym.simulators.drawables import check_drawable
 from navarena_gym.storage.json_files import json_files
 from navarena_gym.tasks.reachability import episode_problems
 from navarena_gym.tasks.task import Task
@@ -105,12 +106,12 @@ def _audit_scene(dataset: Dataset, index: int, protocol: Protocol, report: Split
     if scene.missing_file(Body(), pictures=False):
         report.missing_scenes.append(scene_id)
         return
+    absent = [str(path) for path in scene.annotation_files() if not path.is_file()]
+    report.missing_annotations += absent
     if scene.missing_file(Body(), pictures=True):
         report.missing_meshes.append(scene_id)
     else:
-        scene.check_mesh_header()
-    absent = [str(path) for path in scene.annotation_files() if not path.is_file()]
-    report.missing_annotations += absent
+        check_drawable(scene, labels=not absent)
     if not absent:
         scene.semantic_labels()
     if not scene.missing_file(protocol.navmesh_body, pictures=False):

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -34,6 +35,8 @@ from navarena_gym.scenes.splats.files import is_splat_file
 _HM3D_FOLDERS = ("hm3d", "hm3d_v0.2")
 _HM3D_VAL_FOLDERS = ("val", "minival")  # The scenes of minival are in val too, and episodes use either name.
 _CHALLENGE_2019_FOLDER = "/habitat-challenge-data/"  # Where that challenge's containers had their scenes.
+_LATER_RELEASES = re.compile("hm3d|hssd|procthor|ovon|goat")
+_HM3D_SCENE = re.compile(r"hm3d[^/]*/[^/]+/[^/]+/[^/]+$")
 _MOST_HEADERS_CHECKED = 1000  # ProcTHOR has ten times as many scenes, each of many files.
 
 
@@ -49,6 +52,7 @@ class SceneFiles:
         navmesh_path: A navmesh file for every scene, or a folder with one for each, in place of those beside them.
         only_scene: The scene to use whatever the id.
         checked: Whether to refuse a mesh that seems to lie on its side or not to be in metres.
+        release: The file of the episodes, which tells for which habitat-sim they were published.
     """
 
     folders: list[Path]
@@ -57,6 +61,7 @@ class SceneFiles:
     navmesh_path: Path | None = None
     only_scene: Path | None = None
     checked: bool = True
+    release: Path | None = None
     _found: dict[tuple[str, str | None], Scene] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -83,9 +88,15 @@ class SceneFiles:
         given = navmesh or (beside if (beside := path.with_suffix(".navmesh")).is_file() else None)
         if self.only_scene:
             return FileScene.from_file(self._own_mesh(path, given), navmesh, self.checked)
-        mesh_file = MeshFile(path, self.up_axis or "z", self.scale, "habitat-0.1")
+        mesh_file = MeshFile(path, self.up_axis or "z", self.scale, self._materials(scene_id))
         scene = FileScene.from_file(mesh_file, navmesh, self.checked and not given)
         return as_configured(scene, config) if config else scene
+
+    def _materials(self, scene_id: str) -> str:
+        """habitat-sim has tinted textures since 0.2.0, and HM3D and the releases that use it all came after that."""
+        release = self.release.as_posix().lower().split("/datasets/")[1:] if self.release else []
+        is_later = _LATER_RELEASES.search("".join(release[-1:])) or _HM3D_SCENE.search(scene_id)
+        return "habitat-0.3" if is_later else "habitat-0.1"
 
     def _own_mesh(self, path: Path, navmesh: Path | None) -> MeshFile:
         up_axis = self.up_axis or ("z" if navmesh else "y")
@@ -186,13 +197,14 @@ def how_to_get_scene(scene_id: str) -> str:
     return MATTERPORT_STEPS if scene_id.startswith("mp3d/") else HABITAT_STEPS
 
 
-def require_scenes(dataset: Dataset, body: Body, pictures: bool) -> None:
+def require_scenes(dataset: Dataset, body: Body, pictures: bool, colored: bool) -> None:
     """Check that every scene of a split is there, so that a run fails now rather than hours later.
 
     Args:
         dataset: The split.
         body: The agent's body.
         pictures: Whether pictures will be drawn, in which case the header of each mesh is checked too.
+        colored: Whether any of them is in colour.
 
     Raises:
         DataNotFoundError: Scenes are missing. The message says where they were looked for, and how to get them.
@@ -201,7 +213,7 @@ def require_scenes(dataset: Dataset, body: Body, pictures: bool) -> None:
     missing = missing_scene_files(dataset, body, pictures)
     if not missing:
         for scene_id in dataset.scene_ids[:_MOST_HEADERS_CHECKED] if pictures else ():
-            dataset.scene(scene_id).check_mesh_header()
+            dataset.scene(scene_id).check_mesh_header(colored)
         return
     paths = list(dict.fromkeys(missing.values()))
     looked = "".join(f"\n  {path}" for path in paths[:5]) + (f"\n  and {len(paths) - 5} more" if paths[5:] else "")

@@ -171,7 +171,7 @@ class EpisodeSource:
         paths = [find_split_file(family, release, stored, ending) for ending in endings]
         name, split = self.dataset or release.name, self.split or stored
         return open_episode_files(
-            name, split, paths, self.scene_files([root / "scene_datasets"]), self.scenes, language
+            name, split, paths, self.scene_files([root / "scene_datasets"], paths[0]), self.scenes, language
         )
 
     def _open_file(self, dataset_path: PathArgument, task: type[Task], language: str | None) -> Dataset:
@@ -186,7 +186,7 @@ class EpisodeSource:
         self._refuse("dataset_path takes its place", "split")
         folders = [root / name for root in ordered for name in ("scene_datasets", ASSETS)]
         folders = [folder for folder in folders if folder.is_dir()] or [roots[0] / "scene_datasets"]
-        scene_files = self.scene_files([*folders, path.parent])
+        scene_files = self.scene_files([*folders, path.parent], path)
         return open_episode_files(path.name, json_stem(path) or path.stem, [path], scene_files, self.scenes, language)
 
     def _open_parquet(self, path: Path, task: type[Task], roots: list[Path]) -> Dataset:
@@ -195,8 +195,8 @@ class EpisodeSource:
             path, [folder_name_of(task.name), task.family.task_type], self.split, scene_files, self.scenes
         )
 
-    def scene_files(self, folders: list[Path]) -> SceneFiles:
-        """Return what finds the scenes of these episodes in `folders`."""
+    def scene_files(self, folders: list[Path], release: Path | None = None) -> SceneFiles:
+        """Return what finds the scenes in `folders`, for the episodes of the file `release`."""
         scene = user_path(self.scene) if self.scene else None
         if scene and not (scene.exists() or scene.with_suffix(".navmesh").is_file()):
             raise DataNotFoundError(f"The scene {scene} is not a file")
@@ -207,6 +207,7 @@ class EpisodeSource:
             navmesh_path=user_path(self.navmesh_path) if self.navmesh_path else None,
             only_scene=scene,
             checked=self.check_scene,
+            release=release,
         )
 
 

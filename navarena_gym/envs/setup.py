@@ -24,6 +24,7 @@ from navarena_gym.envs.arguments import ARGUMENTS, EnvOptions
 from navarena_gym.envs.camera_file import read_camera_file
 from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS, EpisodeSource
 from navarena_gym.envs.registration import TASK_IDS, find_task
+from navarena_gym.simulators.drawables import check_cache_room
 from navarena_gym.simulators.habitat.simulator import HabitatSimulator
 from navarena_gym.simulators.native import NativeSimulator
 from navarena_gym.simulators.simulator import Simulator
@@ -98,8 +99,12 @@ class Setup:
                     f"The episodes of {dataset.info.name} have no {field}, which {self.task.name} needs. "
                     "Are they for another task?"
                 )
-        draws = self.protocol.sensors or self.options.render_mode or any(sensor.needs_mesh for sensor in self.sensors)
-        require_scenes(dataset, self.protocol.navmesh_body, bool(draws))
+        others = self.options.render_mode or any(sensor.needs_mesh for sensor in self.sensors)
+        draws = self.protocol.sensors or others
+        colored = bool(others or {"rgb", "panorama"} & set(self.protocol.sensors))
+        require_scenes(dataset, self.protocol.navmesh_body, bool(draws), colored)
+        if draws and self.options.simulator == "native" and dataset.info.files:
+            check_cache_room([dataset.scene(scene_id) for scene_id in dataset.scene_ids], colored)
 
 
 @functools.lru_cache(maxsize=32)

@@ -4,7 +4,8 @@ A batch of agents stands in many scenes. Each scene is one such buffer, so a bat
 and the buffer can be mapped from disk as it is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,31 +33,16 @@ class PackedArrays:
 
     @classmethod
     def empty(cls, section_bytes: Sequence[int]) -> "PackedArrays":
-        """Make zeroed sections, to be filled in place.
-
-        Args:
-            section_bytes: The size of each section.
-
-        Returns:
-            Sections that each start on a multiple of `ALIGNMENT`.
-        """
-        padded = -(-np.array([16 * len(section_bytes), *section_bytes], np.int64) // ALIGNMENT) * ALIGNMENT
-        ends = np.cumsum(padded)
-        spacious = np.zeros(ends[-1] + ALIGNMENT, np.uint8)
-        buffer = spacious[-spacious.ctypes.data % ALIGNMENT :][: ends[-1]]
-        buffer[: 16 * len(section_bytes)].view(np.int64)[:] = np.column_stack([ends[:-1], section_bytes]).ravel()
+        """Make zeroed sections of these sizes, to be filled in place. Each starts on a multiple of `ALIGNMENT`."""
+        header, nbytes = _header(section_bytes)
+        spacious = np.zeros(nbytes + ALIGNMENT, np.uint8)
+        buffer = spacious[-spacious.ctypes.data % ALIGNMENT :][:nbytes]
+        buffer[: len(header)] = header
         return cls(buffer)
 
     @classmethod
     def of(cls, arrays: Sequence[np.ndarray]) -> "PackedArrays":
-        """Copy arrays into one buffer.
-
-        Args:
-            arrays: One array for each section. Their shapes and types are not stored.
-
-        Returns:
-            The packed copy.
-        """
+        """Copy arrays into one buffer, one for each section. Their shapes and types are not stored."""
         packed = cls.empty([array.nbytes for array in arrays])
         for index, array in enumerate(arrays):
             packed.section(index, array.dtype)[:] = array.ravel()
@@ -73,34 +59,71 @@ class PackedArrays:
         return not self.buffer.flags.writeable
 
     def section(self, index: int, dtype: DTypeLike) -> np.ndarray:
-        """View one section from Python.
-
-        Args:
-            index: Which section.
-            dtype: The type of its items.
-
-        Returns:
-            A flat array that shares the buffer's memory.
-        """
+        """View one section from Python, as a flat array that shares the buffer's memory."""
         offset, length = self.buffer[16 * index : 16 * index + 16].view(np.int64)
         return self.buffer[offset : offset + length].view(dtype)
+
+    def pieces(self) -> Iterator[np.ndarray]:
+        """Yield the buffer, as `PackedStream` does."""
+        yield self.buffer
+
+    def loaded(self) -> "PackedArrays":
+        """Return itself, as `PackedStream` does."""
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PackedArrays, (np.array(self.buffer),)
 
 
+@dataclass(frozen=True)
+class PackedStream:
+    """What will be a `PackedArrays`, whose last section may be too large to hold on its way to a file.
+
+    Attributes:
+        arrays: The other sections.
+        last_bytes: The size of the last.
+        last_pieces: Yields its bytes, a piece at a time.
+    """
+
+    arrays: Sequence[np.ndarray]
+    last_bytes: int
+    last_pieces: Callable[[], Iterator[np.ndarray]]
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the whole buffer."""
+        return _header(self._sizes)[1]
+
+    @property
+    def _sizes(self) -> list[int]:
+        return [*(array.nbytes for array in self.arrays), self.last_bytes]
+
+    def pieces(self) -> Iterator[np.ndarray]:
+        """Yield the buffer's bytes in order."""
+        for array in _header(self._sizes)[0], *self.arrays:
+            yield array.ravel().view(np.uint8)
+            yield np.zeros(-array.nbytes % ALIGNMENT, np.uint8)
+        yield from self.last_pieces()
+        yield np.zeros(-self.last_bytes % ALIGNMENT, np.uint8)
+
+    def loaded(self) -> PackedArrays:
+        """Return the whole buffer, in memory."""
+        packed, start = PackedArrays.empty(self._sizes), 0
+        for piece in self.pieces():
+            packed.buffer[start : start + len(piece)] = piece
+            start += len(piece)
+        return packed
+
+
+def _header(section_bytes: Sequence[int]) -> tuple[np.ndarray, int]:
+    """Return the bytes that start a buffer of such sections, and its size."""
+    ends = np.cumsum(-(-np.array([16 * len(section_bytes), *section_bytes], np.int64) // ALIGNMENT) * ALIGNMENT)
+    return np.column_stack([ends[:-1], section_bytes]).astype(np.int64).ravel().view(np.uint8), int(ends[-1])
+
+
 @intrinsic
 def array_at(typing_context: Any, address: Any, nbytes: Any, dtype: Any) -> Any:
-    """View memory as an array, in a kernel.
-
-    Args:
-        address: Where the memory starts.
-        nbytes: Its size.
-        dtype: The type of its items.
-
-    Returns:
-        A flat array that does not keep the memory alive.
-    """
+    """View memory as a flat array, in a kernel. The array does not keep the memory alive."""
     array_type = types.Array(dtype.dtype, 1, "C")
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -111,16 +134,7 @@ def array_at(typing_context: Any, address: Any, nbytes: Any, dtype: Any) -> Any:
 
 @intrinsic
 def open_section(typing_context: Any, address: Any, index: Any, dtype: Any) -> Any:
-    """View one section of a `PackedArrays`, in a kernel.
-
-    Args:
-        address: The `address` of the packed arrays.
-        index: Which section.
-        dtype: The type of its items.
-
-    Returns:
-        A flat array that does not keep the memory alive.
-    """
+    """Like `array_at`, for one section of the `PackedArrays` at `address`."""
     array_type = types.Array(dtype.dtype, 1, "C")
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -85,8 +85,8 @@ class Scene(ABC):
         """
         return None
 
-    def check_mesh_header(self) -> None:  # noqa: B027
-        """Raise for a mesh that is plainly cut short or of another format, without loading it."""
+    def check_mesh_header(self, colored: bool) -> None:  # noqa: B027
+        """Raise for a mesh that is plainly cut short, or whose format or colours cannot be read, without loading it."""
 
     def semantic_labels(self) -> dict[int, str]:
         """Return the name of each semantic id, where the scene knows them."""

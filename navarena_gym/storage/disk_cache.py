@@ -14,9 +14,11 @@ from pathlib import Path
 import numpy as np
 
 from navarena_gym.core.cache_folder import cache_root, read_only_roots
+from navarena_gym.core.errors import NavArenaError
 from navarena_gym.core.settings import bytes_from_environment
-from navarena_gym.kernels.packed import ALIGNMENT, PackedArrays
+from navarena_gym.kernels.packed import ALIGNMENT, PackedArrays, PackedStream
 from navarena_gym.storage.files import atomic_write, remove_abandoned_writes
+from navarena_gym.storage.locks import lock_output
 
 _HEADER = struct.Struct("<8sQI")  # Magic and version, length, checksum.
 _MAGIC = b"NAVPACK1"
@@ -25,29 +27,30 @@ _CHECKED_TIME = 1_000_000_000
 _ALWAYS_CHECKED_BYTES = 1 << 22
 
 
-def cached_arrays(kind: str, key: str, build: Callable[[], PackedArrays]) -> PackedArrays:
-    """Return arrays from the cache folder, building and storing them first if they are absent or damaged.
+def cached_arrays(kind: str, key: str, build: Callable[[], PackedArrays | PackedStream]) -> PackedArrays:
+    """Return arrays from the cache folder, mapped read-only, or in memory if they cannot be stored.
 
-    Args:
-        kind: A word that starts the file's name, such as `navmesh`.
-        key: Text that covers all that the result of `build` depends on.
-        build: Does the slow work.
-
-    Returns:
-        The arrays, mapped read-only from their file, or in memory if they could not be stored.
+    `build` makes them if they are absent or damaged, in one process while any others wait. `key` must cover all that
+    they depend on, and `kind` is a word for the file's name.
     """
     path = _entry_path(kind, key, ".bin")
     for place in path, *(root / path.parent.name / path.name for root in read_only_roots()):
         if stored := _open_entry(place):
             return stored
-    built = build()
-    with contextlib.suppress(OSError):  # A full or read-only disk costs only time.
-        _make_room(path.parent, built.nbytes)
-        with atomic_write(path) as file:
-            file.write(_HEADER.pack(_MAGIC, built.nbytes, zlib.crc32(built.buffer.data)).ljust(ALIGNMENT, b"\0"))
-            file.write(built.buffer.data)
-        _mark_checked_and_used(path)
-    return _open_entry(path) or built
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(NavArenaError):  # Without a lock, the work is only done twice.
+            stack.enter_context(lock_output(path, wait=True))
+        if stored := _open_entry(path):
+            return stored
+        built = build()
+        with contextlib.suppress(OSError):  # A full or read-only disk costs only time.
+            _write_entry(path, built)
+        return _open_entry(path) or built.loaded()
+
+
+def disk_limit() -> int:
+    """Return the most bytes that the cache may take."""
+    return _limit(sum(status.st_size for status, _ in _entries(cache_root() / "scenes")))
 
 
 def cached_file(kind: str, key: str, suffix: str, write: Callable[[Path], None]) -> Path:
@@ -74,6 +77,19 @@ def _entry_path(kind: str, key: str, suffix: str) -> Path:
     return cache_root() / "scenes" / f"{kind}-{hashlib.sha256(key.encode()).hexdigest()[:32]}{suffix}"
 
 
+def _write_entry(path: Path, built: PackedArrays | PackedStream) -> None:
+    _make_room(path.parent, built.nbytes)
+    with atomic_write(path) as file:
+        checksum = 0
+        file.seek(ALIGNMENT)
+        for piece in built.pieces():
+            file.write(piece.data)
+            checksum = zlib.crc32(piece.data, checksum)
+        file.seek(0)
+        file.write(_HEADER.pack(_MAGIC, built.nbytes, checksum))
+    _mark_checked_and_used(path)
+
+
 def _open_entry(path: Path) -> PackedArrays | None:
     try:
         with path.open("rb") as file:
@@ -97,17 +113,25 @@ def _mark_checked_and_used(path: Path) -> None:
         os.utime(path, (time.time(), _CHECKED_TIME))
 
 
-def _make_room(folder: Path, needed: int) -> None:
-    """Delete the entries used longest ago. A process that has one mapped keeps its pages."""
-    remove_abandoned_writes(folder)
+def _entries(folder: Path) -> list[tuple[os.stat_result, Path]]:
     entries = []
     for path in folder.glob("*"):
         with contextlib.suppress(FileNotFoundError):
             entries.append((path.stat(), path))
-    used = sum(status.st_size for status, _ in entries)
+    return entries
+
+
+def _limit(used: int) -> int:
     # The cache never takes more than three quarters of the space that the disk would have free without it.
-    limit = min(bytes_from_environment("NAVARENA_DISK_GB", 64), (used + shutil.disk_usage(folder.parent).free) * 3 // 4)
-    excess = needed + used - limit
+    return min(bytes_from_environment("NAVARENA_DISK_GB", 64), (used + shutil.disk_usage(cache_root()).free) * 3 // 4)
+
+
+def _make_room(folder: Path, needed: int) -> None:
+    """Delete the entries used longest ago. A process that has one mapped keeps its pages."""
+    remove_abandoned_writes(folder)
+    entries = _entries(folder)
+    used = sum(status.st_size for status, _ in entries)
+    excess = needed + used - _limit(used)
     for status, path in sorted(entries, key=lambda entry: entry[0].st_atime):
         if excess <= 0:
             break

@@ -13,6 +13,7 @@ from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.scenes.splats.sampling import splats_from_mesh
 from rendering import cutouts
+from rendering.basis_textures import NAMES, basis_texture, mixed_room
 from rendering.material_scenes import EYES, RECORDED_RULES, SIDE, assert_like_habitat, write_squares
 from rendering.stages import ORIGIN, box_corners, mesh_of, painted, random_eyes, soup, wall
 from splats.splat_clouds import full_camera, random_cloud, upright
@@ -63,6 +64,12 @@ def test_crossing_triangles_of_every_paint_agree_with_the_cpu(renderer, textured
     generator = np.random.default_rng(2)
     scene = prepare_mesh(painted(soup(generator), generator, textured, tinted))
     assert_agrees(renderer, "meshes", scene, random_eyes(generator, 3), full_camera(40, 40))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_stored_levels_and_blocks_agree_with_the_cpu(renderer, name):
+    scene = prepare_mesh(mixed_room(basis_texture(name)))
+    assert_agrees(renderer, "meshes", scene, random_eyes(np.random.default_rng(2), 3), full_camera(60, 60))
 
 
 @pytest.mark.parametrize("coefficients", [0, 3, 8])

@@ -112,12 +112,20 @@ def test_geodesic_distances_agree_within_a_millimetre():
     assert np.isclose(ours, habitat, rtol=0, atol=0.001).mean() >= 0.998
 
 
+def open_scan(folder, recording):
+    data_root = shutil.copytree(DATA, folder / "data")
+    mesh = gzip.decompress((RECORDINGS / recording / "visible_part.glb.gz").read_bytes())
+    (data_root / "scene_datasets/synthetic/scan1.glb").write_bytes(mesh)
+    return gymnasium.make("NavArena/R2R-CE-v0", data_root=data_root, split="scan")
+
+
+def psnr(picture, other):
+    return 10 * np.log10(255**2 / np.square(np.subtract(picture, other, dtype=float)).mean())
+
+
 @pytest.mark.parametrize("frame", json.loads((RECORDINGS / "frames/index.json").read_text()), ids=lambda f: f["frame"])
 def test_pictures_agree(frame, tmp_path):
-    data_root = shutil.copytree(DATA, tmp_path / "data")
-    mesh = gzip.decompress((RECORDINGS / "frames/visible_part.glb.gz").read_bytes())
-    (data_root / "scene_datasets/synthetic/scan1.glb").write_bytes(mesh)
-    with gymnasium.make("NavArena/R2R-CE-v0", data_root=data_root, split="scan") as env:
+    with open_scan(tmp_path, "frames") as env:
         observation = env.reset(options={"episode_id": frame["episode_id"]})[0]
         for action in frame["actions"]:
             observation = env.step(action)[0]
@@ -125,5 +133,12 @@ def test_pictures_agree(frame, tmp_path):
         np.array(Image.open(RECORDINGS / f"frames/{frame['frame']}_{sensor}.png"), float) for sensor in ("rgb", "depth")
     )
     assert np.isclose(observation["depth"].squeeze(), depth / 0xFFFF, rtol=0, atol=0.001).mean() >= 0.998
-    root_mean_square = np.sqrt(np.square(observation["rgb"] - rgb).mean())
-    assert 20 * np.log10(255 / root_mean_square) >= 38  # The PSNR, in dB.
+    assert psnr(observation["rgb"], rgb) >= 38
+
+
+def test_pictures_of_basis_textures_agree(tmp_path):
+    pytest.importorskip("opengl_basisu")
+    with open_scan(tmp_path, "basis") as env, np.load(RECORDINGS / "basis/frames.npz") as frames:
+        assert len(frames) == 8
+        for index, recorded in frames.items():
+            assert psnr(env.reset(options={"episode_id": int(index) + 1})[0]["rgb"], recorded) >= 45

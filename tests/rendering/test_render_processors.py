@@ -7,12 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
+from navarena_gym.scenes.meshes.basis import has_transcoder
+from rendering.basis_textures import basis_texture, mixed_room
 from rendering.stages import full_camera, painted, photograph, random_eyes, room
 
 
 def picture():
     generator = np.random.default_rng(0)
-    return photograph(painted(room(generator), generator), full_camera(70, 93), random_eyes(generator, 1)[0]).rgb
+    meshes = [painted(room(generator), generator)]
+    if has_transcoder():
+        meshes.append(mixed_room(basis_texture("flipped.basis")))
+    return np.array([photograph(mesh, full_camera(70, 93), random_eyes(generator, 1)[0]).rgb for mesh in meshes])
 
 
 def test_a_processor_without_vector_extensions_draws_the_same_picture(tmp_path):

@@ -1,10 +1,16 @@
+import time
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import worlds
 from navarena_gym.core.protocols import Body
-from navarena_gym.kernels import source_digest
+from navarena_gym.kernels import source_digest, threads
 from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.scenes.cache import SceneCache
 from navarena_gym.scenes.meshes.file_scene import FileScene
 from navarena_gym.scenes.meshes.glb_writer import write_glb
@@ -12,6 +18,7 @@ from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.simulators import drawables
 from navarena_gym.simulators.habitat import stages
 from navarena_gym.storage import disk_cache
+from rendering.stages import texture_of, wall
 
 
 @pytest.fixture
@@ -86,3 +93,32 @@ def test_what_is_made_from_a_mesh_is_made_again_when_its_reader_changes(derive, 
         lambda name: (b"mended", []) if name.endswith(".gltf") else read_module(name),
     )
     assert entries_after_deriving() == 2
+
+
+def test_one_builds_an_entry_while_the_others_wait_for_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(disk_cache, "cache_root", lambda: tmp_path)
+    builds = []
+
+    def build():
+        builds.append(time.sleep(0.1))
+        return PackedArrays.of([np.arange(3)])
+
+    with ThreadPoolExecutor(4) as pool:
+        entries = list(pool.map(lambda _: disk_cache.cached_arrays("test", "a", build), range(4)))
+    assert len(builds) == 1 and all(entry.section(0, int).tolist() == [0, 1, 2] for entry in entries)
+
+
+def test_a_scene_is_prepared_with_progress_and_without_holding_all_its_textures(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(disk_cache, "cache_root", lambda: tmp_path)
+    mesh = replace(wall(2, texture_of([[(0, 0, 0)]])), textures=[texture_of(np.zeros((512, 512, 3)))] * 60)
+    monkeypatch.setattr(FileScene, "load_mesh", lambda scene, colored: mesh)
+    write_glb(worlds.mesh(), tmp_path / "scan.glb")
+    monkeypatch.setattr(threads, "_chosen_count", 2)
+    prepare_mesh(wall(2, mesh.textures[0]))  # Compiling takes memory too.
+    tracemalloc.start()
+    drawable = drawables.drawable_of(FileScene(MeshFile(tmp_path / "scan.glb")), colored=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < drawable.nbytes / 4
+    assert np.array_equal(drawable.buffer, prepare_mesh(mesh).buffer)
+    assert "Preparing" in capsys.readouterr().err

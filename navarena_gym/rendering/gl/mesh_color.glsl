@@ -25,7 +25,27 @@ vec3 between_texel_and_next(uint texel, float across) {
     return mix(left, unpack_texel(bytes_among(low, high, (place & 15u) + uint(TEXEL_BYTES))), across);
 }
 
-// `level` is a row of the table: width, height, first texel, flags.
+// Where a texel or a block lies among a level's strips, which are `rows` high without their border.
+uint in_strips(uvec4 level, uvec2 place, uint rows) {
+    uint row = (place.x >> STRIP_BITS) * (rows + 2u) + place.y;
+    return level.z + row * uint(STRIP_PITCH) + (place.x & uint(STRIP_COLUMNS - 1));
+}
+
+// Decodes one of the four texels whose top left is `corner`. blocks.py gives the format.
+vec3 block_texel(uvec4 level, uvec2 corner, uvec2 offset) {
+    uvec2 texel = corner + 3u + offset;  // The border is a whole block wide.
+    uvec2 first = (corner + 3u) >> BLOCK_BITS;
+    uvec2 further = (texel >> BLOCK_BITS) - first;
+    uint block = in_strips(level, first, level.y >> BLOCK_BITS) + further.x + further.y * uint(STRIP_PITCH);
+    uvec4 pair = texelFetch(bulk, int(block >> 1));
+    uvec2 words = (block & 1u) == 0u ? pair.xy : pair.zw;
+    uint bits = words.y >> (4u * (texel.x & 3u) + (texel.y & 3u));
+    float change = float(BLOCK_STEPS[((words.x >> 24) | ((bits >> 16) & 1u)) & 15u]);
+    vec3 color = vec3((uvec3(words.x) >> uvec3(0, 8, 16)) & 255u);
+    return clamp(color + ((bits & 1u) != 0u ? -change : change), 0.0, 255.0);
+}
+
+// `level` is a row of the table: width, height, first texel or block, flags.
 vec3 sample_level(uvec4 level, vec2 uv) {
     // Half a texel back to the centres, and one on for the border.
     vec2 position = uv * vec2(level.xy) + 0.5;
@@ -34,8 +54,12 @@ vec3 sample_level(uvec4 level, vec2 uv) {
     if ((level.w & uint(NEAREST_TEXEL)) != 0u) {
         within = floor(within + 0.5);
     }
-    uint row = (corner.x >> STRIP_BITS) * (level.y + 2u) + corner.y;
-    uint texel = level.z + row * uint(STRIP_PITCH) + (corner.x & uint(STRIP_COLUMNS - 1));
+    if ((level.w & uint(IN_BLOCKS)) != 0u) {
+        vec3 top = mix(block_texel(level, corner, uvec2(0, 0)), block_texel(level, corner, uvec2(1, 0)), within.x);
+        vec3 bottom = mix(block_texel(level, corner, uvec2(0, 1)), block_texel(level, corner, uvec2(1, 1)), within.x);
+        return mix(top, bottom, within.y);
+    }
+    uint texel = in_strips(level, corner, level.y);
     vec3 upper = between_texel_and_next(texel, within.x);
     return mix(upper, between_texel_and_next(texel + uint(STRIP_PITCH), within.x), within.y);
 }

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from navarena_gym.rendering import camera
 from navarena_gym.rendering.gl.context import Context
 from navarena_gym.rendering.gl.errors import GpuError
-from navarena_gym.rendering.meshes import layout, mipmaps
+from navarena_gym.rendering.meshes import blocks, layout, mipmaps
 from navarena_gym.rendering.splats import layout as splat_layout
 from navarena_gym.rendering.splats import rules
 
@@ -28,7 +28,7 @@ class SceneKind(NamedTuple):
 MESHES = SceneKind(
     "prepare_mesh",
     ("mesh_walk", "mesh_color", "mesh"),
-    (camera, layout, mipmaps),
+    (camera, layout, mipmaps, blocks),
     layout.SECTION_COUNT,
     layout.TEXELS,
     layout.PACKETS,
@@ -53,6 +53,7 @@ def shader_source(kind: SceneKind) -> str:
     for module in kind.constants:
         constants |= {name: value for name, value in vars(module).items() if name.isupper() and name[0] != "_"}
     defines = [f"#define {name} {value!r}" for name, value in constants.items() if isinstance(value, int | float)]
+    defines.append(f"#define BLOCK_STEPS int[]{blocks.BLOCK_STEPS}")
     folder = resources.files(__package__)
     files = [(folder / f"{name}.glsl").read_text(encoding="ascii") for name in ("common", *kind.files)]
     return "\n".join(["#version 450 core", *defines, *files])

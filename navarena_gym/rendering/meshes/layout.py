@@ -12,7 +12,7 @@ from navarena_gym.kernels.memory import Pointer, pointer_to
 from navarena_gym.kernels.packed import open_section
 from navarena_gym.kernels.simd import LANES
 
-NODES, PACKETS, SURFACES, COLORS, LABELS, LEVELS, CUTOUTS, MASKS, TEXELS = range(SECTION_COUNT := 9)
+NODES, PACKETS, SURFACES, COLORS, LABELS, LEVELS, CUTOUTS, MASKS, HAS_BLOCKS, TEXELS = range(SECTION_COUNT := 10)
 
 # A node has eight children: the centres (x, y, z) and half sizes of their boxes, then a link to each.
 NODE_HALF_SIZES, NODE_LINKS, NODE_WORDS = 3 * LANES, 6 * LANES, 7 * LANES
@@ -53,6 +53,7 @@ class Scene(NamedTuple):
     has_colors: bool
     has_labels: bool
     has_cutouts: bool
+    has_blocks: bool  # Whether any level is compressed. Its section is a byte long if so.
 
 
 @inlined
@@ -78,4 +79,5 @@ def open_scene(address: int) -> Scene:
         colors.size > 0,
         labels.size > 0,
         cutouts.size > 0,
+        open_section(address, HAS_BLOCKS, np.uint8).size > 0,
     )

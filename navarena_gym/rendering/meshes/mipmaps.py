@@ -2,16 +2,19 @@
 
 A level has a border of one texel that already repeats or clamps. It is cut into narrow upright strips, each with a copy
 of the next one's first column. The four texels round any point then lie within 64 bytes, whichever way a wall is seen.
+A level that stays compressed is laid out in the same way, with a block of texels in place of each texel.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.kernels.decorators import inlined, kernel
 from navarena_gym.kernels.pixels import TEXEL_BIAS
-from navarena_gym.kernels.threads import run_shares
+from navarena_gym.kernels.threads import get_num_threads, run_shares
+from navarena_gym.rendering.meshes.blocks import BLOCK_BITS, BLOCK_BYTES, with_border
 from navarena_gym.scenes.meshes.mesh import Texture
 
 STRIP_BITS = 4
@@ -23,54 +26,105 @@ MAX_SIDE = 1 << LAST_LEVEL
 # Every texture has this many rows in the table of levels. The first is the full picture as it is magnified. Then come
 # the levels as they are minified, and one spare to blend with. The last level that a texture has fills the rest.
 LEVELS_PER_TEXTURE = LAST_LEVEL + 3
-# A row of that table: width, height, first texel, flags.
+# A row of that table: width, height, first texel or block, flags.
 LEVEL_WORDS = 4
-REPEATS, NEAREST_TEXEL, NEAREST_LEVEL = 1, 2, 4
+REPEATS, NEAREST_TEXEL, NEAREST_LEVEL, IN_BLOCKS = 1, 2, 4, 8
 
+SPARE_BYTES = 2  # After the last level, since two texels are read as eight bytes.
+_LEVEL_ALIGNMENT = TEXEL_BYTES * BLOCK_BYTES  # A level's start is counted in its own texels or blocks.
 _MAX_TEXELS = 1 << 32
-_SPARE_BYTES = 2  # Two texels are read as eight bytes.
 _TEXELS_PER_THREAD = 1 << 20
 _MOST_DECODED_BYTES = 1 << 26  # Bounds the memory that decoding takes on a machine with many cores.
 
 
+class _Level(NamedTuple):
+    height: int
+    width: int
+    in_blocks: bool
+
+    @property
+    def unit(self) -> int:
+        return BLOCK_BYTES if self.in_blocks else TEXEL_BYTES
+
+    @property
+    def nbytes(self) -> int:
+        rows, columns = (side >> BLOCK_BITS * self.in_blocks for side in (self.height, self.width))
+        used = (columns // STRIP_COLUMNS + 1) * (rows + 2) * STRIP_PITCH * self.unit
+        return used + -used % _LEVEL_ALIGNMENT
+
+
+def _levels_of(texture: Texture) -> list[_Level]:
+    height, width = int(texture.height), int(texture.width)
+    if texture.mipmaps:
+        sizes, block_levels = texture.mipmaps.sizes, texture.mipmaps.block_levels
+    else:
+        halvings = range(max(height, width).bit_length())
+        sizes, block_levels = tuple((max(height >> level, 1), max(width >> level, 1)) for level in halvings), 0
+    return [
+        _Level(rows, columns, level < block_levels)
+        for level, (rows, columns) in enumerate(sizes if texture.filters.mipmap else sizes[:1])
+    ]
+
+
 def plan_levels(textures: Sequence[Texture]) -> tuple[np.ndarray, int]:
-    """Return the table of levels for some `textures`, and how many bytes their texels take."""
+    """Return the table of levels for some `textures`, and how many bytes `stored_textures` will yield."""
     table = np.empty((len(textures), LEVELS_PER_TEXTURE, LEVEL_WORDS), np.int64)
-    texel_count = 0
-    for levels, texture in zip(table, textures):
+    nbytes = 0
+    for rows, texture in zip(table, textures):
         filters = texture.filters
-        level_count = int(max(texture.width, texture.height)).bit_length() if filters.mipmap else 1
-        flags = REPEATS * bool(texture.repeats) | NEAREST_LEVEL * (filters.mipmap != "linear")
-        levels[0] = texture.width, texture.height, texel_count, flags | NEAREST_TEXEL * (filters.magnify == "nearest")
-        for level in range(level_count):
-            width, height = max(int(texture.width) >> level, 1), max(int(texture.height) >> level, 1)
-            levels[1 + level :] = width, height, texel_count, flags | NEAREST_TEXEL * (filters.minify == "nearest")
-            texel_count += (width // STRIP_COLUMNS + 1) * (height + 2) * STRIP_PITCH
-    if texel_count >= _MAX_TEXELS:
+        shared = REPEATS * bool(texture.repeats) | NEAREST_LEVEL * (filters.mipmap != "linear")
+        for number, level in enumerate(_levels_of(texture)):
+            place, flags = (level.width, level.height, nbytes // level.unit), shared | IN_BLOCKS * level.in_blocks
+            if number == 0:
+                rows[0] = *place, flags | NEAREST_TEXEL * (filters.magnify == "nearest")
+            rows[1 + number :] = *place, flags | NEAREST_TEXEL * (filters.minify == "nearest")
+            nbytes += level.nbytes
+    if nbytes >= _MAX_TEXELS * TEXEL_BYTES:
         raise SettingError(
-            f"the mesh's textures need {texel_count:,} texels with mipmaps; the limit is {_MAX_TEXELS:,}. "
-            "Shrink them, or draw depth only."
+            f"the mesh's textures need {nbytes / 1e9:.3g} GB with mipmaps; the limit is "
+            f"{_MAX_TEXELS * TEXEL_BYTES / 1e9:.3g} GB. Shrink them, or draw depth only."
         )
-    return table.astype(np.uint32), texel_count * TEXEL_BYTES + _SPARE_BYTES
+    return table.astype(np.uint32), nbytes + SPARE_BYTES
 
 
-def store_textures(textures: Sequence[Texture], table: np.ndarray, texels: np.ndarray) -> None:
-    """Decode the textures, one at a time on each thread, into the places that `plan_levels` gave them."""
+def stored_textures(textures: Sequence[Texture]) -> Iterator[np.ndarray]:
+    """Yield the bytes of each texture in turn. Only as many are decoded at once as there are threads."""
     sizes = [texture.width * texture.height for texture in textures]
-    threads = min(len(textures), sum(sizes) // _TEXELS_PER_THREAD, _MOST_DECODED_BYTES // (TEXEL_BYTES * max(sizes)))
-    run_shares(_store_waiting, threads, iter(list(zip(textures, table))), texels)
+    most = min(get_num_threads(), sum(sizes) // _TEXELS_PER_THREAD, _MOST_DECODED_BYTES // (TEXEL_BYTES * max(sizes)))
+    for first in range(0, len(textures), step := max(most, 1)):
+        some = textures[first : first + step]
+        stored = [np.zeros(sum(level.nbytes for level in _levels_of(texture)), np.uint8) for texture in some]
+        run_shares(_store_textures, len(some), some, stored)
+        yield from stored
+    yield np.zeros(SPARE_BYTES, np.uint8)
 
 
-def _store_waiting(share: int, shares: int, waiting: Iterator[tuple[Texture, np.ndarray]], texels: np.ndarray) -> None:
-    for texture, levels in waiting:
-        pixels = _decode(texture)
-        for width, height, first_texel, _ in levels[1:].tolist():
-            if pixels.shape[:2] != (height, width):
-                pixels, larger = np.empty((height, width, TEXEL_BYTES), np.uint8), pixels
-                _shrink(_read_only(larger), pixels)
-            _store_level(_read_only(pixels), bool(texture.repeats), texels[first_texel * TEXEL_BYTES :])
-            if width == height == 1 or not texture.filters.mipmap:
-                break
+def _store_textures(share: int, shares: int, textures: Sequence[Texture], stored: list[np.ndarray]) -> None:
+    for texture, place in list(zip(textures, stored))[share::shares]:
+        levels, repeats = _levels_of(texture), bool(texture.repeats)
+        pictures = texture.mipmaps.read() if texture.mipmaps else _shrunk(_decode(texture), levels)
+        for level, picture in zip(levels, pictures):
+            if level.in_blocks:
+                _store_blocks(with_border(picture, repeats), place[: level.nbytes].view(np.uint64))
+            else:
+                _store_level(_read_only(np.ascontiguousarray(picture)), repeats, place)
+            place = place[level.nbytes :]
+
+
+def _shrunk(pixels: np.ndarray, levels: list[_Level]) -> Iterator[np.ndarray]:
+    yield pixels
+    for level in levels[1:]:
+        pixels, larger = np.empty((level.height, level.width, TEXEL_BYTES), np.uint8), pixels
+        _shrink(_read_only(larger), pixels)
+        yield pixels
+
+
+def _store_blocks(bordered: np.ndarray, place: np.ndarray) -> None:
+    rows, columns = bordered.shape
+    strips = np.lib.stride_tricks.sliding_window_view(
+        np.pad(bordered, [(0, 0), (0, (1 - columns) % STRIP_COLUMNS)]), STRIP_PITCH, axis=1
+    )[:, ::STRIP_COLUMNS].swapaxes(0, 1)
+    place[: strips.size].reshape(-1, rows, STRIP_PITCH)[:] = strips
 
 
 def _decode(texture: Texture) -> np.ndarray:

@@ -1,20 +1,22 @@
 """Turns a mesh into the one buffer that drawing reads. `layout.py` describes it."""
 
+import functools
 from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
 
-from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.kernels.packed import PackedArrays, PackedStream
 from navarena_gym.kernels.simd import LANES
 from navarena_gym.rendering.meshes import layout
 from navarena_gym.rendering.meshes.gradients import fit_gradients
-from navarena_gym.rendering.meshes.mipmaps import LEVELS_PER_TEXTURE, MAX_SIDE, plan_levels, store_textures
+from navarena_gym.rendering.meshes.mipmaps import IN_BLOCKS, LEVELS_PER_TEXTURE, MAX_SIDE, plan_levels, stored_textures
 from navarena_gym.rendering.meshes.tree import build_tree
 from navarena_gym.scenes.meshes.mesh import Filter, Mesh, Texture
 
 # Texture 0, for the triangles that have none.
 _WHITE = Texture(1, 1, lambda: np.full((1, 1, 3), 255, np.uint8))
+_TREE_OVERHEAD = 1.2  # Its nodes, and the lanes that its leaves do not fill.
 
 
 def prepare_mesh(mesh: Mesh, colored: bool = True) -> PackedArrays:
@@ -30,20 +32,33 @@ def prepare_mesh(mesh: Mesh, colored: bool = True) -> PackedArrays:
     Raises:
         ValueError: An array has the wrong shape or type, an index is out of range, or a vertex is not finite.
     """
+    return stream_mesh(mesh, colored).loaded()
+
+
+def stream_mesh(mesh: Mesh, colored: bool) -> PackedStream:
+    """Like `prepare_mesh`, but each texture is decoded only when the stream comes to it."""
     _check_mesh(mesh)
-    textured = colored and mesh.uvs is not None and mesh.texture_ids is not None and len(mesh.textures) > 0
-    textures = [_WHITE, *(mesh.textures if textured else ())]
+    textures = _textures_of(mesh, colored)
     levels, texel_bytes = plan_levels(textures)
     with np.errstate(over="ignore", invalid="ignore"):  # Drawing copes with the infinities of absurd coordinates.
-        sections = _triangle_sections(mesh, textured)
+        sections = _triangle_sections(mesh, textured=len(textures) > 1)
     sections[layout.LEVELS] = levels
-    sizes = [sections[index].nbytes if index in sections else 0 for index in range(layout.TEXELS)]
-    packed = PackedArrays.empty([*sizes, texel_bytes])
-    while sections:  # Each is freed before the textures take their memory.
-        index, array = sections.popitem()
-        packed.section(index, array.dtype).reshape(array.shape)[:] = array
-    store_textures(textures, levels, packed.section(layout.TEXELS, np.uint8))
-    return packed
+    if (levels[..., -1] & IN_BLOCKS).any():
+        sections[layout.HAS_BLOCKS] = np.ones(1, np.uint8)
+    arrays = [sections.get(index, np.empty(0, np.uint8)) for index in range(layout.TEXELS)]
+    return PackedStream(arrays, texel_bytes, functools.partial(stored_textures, textures))
+
+
+def estimate_bytes(mesh: Mesh, colored: bool) -> int:
+    """Return about how large `prepare_mesh` will make a mesh, without doing its work."""
+    textures = _textures_of(mesh, colored)
+    words = layout.PACKET_WORDS / LANES + layout.SURFACE_WORDS * (len(textures) > 1)
+    words += layout.COLOR_WORDS * (mesh.colors is not None) + (mesh.semantic_ids is not None)
+    return int(len(mesh.triangles) * 4 * words * _TREE_OVERHEAD) + plan_levels(textures)[1]
+
+
+def _textures_of(mesh: Mesh, colored: bool) -> list[Texture]:
+    return [_WHITE, *(mesh.textures if colored and mesh.uvs is not None and mesh.texture_ids is not None else ())]
 
 
 def _triangle_sections(mesh: Mesh, textured: bool) -> dict[int, np.ndarray]:

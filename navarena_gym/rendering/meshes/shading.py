@@ -34,11 +34,10 @@ from navarena_gym.rendering.meshes.layout import (
     Scene,
 )
 from navarena_gym.rendering.meshes.mipmaps import LEVEL_WORDS, REPEATS
-from navarena_gym.rendering.meshes.sampling import STRIP_WORDS, TexturePoints, sample_textures, wrap
+from navarena_gym.rendering.meshes.sampling import EVERY_LANE, STRIP_WORDS, TexturePoints, sample_textures, wrap
 from navarena_gym.rendering.meshes.tile import PITCH, Projection, Tile
 
 _WHITE = 0xFFFFFF
-_EVERY_LANE = (1 << WIDE_LANES) - 1
 
 
 @subroutine
@@ -92,7 +91,7 @@ def _find_texture_points(tile: Tile, projection: Projection, scene: Scene, colum
     columns, triangles = to_floats(lane_numbers(WIDE_LANES) + column), advance(tile.triangles, column)
     u_gradient = v_gradient = facing = blank_gradient()
     levels = width = height = flags = splat(0, WIDE_LANES)
-    row, rows, changed = as_index(0), splat(0.0, WIDE_LANES), as_index(_EVERY_LANE)
+    row, rows, changed = as_index(0), splat(0.0, WIDE_LANES), as_index(EVERY_LANE)
     while row < tile.height:
         shown = load_wide(triangles, row * PITCH)
         while changed:
@@ -135,7 +134,7 @@ def _squared_step(
 
 @inlined
 def _changed_lanes(tile: Tile, triangles: Pointer, row: int, shown: Lanes) -> int:
-    return true_lanes(load_wide(triangles, row * PITCH) != shown) if row < tile.height else _EVERY_LANE
+    return true_lanes(load_wide(triangles, row * PITCH) != shown) if row < tile.height else EVERY_LANE
 
 
 @inlined
@@ -143,7 +142,7 @@ def _tint(tile: Tile, projection: Projection, scene: Scene, column: int, colors:
     """Multiply a strip's `colors` by the vertex colours."""
     columns, triangles = to_floats(lane_numbers(WIDE_LANES) + column), advance(tile.triangles, column)
     reds = greens = blues = blank_gradient()
-    row, rows, changed = as_index(0), splat(0.0, WIDE_LANES), as_index(_EVERY_LANE)
+    row, rows, changed = as_index(0), splat(0.0, WIDE_LANES), as_index(EVERY_LANE)
     while row < tile.height:
         shown = load_wide(triangles, row * PITCH)
         while changed:

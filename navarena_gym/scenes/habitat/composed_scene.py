@@ -17,6 +17,7 @@ from navarena_gym.scenes.habitat.dataset_config import DatasetConfig
 from navarena_gym.scenes.habitat.frames import transform_of, transformed
 from navarena_gym.scenes.habitat.semantic_files import SemanticFiles
 from navarena_gym.scenes.habitat.solids import Solid
+from navarena_gym.scenes.meshes.basis import has_transcoder
 from navarena_gym.scenes.meshes.gltf_nodes import moved_bounds
 from navarena_gym.scenes.meshes.habitat_materials import with_habitat_material
 from navarena_gym.scenes.meshes.mesh import Mesh
@@ -112,8 +113,14 @@ class ComposedScene(StoredScene):
     def missing_file(self, body: Body, pictures: bool) -> Path | None:
         return self.chosen_navmesh if self.chosen_navmesh and not self.chosen_navmesh.is_file() else None
 
-    def check_mesh_header(self) -> None:
-        self._placements()
+    def check_mesh_header(self, colored: bool) -> None:
+        paths = _files_of(self._placements())
+        if colored and not has_transcoder():  # Otherwise thousands of headers are not worth reading.
+            for path in paths:
+                MeshFile(path).check_header(colored)
+
+    def bulk(self) -> int:
+        return len(self.composition.placements)  # Its objects are of all sizes, and shared with other scenes.
 
     def annotations(self) -> Annotations:
         """Return what the descriptor says, and an object for each placed one, whose id is that of its category."""

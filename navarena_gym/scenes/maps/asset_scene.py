@@ -73,7 +73,7 @@ class AssetScene(Scene):
         files = [self.splat_file] if self.splat_file else [self.map_file, map_picture(self.map_file)]
         return hashlib.sha256(" ".join(map(file_digest, files)).encode()).hexdigest()
 
-    def check_mesh_header(self) -> None:
+    def check_mesh_header(self, colored: bool) -> None:
         if self.splat_file:
             check_splat_header(self.splat_file)
 

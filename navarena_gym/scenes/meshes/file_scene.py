@@ -83,8 +83,11 @@ class FileScene(StoredScene):
         for_walking = self.navmesh_file(body) or self.mesh_file.path
         return next((path for path in [self.mesh_file.path] * pictures + [for_walking] if not path.is_file()), None)
 
-    def check_mesh_header(self) -> None:
-        self.mesh_file.check_header()
+    def check_mesh_header(self, colored: bool) -> None:
+        self.mesh_file.check_header(colored)
+
+    def bulk(self) -> int:
+        return self.mesh_file.path.stat().st_size
 
     def _present_mesh_file(self) -> MeshFile:
         if not self.mesh_file.path.is_file():

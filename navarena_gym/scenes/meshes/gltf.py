@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from navarena_gym.scenes.meshes.basis import SIGNATURES, import_transcoder
 from navarena_gym.scenes.meshes.gltf_compression import DRACO, MESHOPT
 from navarena_gym.scenes.meshes.gltf_data import CLAMP, MIRROR, REPEAT, SEMANTIC_ATTRIBUTE, GltfData, Json, unit_range
 from navarena_gym.scenes.meshes.gltf_nodes import mesh_placements
@@ -51,6 +52,14 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
         if len(part.triangles):
             parts.extend(placed(materials.apply(part, primitive), transforms))
     return parts
+
+
+def require_no_basis(data: GltfData) -> None:
+    """For an install without the transcoder: say how to get it, if a texture needs it."""
+    for texture in data.json.get("textures", []):
+        image = data.image(_image_index(texture))
+        if image.part(0, min(image.size, 16), "an image").read().startswith(SIGNATURES):
+            import_transcoder(data.path)
 
 
 def _check_extension(name: str) -> None:

@@ -1,6 +1,6 @@
 """Triangles with their colours and labels, in the world's frame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -26,6 +26,20 @@ class Filters(NamedTuple):
 TRILINEAR = Filters()
 
 
+class Mipmaps(NamedTuple):
+    """The levels that a texture's file stores, the full picture first. No others are made for it.
+
+    Attributes:
+        sizes: The height and width of each.
+        block_levels: How many of the first come as the blocks that `basis.py` describes.
+        read: Yields them all, the others in the form of `Texture.pixels`.
+    """
+
+    sizes: tuple[tuple[int, int], ...]
+    block_levels: int
+    read: Callable[[], Iterator[np.ndarray]]
+
+
 @dataclass(frozen=True)
 class Texture:
     """A picture that is decoded only when `pixels` is called, so that a scan never has all of its own in memory.
@@ -37,6 +51,7 @@ class Texture:
         repeats: Whether coordinates beyond 0..1 repeat the picture. Otherwise they take the colour of its edge.
         filters: How the picture is sampled.
         mask: Returns a 2D array, of any size, that is false where the surface is cut out. With None it is whole.
+        mipmaps: The levels that came with it. With None they are made from `pixels`.
     """
 
     height: int
@@ -45,6 +60,7 @@ class Texture:
     repeats: bool = True
     filters: Filters = TRILINEAR
     mask: Callable[[], np.ndarray] | None = None
+    mipmaps: Mipmaps | None = None
 
     @property
     def whole(self) -> "Texture":

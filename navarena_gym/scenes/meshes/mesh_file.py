@@ -10,6 +10,8 @@ import numpy as np
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 from navarena_gym.core.settings import check_choice, check_number
+from navarena_gym.scenes.meshes.basis import has_transcoder
+from navarena_gym.scenes.meshes.gltf import require_no_basis
 from navarena_gym.scenes.meshes.gltf_data import GltfData
 from navarena_gym.scenes.meshes.gltf_nodes import nested_bounds
 from navarena_gym.scenes.meshes.habitat_materials import with_habitat_material
@@ -65,10 +67,12 @@ class MeshFile:
         settings = [self.up_axis, repr(float(self.scale)), self.materials, *["lit"] * self.lit]
         return hashlib.sha256(" ".join(contents + settings).encode()).hexdigest()
 
-    def check_header(self) -> None:
+    def check_header(self, colored: bool) -> None:
         """Raise the errors of `load` that can be found without reading the geometry."""
         with while_reading(self.path):
             self._reader().side_file_names(self.path)
+            if colored and not has_transcoder() and self._is_gltf:
+                require_no_basis(GltfData(self.path))
 
     def load(self, colored: bool) -> Mesh:
         """Read the mesh, in the world's frame.
@@ -85,7 +89,7 @@ class MeshFile:
         with while_reading(self.path), np.errstate(over="ignore", invalid="ignore"):
             parts = self.parts(colored)
             lit = colored and self.lit and not is_our_own(self.path) and is_modelled(parts)
-            if lit and self.path.suffix.lower() in (".glb", ".gltf"):
+            if lit and self._is_gltf:
                 parts = list(map(as_displayed, parts))
             return join_parts(parts, self.up_axis, self.scale, colored, lit)
 
@@ -103,10 +107,14 @@ class MeshFile:
     def nested_bounds(self) -> np.ndarray:
         """Return the two corners of the box that Habitat centres an object by, in the file's own frame and unit."""
         with while_reading(self.path):
-            if _READERS.get(self.path.suffix.lower()) == "gltf":
+            if self._is_gltf:
                 return nested_bounds(GltfData(self.path))
             points = np.concatenate([part.vertices for part in self.parts(colored=False)])
             return np.array([points.min(axis=0), points.max(axis=0)])
+
+    @property
+    def _is_gltf(self) -> bool:
+        return _READERS.get(self.path.suffix.lower()) == "gltf"
 
     def _reader(self) -> ModuleType:
         if not self.path.is_file():

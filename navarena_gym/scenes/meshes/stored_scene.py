@@ -48,6 +48,10 @@ class StoredScene(Scene):
     def load_obstacles(self) -> Mesh:
         """Return the triangles that its navmesh is baked from."""
 
+    @abstractmethod
+    def bulk(self) -> int:
+        """Return a number that is about in proportion to its size, among scenes of its kind, without loading it."""
+
     @property
     def bake_key(self) -> str:
         """A cache key that changes with whatever `load_obstacles` depends on."""

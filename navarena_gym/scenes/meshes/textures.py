@@ -3,22 +3,20 @@
 import contextlib
 import functools
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import BmpImagePlugin, Image, JpegImagePlugin, PngImagePlugin, TgaImagePlugin, TiffImagePlugin, WebPImagePlugin
 
-from navarena_gym.core.errors import import_extra
-from navarena_gym.scenes.meshes.mesh import Texture
+from navarena_gym.scenes.meshes.basis import SIGNATURES, BasisImage, flip_blocks
+from navarena_gym.scenes.meshes.mesh import Mipmaps, Texture
 from navarena_gym.scenes.meshes.sources import Span, find_side_file
 from navarena_gym.storage.file_errors import while_reading
 
 MAX_TEXTURE_SIDE = 16_384
 
-_BASIS_SIGNATURES = (b"sB", b"\xabKTX 20\xbb")
 # Named one by one because Image.open refuses the 16K atlases of photogrammetry. TGA has no signature, so it is last.
 _IMAGE_FORMATS = (
     JpegImagePlugin.JpegImageFile,
@@ -33,12 +31,14 @@ _IMAGE_FORMATS = (
 def open_texture(scene: Path, name: str, encoded: Span) -> Texture:
     """Open the picture whose bytes are `encoded`, and which the file `scene` calls `name`."""
     with while_reading(scene, f"texture {name}"):
-        content = encoded.read()
-        header = _open_basis(scene, content) if content.startswith(_BASIS_SIGNATURES) else _open_image(content)
-        height, width = header.height, header.width
+        image = _open(scene, encoded)
+        height, width = image.height, image.width
         if not 0 < min(height, width) <= max(height, width) <= MAX_TEXTURE_SIDE:
             raise ValueError(f"it is {width} x {height} pixels, and the limit is {MAX_TEXTURE_SIDE:,} a side")
-    return Texture(height, width, functools.partial(_decode, scene, name, encoded, (height, width)))
+    source, mipmaps = (scene, name, encoded, (height, width)), None
+    if isinstance(image, BasisImage):
+        mipmaps = Mipmaps(image.sizes, image.block_levels, functools.partial(_read_levels, *source))
+    return Texture(height, width, functools.partial(_decode, *source), mipmaps=mipmaps)
 
 
 def open_side_texture(scene: Path, name: str) -> Texture:
@@ -47,20 +47,11 @@ def open_side_texture(scene: Path, name: str) -> Texture:
 
 
 def read_mask(scene: Path, name: str, encoded: Span, cutoff: float, else_grey: bool = False) -> np.ndarray:
-    """Return where a picture is opaque.
-
-    Args:
-        scene: The file that uses it, for messages.
-        name: What that file calls it.
-        encoded: Its bytes.
-        cutoff: The least alpha that counts as opaque, from 0 to 1.
-        else_grey: Whether the brightness of a picture without alpha stands for it.
-    """
+    """Return where a picture's alpha is at least `cutoff`. With `else_grey`, brightness serves if it has none."""
     with while_reading(scene, f"texture {name}"):
-        content = encoded.read()
-        if content.startswith(_BASIS_SIGNATURES):
-            alpha = _basis_pixels(_open_basis(scene, content), content)[..., 3]
-        elif "A" in (image := _open_image(content)).getbands() or "transparency" in image.info:
+        if isinstance(image := _open(scene, encoded), BasisImage):
+            alpha = image.rgba()[..., 3]
+        elif "A" in image.getbands() or "transparency" in image.info:
             alpha = np.asarray(image.convert("RGBA").getchannel("A"))
         else:
             alpha = np.asarray(image.convert("L")) if else_grey else np.full((1, 1), 255)
@@ -76,32 +67,57 @@ def cut_out(texture: Texture | None, mask: Callable[[], np.ndarray]) -> Texture:
 
 def mirrored(texture: Texture, across: bool, down: bool) -> Texture:
     """Return `texture` with its mirror image `across` and `down`, so that repeating it mirrors it."""
+    if mipmaps := texture.mipmaps:
+        sizes = tuple((height * (1 + down), width * (1 + across)) for height, width in mipmaps.sizes)
+        mipmaps = mipmaps._replace(sizes=sizes, read=functools.partial(_mirror_levels, mipmaps, across, down))
     return replace(
         texture,
         height=texture.height * (1 + down),
         width=texture.width * (1 + across),
         pixels=functools.partial(_mirror, texture.pixels, across, down),
         mask=texture.mask and functools.partial(_mirror, texture.mask, across, down),
+        mipmaps=mipmaps,
     )
 
 
-def _mirror(read: Callable[[], np.ndarray], across: bool, down: bool) -> np.ndarray:
+def _mirror(
+    read: Callable[[], np.ndarray], across: bool, down: bool, flip: Callable[..., np.ndarray] = np.flip
+) -> np.ndarray:
     picture = read()
-    widths = [(0, picture.shape[0] * down), (0, picture.shape[1] * across), (0, 0)]
-    return np.pad(picture, widths[: picture.ndim], "symmetric")
+    for axis in np.flatnonzero([down, across]).tolist():
+        picture = np.concatenate([picture, flip(picture, axis)], axis)
+    return picture
+
+
+def _mirror_levels(mipmaps: Mipmaps, across: bool, down: bool) -> Iterator[np.ndarray]:
+    for number, level in enumerate(mipmaps.read()):
+        yield _mirror(level.view, across, down, flip_blocks if number < mipmaps.block_levels else np.flip)
 
 
 def _decode(scene: Path, name: str, encoded: Span, shape: tuple[int, int]) -> np.ndarray:
     with while_reading(scene, f"texture {name}"):
-        content = encoded.read()
-        is_basis = content.startswith(_BASIS_SIGNATURES)
-        image = _open_basis(scene, content) if is_basis else _open_image(content)
-        if (image.height, image.width) != shape:
-            raise ValueError("it was changed while in use")
-        return np.ascontiguousarray(_basis_pixels(image, content)[..., :3]) if is_basis else _image_pixels(image)
+        image = _open_again(scene, encoded, shape)
+        return np.ascontiguousarray(image.rgba()[..., :3]) if isinstance(image, BasisImage) else _image_pixels(image)
 
 
-def _open_image(content: bytes) -> Image.Image:
+def _read_levels(scene: Path, name: str, encoded: Span, shape: tuple[int, int]) -> Iterator[np.ndarray]:
+    with while_reading(scene, f"texture {name}"):
+        image = _open_again(scene, encoded, shape)
+        assert isinstance(image, BasisImage)
+        yield from image.levels()
+
+
+def _open_again(scene: Path, encoded: Span, shape: tuple[int, int]) -> Image.Image | BasisImage:
+    image = _open(scene, encoded)
+    if (image.height, image.width) != shape:
+        raise ValueError("it was changed while in use")
+    return image
+
+
+def _open(scene: Path, encoded: Span) -> Image.Image | BasisImage:
+    content = encoded.read()
+    if content.startswith(SIGNATURES):
+        return BasisImage(scene, content)
     for image_format in _IMAGE_FORMATS:
         with contextlib.suppress(SyntaxError, OSError):
             return image_format(io.BytesIO(content))
@@ -117,15 +133,3 @@ def _image_pixels(image: Image.Image) -> np.ndarray:
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     image.info.pop("transparency", None)
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def _open_basis(scene: Path, content: bytes) -> Any:
-    purpose = f"{scene} has Basis-compressed textures. Depth works as it is, but colour"
-    return import_extra("opengl_basisu", "basis", purpose).open(content)
-
-
-def _basis_pixels(image: Any, content: bytes) -> np.ndarray:
-    rows = image.transcode("rgba8").data
-    # Habitat's converter stores the bottom row first, for OpenGL, and the file's header says so.
-    bottom_first = image.y_flipped or b"KTXorientation\0ru" in content[:4096]
-    return rows[::-1] if bottom_first else rows
