@@ -150,3 +150,18 @@ def test_r2r_ce_trains_on_a_scan_without_annotations_and_with_pretrained_encoder
     ids = [stored["vocabulary"].index(word) for word in ("walk", "stop")]
     assert network.words.pretrained.own_tokens(torch.tensor([[*ids, 0]])).tolist() == [[3, 6, 7, 4]]
     assert network.panorama.pretrained(torch.zeros(2, 16, 16, 3, dtype=torch.uint8)).shape == (2, 4, 4, 8)
+
+
+def test_the_oracle_agent_answers_in_waypoints(navarena):
+    settings = ("--env", "NavArena/PointNav-v0", "--env-arg", "actions=waypoint", "--track", "full")
+    navarena("eval", *settings, "--agent-class", "Oracle", "--num-episodes", 2, "--output-dir", "out")
+    assert json.loads(Path("out/results.json").read_text())["metrics"]["success"]["mean"] == 1
+
+
+def test_stable_baselines3_imitates_and_reinforces_in_waypoints(navarena):
+    env_args = {"actions": "waypoint", "sensors": [], "num_houses": 1, "max_steps": 20}
+    recipe = {"env": "NavArena/PointNav-v0", "env_args": env_args, "steps": 128, "imitation_steps": 96, "width": 8}
+    recipe |= {"num_envs": 2, "eval_episodes": 1, "ppo": {"n_steps": 16, "batch_size": 32}}
+    Path("recipe.yaml").write_text(yaml.dump(recipe))
+    navarena("train", "--recipe", "recipe.yaml", "--output-dir", "run")
+    assert Checkpoint(Path("run/latest.zip")).tensors("policy")["action_net.bias"].shape == (len(WAYPOINTS),)

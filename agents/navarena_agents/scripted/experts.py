@@ -34,6 +34,8 @@ class _Expert(Agent):
 class OracleAgent(_Expert):
     """Follows the shortest path to the nearest goal, and then to any goal that the task sets next.
 
+    With `actions="waypoint"` it is that space's oracle, which follows the reference path where there is one.
+
     Raises:
         SettingError: An episode begins without a goal.
     """
@@ -49,8 +51,10 @@ class OracleAgent(_Expert):
                 "has no goals, or the split hides them. Random needs no goal."
             )
 
-    def act(self, observation: dict[str, np.ndarray]) -> Sequence[DiscreteAction]:
+    def act(self, observation: dict[str, np.ndarray]) -> Sequence[int]:
         """Return the whole walk to the present goal, or STOP once there. The `observation` is not used."""
+        if self._episode.protocol.actions == "waypoint":
+            return [self._episode.observe_privileged()["oracle_action"]]
         episode, pose, goals = self._episode, self._episode.pose(), self._goals()
         if self._reached_goals is not None and np.array_equal(goals, self._reached_goals):
             return [Action.STOP]
