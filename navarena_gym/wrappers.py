@@ -12,9 +12,8 @@ from gymnasium.utils import RecordConstructorArgs
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.core.waypoints import WAYPOINTS
-from navarena_gym.envs.cameras import PANORAMA_KEYS, CameraRig
+from navarena_gym.envs.cameras import PANORAMA_KEYS, REPRESENTATIONS, CameraRig, composite_shape
 from navarena_gym.envs.env import NavEnv, Observation
-from navarena_gym.envs.panorama import REPRESENTATIONS, composite_shape
 from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE
 
@@ -103,11 +102,7 @@ class PanoramaObservation(_PulledObservation, RecordConstructorArgs):
 
 
 class SemanticObservation(_PulledObservation, RecordConstructorArgs):
-    """Adds `semantic` from `observe_semantic`.
-
-    Args:
-        env: A NavArena environment whose observation is still a `Dict`.
-    """
+    """Adds `semantic` from `observe_semantic`."""
 
     def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
         RecordConstructorArgs.__init__(self)
@@ -146,9 +141,6 @@ class PrivilegedObservation(_PulledObservation, RecordConstructorArgs):
     """Adds `position`, `orientation`, `goal_position`, `distance_to_goal` and `oracle_action`.
 
     They stay finite: without a way to a goal the distance is -1, and without a goal its position is the agent's.
-
-    Args:
-        env: A NavArena environment whose observation is still a `Dict`.
     """
 
     def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:

@@ -58,17 +58,7 @@ class _CameraFile(Settings):
 
 
 def read_camera_file(path: Path, names: Sequence[str] | None, usual_height: float) -> tuple[Mount, ...]:
-    """Read the cameras of a camera file.
-
-    Args:
-        path: The YAML file.
-        names: The cameras to keep, or None for all.
-        usual_height: The height in metres from which the cameras' own are measured, if none of them is above 0.
-
-    Raises:
-        FileFormatError: A key is unknown, repeated or missing, or a value is wrong.
-        SettingError: One of `names` is not in the file.
-    """
+    """Return the cameras of `names`, or all. If none is above 0, their heights are measured from `usual_height`."""
     content = read_settings(path, _CameraFile)
     cameras = content.cameras
     conventions = itertools.product(

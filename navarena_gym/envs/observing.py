@@ -13,14 +13,13 @@ from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import NO_POINTS, Episode
 from navarena_gym.envs.batch import EpisodeBatch
-from navarena_gym.envs.cameras import AHEAD, Pictures
-from navarena_gym.envs.panorama import REPRESENTATIONS, composite, direction_of, panorama_turns
+from navarena_gym.envs.cameras import AHEAD, REPRESENTATIONS, Pictures, composite, panorama_turns, view_name
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE, draw_top_down
 from navarena_gym.scenes.annotations import Annotations
 from navarena_gym.scenes.cache import annotations_of, labels_of
-from navarena_gym.tasks.categories import goal_categories
+from navarena_gym.scenes.houses.categories import goal_category
 from navarena_gym.tasks.reachability import episode_problems
 from navarena_gym.tasks.task import Task
 
@@ -148,7 +147,7 @@ class EnvView:
             {
                 "dir_id": view,
                 "heading_deg": 360 * view / n_views,
-                "direction": direction_of(view, n_views),
+                "direction": view_name(view, n_views),
                 "rgb": pictures["rgb"][0, view],
                 "depth": pictures["depth"][0, view],
                 **self._depth_units(normalize_depth),
@@ -169,7 +168,7 @@ class EnvView:
 
     def goal_categories(self) -> dict[int, str]:
         """Return the task's own category for each semantic id of the scene that counts as one."""
-        return goal_categories(self._batch.dataset, self.episode.scene_id)
+        return _goal_categories(self._batch.dataset, self.episode.scene_id)
 
     def observe_top_down_map(self, size: int = 512, *, show_goal: bool = False) -> np.ndarray:
         """Draw a square RGB map of the floor and the path so far.
@@ -255,3 +254,30 @@ class EnvView:
         protocol = self.protocol
         normalized = protocol.normalize_depth if normalize_depth is None else normalize_depth
         return {"depth_unit": "normalized" if normalized else "metres", "depth_range": protocol.depth_range}
+
+
+def _goal_categories(dataset: Dataset, scene_id: str) -> dict[int, str]:
+    """Return the task's category for each semantic id of a scene that has one.
+
+    An object has a category if its own name is that category's. HM3D's names are free text, so there an object also has
+    one if the episodes list it, or another object of the same name, as a goal of that category.
+    """
+    scene = dataset.scene(scene_id)
+    labels, by_label = labels_of(scene), {_plain(name): name for name in dataset.info.categories or ()}
+    if dataset.info.generated:
+        named = {number: goal_category(label) for number, label in labels.items()}
+        return {number: name for number, name in named.items() if name in by_label or not by_label}
+    is_hm3d = any(path.name.endswith(".semantic.txt") for path in scene.annotation_files())
+    for episode in dataset.episodes_in(dataset.scene_ids.index(scene_id)):
+        for goal in episode.subgoals or [episode]:
+            category = goal.object_category or ""
+            by_label[_plain(category)] = category
+            # An id is the number itself, or a name that ends in it.
+            for number in (one.object_id.rpartition("_")[2] for one in goal.goal_objects if is_hm3d):
+                if number.isdecimal() and int(number) in labels:
+                    by_label.setdefault(_plain(labels[int(number)]), category)
+    return {number: name for number, label in labels.items() if (name := by_label.get(_plain(label)))}
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", " ").strip()

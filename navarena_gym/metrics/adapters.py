@@ -1,4 +1,4 @@
-"""The two older shapes of metric: an entry of a RoboMetrics pack, and NavArena's class over a whole run."""
+"""Two other projects' shapes of metric: an entry of a RoboMetrics pack, and NavArena's class over a whole run."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -14,12 +14,7 @@ from navarena_gym.metrics.trajectory import Trajectory
 
 @dataclass(frozen=True)
 class PackMetric:
-    """An entry of a pack, as a `Metric`.
-
-    Args:
-        definition: The entry.
-        time_step: The seconds that a step lasts, which packs know as `dt`.
-    """
+    """An entry of a pack, as a function of a `Trajectory`. Packs know `time_step` as `dt`."""
 
     definition: MetricDefinition
     time_step: float
@@ -33,10 +28,6 @@ def pack_inputs(trajectory: Trajectory, time_step: float) -> dict[str, Any]:
     """Return all that a pack's metric can ask for, without what the episode does not have.
 
     Packs expect the floor to be the XY plane, so positions and headings are Z-up.
-
-    Args:
-        trajectory: The episode.
-        time_step: The seconds that a step lasts.
     """
     inputs = dict.fromkeys(PREDICTION_NAMES, _z_up(trajectory.positions)) | {
         "headings": np.remainder(trajectory.headings + 1.5 * math.pi, math.tau) - math.pi,
@@ -60,11 +51,7 @@ def _z_up(points: np.ndarray) -> np.ndarray:
 
 
 class RunMetrics:
-    """Registered `compat.Metric`s. Each reduces the episodes' metrics to one number, in place of a mean.
-
-    Args:
-        names: The names under which they are registered.
-    """
+    """The registered `compat.Metric`s of some `names`. Each reduces the episodes' metrics to one number."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._metrics = {name: METRICS.get(name)() for name in names}

@@ -1,8 +1,10 @@
 """Applies a registry's metrics to a bare trajectory."""
 
 import dataclasses
+import json
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,45 @@ from navarena_gym.metrics.packs import (
     PREDICTION_NAMES,
     MetricDefinition,
     MetricRegistry,
+    MetricResult,
 )
-from navarena_gym.metrics.results import EvaluationResult, MetricResult
+
+
+@dataclass(frozen=True)
+class EvaluationResult:
+    """What `Evaluator.evaluate` gives.
+
+    Args:
+        results: A result for each metric.
+        metadata: The names of the `selected_metrics` and of the `skipped_metrics`.
+    """
+
+    results: list[MetricResult]
+    metadata: dict[str, Any]
+
+    @property
+    def passed(self) -> bool | None:
+        """Whether every metric reached its threshold, or None if any has none."""
+        verdicts = [result.passed for result in self.results]
+        return None if None in verdicts else all(verdicts)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the results in RoboMetrics' schema 1, which its `compare` and `report` read."""
+        summary = {"metric_count": len(self.results), "passed": self.passed}
+        results = [result.to_dict() for result in self.results]
+        return {"schema_version": "1", "results": results, "summary": summary, "metadata": self.metadata}
+
+    def to_json(self) -> str:
+        """Return `to_dict()` as JSON."""
+        return json.dumps(self.to_dict(), indent=2, default=str)
+
+    def to_markdown(self) -> str:
+        """Return the results as a Markdown table."""
+        rows = [("Metric", "Value", "Unit", "Passed", "Threshold"), ("---",) * 5]
+        for result in self.results:
+            verdict = ("-", "-") if result.threshold is None else (str(result.passed), f"{result.threshold:.6g}")
+            rows.append((result.name.replace("_", " ").title(), f"{result.value:.6g}", result.unit or "-", *verdict))
+        return "\n".join(f"| {' | '.join(map(_cell, row))} |" for row in rows)
 
 
 class Evaluator:
@@ -24,6 +63,11 @@ class Evaluator:
 
     Args:
         metric_registry: The metrics, or None for those that `load_pack` registers by default.
+
+    Example:
+        >>> path = [[0, 0], [1, 0], [1, 1]]
+        >>> Evaluator().evaluate(prediction=path, ground_truth=path, metrics="ndtw").results[0].value
+        1.0
     """
 
     def __init__(self, metric_registry: MetricRegistry | None = None) -> None:
@@ -124,3 +168,7 @@ def _judged(result: MetricResult, definition: MetricDefinition, threshold: float
     }
     unit = result.unit or definition.unit
     return dataclasses.replace(result, unit=unit, passed=passed, threshold=threshold, metadata=about | result.metadata)
+
+
+def _cell(text: str) -> str:
+    return " ".join(text.split()).replace("|", "\\|").replace("<", "&lt;")

@@ -50,14 +50,7 @@ def navigation_metrics(trajectory: Trajectory) -> dict[str, float]:
 
 
 def path_scores(success: float, at_start: float, at_end: float, path_length: float) -> dict[str, float]:
-    """Return the `success`, `spl` and `soft_spl` of one walk.
-
-    Args:
-        success: Whether it succeeded.
-        at_start: The distance to the goal at its start, in metres.
-        at_end: The distance at its end.
-        path_length: The metres walked.
-    """
+    """Return the `success`, `spl` and `soft_spl` of a walk that was `at_start` and `at_end` metres from its goal."""
     efficiency = at_start / path_length if path_length > at_start else 1.0
     progress = max(0.0, 1 - at_end / at_start) if at_start else float(at_end == 0)
     return {"success": float(success), "spl": success * efficiency, "soft_spl": progress * efficiency}
@@ -66,13 +59,7 @@ def path_scores(success: float, at_start: float, at_end: float, path_length: flo
 def normalized_dtw(
     dtw: Callable[[np.ndarray, np.ndarray], float], positions: np.ndarray, reference: np.ndarray
 ) -> float:
-    """Return nDTW, which is 1 for a path that follows the reference exactly.
-
-    Args:
-        dtw: `fast_dtw` or `exact_dtw`.
-        positions: The agent's positions. Those where it stood still are dropped.
-        reference: The points of the stored walk.
-    """
+    """Return nDTW, which is 1 for a path that follows `reference` exactly. Standing still adds no point."""
     if positions.ndim != 2 or positions.shape[1:] != reference.shape[1:]:
         raise SettingError(
             f"DTW needs two paths with the same axes, not of shapes {positions.shape} and {reference.shape}"

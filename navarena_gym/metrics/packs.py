@@ -15,7 +15,6 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import import_users_code
 from navarena_gym.core.settings import describe_choices
 from navarena_gym.metrics.navigation_pack import METRIC_PACK
-from navarena_gym.metrics.results import MetricResult
 
 # A pack may ask for the two paths under any of these names.
 PREDICTION_NAMES = ("prediction", "pred", "predictions", "traj", "trajectory", "ego_traj")
@@ -31,6 +30,38 @@ _RATES_OF_HARM = (
     "physics_violation",
     "joint_limit_violation",
 )
+
+
+@dataclass(frozen=True)
+class MetricResult:
+    """One metric's value. A pack's function may return one.
+
+    Args:
+        name: The metric's name.
+        value: Its value, which is NaN if it could not be computed.
+        unit: The value's unit.
+        passed: Whether the value reached the threshold, if there was one.
+        threshold: That threshold.
+        metadata: Anything else, such as the `error` that prevented a value.
+    """
+
+    name: str
+    value: float
+    unit: str = ""
+    passed: bool | None = None
+    threshold: float | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    def __float__(self) -> float:
+        """RoboMetrics accepts another library's result only as a number."""
+        return float(self.value)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields as strict JSON values, in which a value that is not finite is None."""
+        if math.isfinite(self.value):
+            return dict(vars(self))
+        note = {"value_serialization": {"original": str(self.value), "json_value": None}}
+        return vars(self) | {"value": None, "metadata": self.metadata | note}
 
 
 class UnknownMetricError(SettingError, KeyError):
@@ -78,15 +109,7 @@ class MetricDefinition:
         return "the inputs do not suit it" if self.compatibility and not self.compatibility(inputs) else None
 
     def compute(self, inputs: Mapping[str, Any], extras: Mapping[str, Any] | None = None) -> MetricResult:
-        """Call `fn`, and reduce whatever it returns to one number.
-
-        Args:
-            inputs: All that is known, by name. The function gets those that it has asked for.
-            extras: More keywords for it.
-
-        Raises:
-            SettingError: If the inputs do not suit the metric.
-        """
+        """Call `fn` with the `inputs` that it asks for and with `extras`, and reduce its answer to one number."""
         if reason := self.why_unfit(inputs):
             raise SettingError(reason)
         arguments = {name: inputs[name] for name in self.required_inputs}

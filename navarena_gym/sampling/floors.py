@@ -14,8 +14,7 @@ from navarena_gym.core.protocols import Body
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.core.settings import as_vector
 from navarena_gym.navmesh.navmesh import NavMesh
-from navarena_gym.sampling.furniture import Furniture
-from navarena_gym.sampling.shelter import Shelter, shelter_at
+from navarena_gym.sampling.floor_survey import Furniture, Shelter, shelter_at
 from navarena_gym.scenes.meshes.stored_scene import StoredScene
 from navarena_gym.scenes.scene import Scene, bake_settings
 
@@ -65,19 +64,10 @@ class Floor:
     In a mesh file, each island of the navmesh counts by its area and by how much is over and around it. Where the best
     one runs out of doors or onto furniture, those parts are left out. Any other scene is judged by area alone.
 
-    Args:
-        scene: The scene.
-        body: The body.
-        navmesh: The scene's navmesh for that body.
-        choice: What the user has asked for.
-
     Attributes:
         island: The number of its island.
         area: Its area in square metres, less what is left out.
         remarks: A sentence for each thing about the choice that the user may not expect.
-
-    Raises:
-        SettingError: There is no floor where `choice` says.
     """
 
     def __init__(self, scene: Scene, body: Body, navmesh: NavMesh, choice: FloorChoice) -> None:

@@ -6,14 +6,19 @@ from typing import Any
 
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.episode import SUBGOAL_KINDS, Subgoal
-from navarena_gym.sampling.image_goals import photograph
-from navarena_gym.sampling.object_goals import items_of, object_fields, sample_search, sample_search_start
+from navarena_gym.sampling.object_goals import (
+    items_of,
+    object_fields,
+    photograph,
+    sample_search,
+    sample_search_start,
+    view_points,
+)
 from navarena_gym.sampling.site import Site
-from navarena_gym.sampling.view_points import view_points
 from navarena_gym.scenes.houses.categories import NO_OBSTACLES
 from navarena_gym.scenes.houses.model import House, Item
 
-Vocabulary = Mapping[str, str]  # What an episode calls each goal category.
+CategoryNames = Mapping[str, str]  # What an episode calls each goal category.
 
 SEEN = {
     name: name
@@ -51,41 +56,26 @@ SYNONYMS = {
 _FEWEST_SUBGOALS, _MOST_SUBGOALS = 5, 10
 
 
-def sample_named_goal(vocabulary: Vocabulary, site: Site, rng: PortableRandom) -> dict[str, Any]:
-    """Draw a category and a start, as for ObjectNav.
-
-    Args:
-        vocabulary: The categories to draw from, and what to call them.
-        site: A generated house.
-        rng: The source of randomness.
-
-    Returns:
-        The fields of an `Episode`.
-    """
-    fields = sample_search(site, rng, (items_of(site.house, category) for category in rng.shuffled([*vocabulary])))[1]
-    return fields | {"object_category": vocabulary[fields["object_category"]]}
+def sample_named_goal(names: CategoryNames, site: Site, rng: PortableRandom) -> dict[str, Any]:
+    """Draw a category and a start, as for ObjectNav."""
+    fields = sample_search(site, rng, (items_of(site.house, category) for category in rng.shuffled([*names])))[1]
+    return fields | {"object_category": names[fields["object_category"]]}
 
 
-def sample_subgoals(vocabulary: Vocabulary, site: Site, rng: PortableRandom) -> dict[str, Any]:
+def sample_subgoals(names: CategoryNames, site: Site, rng: PortableRandom) -> dict[str, Any]:
     """Draw five to ten goals, each given as a category, a description or a picture, and a start.
 
-    Args:
-        vocabulary: The categories to draw from, and what to call them.
-        site: A generated house.
-        rng: The source of randomness.
-
-    Returns:
-        The fields of an `Episode`. No category comes twice in a row, unless the house has no other.
+    No category comes twice in a row, unless the house has no other.
     """
     found = {
         category: items
-        for category in vocabulary
+        for category in names
         if (items := [item for item in items_of(site.house, category) if len(view_points(site, item))])
     }
     subgoals, category = [], None
     for _ in range(rng.integer(_FEWEST_SUBGOALS, _MOST_SUBGOALS)):
         category = rng.choice([other for other in found if other != category] or [*found])
-        subgoals.append(_subgoal(site, rng, found[category], vocabulary[category]))
+        subgoals.append(_subgoal(site, rng, found[category], names[category]))
     goals = subgoals[0].goals
     return {"subgoals": tuple(subgoals), "goals": goals, **sample_search_start(site, rng, goals)[1]}
 

@@ -14,18 +14,9 @@ _MOST_GRID_POINTS = 5_000_000
 def grid_between(
     lower: Sequence[float] | np.ndarray, upper: Sequence[float] | np.ndarray, spacing: float
 ) -> np.ndarray:
-    """Return the points of a rectangle whose two coordinates are whole multiples of a spacing.
+    """Return the `(N, 2)` points from `lower` up to `upper` whose coordinates are whole multiples of `spacing`.
 
-    Args:
-        lower: The rectangle's lower corner, which is included.
-        upper: Its upper corner, which is not.
-        spacing: The distance between neighbouring points.
-
-    Returns:
-        An `(N, 2)` array, in which the second coordinate changes fastest.
-
-    Raises:
-        SettingError: There would be too many points.
+    The second coordinate changes fastest.
     """
     if (upper[0] - lower[0]) * (upper[1] - lower[1]) / spacing**2 > _MOST_GRID_POINTS:
         raise SettingError(f"A grid {spacing:g} m apart would have more than {_MOST_GRID_POINTS:,} points here")

@@ -20,18 +20,7 @@ _NEARBY, _NEARBY_STARTS = 15.0, 32
 
 
 def sample_point_goal(site: Site, rng: PortableRandom) -> dict[str, Any]:
-    """Draw a start and a goal on one storey, 1 to 30 m apart, and mostly with something between them.
-
-    Args:
-        site: Any scene.
-        rng: The source of randomness.
-
-    Returns:
-        The `start_position`, `start_rotation` and `goals` of an `Episode`.
-
-    Raises:
-        SettingError: The floor is too small or too large for such a route.
-    """
+    """Draw a start and a goal on one storey, 1 to 30 m apart, and mostly with something between them."""
     constraints = POINT_GOALS if rng.chance(_STRAIGHT_SHARE) else _WITH_A_DETOUR
     route = _route(site, rng, constraints)
     return {"start_position": rounded(route.start), "start_rotation": random_rotation(rng), "goals": route.goal[None]}

@@ -55,11 +55,6 @@ class Site:
     and storeys are joined to it. So there is a way between any two of its points.
     Points are `(x, y, z)` in metres, with Y up.
 
-    Args:
-        scene: The scene.
-        body: The agent's size, for which the navmesh is loaded or baked.
-        choice: Where the user wants the main floor, if they have said.
-
     Attributes:
         scene: The scene.
         body: The body.
@@ -92,15 +87,7 @@ class Site:
         return [one.as_json() for one in self.scene.objects()]
 
     def random_points(self, count: int, rng: PortableRandom) -> np.ndarray:
-        """Draw points uniformly from the main floor.
-
-        Args:
-            count: How many to draw.
-            rng: The source of randomness.
-
-        Returns:
-            A `(count, 3)` array.
-        """
+        """Draw a `(count, 3)` array of points uniformly from the main floor."""
         return self.floor.random_points(count, rng)
 
     def grid_points(self, spacing: float) -> np.ndarray:
@@ -141,15 +128,7 @@ class Site:
         return snapped[self.floor.holds(snapped)]
 
     def shortest_path(self, start: ArrayLike, goal: ArrayLike) -> np.ndarray | None:
-        """Find the shortest way between two places.
-
-        Args:
-            start: A point.
-            goal: A point, or an `(N, 3)` array of which the nearest is taken.
-
-        Returns:
-            The path's corners with both its ends, or None if there is no way.
-        """
+        """Return the corners of the way from `start` to the nearest `goal`, ends included, or None if there is none."""
         corners = self.navmesh.path(start, goal)
         return corners if len(corners) else None
 
@@ -173,13 +152,7 @@ def site_of(scene: Scene, body: Body, choice: FloorChoice | None = None) -> Site
 
 
 def level_grid(lower: np.ndarray, upper: np.ndarray, spacing: float) -> np.ndarray:
-    """Return a horizontal grid of `(N, 3)` points, in rows along +X that follow one another along -Z.
-
-    Args:
-        lower: The lower corner of the box to cover. The grid lies at its height.
-        upper: The box's upper corner.
-        spacing: The metres between neighbouring points.
-    """
+    """Return a grid of `(N, 3)` points over a box, at its lowest height, in rows along +X that follow along -Z."""
     north, east = grid_between((-upper[2], lower[0]), (-lower[2], upper[0]), spacing).T
     return np.column_stack([east, np.full(len(east), lower[1]), -north])
 

@@ -10,12 +10,7 @@ from navarena_gym.tasks.history import History
 
 
 class Agents:
-    """Where the agents are now. Each property is a new array with a row for each environment.
-
-    Args:
-        records: The simulator's array of `AGENT`. Kernels take it directly.
-        history: The batch's history.
-    """
+    """Where the agents are now. Each property is a new array with a row for each environment."""
 
     def __init__(self, records: np.ndarray, history: History) -> None:
         self.records, self._history = records, history
@@ -52,12 +47,7 @@ class Agents:
 
 
 class Step(Agents):
-    """One primitive step that the agents have just taken. It has the properties of `Agents`, after the step.
-
-    Args:
-        records: The simulator's record of each agent. The environment makes a `Step`, and a task only reads it.
-        history: The episodes so far.
-    """
+    """One primitive step that the agents have just taken. It has the properties of `Agents`, after the step."""
 
     def __init__(self, records: np.ndarray, history: History) -> None:
         super().__init__(records, history)

@@ -150,11 +150,7 @@ class Context:
 
 
 class Component:
-    """The base of `Task` and `Sensor`. One instance serves every environment of a batch, each in a numbered slot.
-
-    Args:
-        context: Given by the environment. A subclass's constructor passes it on before it does anything else.
-    """
+    """The base of `Task` and `Sensor`. One instance serves every environment of a batch, each in a numbered slot."""
 
     _not_saved: ClassVar[tuple[str, ...]] = ("_context",)
 

@@ -26,9 +26,6 @@ class GoalTask(Task, abstract=True):
 
     With `success_on_arrival` no stop is needed. The reward is the progress in geodesic distance, less 0.01 a primitive
     step, plus 2.5 for success. The metrics are those that navigation papers report. Sampled episodes end at a point.
-
-    Args:
-        context: The batch that it runs in. The environment passes it, and a subclass hands it on to this constructor.
     """
 
     family: ClassVar = Family("", required_field="goals")

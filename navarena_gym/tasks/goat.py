@@ -25,8 +25,7 @@ from navarena_gym.tasks import ovon
 from navarena_gym.tasks.agents import Step
 from navarena_gym.tasks.context import Context
 from navarena_gym.tasks.goal_task import STEP_PENALTY, SUCCESS_BONUS
-from navarena_gym.tasks.sensors.goal_pictures import ImageGoal, ImageGoalFieldOfView
-from navarena_gym.tasks.sensors.instruction import InstructionTokens
+from navarena_gym.tasks.sensors.goals import ImageGoal, ImageGoalFieldOfView, InstructionTokens
 from navarena_gym.tasks.sensors.odometry import ODOMETRY
 from navarena_gym.tasks.sensors.sensor import EpisodeSensor
 from navarena_gym.tasks.splits import BuiltInSplits

@@ -47,12 +47,7 @@ class Progress(NamedTuple):
 
 
 class History:
-    """The counters, states and actions of each slot's episode.
-
-    Args:
-        slot_count: The number of episodes that run side by side.
-        protocol: Gives the budgets.
-    """
+    """The counters, states and actions of each slot's episode."""
 
     def __init__(self, slot_count: int, protocol: Protocol) -> None:
         self._protocol = protocol

@@ -5,7 +5,7 @@ from typing import ClassVar
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.datasets.releases import Family
 from navarena_gym.tasks.goal_task import GoalTask
-from navarena_gym.tasks.sensors.goal_pictures import ImageGoal
+from navarena_gym.tasks.sensors.goals import ImageGoal
 from navarena_gym.tasks.sensors.odometry import ODOMETRY
 
 OFFICIAL = Protocol(turn_angle=10.0, rgb_size=(256, 256), success_distance=0.2, max_steps=1000)

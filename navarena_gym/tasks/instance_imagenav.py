@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.releases import Family
-from navarena_gym.sampling.image_goals import sample_instance_goal
+from navarena_gym.sampling.object_goals import sample_instance_goal
 from navarena_gym.sampling.site import Site
 from navarena_gym.tasks import objectnav
 from navarena_gym.tasks.goal_task import GoalTask
-from navarena_gym.tasks.sensors.goal_pictures import ImageGoal, ImageGoalFieldOfView
+from navarena_gym.tasks.sensors.goals import ImageGoal, ImageGoalFieldOfView
 from navarena_gym.tasks.sensors.odometry import ODOMETRY
 from navarena_gym.tasks.splits import BuiltInSplits
 

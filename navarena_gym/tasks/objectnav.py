@@ -20,7 +20,7 @@ from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
 from navarena_gym.tasks.context import Context
 from navarena_gym.tasks.goal_task import GoalTask
 from navarena_gym.tasks.graded import GRADED_SPLITS, GradedInstances
-from navarena_gym.tasks.sensors.instruction import CategoryText
+from navarena_gym.tasks.sensors.goals import CategoryText
 from navarena_gym.tasks.sensors.odometry import ODOMETRY
 from navarena_gym.tasks.sensors.sensor import EpisodeSensor
 from navarena_gym.tasks.splits import BuiltInSplits

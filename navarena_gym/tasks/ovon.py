@@ -11,7 +11,7 @@ from navarena_gym.sampling.open_vocabulary import SEEN, SYNONYMS, UNSEEN, sample
 from navarena_gym.sampling.site import Site
 from navarena_gym.tasks import objectnav
 from navarena_gym.tasks.goal_task import GoalTask
-from navarena_gym.tasks.sensors.instruction import CategoryText
+from navarena_gym.tasks.sensors.goals import CategoryText
 from navarena_gym.tasks.sensors.odometry import ODOMETRY
 from navarena_gym.tasks.splits import BuiltInSplits
 

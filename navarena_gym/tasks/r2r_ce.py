@@ -11,7 +11,7 @@ from navarena_gym.sampling.instructions import vocabulary
 from navarena_gym.sampling.routes import RouteSampler
 from navarena_gym.sampling.site import Site
 from navarena_gym.tasks.goal_task import GoalTask
-from navarena_gym.tasks.sensors.instruction import InstructionTokens
+from navarena_gym.tasks.sensors.goals import InstructionTokens
 from navarena_gym.tasks.splits import DEMO, BuiltInSplits
 
 _VGA = (480, 640)

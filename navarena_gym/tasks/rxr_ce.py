@@ -10,7 +10,7 @@ from navarena_gym.sampling.routes import RouteSampler
 from navarena_gym.sampling.site import Site
 from navarena_gym.tasks import objectnav, r2r_ce
 from navarena_gym.tasks.goal_task import GoalTask
-from navarena_gym.tasks.sensors.instruction import InstructionTokens
+from navarena_gym.tasks.sensors.goals import InstructionTokens
 from navarena_gym.tasks.splits import DEMO, BuiltInSplits
 
 # The dataset has no vocabulary, so tokens are bytes, and a letter of Hindi or Telugu takes three.

@@ -44,10 +44,7 @@ class Task(Component):
     reward, and an episode ends when the agent stops. `GoalTask` adds Habitat's rules for reaching a goal.
 
     One instance runs a whole batch of environments, each in a numbered slot, so its state is arrays with `num_envs`
-    rows. Make them in the constructor, after calling this one.
-
-    Args:
-        context: The batch that it runs in. The environment passes it, and a subclass hands it on to this constructor.
+    rows. Make them in the constructor, after passing its `context` on to this one.
 
     Attributes:
         name: What messages and results call the task. It is the class's name unless the class sets it.
@@ -56,6 +53,12 @@ class Task(Component):
         family: Where published episodes lie in a data folder. Its name also seeds the sampled episodes, so a subclass
             of a built-in task has the same ones.
         splits: The splits that it has in generated houses.
+
+    Example:
+        >>> class KeepMoving(Task):
+        ...     def step(self, step):
+        ...         moved = np.linalg.norm(step.position - step.previous_position, axis=1)
+        ...         return Outcome(reward=moved, terminated=step.stopped)
     """
 
     name: ClassVar[str] = "Task"
@@ -91,11 +94,9 @@ class Task(Component):
         return [*(sensor for sensor in cls.sensors if sensor not in ODOMETRY), *ODOMETRY * protocol.gps_compass]
 
     def reset(self, slot: int, episode: Episode) -> None:
-        """Take in a new episode. The agent stands at its start, and its distance is to the nearest of its `goals`.
+        """Take in the `episode` that is beginning in `slot`.
 
-        Args:
-            slot: The environment in which it begins.
-            episode: The episode.
+        The agent stands at its start, and its distance is to the nearest of its `goals`.
         """
 
     def step(self, step: Step) -> Outcome:
@@ -110,26 +111,16 @@ class Task(Component):
         return Outcome(reward=0.0, terminated=step.stopped)
 
     def metrics(self, slot: int, trajectory: Trajectory) -> Mapping[str, float]:
-        """Score an episode, at its end or so far. By default that is its `path_length` and `steps_taken`.
+        """Score the episode of `slot`, at its end or so far. By default that is its `path_length` and `steps_taken`.
 
-        Args:
-            slot: The environment in which it runs.
-            trajectory: What has happened in it.
-
-        Returns:
-            Finite numbers by name. Give the same names for every episode, since results report their means.
+        Return finite numbers by name. Give the same names for every episode, since results report their means.
         """
         return {"path_length": trajectory.path_length, "steps_taken": len(trajectory.actions)}
 
     def details(self, slot: int, trajectory: Trajectory) -> Mapping[str, Any]:
-        """Say more about an episode than its metrics do. It is `info["details"]` at the end, and goes in the record.
+        """Say more about the episode of `slot` than its metrics do, in plain values, lists and dictionaries.
 
-        Args:
-            slot: The environment in which it runs.
-            trajectory: What has happened in it.
-
-        Returns:
-            Plain values, lists and dictionaries. By default there are none.
+        The result is `info["details"]` at the end, and goes in the record.
         """
         return {}
 
@@ -138,9 +129,6 @@ class Task(Component):
 
         The `Oracle` agent and the environment's `oracle_action` and `observe_privileged` ask this. By default it takes
         the shortest way to the present goals and stops there. It must leave the episode as it was.
-
-        Args:
-            slot: The agent's environment.
         """
         return self._context.ask_oracle(slot, ShortestPathOracle)
 
@@ -149,9 +137,6 @@ class Task(Component):
 
         An agent that has strayed is led back to the route, and to the far end of any detour that it has left out. With
         no reference path, or after `set_goals` has set other goals, this takes the shortest way.
-
-        Args:
-            slot: The agent's environment.
         """
         return self._context.ask_oracle(slot, RouteOracle)
 

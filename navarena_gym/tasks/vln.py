@@ -7,13 +7,12 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Action, Protocol
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.releases import VLN_CE_STEPS, Family
-from navarena_gym.sampling.faithful_routes import GOAL_TOLERANCE, FaithfulRouteSampler
 from navarena_gym.sampling.instructions import vocabulary
-from navarena_gym.sampling.routes import RouteSampler
+from navarena_gym.sampling.routes import GOAL_TOLERANCE, FaithfulRouteSampler, RouteSampler
 from navarena_gym.sampling.site import Site
 from navarena_gym.tasks.context import Context
 from navarena_gym.tasks.goal_task import GoalTask
-from navarena_gym.tasks.sensors.instruction import InstructionTokens
+from navarena_gym.tasks.sensors.goals import InstructionTokens
 from navarena_gym.tasks.sensors.odometry import ODOMETRY
 from navarena_gym.tasks.splits import BuiltInSplits
 

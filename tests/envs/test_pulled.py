@@ -7,7 +7,7 @@ import pytest
 import worlds
 from navarena_gym import Action, wrappers
 from navarena_gym.core.errors import SettingError
-from navarena_gym.envs.panorama import direction_of
+from navarena_gym.envs.cameras import view_name
 from navarena_gym.rendering import top_down
 from navarena_gym.rendering.meshes import cpu
 
@@ -38,8 +38,8 @@ def test_a_views_heading_is_the_angle_that_faces_it():
 
 def test_directions():
     eight = ["Front", "Front-Left", "Left", "Back-Left", "Back", "Back-Right", "Right", "Front-Right"]
-    assert [direction_of(view, 8) for view in range(8)] == eight
-    assert [direction_of(view, 3) for view in range(3)] == ["Front", "Back-Left", "Back-Right"]
+    assert [view_name(view, 8) for view in range(8)] == eight
+    assert [view_name(view, 3) for view in range(3)] == ["Front", "Back-Left", "Back-Right"]
 
 
 def test_the_composite_holds_the_views_row_by_row(make_r2r):

@@ -40,10 +40,6 @@ def describe_walk(house: House, stages: Sequence[WalkedStage]) -> RouteDescripti
     """Describe a walk with one leg for each room or flight of stairs on its way.
 
     Turns are reckoned as people do, from facing straight through a doorway.
-
-    Args:
-        house: The house.
-        stages: The walks to each stop in turn.
     """
     described = [Stage(_legs(house, stage), destination_names(house, stage.destination)) for stage in stages]
     ends = np.array([stages[0].positions[0], stages[-1].positions[-1]])
@@ -59,15 +55,7 @@ def destination_names(house: House, item: Item) -> list[str]:
 
 
 def shared_names(house: House, item: Item) -> dict[str, set[int]]:
-    """Find the names that pick out an item from its own room, but also fit something in another room of the same kind.
-
-    Args:
-        house: The house.
-        item: A piece of its furniture.
-
-    Returns:
-        For each such name, the indices of those other rooms.
-    """
+    """Return the names that pick out `item` in its own room, each with the other rooms of that kind that it fits."""
     if item.category in _FITTINGS:
         return {}
     kind = house.rooms[item.room].kind

@@ -121,12 +121,7 @@ _CHINESE_NAMES = dict(
 
 
 class Phrasebook:
-    """Chooses among the ways to say each thing. `phrasebook[key]` gives all of them.
-
-    Args:
-        phrases: The templates for each thing that can be said.
-        rng: Makes the choices.
-    """
+    """Chooses among the ways to say each thing. `phrasebook[key]` gives all of them."""
 
     def __init__(self, phrases: Mapping[str, Sequence[str]], rng: PortableRandom) -> None:
         self._phrases, self._rng = phrases, rng

@@ -1,4 +1,4 @@
-"""Four ways to phrase the description of a route."""
+"""Four ways to phrase the description of a route. `rng` chooses the phrases, and `language` is one of `LANGUAGES`."""
 
 import math
 from collections.abc import Sequence
@@ -18,11 +18,6 @@ def write_direction(route: RouteDescription, rng: PortableRandom, language: str 
     """Say how far away the goal is as the crow flies, and in which direction.
 
     North is -Z, which an agent cannot sense, so the direction from its own heading is given too.
-
-    Args:
-        route: The description of a route in any scene.
-        rng: Chooses the phrases.
-        language: One of `LANGUAGES`.
     """
     words = Phrasebook(PATH_PHRASES[language], rng)
     compass, side = (round(turn_angle(zero, route.offset) / (math.pi / 4)) % 8 for zero in (_EAST, route.facing))
@@ -50,28 +45,14 @@ def write_turn_by_turn(route: RouteDescription, rng: PortableRandom, language: s
 
 
 def write_object_goal(route: RouteDescription, rng: PortableRandom, language: str = "en-US") -> str:
-    """Name the object at which a route ends, and say nothing of the way.
-
-    Args:
-        route: The description of a route that ends at an object.
-        rng: Chooses the phrases.
-        language: One of `LANGUAGES`.
-
-    Raises:
-        SettingError: The route ends at no object.
-    """
+    """Name the object at which a route ends, and say nothing of the way."""
     if not (names := route.stages[-1].destination_names):
         raise SettingError("This kind of instruction needs a goal that has an object_category")
     return Phrasebook(PATH_PHRASES[language], rng).say("object", name=object_name(names[0], language))
 
 
 def write_room_by_room(route: RouteDescription, rng: PortableRandom) -> str:
-    """Give an English sentence for each room: the turn on entering, the furniture passed, and the way out.
-
-    Args:
-        route: The description of a route whose legs have places, and whose stops have names.
-        rng: Chooses the phrases.
-    """
+    """Give an English sentence for each room: the turn on entering, the furniture passed, and the way out."""
     words, sentences = Phrasebook(ROOM_PHRASES, rng), list[str]()
     for stage in route.stages:
         arrival = words.say("stop" if stage is route.stages[-1] else "visit", item=rng.choice(stage.destination_names))

@@ -1,6 +1,7 @@
 """The classes that sensors extend, and the suite that reads them."""
 
 import copy
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
@@ -17,10 +18,8 @@ from navarena_gym.tasks.context import Component, Context
 class Sensor(Component, ABC):
     """One key of the observation, computed for the whole batch at once.
 
-    Name it in a task's `sensors`, or in the `sensors` argument of any environment.
-
-    Args:
-        context: The batch that it runs in. The environment passes it, and a subclass hands it on to this constructor.
+    Name it in a task's `sensors`, or in the `sensors` argument of any environment. A subclass's constructor
+    passes its `context` on to this one.
 
     Attributes:
         key: The name under which it appears in the observation.
@@ -98,8 +97,7 @@ class SensorSuite:
             if key in taken or key in self.spaces:
                 raise SettingError(f"The sensor {name} cannot have the key {key!r}: the observation already has it")
             self.spaces[key] = copy.deepcopy(space)  # A class's space would share its generator among environments.
-            is_built_in = type(sensor).__module__.startswith("navarena_gym.")  # Checking those would slow every step.
-            self._layouts.append((sensor, is_built_in, space.dtype, (sensor.num_envs, *space.shape)))
+            self._layouts.append((sensor, _is_built_in(type(sensor)), space.dtype, (sensor.num_envs, *space.shape)))
 
     def observe(self) -> dict[str, np.ndarray]:
         """Return a new array for each key, with a row for each slot."""
@@ -108,6 +106,11 @@ class SensorSuite:
             sensor.key: np.array(sensor.observe(), dtype) if is_built_in else _checked_readings(sensor, dtype, shape)
             for sensor, is_built_in, dtype, shape in self._layouts
         }
+
+
+def _is_built_in(kind: type) -> bool:
+    """Those give exact readings, and checking them would slow every step."""
+    return kind.__module__.startswith("navarena_gym.") and hasattr(sys.modules[kind.__module__], kind.__name__)
 
 
 def _checked_readings(sensor: Sensor, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,34 +1,75 @@
-"""Makes sure that a route's words lead to its own last room, and to no other room that has the same landmark."""
+"""Makes a route's words true of its own walk, and of no way to another room that has the same landmark.
+
+A description reckons turns from the walls: from facing straight through one doorway, toward the next. A walk cuts
+corners and goes round furniture, so it may turn less than that, or the other way.
+"""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from navarena_gym.sampling.instructions.description import AMONG_ROOMS, STAIRS, Stage
+import numpy as np
+
+from navarena_gym.core.protocols import Action
+from navarena_gym.sampling.instructions.description import AMONG_ROOMS, STAIRS, Leg, Stage
 from navarena_gym.sampling.instructions.house_routes import Place, WalkedStage, place_at
 from navarena_gym.sampling.instructions.writers import can_tell_length
 from navarena_gym.sampling.plan_view import Direction, direction_of, offset_between, turn_angle
 from navarena_gym.scenes.houses.model import House, Opening, Rectangle, Room, Stairs
 
+_STEPS_TO_SETTLE = 4  # A turn is over within this many forward steps.
+_MOST_DRIFT = math.radians(25)
+# A walk rounds off a corner, so it takes a turn that the walls call for if it turns this much. Two turns of 15° do.
+_LEAST_WALKED_TURN = math.radians(29)
 # Nobody who is told to turn to one side takes a way that lies less than this far to that side.
 _LEAST_TURN = math.radians(10)
 _OTHER_LENGTH = 2.0  # Nor one that is this many metres longer or shorter than they were told.
 
 
+def with_walked_turns(stage: Stage, actions: list[Action], radians_a_turn: float) -> Stage | None:
+    """Rewrite a stage so that each turn that it tells is one that its walk takes, at that place and to that side.
+
+    The first turn becomes the one made on the spot. A later one is kept only if the walls and the walk agree on it.
+    There is no result if the walk veers off just after it sets out, so that no first turn describes it.
+    """
+    codes = np.array(actions)
+    left_turns = np.cumsum(codes == Action.LEFT) - np.cumsum(codes == Action.RIGHT)
+    headings = (left_turns[codes == Action.FORWARD] * radians_a_turn).tolist()  # Of each step, from the heading before.
+    if not headings or abs(_mean(headings[:_STEPS_TO_SETTLE]) - headings[0]) > _MOST_DRIFT:
+        return None
+    return stage._replace(legs=[_walked(leg, headings, leg is stage.legs[-1]) for leg in stage.legs])
+
+
+def _walked(leg: Leg, headings: list[float], is_last: bool) -> Leg:
+    first, end = leg.steps.start, leg.steps.stop
+    # The step through a doorway is the last of its leg. One turn ends with it, and the next begins from it.
+    on_entering = headings[first - 1] if first else 0.0
+    inside = headings[first : end if is_last else end - 1] or [on_entering]
+    first_turn = _agreed(leg.first_turn, _mean(inside[:_STEPS_TO_SETTLE]) - on_entering) if first else headings[0]
+    last_turn = 0.0 if is_last else _agreed(leg.last_turn, headings[end - 1] - _mean(inside[len(inside) // 2 :]))
+    is_straight = not AMONG_ROOMS.classify(leg.first_turn)[0] and all(
+        not AMONG_ROOMS.classify(heading - on_entering)[0] for heading in inside
+    )
+    return replace(leg, first_turn=first_turn, last_turn=last_turn, may_be_called_straight=is_straight)
+
+
+def _agreed(by_the_walls: float, walked: float) -> float:
+    """Return the turn that was walked if the walls call for one to the same side, and otherwise no turn."""
+    if not AMONG_ROOMS.classify(by_the_walls)[0] or by_the_walls * walked < 0 or abs(walked) < _LEAST_WALKED_TURN:
+        return 0.0
+    return walked if AMONG_ROOMS.classify(walked)[0] else math.copysign(math.radians(AMONG_ROOMS.full), walked)
+
+
+def _mean(angles: list[float]) -> float:
+    return math.fsum(angles) / len(angles)
+
+
 def ruling_out(house: House, stage: Stage, walked: WalkedStage, rivals: Collection[Room]) -> Stage | None:
-    """Rewrite a stage, if need be, so that no way to a rival room fits its words.
+    """Rewrite a stage so that no way to one of `rivals` fits its words, or return None if that cannot be done.
 
-    The kinds of room on the way rule out most. Where a wrong doorway leads to a rival through the same kinds, a turn
-    that is told must contradict that doorway. Failing that, the leg's length is told in place of what it passes.
-
-    Args:
-        house: The house.
-        stage: The description of the way to the goal, with the turns that will be told.
-        walked: That way.
-        rivals: The other rooms that the last room's and landmark's words fit.
-
-    Returns:
-        The stage, or None if a rival cannot be ruled out.
+    The rivals are the other rooms that the last room's and landmark's words fit. The kinds of room on the way rule out
+    most. Where a wrong doorway leads to a rival through the same kinds, a turn that is told must contradict that
+    doorway. Failing that, the leg's length is told in place of what it passes.
     """
     legs = list(stage.legs)
     places = [place_at(house, walked.positions[leg.steps.start].tolist()) for leg in legs]
