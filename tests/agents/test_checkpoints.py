@@ -11,7 +11,9 @@ import torch
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO
 
-from navarena_agents.policies.checkpoint import find_checkpoint
+from navarena_agents.policies.checkpoint import Checkpoint, find_checkpoint
+from navarena_agents.training.recipe import Recipe, load_recipe
+from navarena_gym.storage.settings_files import parse_settings
 
 ENV = "NavArena/PointNav-v0"
 SMALL = {"rgb_size": (40, 48), "depth_size": (8, 12), "max_steps": 6}
@@ -123,3 +125,10 @@ def test_a_shipped_checkpoint_scores_what_its_card_says(navarena, path):
     low, high = results["metrics"]["success"]["ci95"]
     assert results["run"]["split"] == "val_unseen" and results["run"]["ckpt_sha256"]
     assert low - 0.05 < float(row.split("|")[2].split()[0]) < high + 0.05
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
+def test_a_shipped_checkpoint_was_trained_by_the_recipe_of_its_name(path):
+    description = Checkpoint(path).description
+    assert parse_settings(Recipe, description["recipe"]) == load_recipe(path.stem)
+    assert description["trained_on"]["split"] == "train" and description["recipe"]["eval_split"] != "val_unseen"

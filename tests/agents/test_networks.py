@@ -1,13 +1,15 @@
 """The recurrent network gives the same answers for a whole sequence as step by step."""
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Box, Dict, Discrete
+from stable_baselines3 import PPO
 
-from navarena_agents.networks import Sequences
+from navarena_agents.networks import Output, Sequences
 from navarena_agents.networks.building import build_network
-from navarena_agents.training.losses import advantages_of
+from navarena_agents.training.losses import advantages_of, ppo_losses
 from navarena_agents.training.recipe import DaggerSettings, PpoSettings
 from navarena_agents.training.rollouts import Rollout
 from navarena_gym import WAYPOINTS, NavArenaError
@@ -111,6 +113,40 @@ def test_advantages_stop_at_the_end_of_an_episode():
     }
     rollout = Rollout(**dict.fromkeys(Rollout._fields) | columns)
     assert advantages_of(rollout, PpoSettings(gamma=0.5, gae_lambda=0.5))[:, 0].tolist() == [0.75, 1, 4.5]
+
+
+def test_the_losses_of_ppo_are_those_of_stable_baselines3():
+    shared = {"n_steps": 64, "batch_size": 64, "n_epochs": 1, "gamma": 0.9, "gae_lambda": 0.8, "ent_coef": 0.03}
+    model = PPO("MlpPolicy", gymnasium.make("CartPole-v1"), learning_rate=0, seed=0, device="cpu", **shared).learn(64)
+    buffer, policy = model.rollout_buffer, model.policy
+    observations = torch.as_tensor(buffer.observations)
+
+    @torch.no_grad()
+    def answer():
+        logits = policy.get_distribution(observations).distribution.logits
+        return Output(logits[:, None], policy.predict_values(observations), torch.empty(0))
+
+    old, ended = answer(), torch.tensor([*buffer.episode_starts[1:, 0], *model._last_episode_starts])[:, None] > 0
+    last_value = policy.predict_values(torch.as_tensor(model._last_obs)).detach()
+    columns = {"logits": old.logits, "values": old.values, "ended": ended, "rewards": torch.as_tensor(buffer.rewards)}
+    columns |= {"actions": torch.as_tensor(buffer.actions).long()}
+    columns |= {"next_values": torch.cat([old.values[1:], last_value]) * ~ended}
+    rollout, settings = Rollout(**dict.fromkeys(Rollout._fields) | columns), PpoSettings(**shared)
+    advantages = advantages_of(rollout, settings)
+    torch.testing.assert_close(advantages, torch.as_tensor(buffer.advantages))
+
+    with torch.no_grad():  # Far enough from the old policy for some of the ratios to be clipped.
+        for weights in policy.parameters():
+            weights += 0.1 * torch.randn_like(weights)
+    model.train()
+    theirs = {name.removeprefix("train/"): value for name, value in model.logger.name_to_value.items()}
+    losses, divergence = ppo_losses(answer(), rollout, advantages, settings)
+    assert ended.any() and 0.1 < theirs["clip_fraction"] < 0.9
+    # It scales the advantages by their deviation over n - 1, and we over n, so that a batch of one is finite too.
+    assert losses["policy"] * (63 / 64) ** 0.5 == pytest.approx(theirs["policy_gradient_loss"], rel=1e-4)
+    assert losses["value"] == pytest.approx(model.vf_coef * theirs["value_loss"], rel=1e-4)
+    assert losses["entropy"] == pytest.approx(model.ent_coef * theirs["entropy_loss"], rel=1e-4)
+    assert divergence == pytest.approx(theirs["approx_kl"], rel=1e-4)
 
 
 def test_the_oracle_acts_alone_and_then_less_and_less():

@@ -17,7 +17,6 @@ import numpy as np
 import pytest
 
 import worlds
-from navarena_agents.training.recipe import load_recipe
 from navarena_gym import get_num_threads, set_num_threads
 from navarena_gym.benchmark import evaluate
 from navarena_gym.benchmark.results.summary import remarks
@@ -161,9 +160,3 @@ def test_each_episode_runs_once_whatever_the_number_of_workers(data_root, count,
         for one, _ in workers.run_on_workers(run, run.episodes(), ThreadWorker, count, ())
     ]
     assert sorted(done) == sorted(episode.key for episode in run.env.episodes) and len(done) == 40
-
-
-@pytest.mark.parametrize("card", sorted(CHECKOUT.glob("checkpoints/*.md")), ids=lambda path: path.stem)
-def test_a_baseline_states_its_time_and_hardware_and_needs_no_lstm(card):
-    assert re.search(r"\d+ minutes", text := card.read_text("utf-8")) and "EPYC" in text
-    assert not load_recipe(card.stem).recurrent

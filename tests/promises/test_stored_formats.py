@@ -95,3 +95,11 @@ def test_a_run_with_outcomes_and_floors_keeps_them(navarena):
     navarena("score", stored, "--output-dir", "again")
     assert [one["outcome"] for one in records("again")] == [one["outcome"] for one in records(stored)]
     assert RunFolder(stored).floors() and RunFolder("again").floors().keys() == RunFolder(stored).floors().keys()
+
+
+@pytest.mark.filterwarnings("ignore:.*out of date")
+def test_a_kept_copy_of_the_vln_checkpoint_acts_as_it_did(navarena):
+    """It is the zip of release 0.1.0, with a short repeating pattern for its weights so that it packs small."""
+    flags = ["--env-arg", "max_steps=24", "--num-episodes", 1, "--output-dir", "out"]
+    navarena("eval", "--ckpt-path", STORED / "vln_1/vln.zip", *flags)
+    assert records("out")[0]["actions"] == [2, 2, 2, 3, 3, 1, 2, 2, 1, 1, 1, 1, 1, 0]

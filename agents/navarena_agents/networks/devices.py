@@ -16,12 +16,7 @@ _CHOICES = ("auto", "cpu", "cuda", "cuda:0", "mps", "xpu")
 def resolve_device(name: str | int | torch.device) -> torch.device:
     """Return the device that a user asked for, after checking that this machine has it.
 
-    Args:
-        name: `"auto"` for CUDA when it is present and otherwise the CPU; `"cpu"`; or `"cuda"`, `"mps"` or `"xpu"` with
-            an optional index, as in `"cuda:1"`. A bare integer is the index of a CUDA device, as in PyTorch.
-
-    Raises:
-        SettingError: The name is no device, or this machine does not have that device.
+    `"auto"` is CUDA when that is present, and otherwise the CPU. A bare integer is a CUDA device, as in PyTorch.
     """
     text = f"cuda:{name}" if type(name) is int else str(name)
     if text == "auto":

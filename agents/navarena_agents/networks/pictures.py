@@ -14,14 +14,8 @@ _MOST_CELLS_A_SIDE = 6
 class PatchEncoder(nn.Module):
     """Turns pictures of one size, such as `rgb` and `depth`, into a grid of cells and then into one vector.
 
-    Args:
-        spaces: The pictures, each (height, width, channels). A panorama's first axis of views counts as channels.
-        width: The number of features of a cell.
-        features: The length of the vector.
-        context_layers: How many 3x3 convolutions then tell each cell about its neighbours.
-
-    Attributes:
-        grid: The rows and columns of cells.
+    A panorama's views count as channels. `grid` is the rows and columns of cells, each of `width` features, and
+    `context_layers` 3x3 convolutions tell each about its neighbours.
     """
 
     def __init__(self, spaces: Sequence[Box], width: int, features: int, context_layers: int = 0) -> None:

@@ -33,13 +33,8 @@ class _Frozen(nn.Module):
 class PretrainedEncoder(_Frozen):
     """Gives a pretrained vision model's features.
 
-    Args:
-        space: A colour picture, or a panorama of them if it `keeps_cells`.
-        name: A model on the Hugging Face hub, such as `facebook/dinov2-small`, or a folder that holds one.
-        keeps_cells: Whether to give the model's grid of cells, and not their mean.
-
-    Raises:
-        SettingError: The picture is not in colour, or the model cannot be loaded or takes no pictures.
+    `name` is a model on the Hugging Face hub, such as `facebook/dinov2-small`, or a folder that holds one. If it
+    `keeps_cells`, it gives the model's grid of cells and not their mean, and `space` is a panorama.
     """
 
     def __init__(self, space: Box, name: str, keeps_cells: bool = False) -> None:
@@ -67,7 +62,10 @@ class PretrainedEncoder(_Frozen):
         pixels = pictures.permute(0, 3, 1, 2) / 255
         if self._size:
             pixels = functional.interpolate(pixels, self._size, mode="bilinear", antialias=True)
-        states = self.model(pixel_values=(pixels - self.image_mean) / self.image_std).last_hidden_state
+        output = self.model(pixel_values=(pixels - self.image_mean) / self.image_std)
+        states = output.last_hidden_state
+        if "ids_restore" in output:  # A masked autoencoder shuffles the cells that follow its class token.
+            states = torch.cat([states[:, :1], states[:, 1:].take_along_dim(output.ids_restore[..., None], dim=1)], 1)
         if not self._keeps_cells:  # A model's own pooler may be absent from its weights, and would then be random.
             return states.mean(dim=(2, 3)) if states.dim() == 4 else states.mean(dim=1)
         if states.dim() == 4:

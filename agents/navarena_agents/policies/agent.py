@@ -21,6 +21,8 @@ _SETTINGS = ("deterministic", "device", "vec_normalize")
 class PPOAgent(Agent):
     """Runs a zip from `navarena train`, or from Stable-Baselines3's `PPO` or sb3-contrib's `RecurrentPPO`.
 
+    One from `navarena train` asks for the environment and the protocol that it was trained under.
+
     Args:
         config: `ckpt_path` is the zip, or the name of a shipped checkpoint. The other settings are optional.
             `deterministic` takes the likeliest action instead of sampling one from the episode's seed, and is the
@@ -30,9 +32,15 @@ class PPOAgent(Agent):
             user's own classes needs.
 
     Raises:
-        SettingError: The device is not available, or the checkpoint needs statistics that were not given.
+        SettingError: A setting is unknown, the device is absent, or the checkpoint needs statistics that are not given.
         DataNotFoundError: The checkpoint or the statistics do not exist.
         FileFormatError: One of them is damaged.
+        MissingExtraError: The `ppo` extra is not installed.
+
+    Example:
+        >>> agent = PPOAgent(AgentConfig(ckpt_path="pointnav-gru"))
+        >>> agent.needs.env, agent.needs.protocol.depth_size
+        ('NavArena/PointNav-v0', (32, 32))
     """
 
     def __init__(self, config: AgentConfig) -> None:

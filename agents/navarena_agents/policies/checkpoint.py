@@ -37,14 +37,7 @@ def shipped_zips() -> dict[str, Path]:
 
 
 def find_checkpoint(name: str) -> Path:
-    """Return the path of a checkpoint.
-
-    Args:
-        name: A file, with or without `.zip`, or else the name of a shipped checkpoint.
-
-    Raises:
-        DataNotFoundError: It is neither.
-    """
+    """Return the path of `name`: a file, with or without `.zip`, or else a shipped checkpoint."""
     shipped = shipped_zips()
     for path in (Path(name).expanduser(), Path(f"{name}.zip").expanduser(), shipped.get(name)):
         if path and path.is_file():
@@ -75,14 +68,7 @@ def untrained_for(trained: Mapping[str, Any], now: Mapping[str, Any]) -> list[st
 
 
 def write_checkpoint(path: Path, content: io.BytesIO, description: dict[str, Any], tensors: dict[str, Any]) -> None:
-    """Add to a zip in memory, and write it atomically.
-
-    Args:
-        path: The file to write.
-        content: A zip, or nothing yet.
-        description: What `Checkpoint.description` will return. It must be plain JSON.
-        tensors: What `Checkpoint.tensors` will return, by name.
-    """
+    """Add a `description` and state dictionaries to `content`, a zip or nothing yet, and write that atomically."""
     with zipfile.ZipFile(content, "a") as archive:
         for name, state in tensors.items():
             _torch().save(state, saved := io.BytesIO())
@@ -101,9 +87,6 @@ def _torch() -> Any:
 
 class Checkpoint:
     """A zip from Stable-Baselines3 or from `navarena train`, read without unpickling anything.
-
-    Args:
-        path: The zip.
 
     Attributes:
         stored: Stable-Baselines3's own settings, as the JSON that it wrote. It is empty if the description has a
@@ -176,14 +159,7 @@ class Checkpoint:
         return f"Discrete({space['n']})" if "n" in space else f"Box{tuple(space.get('_shape', ()))}"
 
     def tensors(self, name: str) -> dict[str, Any]:
-        """Return one of the zip's state dictionaries, on the CPU.
-
-        Args:
-            name: `"policy"` or `"policy.optimizer"`.
-
-        Raises:
-            FileFormatError: The entry is missing or damaged, or holds more than weights.
-        """
+        """Return the state dictionary `name`, such as `policy` or `policy.optimizer`, on the CPU."""
         try:
             return _torch().load(io.BytesIO(self._read(f"{name}.pth")), map_location="cpu", weights_only=True)
         except (pickle.UnpicklingError, RuntimeError, EOFError) as error:
