@@ -11,6 +11,12 @@ class CustomAgent(Agent):
 
     Args:
         config: The agent's settings. `--agent-arg steps=N` sets the number of actions, which is 60 by default.
+
+    Example:
+        >>> agent = CustomAgent(AgentConfig(steps=10))
+        >>> agent.reset(episode=None)
+        >>> agent.act({"depth": np.ones((8, 8, 1))})
+        <Action.FORWARD: 1>
     """
 
     # Ask only for the pictures that you use: drawing them is most of the simulator's work.

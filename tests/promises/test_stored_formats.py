@@ -103,3 +103,17 @@ def test_a_kept_copy_of_the_vln_checkpoint_acts_as_it_did(navarena):
     flags = ["--env-arg", "max_steps=24", "--num-episodes", 1, "--output-dir", "out"]
     navarena("eval", "--ckpt-path", STORED / "vln_1/vln.zip", *flags)
     assert records("out")[0]["actions"] == [2, 2, 2, 3, 3, 1, 2, 2, 1, 1, 1, 1, 1, 0]
+
+
+def test_a_checkpoint_with_a_protocol_runs_under_it(navarena):
+    navarena(
+        "eval",
+        "--ckpt-path",
+        STORED / "checkpoint_with_protocol_1/best.zip",
+        "--num-episodes",
+        1,
+        "--output-dir",
+        "out",
+    )
+    run = json.loads(Path("out/results.json").read_text())["run"]
+    assert (run["settings"]["turn_angle"], run["warnings"], records("out")[0]["status"]) == (20, [], "ok")

@@ -65,6 +65,20 @@ class Network(nn.Module, ABC):
         observation_keys: The observations that it reads. Only these must be present wherever it is evaluated.
         state_size: The length of its memory.
         reads_grids: Whether a pretrained encoder should give it each cell or token, and not their mean.
+
+    Example:
+        >>> class Reflex(Network):
+        ...     def __init__(self, observation_space, action_space):
+        ...         super().__init__(observation_space, action_space)
+        ...         self.layer = nn.Linear(2, int(action_space.n) + 1)
+        ...
+        ...     def forward(self, sequences):
+        ...         outputs = self.layer(sequences.observations["gps"])
+        ...         return Output(logits=outputs[..., 1:], values=outputs[..., 0], state=sequences.state)
+        >>> network = Reflex(spaces.Dict(gps=spaces.Box(-9, 9, (2,))), spaces.Discrete(4))
+        >>> starts = torch.zeros(5, 3, dtype=torch.bool)  # 5 steps of 3 environments.
+        >>> network(Sequences({"gps": torch.zeros(5, 3, 2)}, starts.long(), starts, torch.zeros(3, 0))).logits.shape
+        torch.Size([5, 3, 4])
     """
 
     reads_grids: ClassVar[bool] = False
