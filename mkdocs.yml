@@ -36,6 +36,7 @@ nav:
   - Getting the data: [data.md, own-scenes.md, splits.md, houses.md, composed-scenes.md, semantics.md]
   - Environments:
       - environments.md
+      - environments/arguments.md
       - Each id:
           - environments/R2R-CE.md
           - environments/RxR-CE.md
@@ -47,10 +48,7 @@ nav:
           - environments/GOAT.md
           - environments/ImageNav.md
           - environments/InstanceImageNav.md
-          - environments/PointNav-Splat.md
-          - environments/ObjectNav-Splat.md
-          - environments/ImageNav-Splat.md
-          - environments/VLN-Splat.md
+          - environments/Splat.md
       - observing.md
       - vector.md
       - noise.md

@@ -4,6 +4,7 @@ import importlib
 import inspect
 import posixpath
 import re
+import runpy
 from pathlib import Path
 
 from mkdocs.structure.files import File, InclusionLevel
@@ -11,7 +12,6 @@ from mkdocs.structure.files import File, InclusionLevel
 CHECKOUT = Path(__file__).resolve().parents[1]
 PACKAGES = ("", ".wrappers", ".benchmark", ".metrics", ".sb3", ".server", ".forge", ".generate", ".compat")
 ENVIRONMENTS = ("navarena_gym.envs.env.NavEnv", "navarena_gym.envs.vector.NavVectorEnv")
-ENVIRONMENTS += ("navarena_gym.envs.arguments.EnvArguments",)
 LINK = re.compile(r"(?<=\]\()(?!https?:)[^)#\s]+")
 LANGUAGES = {".py": "python", ".toml": "toml", ".cfg": "ini"}
 
@@ -49,6 +49,12 @@ def listing(path: str) -> str:
 
 def reference() -> dict[str, str]:
     pages = {"The environments": [f"::: {name}\n    options: {{inherited_members: true}}" for name in ENVIRONMENTS]}
+    generator = runpy.run_path(str(CHECKOUT / "docs/make_environment_pages.py"))
+    pages["The environments"] += [
+        "## `EnvArguments`",
+        "`navarena_gym.envs.arguments.EnvArguments` is a `TypedDict` of these keywords.",
+        *map(generator["settings_table"], generator["GROUPS"]),
+    ]
     for package in (importlib.import_module(f"navarena_gym{name}") for name in PACKAGES):
         things = (getattr(package, name) for name in package.__all__)
         defined = (thing for thing in things if inspect.isclass(thing) or inspect.isfunction(thing))

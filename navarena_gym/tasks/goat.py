@@ -134,7 +134,7 @@ class GOAT(Task):
 
     ## Arguments
 
-    It takes [the arguments of every environment](../environments.md#arguments). `dataset="hm3d/v1"` runs the published
+    It takes [the arguments of every environment](arguments.md). `dataset="hm3d/v1"` runs the published
     episodes from `datasets/goat_bench/`. The built-in splits have [OVON's houses and categories](OVON.md#arguments).
 
     ## Version History

@@ -32,7 +32,7 @@ class ImageNav(GoalTask):
     |---|---|
     | `rgb` | (256, 256, 3), 90° wide, from 1.25 m |
     | `depth` | (256, 256, 1), 0 to 10 m |
-    | `imagegoal` | As `rgb`, unless there is a `goal_size` |
+    | `imagegoal` | (256, 256, 3): the size of `rgb`, unless there is a `goal_size` |
     | `gps`, `compass` | (2,) and (1,). Habitat's task has neither: pass `gps_compass=False` to compare with it |
 
     ## Rewards
@@ -49,7 +49,7 @@ class ImageNav(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](../environments.md#arguments).
+    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen` or `val_unseen` (the default). With a `dataset` such as `gibson/v2` it is `val` by
     default.
 

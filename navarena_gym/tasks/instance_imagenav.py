@@ -79,7 +79,7 @@ class InstanceImageNav(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](../environments.md#arguments).
+    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen` or `val_unseen` (the default). With a `dataset` it is `val` by default.
 
     Each release was made for another robot, and runs under its own protocol unless you name one.
@@ -96,8 +96,7 @@ class InstanceImageNav(GoalTask):
 
     ## Version History
 
-    - v0: the first version. To compare with a run that records a `success_distance` of 0.2 m and a `tilt_angle` of 15°,
-      which are not Habitat's, pass those two arguments.
+    - v0: the first version.
     """
 
     protocols = (OFFICIAL, HM3D_V1, CHALLENGE_2023)

@@ -120,7 +120,7 @@ class ObjectNav(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](../environments.md#arguments).
+    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen`, `val_unseen` (the default) or a [graded split](../splits.md#graded-instances). With
     a `dataset` it is `val` by default.
 

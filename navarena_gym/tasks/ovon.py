@@ -60,7 +60,7 @@ class OVON(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](../environments.md#arguments). `dataset="hm3d"` or `"hm3d/v1"` runs
+    It takes [the arguments of every environment](arguments.md). `dataset="hm3d"` or `"hm3d/v1"` runs
     the published episodes from `datasets/ovon/`, whose splits have the same names as the built-in ones.
 
     | Built-in `split` | Houses | Categories |

@@ -66,7 +66,7 @@ class PointNav(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](../environments.md#arguments).
+    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen` or `val_unseen` (the default). With a `dataset` such as `gibson/v2` it is `val` by
     default.
 

@@ -59,7 +59,7 @@ class R2RCE(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](../environments.md#arguments).
+    It takes [the arguments of every environment](arguments.md).
     `split` is `val_unseen` by default. The `test` split has no goals, and so no metrics. Unless `dataset` names a
     release, the first found of `R2R_VLNCE_v1-3_preprocessed`, `R2R_VLNCE_v1-3`, `R2R_VLNCE_v1-2_preprocessed` and
     `R2R_VLNCE_v1-2` is used.

@@ -62,7 +62,7 @@ class RxRCE(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](../environments.md#arguments).
+    It takes [the arguments of every environment](arguments.md).
     `split` is `val_unseen` by default. The suffix `_en` (en-US and en-IN), `_hi` or `_te` keeps one language; `_all` or
     none keeps all three, unless the protocol has a `language`.
     `roles` chooses `guide` (the default) and `follower` episodes. With both, a follower's episode

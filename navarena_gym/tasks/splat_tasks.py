@@ -38,7 +38,56 @@ OFFICIAL = Protocol(
 )
 
 
-class _SplatTask(GoalTask, abstract=True):
+class SplatTask(GoalTask, abstract=True):
+    """Drive a wide robot to a point, an object or an image's viewpoint, or as an instruction says, among splats.
+
+    ## Description
+
+    These are [PointNav](PointNav.md), [ObjectNav](ObjectNav.md), [ImageNav](ImageNav.md) and [VLN](VLN.md) under
+    NavArena's protocol. They run on the ground floors of generated houses, on Parquet datasets and in forged scenes.
+    [Splat scenes](../splats.md) says how to make those.
+
+    ## Action Space
+
+    `relative`: a move and a turn in the robot's own frame. `actions="velocity"` gives speeds instead. The robot does
+    not slide, so a move ends where it meets an obstacle.
+
+    ## Observation Space
+
+    | Key | Value |
+    |---|---|
+    | `rgb` | (480, 640, 3), 90° wide, from 0.8 m |
+    | `depth` | (480, 640, 1), in metres up to 10 |
+    | `gps`, `compass` | (2,) and (1,) |
+    | `pointgoal_with_gps_compass` | (2,), in PointNav-Splat: the distance and the bearing to the goal |
+    | `objectgoal` | int64 (1,), in ObjectNav-Splat: the category's id in `episodes.info.categories` |
+    | `imagegoal` | (480, 640, 3), in ImageNav-Splat |
+    | `instruction` | (1024,), in VLN-Splat: UTF-8 bytes |
+
+    ## Rewards
+
+    [Progress, a step penalty and a success bonus](../environments.md#reward).
+
+    ## Starting State
+
+    The episode's position and heading. The robot has a radius of 0.4 m.
+
+    ## Episode End
+
+    It terminates, with success, when the robot comes within 0.5 m of the goal, whichever way it faces. It is truncated
+    after 500 steps, of which each 0.25 m of a move takes one.
+
+    ## Arguments
+
+    It takes [the arguments of every environment](arguments.md).
+    `split` is `train`, `val_seen` or `val_unseen` (the default). With `protocol="explicit_stop"` the robot must also
+    stop at the goal.
+
+    ## Version History
+
+    - v0: the first version.
+    """
+
     protocols: ClassVar[Any] = (
         OFFICIAL,
         replace(OFFICIAL, name="explicit_stop", success_on_arrival=False),
@@ -58,101 +107,15 @@ class _SplatTask(GoalTask, abstract=True):
         return sampler.route(site, rng, lambda: cls.sample_goals(sampler, site, rng), scale_advice(site)).details
 
 
-class PointNavSplat(_SplatTask, PointNav):
-    """Drive a wide robot to a point, in houses of Gaussian splats.
-
-    ## Description
-
-    It is [PointNav](PointNav.md) under NavArena's protocol. It runs on the ground floors of generated houses,
-    on Parquet datasets and in forged scenes. [Splat scenes](../splats.md) says how to make those.
-
-    ## Action Space
-
-    `relative`: a move and a turn in the robot's own frame. `actions="velocity"` gives speeds instead. The robot does
-    not slide, so a move ends where it meets an obstacle.
-
-    ## Observation Space
-
-    | Key | Value |
-    |---|---|
-    | `rgb` | (480, 640, 3), 90° wide, from 0.8 m |
-    | `depth` | (480, 640, 1), in metres up to 10 |
-    | `pointgoal_with_gps_compass` | (2,), the distance and the bearing to the goal |
-    | `gps`, `compass` | (2,) and (1,) |
-
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
-    ## Starting State
-
-    The episode's position and heading. The robot has a radius of 0.4 m.
-
-    ## Episode End
-
-    It terminates, with success, when the robot comes within 0.5 m of the goal. It is truncated after 500 steps, of
-    which each 0.25 m of a move takes one.
-
-    ## Arguments
-
-    It takes [the arguments of every environment](../environments.md#arguments).
-    `split` is `train`, `val_seen` or `val_unseen` (the default). With `protocol="explicit_stop"` the robot must also
-    stop at the goal.
-
-    ## Version History
-
-    - v0: the first version.
-    """
+class PointNavSplat(SplatTask, PointNav):
+    """Drive a wide robot to a point."""
 
     name = "PointNav-Splat"
     family: ClassVar = PointNav.family.named(name)
 
 
-class ObjectNavSplat(_SplatTask, ObjectNav):
-    """Drive a wide robot to an object of a named category, in houses of Gaussian splats.
-
-    ## Description
-
-    It is [ObjectNav](ObjectNav.md) under NavArena's protocol. It runs on the ground floors of generated houses,
-    on Parquet datasets and in forged scenes. [Splat scenes](../splats.md) says how to make those.
-
-    ## Action Space
-
-    `relative`: a move and a turn in the robot's own frame. `actions="velocity"` gives speeds instead. The robot does
-    not slide, so a move ends where it meets an obstacle.
-
-    ## Observation Space
-
-    | Key | Value |
-    |---|---|
-    | `rgb` | (480, 640, 3), 90° wide, from 0.8 m |
-    | `depth` | (480, 640, 1), in metres up to 10 |
-    | `objectgoal` | int64 (1,), the category's id in `episodes.info.categories` |
-    | `gps`, `compass` | (2,) and (1,) |
-
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
-    ## Starting State
-
-    The episode's position and heading. The robot has a radius of 0.4 m.
-
-    ## Episode End
-
-    It terminates, with success, when the robot comes within 0.5 m of the goal. It is truncated after 500 steps, of
-    which each 0.25 m of a move takes one.
-
-    ## Arguments
-
-    It takes [the arguments of every environment](../environments.md#arguments).
-    `split` is `train`, `val_seen` or `val_unseen` (the default). With `protocol="explicit_stop"` the robot must also
-    stop at the goal.
-
-    ## Version History
-
-    - v0: the first version.
-    """
+class ObjectNavSplat(SplatTask, ObjectNav):
+    """Drive a wide robot to an object of a named category."""
 
     name = "ObjectNav-Splat"
     sample_goals = staticmethod(RecordSampler.object_goals)
@@ -160,102 +123,16 @@ class ObjectNavSplat(_SplatTask, ObjectNav):
     splits = BuiltInSplits(needs_house=True, categories=ObjectNav.splits.categories, houses=SplatHouseScene)
 
 
-class ImageNavSplat(_SplatTask, ImageNav):
-    """Drive a wide robot to where a picture was taken, in houses of Gaussian splats.
-
-    ## Description
-
-    It is [ImageNav](ImageNav.md) under NavArena's protocol. It runs on the ground floors of generated houses,
-    on Parquet datasets and in forged scenes. [Splat scenes](../splats.md) says how to make those.
-
-    ## Action Space
-
-    `relative`: a move and a turn in the robot's own frame. `actions="velocity"` gives speeds instead. The robot does
-    not slide, so a move ends where it meets an obstacle.
-
-    ## Observation Space
-
-    | Key | Value |
-    |---|---|
-    | `rgb` | (480, 640, 3), 90° wide, from 0.8 m |
-    | `depth` | (480, 640, 1), in metres up to 10 |
-    | `imagegoal` | (480, 640, 3), the picture |
-    | `gps`, `compass` | (2,) and (1,) |
-
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
-    ## Starting State
-
-    The episode's position and heading. The robot has a radius of 0.4 m.
-
-    ## Episode End
-
-    It terminates, with success, when the robot comes within 0.5 m of the goal. It is truncated after 500 steps, of
-    which each 0.25 m of a move takes one. The final heading is not scored.
-
-    ## Arguments
-
-    It takes [the arguments of every environment](../environments.md#arguments).
-    `split` is `train`, `val_seen` or `val_unseen` (the default). With `protocol="explicit_stop"` the robot must also
-    stop at the goal.
-
-    ## Version History
-
-    - v0: the first version.
-    """
+class ImageNavSplat(SplatTask, ImageNav):
+    """Drive a wide robot to where a picture was taken."""
 
     name = "ImageNav-Splat"
     sample_goals = staticmethod(RecordSampler.image_goals)
     family: ClassVar = ImageNav.family.named(name)
 
 
-class VLNSplat(_SplatTask, VLN):
-    """Drive a wide robot as an instruction says, in houses of Gaussian splats.
-
-    ## Description
-
-    It is [VLN](VLN.md) under NavArena's protocol. It runs on the ground floors of generated houses,
-    on Parquet datasets and in forged scenes. [Splat scenes](../splats.md) says how to make those.
-
-    ## Action Space
-
-    `relative`: a move and a turn in the robot's own frame. `actions="velocity"` gives speeds instead. The robot does
-    not slide, so a move ends where it meets an obstacle.
-
-    ## Observation Space
-
-    | Key | Value |
-    |---|---|
-    | `rgb` | (480, 640, 3), 90° wide, from 0.8 m |
-    | `depth` | (480, 640, 1), in metres up to 10 |
-    | `instruction` | (1024,), UTF-8 bytes |
-    | `gps`, `compass` | (2,) and (1,) |
-
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
-    ## Starting State
-
-    The episode's position and heading. The robot has a radius of 0.4 m.
-
-    ## Episode End
-
-    It terminates, with success, when the robot comes within 0.5 m of the goal. It is truncated after 500 steps, of
-    which each 0.25 m of a move takes one.
-
-    ## Arguments
-
-    It takes [the arguments of every environment](../environments.md#arguments).
-    `split` is `train`, `val_seen` or `val_unseen` (the default). With `protocol="explicit_stop"` the robot must also
-    stop at the goal.
-
-    ## Version History
-
-    - v0: the first version.
-    """
+class VLNSplat(SplatTask, VLN):
+    """Drive a wide robot as an instruction says."""
 
     name = "VLN-Splat"
     family: ClassVar = VLN.family.named(name)

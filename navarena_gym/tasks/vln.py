@@ -57,12 +57,12 @@ class VLN(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](../environments.md#arguments).
+    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen` or `val_unseen` (the default).
 
     ## Version History
 
-    - v0: the first version. [v1](VLN-v1.md) mends its goals, turns and oracle, so prefer that for new work.
+    - v0: the first version. Prefer [v1](VLN-v1.md), whose turns are all walked and whose goal is an area.
     """
 
     protocols = (OFFICIAL,)
@@ -124,7 +124,7 @@ class VLNv1(VLN):
 
     ## Arguments
 
-    It takes [the arguments of every environment](../environments.md#arguments).
+    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen` or `val_unseen` (the default).
 
     ## Version History
