@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
+from navarena_gym.scenes.houses.house_scene import SplatHouseScene
 from navarena_gym.scenes.maps.ros_map import read_ros_map
 from navarena_gym.scenes.splats.files import write_ply
 

@@ -21,10 +21,9 @@ from navarena_gym.rendering.meshes.cpu import draw
 from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.scenes.houses.categories import FURNITURE_CATEGORIES, OBJECT_CATEGORIES
 from navarena_gym.scenes.houses.floor_plan_picture import draw_floor_plan
-from navarena_gym.scenes.houses.frames import FACINGS
 from navarena_gym.scenes.houses.house import build_house
 from navarena_gym.scenes.houses.meshing import house_mesh, item_mesh
-from navarena_gym.scenes.houses.model import House, HouseSeeds, Item
+from navarena_gym.scenes.houses.model import FACINGS, House, HouseSeeds, Item
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.scenes.meshes.mesh import Mesh
 

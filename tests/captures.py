@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from navarena_gym.scenes.houses.house_scene import SplatHouseScene
 from navarena_gym.scenes.houses.meshing import house_mesh
-from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
 from navarena_gym.scenes.maps.occupancy import map_of_mesh
 from navarena_gym.scenes.splats.cloud import Splats
 

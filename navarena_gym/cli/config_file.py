@@ -16,8 +16,8 @@ from navarena_gym.storage.settings_files import (
     Number,
     errors_in_file,
     parse_settings,
+    read_yaml,
 )
-from navarena_gym.storage.yaml_files import read_yaml
 
 MAPPINGS, CUSTOM_EVALUATION = "navarena.mappings", "navarena.custom_evaluation"
 _MAPPING_KEYS = ("env_args", "agent_args")

@@ -25,8 +25,7 @@ from navarena_gym.envs.episode_source import EpisodeSource
 from navarena_gym.envs.making import environment_ids
 from navarena_gym.envs.registration import TASK_NAMES, find_task, task_of
 from navarena_gym.generate.export import export_split
-from navarena_gym.scenes.houses.house_scene import HouseScene
-from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
+from navarena_gym.scenes.houses.house_scene import HouseScene, SplatHouseScene
 from navarena_gym.storage.files import atomic_write
 from navarena_gym.storage.locks import lock_output
 

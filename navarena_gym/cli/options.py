@@ -12,7 +12,7 @@ import yaml
 from navarena_gym.benchmark.agents.guards import exit_is_an_error
 from navarena_gym.cli.config_file import MAPPINGS, read_config
 from navarena_gym.core.registry import import_users_code
-from navarena_gym.storage.yaml_files import Loader
+from navarena_gym.storage.settings_files import Loader
 
 Command = Callable[..., Any]
 

@@ -12,12 +12,10 @@ from pathlib import Path
 
 @functools.cache
 def cache_root() -> Path:
-    """Find the cache folder, and create it if need be.
+    """Return `$NAVARENA_CACHE_DIR`, or else `navarena` in the user's cache folder, and create it if need be.
 
-    Returns:
-        `$NAVARENA_CACHE_DIR` if that is set, and otherwise `navarena` in the user's cache folder. If the one chosen
-        cannot be written, a temporary folder stands in, and a line on stderr says so. The home folder never stands in,
-        since people set the variable to stay within its quota.
+    If it cannot be written, a temporary folder stands in, and a line on stderr says so. The home folder never does,
+    since people set the variable to stay within its quota.
     """
     chosen = _chosen_folder()
     try:

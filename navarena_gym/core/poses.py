@@ -1,4 +1,7 @@
-"""The one frame used inside: metres, Y up, forward along -Z at yaw 0, positive yaw to the left, quaternions xyzw."""
+"""Poses and paths, in the one frame that is used inside.
+
+That is metres with Y up, forward along -Z at yaw 0, positive yaw to the left, and quaternions as x, y, z, w.
+"""
 
 import math
 from collections.abc import Sequence
@@ -64,3 +67,12 @@ def rotations_of(yaws: np.ndarray) -> np.ndarray:
     rotations = np.zeros((len(yaws), 4), np.float32)
     rotations[:, 1], rotations[:, 3] = np.sin(yaws / 2), np.cos(yaws / 2)
     return rotations
+
+
+def lengths_along(points: np.ndarray) -> np.ndarray:
+    return np.append(0, np.sqrt(np.square(np.diff(points, axis=0)).sum(axis=1)).cumsum())
+
+
+def points_at(distances: np.ndarray, along: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """`along` is how far along the path each of its `points` is."""
+    return np.column_stack([np.interp(distances, along, axis) for axis in points.T])

@@ -12,14 +12,7 @@ Option = TypeVar("Option")
 
 
 def stable_seed(*parts: object) -> int:
-    """Derive a seed that is the same in every process, unlike one from `hash`.
-
-    Args:
-        *parts: Any values. Only their text, as `str` gives it, matters.
-
-    Returns:
-        A non-negative number of 63 bits.
-    """
+    """Derive 63 bits from the text of `parts`. Unlike those of `hash`, they are the same in every process."""
     digest = hashlib.sha256("\0".join(map(str, parts)).encode()).digest()
     return int.from_bytes(digest[:8], "little") >> 1
 
@@ -32,57 +25,35 @@ class PortableRandom:
 
     Args:
         *seed_parts: Any values that identify the stream, such as a split's name and an episode's number.
+
+    Example:
+        >>> PortableRandom("train", 7).shuffled("abc") == PortableRandom("train", 7).shuffled("abc")
+        True
     """
 
     def __init__(self, *seed_parts: object) -> None:
         self._next = random.Random(stable_seed(*seed_parts)).random
 
     def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
-        """Draw a number uniformly from an interval.
-
-        Args:
-            low: The least value.
-            high: The upper end of the interval, which is excluded.
-        """
+        """Draw a number uniformly from `low` up to, and without, `high`."""
         return low + (high - low) * self._next()
 
     def integer(self, low: int, high: int) -> int:
-        """Draw a whole number uniformly from a range that includes both ends, as `random.randint` does.
-
-        Args:
-            low: The least value.
-            high: The greatest value.
-        """
+        """Draw a whole number uniformly from a range that includes both ends, as `random.randint` does."""
         return low + int((high - low + 1) * self._next())
 
     def chance(self, probability: float) -> bool:
-        """Return True with a given probability.
-
-        Args:
-            probability: A number from 0 (never) to 1 (always).
-        """
+        """Return True with a given probability."""
         return self._next() < probability
 
     def choice(self, options: Sequence[Option]) -> Option:
-        """Draw one element of a sequence, each with the same probability.
-
-        Args:
-            options: The elements to choose from. There must be at least one.
-        """
+        """Draw one element of a sequence, each with the same probability."""
         return options[int(len(options) * self._next())]
 
     def shuffled(self, options: Iterable[Option]) -> list[Option]:
-        """Return a new list of the same elements in a random order.
-
-        Args:
-            options: The elements. Sort a set first, since its own order differs between processes.
-        """
+        """Return a new list in a random order. Sort a set first, since its own order differs between processes."""
         return sorted(options, key=lambda _: self._next())
 
     def random(self, shape: tuple[int, ...]) -> np.ndarray:
-        """Draw an array of numbers uniformly from [0, 1), as NumPy's `Generator.random` does.
-
-        Args:
-            shape: The shape of the array.
-        """
+        """Draw an array of numbers uniformly from [0, 1), as NumPy's `Generator.random` does."""
         return np.array([self._next() for _ in range(math.prod(shape))]).reshape(shape)

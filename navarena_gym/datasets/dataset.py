@@ -1,4 +1,4 @@
-"""A split's episodes, and the scenes that they are in."""
+"""A split's episodes, the scenes that they are in, and the order in which `reset` goes through them."""
 
 import bisect
 import functools
@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 import numpy as np
 
@@ -20,6 +20,11 @@ from navarena_gym.scenes.scene import Scene
 from navarena_gym.storage.json_files import id_as_text
 
 SceneFinder = Callable[..., Scene]  # It takes a scene's id, and its dataset config if the episodes name one.
+
+Value = TypeVar("Value")
+
+# Training splits hold tens of thousands of episodes a scene. An agent should see other scenes before it has done all.
+_MOST_EPISODES_A_VISIT = 1000
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,6 @@ class DatasetInfo:
 class Dataset(Sequence[Episode]):
     """A sequence of episodes that is loaded a scene at a time. A subclass implements `episodes_in`.
 
-    Args:
-        info: What is known about the split.
-        scene_ids: Its scenes, in order.
-        find_scene: Turns a scene id into its scene.
-
     Attributes:
         endless: Whether the split has more scenes than can be gone through, so that they are drawn at random.
         grouped_by_scene: Whether iterating gives all episodes of one scene before those of the next.
@@ -70,42 +70,22 @@ class Dataset(Sequence[Episode]):
 
     @abstractmethod
     def episodes_in(self, scene_index: int) -> Sequence[Episode]:
-        """Return the episodes of one scene, which the caller must not change.
-
-        Args:
-            scene_index: The scene's place in `scene_ids`.
-        """
+        """Return the episodes of the scene at this place in `scene_ids`. The caller must not change them."""
 
     def ids_in(self, scene_index: int) -> Iterable[str]:
-        """Return the ids of a scene's episodes. A subclass overrides this if it can tell without making them.
-
-        Args:
-            scene_index: The scene's place in `scene_ids`.
-        """
+        """Return the ids of a scene's episodes. A subclass overrides this if it can tell without making them."""
         return (episode.episode_id for episode in self.episodes_in(scene_index))
 
     def count_in(self, scene_index: int) -> int:
-        """Return how many episodes a scene has. A subclass overrides this if it can tell without loading them.
-
-        Args:
-            scene_index: The scene's place in `scene_ids`.
-        """
+        """Return how many episodes a scene has. A subclass overrides this if it can tell without loading them."""
         return len(self.episodes_in(scene_index))
 
     def draw_scene(self, rng: np.random.Generator) -> int:
-        """Return the index of the next scene to visit in an endless split.
-
-        Args:
-            rng: The generator to draw from.
-        """
+        """Return the index of the next scene to visit in an endless split."""
         return int(rng.integers(len(self.scene_ids)))
 
     def scene(self, scene_id: str) -> Scene:
-        """Return a scene. Neither its mesh nor its navmesh is loaded yet.
-
-        Args:
-            scene_id: One of `scene_ids`.
-        """
+        """Return a scene. Neither its mesh nor its navmesh is loaded yet."""
         config = self.scene_configs.get(scene_id)
         return self._find_scene(scene_id, config) if config else self._find_scene(scene_id)
 
@@ -173,14 +153,7 @@ class Dataset(Sequence[Episode]):
 
 
 class EpisodeList(Dataset):
-    """Episodes that are held in memory, in the order given.
-
-    Args:
-        info: What is known about the split.
-        episodes: The episodes.
-        find_scene: Turns a scene id into its scene.
-        scenes: The names of the scenes to keep, or None for all.
-    """
+    """Episodes that are held in memory, in the order given."""
 
     grouped_by_scene = False
 
@@ -219,18 +192,7 @@ class EpisodeList(Dataset):
 
 
 def keep_scenes(scene_ids: Sequence[str], wanted: Sequence[str] | None) -> Sequence[str]:
-    """Apply an environment's `scenes` argument.
-
-    Args:
-        scene_ids: The scenes of a split.
-        wanted: The ids or names of the scenes to keep, or None for all.
-
-    Returns:
-        The wanted ones of `scene_ids`, in their own order.
-
-    Raises:
-        SettingError: A name fits no scene.
-    """
+    """Apply an environment's `scenes` argument, `wanted`. The split's order is kept, and None keeps all."""
     if wanted is None:
         return scene_ids
     wanted = [id_as_text("a scene's name", name) for name in wanted]
@@ -238,3 +200,54 @@ def keep_scenes(scene_ids: Sequence[str], wanted: Sequence[str] | None) -> Seque
         if not any(names_scene(name, scene_id) for scene_id in scene_ids):
             raise SettingError(f"The split has no scene {name!r}. {describe_choices(name, map(scene_name, scene_ids))}")
     return [scene_id for scene_id in scene_ids if any(names_scene(name, scene_id) for name in wanted)]
+
+
+class Computed(Sequence[Value]):
+    """Holds `function` of each of `keys`, which is worked out on access."""
+
+    def __init__(self, function: Callable[[Any], Value], keys: Any) -> None:
+        self._function, self._keys = function, keys
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __getitem__(self, index: Any) -> Any:
+        keys = self._keys[index]
+        return Computed(self._function, keys) if isinstance(index, slice) else self._function(keys)
+
+    def __iter__(self) -> Iterator[Value]:
+        # The inherited one would take an IndexError of `function` for the end, and silently lose the rest.
+        return map(self._function, self._keys)
+
+
+class EpisodeOrder:
+    """An endless iterator over a split, shuffled but grouped by scene, since changing scenes is slow.
+
+    Each pass has every episode once. An endless split has no passes, and its scenes are drawn at random. `per_visit` is
+    the most episodes to take from a scene before moving on. The rest come later in the pass.
+    """
+
+    def __init__(self, dataset: Dataset, rng: np.random.Generator, per_visit: int | None = None) -> None:
+        self._dataset, self._rng, self._per_visit = dataset, rng, per_visit or _MOST_EPISODES_A_VISIT
+        self._visits: list[tuple[int, int, int]] = []  # Scene, seed of its shuffle, episodes already taken.
+        self._episodes: Sequence[Episode] = ()
+        self._waiting: list[int] = []
+
+    def __next__(self) -> Episode:
+        while not self._waiting:
+            if not self._visits:
+                self._plan_pass()
+            self._visit(*self._visits.pop())
+        return self._episodes[self._waiting.pop()]
+
+    def _plan_pass(self) -> None:
+        dataset, rng = self._dataset, self._rng
+        scenes = [dataset.draw_scene(rng)] if dataset.endless else rng.permutation(len(dataset.scene_ids)).tolist()
+        self._visits = [(scene, int(rng.integers(1 << 62)), 0) for scene in scenes]
+
+    def _visit(self, scene: int, seed: int, taken: int) -> None:
+        episodes = self._episodes = self._dataset.episodes_in(scene)
+        chosen = np.random.default_rng(seed).permutation(len(episodes))[taken : taken + self._per_visit]
+        self._waiting = chosen.tolist()
+        if taken + len(chosen) < len(episodes) and not self._dataset.endless:
+            self._visits.insert(0, (scene, seed, taken + len(chosen)))

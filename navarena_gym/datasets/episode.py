@@ -105,6 +105,11 @@ class Episode:
         goal_yaw: The heading of the agent that took the goal's picture, where it is known.
         goal_picture: That picture's file, where it is stored.
         subgoals: The goals of an episode that has several in turn. `goals` is then that of the first.
+
+    Example:
+        >>> episode = Episode("7", "mp3d/a/a.glb", (0, 0, 0), (0, 1, 0, 0), goals=np.array([[0, 0, 5]]))
+        >>> episode.key, round(episode.start_yaw, 2)
+        (('mp3d/a/a.glb', '7'), 3.14)
     """
 
     episode_id: str
@@ -166,11 +171,7 @@ class Episode:
 
 
 def as_goals(points: ArrayLike) -> np.ndarray:
-    """Return one point or several as a (G, 3) array of float32.
-
-    Raises:
-        SettingError: They are of another shape, or not finite.
-    """
+    """Return one point or several as a (G, 3) array of float32, or raise `SettingError`."""
     goals = np.asarray(points, np.float32)
     if goals.size and (goals.ndim not in (1, 2) or goals.shape[-1] != 3 or not np.isfinite(goals).all()):
         raise SettingError(f"Goals must be finite points of shape (3,) or (G, 3), not {points!r:.80}")

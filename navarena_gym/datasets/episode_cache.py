@@ -22,9 +22,7 @@ if hasattr(os, "register_at_fork"):
 class CachedEpisodes(list[Episode]):
     """A list of episodes as an entry of `EPISODE_CACHE`. It is shared, so it must not be changed.
 
-    Args:
-        episodes: What it holds.
-        sources: The entries that the episodes were taken from, which stay in memory for as long as this one does.
+    It keeps alive its `sources`, the entries that the episodes were taken from.
 
     Attributes:
         nbytes: Roughly the memory that the episodes take.
@@ -37,14 +35,7 @@ class CachedEpisodes(list[Episode]):
 
 
 def estimated_bytes(episodes: Iterable[Episode]) -> int:
-    """Estimate the memory that episodes take.
-
-    Args:
-        episodes: The episodes. An array that several of them share is counted once.
-
-    Returns:
-        A number of bytes.
-    """
+    """Estimate the memory that episodes take. An array that several of them share is counted once."""
     total, arrays = 0, {}
     for episode in episodes:
         total += _BYTES_AN_EPISODE + len(episode.instruction or "")

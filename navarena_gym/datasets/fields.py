@@ -1,4 +1,4 @@
-"""Checked values from the JSON of an episode file."""
+"""Checked values from the JSON of an episode file. Each raises a `ValueError` or `TypeError` that calls it `name`."""
 
 import contextlib
 import math
@@ -12,31 +12,14 @@ from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
 
 
 def text(name: str, value: Any) -> str:
-    """Return a value that must be a string.
-
-    Args:
-        name: What to call the value in an error.
-        value: What the file holds.
-
-    Raises:
-        TypeError: It is no string.
-    """
+    """Return a value that must be a string."""
     if not isinstance(value, str):
         raise TypeError(f"{name} must be text, not {value!r:.60}")
     return value
 
 
 def vector(name: str, values: Any, length: int) -> tuple[float, ...]:
-    """Return a list of finite numbers as a tuple of floats.
-
-    Args:
-        name: What to call the value in an error.
-        values: What the file holds.
-        length: How many numbers there must be.
-
-    Raises:
-        ValueError: It is no such list, or lies farther from the origin than a navmesh can.
-    """
+    """Return `length` finite numbers as a tuple. They may be no farther from the origin than a navmesh can."""
     with contextlib.suppress(TypeError, ValueError):
         numbers = tuple(map(float, values))
         if isinstance(values, list) and len(numbers) == length and math.hypot(*numbers) < FARTHEST_COORDINATE:
@@ -45,15 +28,7 @@ def vector(name: str, values: Any, length: int) -> tuple[float, ...]:
 
 
 def rotation(name: str, values: Any) -> tuple[float, ...]:
-    """Return a quaternion as a tuple of four floats, without normalising it.
-
-    Args:
-        name: What to call the value in an error.
-        values: What the file holds.
-
-    Raises:
-        ValueError: It is not four finite numbers, or they are all zero.
-    """
+    """Return a quaternion as a tuple of four floats, without normalising it."""
     quaternion = vector(name, values, 4)
     if not any(quaternion):
         raise ValueError(f"{name} is all zeros, which is no rotation; facing -Z is [0, 0, 0, 1]")
@@ -70,16 +45,7 @@ def start_rotation(values: Any) -> tuple[float, ...]:
 
 
 def points(name: str, rows: Any, dtype: type = np.float32) -> np.ndarray:
-    """Return a list of positions as a read-only array of shape (N, 3).
-
-    Args:
-        name: What to call one position in an error.
-        rows: What the file holds. It may be empty.
-        dtype: The array's type.
-
-    Raises:
-        ValueError: A position is not three finite numbers.
-    """
+    """Return a list of positions as a read-only array of shape (N, 3)."""
     array: np.ndarray = np.array([vector(name, row, 3) for row in rows], dtype) if rows else NO_POINTS
     array.flags.writeable = False
     return array

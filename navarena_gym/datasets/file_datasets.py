@@ -11,10 +11,9 @@ from navarena_gym.datasets.dataset import Dataset, DatasetInfo, EpisodeList, Sce
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.episode_cache import EPISODE_CACHE, CachedEpisodes
 from navarena_gym.datasets.habitat.content_folder import content_files, count_episodes
-from navarena_gym.datasets.habitat.fingerprints import recognised_release
 from navarena_gym.datasets.habitat.reader import EpisodeFile, ground_truth_file, read_episode_file, with_unique_ids
-from navarena_gym.datasets.large_split import LargeSplit
-from navarena_gym.datasets.stored_episodes import StoredEpisodes
+from navarena_gym.datasets.releases import recognised_release
+from navarena_gym.datasets.stored_episodes import LargeSplit, StoredEpisodes
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import file_digest
 
@@ -31,22 +30,9 @@ def open_episode_files(
     scenes: Sequence[str] | None = None,
     language: str | None = None,
 ) -> Dataset:
-    """Open a split that is stored in the format of habitat-lab and VLN-CE.
+    """Open a split in the format of habitat-lab and VLN-CE: its file or RxR-CE's file of each role, and any `content/`.
 
-    Args:
-        name: What to call the dataset in results.
-        split: What to call the split.
-        paths: The split's file, or for RxR-CE the file of each role. A `content/` folder beside it is read too.
-        find_scene: Turns a scene id into its scene.
-        scenes: The names of the scenes to keep, or None for all.
-        language: The language to keep, such as `hi`, or None for all.
-
-    Returns:
-        The episodes. A file is parsed when it is first needed, and is then shared by every dataset of the process.
-
-    Raises:
-        FileFormatError: A file is damaged, or there are no episodes.
-        SettingError: No episode is in `language`, or in one of `scenes`.
+    A file is parsed when it is first needed, and is then shared by every dataset of the process.
     """
     sources = (*paths, *filter(None, map(ground_truth_file, paths)))
     if sum(map(_size_of, sources)) >= _LARGE_SPLIT_BYTES:
@@ -77,18 +63,7 @@ def open_episode_files(
 
 
 class WholeSplit(EpisodeList):
-    """A split whose files have been read whole.
-
-    Args:
-        info: What is known about the split.
-        episodes: All of its episodes.
-        find_scene: Turns a scene id into its scene.
-        scenes: The names of the scenes to keep, or None for all.
-        language: The language to keep, or None for all.
-
-    Raises:
-        SettingError: No episode is in `language`, or in one of `scenes`.
-    """
+    """A split whose files have been read whole."""
 
     def __init__(
         self,
@@ -108,18 +83,8 @@ class WholeSplit(EpisodeList):
 class ContentFolder(Dataset):
     """A split with a `content/` folder. It may hold millions of episodes, so a file is parsed only when it is needed.
 
-    There is usually one file a scene, but a scene may be spread over several, and a file may mix scenes.
-
-    Args:
-        info: What the split's own file says.
-        own_episodes: The episodes in that file, which are usually none.
-        paths: The files of the folder.
-        find_scene: Turns a scene id into its scene.
-        scenes: The names of the scenes to keep, or None for all.
-
-    Raises:
-        FileFormatError: A file is damaged, or there are no episodes.
-        SettingError: No episode is in one of `scenes`.
+    There is usually one file a scene, but a scene may be spread over several, and a file may mix scenes. The split's
+    own file usually has no episodes.
     """
 
     def __init__(

@@ -1,10 +1,14 @@
-"""Finds a data folder, a release in it and a split of that, and says where it looked when it cannot."""
+"""Finds a data folder, a release in it and a split of that, and says where it looked when it cannot.
+
+RxR-CE stores each split as one file a role, with its three languages mixed.
+"""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from navarena_gym.core.errors import DataNotFoundError
-from navarena_gym.core.settings import describe_choices
+from navarena_gym.core.errors import DataNotFoundError, SettingError
+from navarena_gym.core.settings import check_choice, describe_choices
 from navarena_gym.datasets.releases import Family
 from navarena_gym.storage.json_files import json_files
 
@@ -12,24 +16,19 @@ PathArgument = str | os.PathLike[str]
 ASSETS = "assets"  # Where a data folder keeps forged scenes.
 BERT_ENDING = "_bertidx"  # Of the copies of R2R-CE's files, and of their release, whose tokens are BERT's.
 
+ROLES = ("guide", "follower")
+_SUFFIXES = ("en", "hi", "te", "all")
+
 
 def user_path(path: PathArgument) -> Path:
-    """Return a path as an absolute one, so that it survives a change of directory. Links are not resolved.
-
-    Args:
-        path: As the user gave it. It may start with `~`.
-    """
+    """Return a path as an absolute one without `~`, so that it survives a change of directory. Links are kept."""
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
 
 
 def data_roots(data_root: PathArgument | None) -> list[Path]:
     """Return the folders that may hold `datasets/` and `scene_datasets/`, in the order to try them.
 
-    Args:
-        data_root: The data folder or the checkout above it, or None for the usual places.
-
-    Raises:
-        DataNotFoundError: `data_root`, or what `$NAVARENA_DATA_DIR` or `$VLNCE_ROOT` names, is not a folder.
+    A folder that the user names, by `data_root` or in a variable, must exist.
     """
     if data_root is not None:
         root = user_path(data_root)
@@ -70,12 +69,7 @@ def _below_checkout(folder: Path) -> Path:
 
 
 def child(folder: Path, relative: str) -> Path:
-    """Return `folder / relative`, matching each name in another case if that is the only way it exists.
-
-    Args:
-        folder: Where to start.
-        relative: A path below it, which need not exist.
-    """
+    """Return `folder / relative`, matching each name in another case if that is the only way it exists."""
     for name in Path(relative).parts:
         siblings = folder.iterdir() if not (folder / name).exists() and folder.is_dir() else ()
         folder = next((path for path in siblings if path.name.lower() == name.lower()), folder / name)
@@ -83,19 +77,7 @@ def child(folder: Path, relative: str) -> Path:
 
 
 def find_release(family: Family, dataset: str | None, data_root: PathArgument | None) -> tuple[Path, Path]:
-    """Find a release of a benchmark.
-
-    Args:
-        family: The benchmark.
-        dataset: The release's name, such as `hm3d/v2`, or None for the first of the family's usual ones.
-        data_root: The data folder, or None for the usual places.
-
-    Returns:
-        The data folder that has the release, and the release's own folder.
-
-    Raises:
-        DataNotFoundError: It is in none of them. The message says where it was looked for, and how to get it.
-    """
+    """Return the data folder that has the release `dataset`, or the family's usual one, and the release's own folder."""
     roots = data_roots(data_root)
     names = [dataset] if dataset else family.usual_releases
     relatives = [Path("datasets", parent, name).as_posix() for name in names for parent in family.parents]
@@ -112,11 +94,7 @@ def find_release(family: Family, dataset: str | None, data_root: PathArgument | 
 
 
 def splits_in(release: Path) -> list[str]:
-    """Return the names of a release's splits, in alphabetical order.
-
-    Args:
-        release: The release's folder.
-    """
+    """Return the names of a release's splits, in alphabetical order."""
     return sorted(folder.name for folder in release.iterdir() if json_files(folder))
 
 
@@ -127,17 +105,7 @@ def lone_split_file(folder: Path) -> Path | None:
 
 
 def find_split_file(family: Family, release: Path, split: str, suffix: str = "") -> Path:
-    """Return the file `{split}/{split}{suffix}.json.gz` of a release, or its plain or `_bertidx` form.
-
-    Args:
-        family: The benchmark, for the error's advice.
-        release: The release's folder.
-        split: The split's name on disk.
-        suffix: The ending of an RxR-CE role, such as `_guide`.
-
-    Raises:
-        DataNotFoundError: There is no such file. The message lists the splits that there are.
-    """
+    """Return the file `{split}/{split}{suffix}.json.gz` of a release, or its plain or `_bertidx` form."""
     folder = child(release, split)
     stem, files = f"{split}{suffix}".lower(), json_files(folder)
     if path := files.get(stem) or files.get(stem + BERT_ENDING) or (None if suffix else lone_split_file(folder)):
@@ -146,3 +114,27 @@ def find_split_file(family: Family, release: Path, split: str, suffix: str = "")
         f"{family.name} has no split {split!r} here: looked for {folder / f'{split}{suffix}.json.gz'}. "
         f"{describe_choices(split, splits_in(release))} {family.how_to_get}"
     )
+
+
+def stored_split_and_language(split: str) -> tuple[str, str | None]:
+    """Take the language off a name such as `val_seen_hi`. It is None for `_all`, and for a name without one."""
+    stored, _, suffix = split.rpartition("_")
+    if not stored or suffix not in _SUFFIXES:
+        return split, None
+    return stored, None if suffix == "all" else suffix
+
+
+def with_languages(stored_splits: Sequence[str]) -> list[str]:
+    """Return the name of every split that a language makes of those on disk."""
+    return [f"{split}_{suffix}" for split in stored_splits for suffix in _SUFFIXES]
+
+
+def role_endings(roles: Sequence[str] | None) -> list[str]:
+    """Return how the names of the roles' files end, the guide's first. None stands for the guide alone."""
+    if roles is None:
+        return ["_guide"]
+    if not isinstance(roles, list | tuple) or not roles:
+        raise SettingError(f"roles must be a list such as ['guide', 'follower'], not {roles!r}")
+    for role in roles:
+        check_choice("role", role, ROLES)
+    return [f"_{role}" for role in ROLES if role in roles]

@@ -1,9 +1,12 @@
-"""The published datasets: where each lies in a data folder, and how to get it."""
+"""The published datasets: where each lies in a data folder, how to get it, and how to tell it by its content."""
 
+import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from navarena_gym.datasets.episode import Episode
 
 MATTERPORT_STEPS = (
     "Matterport3D scenes need a signed form: see https://niessner.github.io/Matterport/, run the script that they send "
@@ -13,6 +16,10 @@ VLN_CE_STEPS = f"`navarena data fetch` downloads the episodes. {MATTERPORT_STEPS
 HABITAT_STEPS = (
     "Habitat's datasets are listed at https://github.com/facebookresearch/habitat-lab/blob/main/DATASETS.md."
 )
+
+KNOWN_RELEASES = "R2R-CE v1-3"
+# Of train, val_seen, val_unseen and test, by their numbers of episodes.
+_FINGERPRINTS = {10819: "a2470ae463c04ac8", 778: "b15fb87437924bb5", 1839: "a090af97b55fd84f", 3408: "fc8430106ff77bfb"}
 
 
 @dataclass(frozen=True)
@@ -46,11 +53,9 @@ class Family:
         return replace(self, name=name)
 
     def protocol_of(self, path: Path) -> str | None:
-        """Return the name of the protocol that a release was made for, if it is a known one.
+        """Return the name of the protocol that the release at or above `path` was made for, if it is a known one.
 
-        Args:
-            path: The release's folder, or a split's file or a `content/` file inside it. `hm3d/v2` is also known as
-                the archive unpacks it, `objectnav_hm3d_v2`, and through a link.
+        `hm3d/v2` is also known as the archive unpacks it, `objectnav_hm3d_v2`, and through a link.
         """
         for spelling in (path, path.resolve()):
             for folder in [spelling] if path.is_dir() else spelling.parents[:3]:
@@ -59,3 +64,20 @@ class Family:
                     if words.endswith(f"/{release}"):
                         return protocol
         return None
+
+
+def _fingerprint(episodes: Sequence[Episode]) -> str:
+    """Return a hash of each episode's key, start pose and instruction."""
+    lines = (
+        "{} {} {:.3f} {:.3f} {:.3f} {:.3f} {}".format(
+            *episode.key, *episode.start_position, episode.start_yaw, episode.instruction
+        )
+        for episode in episodes
+    )
+    return hashlib.sha256("\n".join(sorted(lines)).encode(errors="replace")).hexdigest()[:16]
+
+
+def recognised_release(episodes: Sequence[Episode]) -> str | None:
+    """Return the published release that `episodes` are a whole split of. A folder's name would prove nothing."""
+    known = _FINGERPRINTS.get(len(episodes))
+    return KNOWN_RELEASES if known and known == _fingerprint(episodes) else None

@@ -23,7 +23,7 @@ from navarena_gym.scenes.habitat.dataset_config import (
     open_dataset_config,
 )
 from navarena_gym.scenes.habitat.opening import as_configured, composed_scene
-from navarena_gym.scenes.houses.splat_scene import house_named
+from navarena_gym.scenes.houses.house_scene import house_named
 from navarena_gym.scenes.maps.asset_scene import AssetScene, is_asset
 from navarena_gym.scenes.meshes.file_scene import FileScene
 from navarena_gym.scenes.meshes.mesh_file import MESH_SUFFIXES, MeshFile
@@ -172,26 +172,13 @@ def _places_of(scene_id: str) -> list[str]:
 
 
 def missing_scene_files(dataset: Dataset, body: Body, pictures: bool) -> dict[str, Path]:
-    """Find the scenes of a split that cannot be used.
-
-    Args:
-        dataset: The split.
-        body: The agent's body. A navmesh for another body can only be baked from the mesh.
-        pictures: Whether pictures will be drawn, which needs the mesh.
-
-    Returns:
-        For the id of each such scene, the file that it lacks.
-    """
+    """Return the file that each unusable scene lacks. The mesh is needed for pictures, and to bake for another body."""
     scene_ids = () if dataset.endless else dataset.scene_ids
     return {scene_id: path for scene_id in scene_ids if (path := dataset.scene(scene_id).missing_file(body, pictures))}
 
 
 def how_to_get_scene(scene_id: str) -> str:
-    """Return a sentence that tells the user where a missing scene comes from.
-
-    Args:
-        scene_id: The scene.
-    """
+    """Return a sentence that tells the user where a missing scene comes from."""
     if not PurePosixPath(scene_id).suffix:
         return "A forged scene belongs in assets/ of the data folder. Pass any other as `scene`."
     return MATTERPORT_STEPS if scene_id.startswith("mp3d/") else HABITAT_STEPS
@@ -200,15 +187,7 @@ def how_to_get_scene(scene_id: str) -> str:
 def require_scenes(dataset: Dataset, body: Body, pictures: bool, colored: bool) -> None:
     """Check that every scene of a split is there, so that a run fails now rather than hours later.
 
-    Args:
-        dataset: The split.
-        body: The agent's body.
-        pictures: Whether pictures will be drawn, in which case the header of each mesh is checked too.
-        colored: Whether any of them is in colour.
-
-    Raises:
-        DataNotFoundError: Scenes are missing. The message says where they were looked for, and how to get them.
-        FileFormatError: A mesh is damaged.
+    If pictures will be drawn, the header of each mesh is checked too.
     """
     missing = missing_scene_files(dataset, body, pictures)
     if not missing:

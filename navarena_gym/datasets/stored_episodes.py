@@ -1,4 +1,4 @@
-"""Parsed episodes in the cache folder. They are mapped into memory, and each is made only when it is asked for."""
+"""Splits of up to millions of episodes. They are mapped from the cache folder, and each is made when asked for."""
 
 import io
 import pickle
@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.datasets.episode import Episode, Subgoal
+from navarena_gym.core.errors import SettingError
+from navarena_gym.datasets.dataset import Computed, Dataset, DatasetInfo, SceneFinder, keep_scenes
+from navarena_gym.datasets.episode import Episode, Subgoal, names_scene
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.kernels.source_digest import source_digest
 from navarena_gym.storage.disk_cache import cached_arrays
@@ -20,9 +22,8 @@ _READER = "navarena_gym.datasets.file_datasets"
 class StoredEpisodes(Sequence[Episode]):
     """Episodes that are parsed once on a machine, and take almost no memory.
 
-    Args:
-        key: Text that covers all that the episodes depend on, apart from this project's code.
-        parse: Returns the episodes and anything else to keep with them. It is called only if they are not stored yet.
+    `key` covers all that they depend on, apart from this project's code. `parse` returns them and anything else to keep
+    with them, and is called only if they are not stored yet.
 
     Attributes:
         notes: What else `parse` returned.
@@ -100,3 +101,43 @@ def _numbered(values: list[str]) -> tuple[list[str], np.ndarray]:
 
 def _hash(episode_id: str) -> int:
     return zlib.crc32(episode_id.encode(errors="replace"))
+
+
+class LargeSplit(Dataset):
+    """Behaves like a split that was read whole, but holds only the places of its episodes."""
+
+    grouped_by_scene = False
+
+    def __init__(
+        self,
+        info: DatasetInfo,
+        stored: StoredEpisodes,
+        find_scene: SceneFinder,
+        scenes: Sequence[str] | None,
+        language: str | None,
+    ) -> None:
+        is_wanted = np.array([not language or tag.partition("-")[0] == language for tag in stored.languages])
+        places = np.flatnonzero(is_wanted[stored.language_numbers])
+        if not len(places):
+            raise SettingError(f"{info.files[0]} has no episodes in language {language!r}")
+        places = places[np.argsort(stored.scene_numbers[places], kind="stable")]
+        groups = np.split(places, np.flatnonzero(np.diff(stored.scene_numbers[places])) + 1)
+        groups.sort(key=lambda group: group[0])
+        self._by_scene = {stored.scene_ids[stored.scene_numbers[group[0]]]: group for group in groups}
+        super().__init__(info, keep_scenes(list(self._by_scene), scenes), find_scene)
+        self._stored = stored
+        self._places = np.sort(np.concatenate([self._by_scene[scene_id] for scene_id in self.scene_ids]))
+
+    def episodes_in(self, scene_index: int) -> Sequence[Episode]:
+        return Computed(self._stored.__getitem__, self._by_scene[self.scene_ids[scene_index]])
+
+    def __iter__(self) -> Iterator[Episode]:
+        return map(self._stored.__getitem__, self._places)
+
+    def _at(self, index: int) -> Episode:
+        return self._stored[self._places[index]]
+
+    def _with_id(self, episode_id: str, scene: str | None) -> list[Episode]:
+        places = np.intersect1d(self._stored.places_of(episode_id), self._places, assume_unique=True).astype(int)
+        found = map(self._stored.__getitem__, places)
+        return [episode for episode in found if scene is None or names_scene(scene, episode.scene_id)]

@@ -15,13 +15,10 @@ _PUBLISHED_CUTS = (80, 200)  # The lengths at which R2R-CE's BERT tokens and its
 
 
 class WordTokenizer:
-    """A callable that gives the ids of a text.
+    """A callable that gives the ids of a text. A word that the vocabulary lacks gets that of `<unk>`, or else 0.
 
     BERT's vocabulary is used as BERT uses it. One with a comma has an id for each word and punctuation mark. One
     without, such as R2R-CE's, follows habitat-lab.
-
-    Args:
-        vocabulary: The words, in the order of their ids. Any other word gets the id of `<unk>`, or else 0.
     """
 
     def __init__(self, vocabulary: Sequence[str]) -> None:

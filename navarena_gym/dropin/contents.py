@@ -17,7 +17,6 @@ from navarena_gym.dropin.sim import (
     kinematics,
     noise,
     pathfinder,
-    paths,
     scene_graph,
     semantic_scene,
     sensor_specs,
@@ -25,8 +24,8 @@ from navarena_gym.dropin.sim import (
     simulator,
     unsupported,
 )
+from navarena_gym.dropin.sim.configuration import NavMeshSettings
 from navarena_gym.dropin.sim.follower import GreedyFollowerCodes, GreedyGeodesicFollower
-from navarena_gym.dropin.sim.navmesh_settings import NavMeshSettings
 from navarena_gym.dropin.sim.registry import registry
 from navarena_gym.dropin.utils import pictures, profiling, quaternions, settings
 
@@ -55,7 +54,7 @@ def module_contents() -> dict[str, Names]:
     """Return every module's names, but for its submodules."""
     control_names = _classes_of(controls)
     agent_names = _classes_of(agent) | control_names
-    nav_names = _classes_of(pathfinder, paths) | _named(GreedyFollowerCodes, GreedyGeodesicFollower, NavMeshSettings)
+    nav_names = _classes_of(pathfinder) | _named(GreedyFollowerCodes, GreedyGeodesicFollower, NavMeshSettings)
     noise_names = _classes_of(noise) | _named(noise.make_sensor_noise_model)
     scene_names = _classes_of(scene_graph, semantic_scene)
     scene_names |= dict.fromkeys(("Mp3dObjectCategory", "Mp3dRegionCategory"), semantic_scene.SemanticCategory)

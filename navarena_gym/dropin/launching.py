@@ -18,7 +18,7 @@ _STARTUP_FOLDER = str(Path(__file__).parent / "startup")
 def install(habitat_version: str | None = None) -> None:
     """Make `import habitat_sim` give the native simulator, here and in every Python that this process starts.
 
-    It also applies the mends for old code that `navarena run` applies. Call it before importing `habitat`. Calling it
+    It also applies the patches for old code that `navarena run` applies. Call it before importing `habitat`. Calling it
     again does no harm.
 
     Args:
@@ -40,14 +40,7 @@ def install(habitat_version: str | None = None) -> None:
 
 
 def environment_changes(habitat_version: str | None = None) -> dict[str, str]:
-    """Return the environment variables under which this Python starts with the drop-in on.
-
-    Args:
-        habitat_version: As for `install`.
-
-    Raises:
-        SettingError: The version is unknown.
-    """
+    """Return the environment variables under which this Python starts with the drop-in on."""
     others = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry != _STARTUP_FOLDER]
     changes = {
         "PYTHONPATH": os.pathsep.join([_STARTUP_FOLDER, *(others if any(others) else [])]),

@@ -16,11 +16,7 @@ Z_AXIS: Point = (0.0, 0.0, 1.0)
 
 
 def as_point(values: Any) -> Point:
-    """Return three numbers, from any sequence, rounded to `float32` as Habitat stores them.
-
-    Raises:
-        TypeError: They are not three numbers.
-    """
+    """Return three numbers, from any sequence, rounded to `float32` as Habitat stores them."""
     try:
         x, y, z = array("f", values.tolist() if hasattr(values, "tolist") else list(values))
     except (TypeError, ValueError):

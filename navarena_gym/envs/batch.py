@@ -14,9 +14,8 @@ from navarena_gym.core.errors import ResetNeededError, SettingError
 from navarena_gym.core.poses import rotation_of, rotations_of
 from navarena_gym.core.protocols import Action
 from navarena_gym.core.settings import check_count
-from navarena_gym.datasets.dataset import Dataset
+from navarena_gym.datasets.dataset import Dataset, EpisodeOrder
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.datasets.order import EpisodeOrder
 from navarena_gym.envs.actions.discrete import ActionSpace
 from navarena_gym.envs.arguments import Transition
 from navarena_gym.envs.cameras import CameraRig

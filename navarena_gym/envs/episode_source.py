@@ -15,15 +15,17 @@ from navarena_gym.core.settings import check_choice, check_count, check_settings
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.file_datasets import open_episode_files
-from navarena_gym.datasets.habitat.rxr_splits import role_endings, stored_split_and_language, with_languages
 from navarena_gym.datasets.locating import (
     ASSETS,
     PathArgument,
     data_roots,
     find_release,
     find_split_file,
+    role_endings,
     splits_in,
+    stored_split_and_language,
     user_path,
+    with_languages,
 )
 from navarena_gym.datasets.parquet.reader import ParquetDataset, folder_name_of, is_parquet_dataset
 from navarena_gym.datasets.releases import Family

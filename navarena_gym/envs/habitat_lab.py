@@ -10,10 +10,9 @@ import numpy as np
 from gymnasium import spaces
 
 from navarena_gym.core.errors import InvalidActionError, ResetNeededError, SettingError
-from navarena_gym.datasets.dataset import DatasetInfo, EpisodeList
+from navarena_gym.datasets.dataset import DatasetInfo, EpisodeList, EpisodeOrder
 from navarena_gym.datasets.episode import Episode, relative_scene_id
 from navarena_gym.datasets.locating import PathArgument
-from navarena_gym.datasets.order import EpisodeOrder
 from navarena_gym.datasets.scene_files import SceneFiles
 from navarena_gym.envs.env import Observation
 from navarena_gym.envs.episode_source import chosen_episode

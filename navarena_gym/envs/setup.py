@@ -14,8 +14,7 @@ from navarena_gym.core.protocols import PROTOCOL_SETTINGS, Protocol
 from navarena_gym.core.registry import import_users_code
 from navarena_gym.core.settings import check_choice, check_count, describe_choices, settings_of
 from navarena_gym.datasets.dataset import Dataset
-from navarena_gym.datasets.habitat.rxr_splits import stored_split_and_language
-from navarena_gym.datasets.locating import user_path
+from navarena_gym.datasets.locating import stored_split_and_language, user_path
 from navarena_gym.datasets.scene_files import require_scenes
 from navarena_gym.envs.actions.continuous import HighToLowActions, PoseActions, RelativeActions, VelocityActions
 from navarena_gym.envs.actions.discrete import ActionSpace, DiscreteActions

@@ -89,9 +89,7 @@ class Ransac:
 def surface_points(splats: Splats, voxel: float) -> np.ndarray:
     """Return one point in each voxel that has surface, so that a plane's count of points measures its area.
 
-    Args:
-        splats: The capture. Its far background is left out.
-        voxel: The side of a voxel, in metres.
+    The capture's far background is left out.
     """
     points = _one_a_voxel(splats.positions, voxel)
     if not len(points):
@@ -106,19 +104,7 @@ def surface_points(splats: Splats, voxel: float) -> np.ndarray:
 
 
 def find_floor(points: np.ndarray, ransac: Ransac, up: np.ndarray | None) -> Plane:
-    """Find the floor.
-
-    Args:
-        points: The capture's surface, from `surface_points`.
-        ransac: The settings of the search.
-        up: A unit vector that the floor roughly faces, or None if that is unknown.
-
-    Returns:
-        The floor's plane, with its normal pointing up.
-
-    Raises:
-        SettingError: No plane could be a floor.
-    """
+    """Return the floor's plane among the result of `surface_points`. It roughly faces `up`, if that is known."""
     rng = np.random.default_rng(0)
     sample = points[rng.permutation(len(points))[:_MOST_POINTS]].astype(float)
     planes = _large_planes(sample, ransac, rng) if len(sample) > _NEIGHBOURS else []

@@ -37,15 +37,7 @@ def disc_areas(splats: Splats) -> np.ndarray:
 
 
 def disc_points(splats: Splats, counts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Spread points evenly over each splat's disc.
-
-    Args:
-        splats: The splats.
-        counts: The number of points for each.
-
-    Yields:
-        A batch of points, and the index of the splat that each belongs to.
-    """
+    """Yield batches of points that are spread evenly over the splats' discs, with the splat that each belongs to."""
     if not len(splats):
         return
     widest = np.argsort(splats.scales, axis=1)[:, None, 1:]
@@ -60,16 +52,9 @@ def disc_points(splats: Splats, counts: np.ndarray) -> Iterator[tuple[np.ndarray
 
 
 def surface_in_cells(splats: Splats, grid: OccupancyMap, low: float, high: float) -> np.ndarray:
-    """Measure the opaque surface above each cell of a map. Splats count as discs, so a sparse wall is still closed.
+    """Return the square centimetres of opaque surface above each cell of a map, between two heights.
 
-    Args:
-        splats: The aligned capture.
-        grid: The map.
-        low: The height in metres from which surface counts.
-        high: The height up to which it counts.
-
-    Returns:
-        The square centimetres in each cell.
+    Splats count as discs, so a sparse wall is still closed.
     """
     reach = _DISC_RADIUS * splats.scales.max(axis=1)
     splats = splats.take((splats.positions[:, 2] + reach >= low) & (splats.positions[:, 2] - reach <= high))
@@ -88,23 +73,13 @@ def surface_in_cells(splats: Splats, grid: OccupancyMap, low: float, high: float
 
 
 def without_specks(occupied: np.ndarray, surface: np.ndarray) -> np.ndarray:
-    """Clear the tiny groups of occupied cells. A floater near a surface passes for part of it, and can block a door.
-
-    Args:
-        occupied: Whether each cell is occupied.
-        surface: The square centimetres of surface in each.
-    """
+    """Clear the tiny groups of occupied cells. A floater near a surface passes for part of it, and can block a door."""
     groups, _ = _ndimage().label(occupied, np.ones((3, 3)))
     return occupied & (np.bincount(groups.ravel(), surface.ravel()) > _LARGEST_SPECK)[groups]
 
 
 def spaces_with_floor(free: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """Return the free cells, less the enclosed spaces in which no floor was seen, such as those outside the walls.
-
-    Args:
-        free: Whether each cell is free.
-        floor: Whether floor was seen in each.
-    """
+    """Return the free cells, less the enclosed spaces in which no floor was seen, such as those outside the walls."""
     groups, count = _ndimage().label(free)
     clearly = _ndimage().binary_erosion(floor & free, np.ones((3, 3)))  # A floor's splats reach a little past a wall.
     return free & (np.bincount(groups[clearly], minlength=count + 1) > 0)[groups]
@@ -113,11 +88,7 @@ def spaces_with_floor(free: np.ndarray, floor: np.ndarray) -> np.ndarray:
 def outline_of(seen: np.ndarray, join: float, least_cells: int, radius: float) -> np.ndarray:
     """Return the alpha hull of the cells that were seen, less any small group that lies apart.
 
-    Args:
-        seen: Whether anything was captured in each cell.
-        join: Cells within this many cells of each other are one group.
-        least_cells: The size of the smallest group to keep.
-        radius: In cells. The hull is all that a disc of this radius cannot reach from outside.
+    The hull is all that a disc of `radius` cells cannot reach from outside.
     """
     groups, _ = _ndimage().label(dilated(seen, join / 2), np.ones((3, 3)))
     sizes = np.bincount(groups[seen], minlength=1)

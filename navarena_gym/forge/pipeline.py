@@ -40,17 +40,7 @@ class Stage:
         return json.loads(json.dumps(self.params, default=str))
 
     def run(self, capture: Capture) -> dict[str, Any]:
-        """Run the step. One that fails and is not fatal leaves none of its files.
-
-        Args:
-            capture: The scene to work on.
-
-        Returns:
-            The step's entry in the manifest.
-
-        Raises:
-            StepError: A fatal step failed, or any step could not write its files.
-        """
+        """Run the step, and return its entry in the manifest. One that fails and is not fatal leaves none of its files."""
         start, before = time.perf_counter(), set(capture.folder.iterdir())
         entry = {"name": self.name, "params": self.stored_params, "status": "success"}
         try:
@@ -84,18 +74,9 @@ class _PipelineFile(Settings):
 
 
 def read_pipeline(path: Path | None, overrides: Mapping[str, Mapping[str, Any]]) -> list[Stage]:
-    """Read a pipeline and check its steps' parameters, so that a bad one stops the command and not each scene in turn.
+    """Return the enabled steps of a `pipeline.yaml`, or the four built-in ones, with `overrides` by step.
 
-    Args:
-        path: A `pipeline.yaml`, or None for the four built-in steps.
-        overrides: Parameters that take the place of the file's, by the name of their step.
-
-    Returns:
-        The enabled steps, in order.
-
-    Raises:
-        FileFormatError: A key, step or parameter in the file is wrong.
-        SettingError: One of `overrides` is wrong.
+    Their parameters are checked now, so that a bad one stops the command and not each scene in turn.
     """
     entries = read_settings(path, _PipelineFile, other_keys=True).steps if path else map(_Entry, BUILT_IN_STEPS)
     stages = []

@@ -1,8 +1,10 @@
 """Forges one capture into `assets/{group}/{scene_id}/`. The folder appears whole or not at all."""
 
 import contextlib
+import dataclasses
 import datetime
 import hashlib
+import math
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,23 +13,30 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from navarena_gym.core.errors import SettingError
+from navarena_gym.core.poses import from_z_up
 from navarena_gym.forge.pipeline import Stage
-from navarena_gym.forge.preview import write_preview
 from navarena_gym.forge.sources import Source
-from navarena_gym.forge.step import Capture
+from navarena_gym.forge.step import Capture, require_grid
+from navarena_gym.rendering.camera import Camera
+from navarena_gym.rendering.splats.cpu import draw
+from navarena_gym.rendering.splats.prepare import prepare_splats
 from navarena_gym.scenes.labels import read_labels, write_labels
 from navarena_gym.scenes.maps.asset_scene import ASSET_FILES, MANIFEST, SCHEMA_VERSION, read_manifest
 from navarena_gym.scenes.splats.files import read_splats, write_ply
 from navarena_gym.storage.file_errors import while_reading
-from navarena_gym.storage.files import file_digest
+from navarena_gym.storage.files import atomic_write, file_digest
 from navarena_gym.storage.json_files import write_json
 from navarena_gym.storage.locks import lock_output
 
 PREVIEW = "preview.png"
 _ID_LENGTHS = (8, 12)
 _LEAST_FREE_AREA = 1.0  # Square metres.
+
+_SIDE, _CUT_HEIGHT, _FIELD_OF_VIEW = 640, 1.6, 10.0
+_OCCUPIED, _FREE, _NOT_CAPTURED = (30, 34, 42), (255, 255, 255), (190, 196, 204)
 
 
 @dataclass(frozen=True)
@@ -46,31 +55,12 @@ class Forged:
 
 
 def scene_id_of(group: str, name: str, length: int = _ID_LENGTHS[0]) -> str:
-    """Return NavArena's id for a scene.
-
-    Args:
-        group: The name of the source dataset.
-        name: The capture's name.
-        length: The number of hexadecimal digits.
-    """
+    """Return NavArena's id for a scene."""
     return hashlib.sha256(f"{group}:{name}".encode(errors="surrogateescape")).hexdigest()[:length]
 
 
 def forge_scene(source: Source, group: Path, stages: Sequence[Stage], subset: str | None, force: bool) -> Forged:
-    """Make a scene from a capture.
-
-    Args:
-        source: The capture.
-        group: The folder `assets/{source dataset}`, in which the scene's own folder goes.
-        stages: The steps to run.
-        subset: A note for the manifest.
-        force: Whether to forge a finished scene again.
-
-    Raises:
-        OutputInUseError: Another command is forging this scene.
-        StepError: A step failed.
-        SettingError: The scene's folder holds another capture of the same name.
-    """
+    """Make a scene from a capture, in a folder of its own inside `group`, which is `assets/{source dataset}`."""
     # A longer id is used only after a collision of the short one, so this lock covers both folders.
     with lock_output(group / scene_id_of(group.name, source.name)):
         return _forge(source, group, stages, subset, force)
@@ -141,7 +131,7 @@ def _finish(capture: Capture, replaced: Path, aligned_labels: Path | None) -> No
     elif capture.objects:
         write_labels(capture.objects, folder / ASSET_FILES["labels"])
         capture.manifest["processing"]["labels_sha256"] = file_digest(folder / ASSET_FILES["labels"])
-    write_preview(capture, folder / PREVIEW)
+    _write_preview(capture, folder / PREVIEW)
     ours = {MANIFEST, *ASSET_FILES.values()} - {ASSET_FILES["labels"], ASSET_FILES["structure"]}
     for added in replaced.glob("*"):  # What the user has put in a scene outlives forging it again.
         if added.name not in ours and not (folder / added.name).exists():
@@ -222,3 +212,21 @@ def _new_manifest(folder: Path, name: str, subset: str | None, digest: str, earl
         "created_at": earlier.get("created_at", now),
         "updated_at": now,
     }
+
+
+def _write_preview(capture: Capture, path: Path) -> None:
+    """Write the preview of `capture`, which must have its map, to `path` as a PNG file."""
+    grid, mask = require_grid(capture), capture.folder / ASSET_FILES["nav_mask"]
+    size = np.array(grid.free.shape[::-1])
+    width, height = np.ceil(size * _SIDE / size.max()).astype(int).tolist()
+    low = dataclasses.replace(capture.splats, harmonics=None).take(capture.splats.positions[:, 2] < _CUT_HEIGHT)
+    altitude = size[0] * grid.resolution / 2 / math.tan(math.radians(_FIELD_OF_VIEW / 2))
+    eye, prepared = [*from_z_up([*grid.in_metres(size / 2), altitude]), 0, -math.pi / 2], prepare_splats(low.to_y_up())
+    (frames,) = draw(np.array([prepared.address]), np.array([eye]), [Camera(height, width, _FIELD_OF_VIEW, rgb=True)])
+    plan = np.where(grid.free[::-1, :, None], _FREE, _OCCUPIED).astype(np.uint8)
+    if mask.exists():
+        with Image.open(mask) as valid:
+            plan[np.asarray(valid) == 0] = _NOT_CAPTURED
+    plan = np.asarray(Image.fromarray(plan).resize((width, height), Image.Resampling.BOX))
+    with atomic_write(path) as file:
+        Image.fromarray(np.hstack([np.asarray(frames.rgb)[0], plan])).save(file, "PNG")

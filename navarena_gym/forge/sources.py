@@ -37,15 +37,7 @@ class Source(NamedTuple):
 
 
 def find_sources(paths: Iterable[Path]) -> list[Source]:
-    """List the captures at some paths.
-
-    Args:
-        paths: Each is a file, a folder that holds one capture, or a folder of several files or such folders.
-
-    Raises:
-        DataNotFoundError: A path holds no capture.
-        SettingError: Two captures have the same name.
-    """
+    """List the captures at `paths`: files, folders that hold one capture, or folders of several of either."""
     sources = list(dict.fromkeys(source for path in paths for source in _sources_at(path)))
     for name, count in collections.Counter(source.name for source in sources).items():
         if count > 1:

@@ -8,8 +8,8 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.datasets.habitat.rxr_splits import role_endings
 from navarena_gym.datasets.habitat.writer import start_distance, write_episode_file, write_file_per_scene
+from navarena_gym.datasets.locating import role_endings
 from navarena_gym.datasets.tokens import WordTokenizer, padded
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.scenes.meshes.atlas import with_colors_in_textures

@@ -1,7 +1,8 @@
-"""Generates a split into a data folder, and goes on after a kill."""
+"""Generates a split into a data folder, goes on after a kill, and adds only episodes that belong with those there."""
 
 import contextlib
 import dataclasses
+import hashlib
 import itertools
 import json
 import time
@@ -9,23 +10,30 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from navarena_gym.core.errors import SettingError
+from navarena_gym.core.errors import FileFormatError, SettingError
+from navarena_gym.core.protocols import Body
 from navarena_gym.core.settings import check_count, check_file_name
 from navarena_gym.datasets.parquet.reader import DATASET_META
 from navarena_gym.datasets.parquet.writer import ParquetDatasetWriter
-from navarena_gym.generate.base_generator import BaseGenerator
-from navarena_gym.generate.checkpoint import Checkpoint, require_same_settings, scene_digests
 from navarena_gym.generate.config import EnvSettings, GeneratorConfig
+from navarena_gym.generate.generators import BaseGenerator
 from navarena_gym.generate.outputs import GoalPhotographer, seeks_objects
 from navarena_gym.generate.sim_env import BaseSimEnv, NavMeshEnv
 from navarena_gym.sampling.navarena_episodes import Record
+from navarena_gym.scenes.maps.asset_scene import AssetScene
+from navarena_gym.scenes.maps.ros_map import read_ros_map
 from navarena_gym.scenes.meshes.sources import inside
+from navarena_gym.scenes.scene import Scene
 from navarena_gym.storage.file_errors import while_reading
+from navarena_gym.storage.files import file_digest
+from navarena_gym.storage.json_files import read_json, write_json
 from navarena_gym.storage.locks import OutputInUseError, lock_output
 
 _LEAST_SECONDS_BETWEEN_SAVES = 5  # Saving rewrites the open chunk, which would soon cost more than generating.
+
+CHECKPOINT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -56,17 +64,8 @@ class WriteOptions:
 class Job:
     """One run of the generator. Use it in a `with` block, for the length of which it is the task folder's only writer.
 
-    Entering waits for any other run in that folder to end. Runs of other scenes or tasks share a dataset freely.
-
-    Args:
-        config: What to generate.
-        generator: Makes the episodes.
-        env: The environment, with its scene loaded.
-        root: The data folder.
-        options: How to go about it.
-
-    Raises:
-        SettingError: On entering, if the episodes would not belong with those that the folder has.
+    Entering waits for any other run in that folder to end, and refuses episodes that would not belong with those there.
+    Runs of other scenes or tasks share a dataset freely.
     """
 
     def __init__(
@@ -82,7 +81,7 @@ class Job:
         self.folder = self._dataset / config.scene_path / config.task_type
         self._checkpoint = self.folder / f".{config.split}_checkpoint.json"
         self._settings = json.loads(json.dumps(dataclasses.asdict(config), default=str))
-        self._digests = scene_digests(env.scene if isinstance(env, NavMeshEnv) else None)
+        self._digests = _scene_digests(env.scene if isinstance(env, NavMeshEnv) else None)
 
     def __enter__(self) -> "Job":
         config = self.config
@@ -107,14 +106,7 @@ class Job:
         return max(0, self._first + self.config.num_episodes - self._next)
 
     def run(self, on_episode: Callable[[], None] = lambda: None) -> int:
-        """Make and write the remaining episodes.
-
-        Args:
-            on_episode: Called after each episode, to show progress.
-
-        Returns:
-            The number of episodes that were added.
-        """
+        """Make and write the remaining episodes, and return how many that was."""
         photographer, saved_at, unsaved, count = GoalPhotographer(self._env, self.folder), time.monotonic(), 0, 0
         with contextlib.ExitStack() as at_exit:
             for count, record in enumerate(self._episodes(), start=1):
@@ -143,7 +135,7 @@ class Job:
         with lock_output(self._dataset / DATASET_META, wait=True):
             self._require_same_scene()
             self._writer.describe_scene(description, categories)
-        Checkpoint(self._first, self._settings).write(self._checkpoint)
+        UnfinishedRun(self._first, self._settings).write(self._checkpoint)
 
     def _require_same_scene(self) -> None:
         stored = self._writer.scene_description()
@@ -168,8 +160,8 @@ class Job:
         if self._checkpoint.exists():
             if not options.resume:
                 raise SettingError(f"{self.folder} holds an unfinished run of split {split!r}: pass --resume")
-            checkpoint = Checkpoint.read(self._checkpoint)
-            require_same_settings(f"The unfinished run in {self.folder}", checkpoint.settings, self._settings)
+            checkpoint = UnfinishedRun.read(self._checkpoint)
+            _require_same_settings(f"The unfinished run in {self.folder}", checkpoint.settings, self._settings)
             return checkpoint.first_index
         if present and not (options.append or options.resume):
             raise SettingError(
@@ -177,10 +169,10 @@ class Job:
             )
         for earlier in self._writer.runs(split)[-1:]:
             if options.append:  # One environment must be able to run the whole split.
-                require_same_settings(f"Split {split!r} of {self.folder}", _body_in(earlier), _body_in(self._settings))
+                _require_same_settings(f"Split {split!r} of {self.folder}", _body_in(earlier), _body_in(self._settings))
             else:
                 settings = {name: value for name, value in self._settings.items() if name != "num_episodes"}
-                require_same_settings(f"Split {split!r} of {self.folder}", earlier, settings)
+                _require_same_settings(f"Split {split!r} of {self.folder}", earlier, settings)
         return self._next if options.append else 0
 
 
@@ -207,3 +199,51 @@ def _only_writer_of(folder: Path) -> Iterator[None]:
         with contextlib.suppress(OSError):
             for parent in new_folders:
                 parent.rmdir()
+
+
+class UnfinishedRun(NamedTuple):
+    """The mark of an unfinished run. How far it got is read from the episodes themselves.
+
+    Args:
+        first_index: The number of the run's first episode in its split.
+        settings: Its `GeneratorConfig`, as JSON has it.
+    """
+
+    first_index: int
+    settings: dict[str, Any]
+
+    @classmethod
+    def read(cls, path: Path) -> "UnfinishedRun":
+        """Read the checkpoint at `path`, or raise `FileFormatError` if it is damaged or of another version."""
+        content = read_json(path)
+        with while_reading(path, "the checkpoint"):
+            if (version := content["format_version"]) == CHECKPOINT_VERSION:
+                return cls(int(content["first_index"]), dict(content["settings"]))
+        raise FileFormatError(
+            path,
+            f"its format_version is {version!r}, and this release reads only {CHECKPOINT_VERSION}. "
+            "Resume the run with the release that began it",
+        )
+
+    def write(self, path: Path) -> None:
+        """Write the checkpoint to `path`."""
+        write_json(path, {"format_version": CHECKPOINT_VERSION, **self._asdict()})
+
+
+def _scene_digests(scene: Scene | None) -> dict[str, str | None]:
+    """Hash what a scene looks like, and what is walked on in it, for `scene_meta.json`. None stands for no file."""
+    floor = None
+    if isinstance(scene, AssetScene):
+        grid = read_ros_map(scene.map_file, scene.mask_file)
+        floor = hashlib.sha256(
+            f"{grid.free.shape} {grid.resolution} {grid.origin}".encode() + grid.free.tobytes()
+        ).hexdigest()
+    elif scene and (navmesh_file := scene.navmesh_file(Body())):
+        floor = file_digest(navmesh_file)
+    return {"scene_digest": scene.content_digest() if scene else None, "floor_digest": floor}
+
+
+def _require_same_settings(subject: str, earlier: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    """Raise `SettingError` if any key of `now` had another value."""
+    if differing := [f"{name} was {earlier.get(name)!r}" for name in now if earlier.get(name) != now[name]]:
+        raise SettingError(f"{subject} has other settings: {', '.join(differing)}")

@@ -11,7 +11,7 @@ from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.episode import NO_POINTS
 from navarena_gym.datasets.habitat.writer import start_distance, write_episode_file
 from navarena_gym.datasets.parquet.reader import ParquetDataset
-from navarena_gym.generate.base_generator import BaseGenerator
+from navarena_gym.generate.generators import BaseGenerator
 from navarena_gym.generate.sim_env import BaseSimEnv, NavMeshEnv
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.sampling.navarena_episodes import Record
@@ -28,12 +28,7 @@ _JPEG_QUALITY = 95
 
 
 class GoalPhotographer:
-    """Takes the pictures of image goals, with the camera of the `-Splat` ids.
-
-    Args:
-        env: The environment. Only the built-in one has a scene to draw.
-        folder: The task folder, below which the pictures go.
-    """
+    """Takes the pictures of image goals, with the camera of the `-Splat` ids."""
 
     def __init__(self, env: BaseSimEnv, folder: Path) -> None:
         self._env, self._folder = env, folder

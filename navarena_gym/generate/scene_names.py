@@ -7,7 +7,7 @@ from navarena_gym.core.errors import DataNotFoundError, SettingError
 from navarena_gym.datasets.locating import ASSETS, user_path
 from navarena_gym.datasets.parquet.episodes import scene_path_of
 from navarena_gym.datasets.scene_files import SceneFiles
-from navarena_gym.scenes.houses.splat_scene import house_named
+from navarena_gym.scenes.houses.house_scene import house_named
 from navarena_gym.scenes.maps.asset_scene import MANIFEST, read_manifest
 
 
@@ -27,18 +27,7 @@ class NamedScene:
 
 
 def name_scene(name: str, root: Path, up_axis: str | None, scale: float | None) -> NamedScene:
-    """Work out which scene a name stands for.
-
-    Args:
-        name: A generated house, a forged scene's path below `assets/` or its capture's name, or any file or folder.
-        root: The data folder.
-        up_axis: For a mesh, `y` or `z`, or None for its format's usual one.
-        scale: For a mesh, the metres to one of its units, or None for 1.
-
-    Raises:
-        DataNotFoundError: Nothing has that name.
-        SettingError: Several forged scenes have it.
-    """
+    """Find a generated house, a forged scene by its path below `assets/` or its capture's name, or a file or folder."""
     assets, path = root / ASSETS, user_path(name)
     in_assets = SceneFiles([assets])
     if not path.exists() or (path.is_dir() and not (path / MANIFEST).exists()):  # A capture's folder is no scene.

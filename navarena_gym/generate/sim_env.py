@@ -14,8 +14,7 @@ from navarena_gym.core.protocols import Body
 from navarena_gym.core.registry import Registered, Registry
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.generate.config import EnvSettings, GeneratorConfig, Limits
-from navarena_gym.generate.smoothing import smooth_path
-from navarena_gym.generate.timing import drive_along
+from navarena_gym.generate.trajectories import drive_along, smooth_path
 from navarena_gym.sampling.site import STANDING_GRID_SPACING, Site, Walkable, level_grid, nearest_to_box, site_of
 from navarena_gym.scenes.scene import Scene
 from navarena_gym.storage.settings_files import parse_settings
@@ -158,12 +157,7 @@ class BaseSimEnv(Registered, ABC):
 
 
 class NavMeshEnv(BaseSimEnv):
-    """The built-in environment: the `Site` of any house, mesh, forged scene or map, as a `BaseSimEnv`.
-
-    Args:
-        config: The run's settings.
-        find_scene: Returns the scene of a name, for `load_scene`.
-    """
+    """The built-in environment: the `Site` of any house, mesh, forged scene or map, as a `BaseSimEnv`."""
 
     def __init__(self, config: GeneratorConfig, find_scene: Callable[[str], Scene] | None = None) -> None:
         super().__init__(config)

@@ -17,7 +17,7 @@ from navarena_gym.kernels.threads import get_num_threads
 _PROGRAM = "import sys; sys.path[:] = sys.argv[2:]; import pkgutil; pkgutil.resolve_name(sys.argv[1])()"
 
 
-class Rehearsal(NamedTuple):
+class WarmUp(NamedTuple):
     """A small piece of work whose only purpose is to call some kernels.
 
     Attributes:
@@ -29,24 +29,24 @@ class Rehearsal(NamedTuple):
     modules: tuple[str, ...]
 
 
-_expected: set[Rehearsal] = set()
-_processes: dict[Rehearsal, "subprocess.Popen[bytes]"] = {}
+_expected: set[WarmUp] = set()
+_processes: dict[WarmUp, "subprocess.Popen[bytes]"] = {}
 
 
-def expect(rehearsal: Rehearsal) -> None:
-    """Say that the kernels of a `rehearsal` are likely to be needed."""
-    _expected.add(rehearsal)
+def expect(warm_up: WarmUp) -> None:
+    """Say that the kernels of a `warm_up` are likely to be needed."""
+    _expected.add(warm_up)
 
 
 def start_expected() -> None:
-    """Start each expected rehearsal, once. A worker does not, because its fellows already keep the cores busy."""
+    """Start each expected warm-up, once. A worker does not, because its fellows already keep the cores busy."""
     if get_num_threads() == 1 or multiprocessing.parent_process() or not sys.executable or hasattr(sys, "frozen"):
         return
     variables = os.environ | {"NAVARENA_CACHE_DIR": str(cache_root()), "NAVARENA_NUM_THREADS": "1"}
     silent = subprocess.DEVNULL  # Whatever goes wrong there goes wrong again here, where it is reported.
-    for rehearsal in _expected - _processes.keys():
-        command = [sys.executable, "-c", _PROGRAM, rehearsal.function, *map(str, sys.path)]
-        _processes[rehearsal] = subprocess.Popen(command, env=variables, stdin=silent, stdout=silent, stderr=silent)
+    for warm_up in _expected - _processes.keys():
+        command = [sys.executable, "-c", _PROGRAM, warm_up.function, *map(str, sys.path)]
+        _processes[warm_up] = subprocess.Popen(command, env=variables, stdin=silent, stdout=silent, stderr=silent)
 
 
 def is_being_compiled(module: str) -> bool:

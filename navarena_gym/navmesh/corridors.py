@@ -1,6 +1,11 @@
 """Habitat's route between two points: A* over polygons, then a string pulled through them.
 
-The result is often a little longer than the true shortest path. Scores depend on that, so it is kept.
+A* finds the *corridor*, a chain of polygons from the start's to the goal's. Each polygon is one node, placed at the
+middle of the portal through which the search first reached it. The funnel algorithm then pulls a string taut through
+the corridor's portals, so that it bends only at corners of walls. Its length is the geodesic distance.
+
+Since A* measures between the middles of portals, it may choose a corridor that does not hold the true shortest path.
+The result is then a little too long. Scores depend on that, so it is kept.
 """
 
 from typing import Any, NamedTuple
@@ -24,8 +29,7 @@ from navarena_gym.navmesh.geometry import (
     store_point,
 )
 from navarena_gym.navmesh.layout import NO_POLYGON, Surface, next_corner
-from navarena_gym.navmesh.queue import NOT_QUEUED, dequeue, enqueue
-from navarena_gym.navmesh.scratch import Scratch, forget_polygons
+from navarena_gym.navmesh.searching import NOT_QUEUED, Scratch, dequeue, enqueue, forget_polygons
 from navarena_gym.navmesh.snapping import covers
 
 _HEURISTIC_SCALE = np.float32(0.999)
@@ -111,7 +115,9 @@ def clamp_to_polygon(polygon: Any, point: Point) -> Point:
 def next_bend(surface: Surface, corridor: np.ndarray, length: int, apex: Bend, end: Point) -> Bend:
     """Where the string from `apex` to `end` next bends. Its portal is `length` once it has arrived.
 
-    A funnel from the apex narrows to each portal in turn, until one of its sides crosses the other.
+    The funnel is the wedge of directions in which a straight line from the apex passes every portal so far. Each
+    portal's left end may move the wedge's left side inward, and its right end the right side. When one side would cross
+    the other, no straight line goes on, so the string bends round the corner that holds the other side.
     """
     left = right = apex
     for portal in range(apex.portal, length):

@@ -2,6 +2,11 @@
 
 Steering at the next corner of the shortest path gets stuck: turns are coarse, and without sliding a step that
 touches a wall ends there. So this searches over what the steps really do, guided by geodesic distance.
+
+A node of the search is a *stride*: some turns, and then one forward step. It is weighted A*, which trusts the remaining
+distance more than the cost so far, and it is lazy. A stride is first queued under a guess from its heading. Only when
+it comes to the front is the step really taken and the distance measured, and it is then queued again under the truth.
+Strides that end in a cell which another has reached are dropped.
 """
 
 import math
@@ -16,8 +21,7 @@ from navarena_gym.navmesh.geometry import INFINITY, Point, as_point, displaced, 
 from navarena_gym.navmesh.goals import nearest_goal
 from navarena_gym.navmesh.layout import NO_POLYGON, Surface, open_surface
 from navarena_gym.navmesh.navmesh import NavMesh
-from navarena_gym.navmesh.queue import NOT_QUEUED, QUEUED, dequeue, enqueue
-from navarena_gym.navmesh.scratch import Scratch, new_scratch
+from navarena_gym.navmesh.searching import NOT_QUEUED, QUEUED, Scratch, dequeue, enqueue, new_scratch
 from navarena_gym.navmesh.snapping import snap
 from navarena_gym.navmesh.stepping import fell_short, step
 
@@ -59,17 +63,8 @@ def plan_strides(
 ) -> tuple[list[int], np.ndarray]:
     """Plan a walk that ends within `radius` of a goal or, failing that, as near as the search came.
 
-    Args:
-        navmesh: The floor.
-        gait: The sizes of a step and a turn.
-        position: Where the walk begins.
-        yaw: The heading there, in radians.
-        goals: A result of `navmesh.locate`. Any of them will do.
-        radius: The geodesic distance from a goal at which the walk ends, in metres.
-        horizon: The walk also ends once it has come this many metres nearer, which saves most of the search.
-
-    Returns:
-        For each forward step, the left turns that come before it (negative for right); and the positions, start first.
+    `goals` come from `navmesh.locate`. The walk also ends once it has come `horizon` metres nearer, which saves most of
+    the search. The result is the left turns before each forward step, and the positions with the start first.
     """
     gait = Gait(float(gait.step_size), float(gait.turn_angle), bool(gait.allow_sliding))
     # A small search is cheaper to set up, and is enough for a short walk unless the way is tight.

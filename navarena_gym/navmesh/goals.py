@@ -2,6 +2,10 @@
 
 ObjectNav has a thousand view points an episode. Those on one polygon share a search, and a polygon is searched for
 again only once the agent has moved far enough that it could be the nearest.
+
+That works by a lower bound on each polygon's distance, kept from step to step: a walk of d metres brings no goal more
+than d nearer. The polygon with the least bound is searched first, and any whose bound is above the best distance so far
+is skipped. The goals of one polygon also share the string as far as its last common bend.
 """
 
 from typing import Any
@@ -21,7 +25,7 @@ from navarena_gym.navmesh.geometry import (
     store_point,
 )
 from navarena_gym.navmesh.layout import NO_POLYGON, Surface, open_surface
-from navarena_gym.navmesh.scratch import Scratch
+from navarena_gym.navmesh.searching import Scratch
 from navarena_gym.navmesh.snapping import snap
 
 GOAL = np.dtype(

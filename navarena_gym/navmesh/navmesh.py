@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.navmesh import batch_queries
-from navarena_gym.navmesh.file_format import decode_tile
+from navarena_gym.navmesh.file_format import decode_tile, triangle_areas, walkable_records
 from navarena_gym.navmesh.goals import GOAL, locate_goals
 from navarena_gym.navmesh.layout import NO_POLYGON, POLYGON, TRIANGLE, pack_surface
-from navarena_gym.navmesh.walkable import triangle_areas, walkable_records
 from navarena_gym.storage.files import atomic_write
 
 MOST_FILE_BYTES = 1 << 28
@@ -28,6 +27,14 @@ class NavMesh:
     Args:
         data: The content of a `.navmesh` file.
         name: What messages call it.
+
+    Example:
+        >>> from navarena_gym.core.protocols import Body
+        >>> from navarena_gym.scenes.houses.house_scene import HouseScene
+        >>> navmesh = HouseScene.named("house-0-0-0").load_navmesh(Body())
+        >>> start, goal = navmesh.random_points(2, np.random.default_rng(0), island=navmesh.island_areas.argmax())
+        >>> bool(navmesh.geodesic_distance(start, goal) >= np.linalg.norm(goal - start))
+        True
     """
 
     def __init__(self, data: bytes, name: str = "navmesh") -> None:

@@ -1,4 +1,10 @@
-"""Finds the point of the surface that stands for a point in space."""
+"""Finds the point of the surface that stands for a point in space.
+
+Each polygon near the point gets a score, and the least wins. A polygon that lies under or over the point scores the
+square of however much the gap in height exceeds a step, so the storey that one stands on scores 0. Any other scores the
+squared distance to its outline. A grid in plan lists the polygons of each cell, and a polygon's box gives a bound on
+its score, so most are never scored.
+"""
 
 from typing import Any
 

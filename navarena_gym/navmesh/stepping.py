@@ -1,4 +1,12 @@
-"""Moves a point along the surface until a wall stops or deflects it."""
+"""Moves a point along the surface until a wall stops or deflects it.
+
+A search spreads from the start's polygon through portals near the move. If it finds a polygon that covers the target,
+the move is free. If not, the move ends on the wall point nearest to the target.
+
+Sliding decides what counts as near. With it, that is any portal in the circle whose diameter is the move, and any point
+of a wall, so the body glides along walls and round corners. Without it, only edges that the straight line crosses
+count, so the body stops where it hits.
+"""
 
 from typing import Any
 
@@ -18,7 +26,7 @@ from navarena_gym.navmesh.geometry import (
     squared_distance,
 )
 from navarena_gym.navmesh.layout import NO_POLYGON, Surface, next_corner
-from navarena_gym.navmesh.scratch import Scratch, forget_polygons
+from navarena_gym.navmesh.searching import Scratch, forget_polygons
 from navarena_gym.navmesh.snapping import covers, height_on, snap
 
 _SEARCH_MARGIN, _NUDGE, COLLISION_SLACK = np.float32(1e-3), np.float32(1e-4), np.float32(1e-5)

@@ -6,19 +6,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from navarena_gym.navmesh import batch_queries
-from navarena_gym.navmesh.file_format import SET_HEADER, TILE_ENTRY, TILE_HEADER, as_version_1, decode_tile
+from navarena_gym.navmesh.file_format import (
+    SET_HEADER,
+    TILE_ENTRY,
+    TILE_HEADER,
+    as_version_1,
+    decode_tile,
+    walkable_records,
+)
 from navarena_gym.navmesh.layout import NO_POLYGON, pack_surface
 from navarena_gym.navmesh.navmesh import NavMesh
-from navarena_gym.navmesh.walkable import walkable_records
 
 _PLAN_TOLERANCE = 0.01  # Metres. A point that snaps farther sideways than this is off the surface.
 
 
 class Survey:
     """Answers as Habitat's path finder does.
-
-    Args:
-        navmesh: The navmesh.
 
     Attributes:
         box: The lower and the upper corner in the file's header. They enclose the mesh that was baked, and so are wider
@@ -64,12 +67,7 @@ class Survey:
         return np.full(3, np.nan, np.float32) if found[0] == NO_POLYGON else snapped[0]
 
     def islands_under(self, points: ArrayLike, height_tolerance: float) -> np.ndarray:
-        """Return the island on which each point stands, or -1 where a body cannot stand.
-
-        Args:
-            points: `(N, 3)`.
-            height_tolerance: How many metres a point may be above or below the surface.
-        """
+        """Return the island on which each point stands, to within `height_tolerance`, or -1 where a body cannot stand."""
         rows = np.array(points, np.float32)
         snapped, found = np.empty_like(rows), np.empty(len(rows), np.int64)
         batch_queries.snap_points(self.navmesh.address, rows, snapped, found)

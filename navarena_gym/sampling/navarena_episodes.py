@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.polylines import lengths_along
-from navarena_gym.core.poses import from_z_up, to_z_up, yaw_of_z_up
+from navarena_gym.core.poses import from_z_up, lengths_along, to_z_up, yaw_of_z_up
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.sampling.constraints import POINT_GOALS, Candidate, RouteConstraints
 from navarena_gym.sampling.instructions import RouteDescription, describe_path

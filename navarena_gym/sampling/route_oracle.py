@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.core.polylines import lengths_along, points_at
+from navarena_gym.core.poses import lengths_along, points_at
 from navarena_gym.core.protocols import Action
 from navarena_gym.navmesh.batch_queries import find_nearest_goals
 from navarena_gym.navmesh.navmesh import NavMesh

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.core.computed import Computed
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.core.settings import as_vector, check_choice, check_count, check_number
-from navarena_gym.datasets.dataset import Dataset, DatasetInfo, SceneFinder
+from navarena_gym.datasets.dataset import Computed, Dataset, DatasetInfo, SceneFinder
 from navarena_gym.datasets.episode import Episode, as_goals, names_scene
 from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
 from navarena_gym.sampling.floors import FloorChoice

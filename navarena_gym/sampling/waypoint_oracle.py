@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from navarena_gym.core.polylines import lengths_along
+from navarena_gym.core.poses import lengths_along
 from navarena_gym.core.waypoints import DISTANCES, HEADINGS, WAYPOINTS, whole_steps
 from navarena_gym.sampling.oracle import Situation
 from navarena_gym.sampling.route_oracle import SPACING, RouteOracle, nearest_goals

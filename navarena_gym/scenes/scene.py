@@ -18,19 +18,11 @@ class Scene(ABC):
 
     @abstractmethod
     def load_navmesh(self, body: Body) -> NavMesh:
-        """Return the floor on which a body can walk.
-
-        Args:
-            body: The body's size, and the settings of a bake.
-        """
+        """Return the floor on which a body can walk."""
 
     @abstractmethod
     def load_mesh(self, colored: bool) -> Mesh:
-        """Return the scene's triangles, in the world's frame.
-
-        Args:
-            colored: Whether to include colours and textures. The shape and labels alone may be far quicker to make.
-        """
+        """Return the scene's triangles in the world's frame. Without colours and textures they may be far quicker to make."""
 
     @property
     def has_splats(self) -> bool:
@@ -77,12 +69,7 @@ class Scene(ABC):
         return None
 
     def missing_file(self, body: Body, pictures: bool) -> Path | None:
-        """Return a file that the scene needs and lacks, or None if it has them all.
-
-        Args:
-            body: The body that will walk in it.
-            pictures: Whether it will be drawn too.
-        """
+        """Return a file that the scene needs and lacks, or None if it has them all."""
         return None
 
     def check_mesh_header(self, colored: bool) -> None:  # noqa: B027

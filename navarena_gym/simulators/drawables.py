@@ -125,16 +125,7 @@ def _warn_of_small_cache(count: int, needed: int) -> None:
 
 
 def draw_labels(drawable: PackedArrays, camera: Camera, draw: Callable[[Camera], Frames]) -> np.ndarray:
-    """Draw the semantic ids of a result of `label_drawable_of`.
-
-    Args:
-        drawable: That result.
-        camera: The lens. The channels that it records do not matter.
-        draw: Draws views of `drawable` with a camera.
-
-    Returns:
-        (N, H, W, 1) ids.
-    """
+    """Return the (N, H, W, 1) semantic ids of a result of `label_drawable_of`, through the lens of `camera`."""
     in_textures = not drawable.section(layout.LABELS, np.int32).size
     frames = draw(dataclasses.replace(camera, rgb=in_textures, depth=False, semantic=not in_textures))
     if frames.rgb is None:

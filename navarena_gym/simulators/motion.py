@@ -10,7 +10,7 @@ from navarena_gym.kernels.packed import array_at
 from navarena_gym.navmesh.geometry import as_point, displaced, distance, store_point
 from navarena_gym.navmesh.goals import GOAL, nearest_goal
 from navarena_gym.navmesh.layout import open_surface
-from navarena_gym.navmesh.scratch import new_scratch
+from navarena_gym.navmesh.searching import new_scratch
 from navarena_gym.navmesh.stepping import fell_short, step
 
 # Where a slot's navmesh and goals lie in memory.

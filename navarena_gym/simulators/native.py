@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from navarena_gym.core.errors import import_extra
 from navarena_gym.core.protocols import Protocol
-from navarena_gym.kernels.ahead import Rehearsal, expect
+from navarena_gym.kernels.ahead import WarmUp, expect
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.kernels.threads import run_shares
 from navarena_gym.navmesh.navmesh import NavMesh
@@ -26,9 +26,9 @@ from navarena_gym.simulators.simulator import CONTINUOUS, MOTION, Simulator
 # Waking a thread costs as much as moving several agents.
 _AGENTS_WORTH_A_THREAD = 16
 _STAND_STILL = np.array([(True, CONTINUOUS, 0, 0, 0, 0)], MOTION)
-_DRAWING = Rehearsal("navarena_gym.simulators.rehearsals:draw_meshes", ("navarena_gym.rendering.meshes.",))
-_PATH_FINDING = Rehearsal(
-    "navarena_gym.simulators.rehearsals:find_paths",
+_DRAWING = WarmUp("navarena_gym.simulators.warm_up:draw_meshes", ("navarena_gym.rendering.meshes.",))
+_PATH_FINDING = WarmUp(
+    "navarena_gym.simulators.warm_up:find_paths",
     (
         "navarena_gym.navmesh.batch_queries",
         "navarena_gym.navmesh.goals",
@@ -49,13 +49,7 @@ class _Placement(NamedTuple):
 
 
 class NativeSimulator(Simulator):
-    """The built-in simulator.
-
-    Args:
-        slot_count: The number of agents.
-        protocol: Gives the body, and whether it slides.
-        gpu_id: The GPU to draw on, or None for the CPU.
-    """
+    """The built-in simulator. It draws on the GPU `gpu_id`, or with None on the CPU."""
 
     skips_blind_views = True
 

@@ -54,17 +54,7 @@ def disk_limit() -> int:
 
 
 def cached_file(kind: str, key: str, suffix: str, write: Callable[[Path], None]) -> Path:
-    """Return a file in the cache folder for another program to read, writing it first if it is absent or was changed.
-
-    Args:
-        kind: A word that starts the file's name.
-        key: Text that covers all that the file's content depends on.
-        suffix: The end of the file's name, such as `.glb`.
-        write: Writes the file at the path that it is given, with `atomic_write`.
-
-    Returns:
-        The file's path.
-    """
+    """Return a file in the cache folder for another program to read. `write` makes it if it is absent or was changed."""
     path = _entry_path(kind, key, suffix)
     if not path.is_file() or path.stat().st_mtime != _CHECKED_TIME:
         _make_room(path.parent, 0)

@@ -11,15 +11,7 @@ from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 def while_reading(path: Path, part: str = "") -> Iterator[None]:
     """Turn what goes wrong in a `with` block into an error that names the file, so readers can just raise ValueError.
 
-    An error that already names a file passes through unchanged.
-
-    Args:
-        path: The file that the block reads.
-        part: The place in it, such as `episode number 3`.
-
-    Raises:
-        DataNotFoundError: The file, or one that it refers to, does not exist.
-        FileFormatError: A value is missing, of the wrong type or out of range, or the file cannot be read.
+    `part` is the place in it, such as `episode number 3`. An error that already names a file passes through.
     """
     prefix = f"{part}: " if part else ""
     try:

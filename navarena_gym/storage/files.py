@@ -30,16 +30,10 @@ class FileInUseError(NavArenaError, PermissionError):
 
 @contextlib.contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is complete and on disk.
+    """Open a file for bytes that takes the place of `path` only once it is complete and on disk.
 
     Until then it is a hidden `.partial` file beside `path`. An error removes that file, and a kill leaves it for
     `remove_abandoned_writes`.
-
-    Args:
-        path: The file to write or replace. Its folder is created if need be.
-
-    Yields:
-        The file, open for writing bytes.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
@@ -79,11 +73,7 @@ def replace_file(new: Path, path: Path) -> None:
 
 
 def remove_abandoned_writes(folder: Path) -> None:
-    """Delete the `.partial` files that killed processes left. One that a live process is writing stays.
-
-    Args:
-        folder: Where to look. It need not exist, and its subfolders are not searched.
-    """
+    """Delete the `.partial` files that killed processes left. One that a live process is writing stays."""
     for partial in folder.glob(_PARTIAL_FILES):
         with contextlib.suppress(OSError):  # It has been finished meanwhile, or is another user's.
             if _is_abandoned(partial):
@@ -102,14 +92,7 @@ def _is_abandoned(partial: Path) -> bool:
 
 
 def file_digest(path: Path) -> str:
-    """Hash a file. The result is remembered for as long as the file is unchanged.
-
-    Args:
-        path: The file.
-
-    Returns:
-        The SHA-256 of its bytes, in hexadecimal.
-    """
+    """Return a file's SHA-256, which is remembered for as long as the file is unchanged."""
     status = path.stat()
     if abs(time.time() - max(status.st_mtime, status.st_ctime)) < _SECONDS_UNTIL_SETTLED:
         return _hash_file(path)

@@ -20,27 +20,13 @@ _ENDINGS = (".json.gz", ".json")
 
 
 def json_stem(path: Path) -> str | None:
-    """Return a file's name without `.json.gz` or `.json`.
-
-    Args:
-        path: Any file.
-
-    Returns:
-        The stem, or None for a file of another kind and for the `._` files that macOS leaves.
-    """
+    """Return a file's name without `.json.gz` or `.json`, or None for any other and for the `._` files of macOS."""
     ending = next((ending for ending in _ENDINGS if path.name.lower().endswith(ending)), None)
     return path.name[: -len(ending)] if ending and not path.name.startswith("._") else None
 
 
 def json_files(folder: Path) -> dict[str, Path]:
-    """List the JSON files of a folder.
-
-    Args:
-        folder: The folder, which need not exist.
-
-    Returns:
-        Each file by its stem in lower case. Where a file is there both plain and gzipped, the gzipped one.
-    """
+    """Return a folder's JSON files by their stems in lower case. Of a plain and a gzipped one, the latter is taken."""
     paths = sorted(folder.iterdir()) if folder.is_dir() else []
     return {stem.lower(): path for path in paths if (stem := json_stem(path))}
 
@@ -79,14 +65,7 @@ def _unpacked_blocks(path: Path) -> Iterator[bytes]:
 
 
 def read_unpacked(path: Path) -> bytes:
-    """Return a file's bytes, unzipped if its name ends in `.gz`.
-
-    Args:
-        path: The file.
-
-    Raises:
-        FileFormatError: It cannot be read, is damaged, or unpacks to more than `MOST_UNPACKED_BYTES`.
-    """
+    """Return a file's bytes, unzipped if its name ends in `.gz`."""
     blocks = _unpacked_blocks(path)
     data = b"".join(itertools.islice(blocks, _BLOCKS_KEPT_UNCHECKED))
     if sum(map(len, blocks)):  # A large file is measured to its end before it is kept.
@@ -95,14 +74,7 @@ def read_unpacked(path: Path) -> bytes:
 
 
 def read_json(path: Path) -> Any:
-    """Return the content of a JSON file.
-
-    Args:
-        path: A file in UTF-8 or UTF-16, gzipped if its name ends in `.gz`.
-
-    Raises:
-        FileFormatError: It cannot be read, is too large, or is not JSON.
-    """
+    """Return the content of a JSON file in UTF-8 or UTF-16, gzipped if its name ends in `.gz`."""
     data = read_unpacked(path)
     try:
         return json.loads(data)
@@ -111,24 +83,14 @@ def read_json(path: Path) -> Any:
 
 
 def write_json(path: Path, content: Any) -> None:
-    """Write an indented JSON file atomically, in UTF-8.
-
-    Args:
-        path: The file to write or replace.
-        content: What to write. It may not hold NaN or infinity.
-    """
+    """Write an indented JSON file atomically, in UTF-8."""
     with atomic_write(path) as file:
         file.write(json.dumps(content, ensure_ascii=False, allow_nan=False, indent=2).encode(errors="backslashreplace"))
         file.write(b"\n")
 
 
 def write_gzipped_json(path: Path, content: Any) -> None:
-    """Write a gzipped JSON file atomically. Equal content gives equal bytes.
-
-    Args:
-        path: The file to write or replace.
-        content: What to write. It may not hold NaN or infinity.
-    """
+    """Write a gzipped JSON file atomically. Equal content gives equal bytes."""
     # The header gets no name and no time.
     with atomic_write(path) as file, gzip.GzipFile("", "wb", fileobj=file, mtime=0) as zipped:
         zipped.write(json.dumps(content, ensure_ascii=False, allow_nan=False).encode())

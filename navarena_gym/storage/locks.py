@@ -19,22 +19,15 @@ class OutputInUseError(NavArenaError, RuntimeError):
 
 @contextlib.contextmanager
 def lock_output(path: str | os.PathLike[str], wait: bool = False) -> Iterator[None]:
-    """Be the only writer of a folder or file for the length of a `with` block.
+    """Be the only writer of a folder or file for the length of a `with` block, or `wait` for that, or else raise.
 
     The operating system holds the lock, so it ends with this process however that ends, and child processes do not
-    inherit it. It holds between machines on any file system that supports `flock`. It is not reentrant.
+    inherit it. It holds between machines on any file system that supports `flock`. It is not reentrant. Every spelling
+    of `path`, and every link to it, shares one lock.
 
-    The output is not created. The lock's own file is hidden beside it, and is removed afterwards. Only a folder that
-    is a mount point, or whose parent is read-only, has that file inside it. The `.partial` files that a killed writer
-    left in the folder are removed.
-
-    Args:
-        path: The output, which need not exist yet. Every spelling of it, and every link to it, shares one lock.
-        wait: Whether to wait for another writer to finish, rather than raise.
-
-    Raises:
-        OutputInUseError: Another writer has the output, and `wait` is false.
-        NavArenaError: Nothing can be written at that place.
+    The output is not created. The lock's own file is hidden beside it, and is removed afterwards. Only a folder that is
+    a mount point, or whose parent is read-only, has that file inside it. The `.partial` files that a killed writer left
+    in the folder are removed.
     """
     lock_file = _lock_file_of(Path(path).resolve())
     lock = filelock.FileLock(lock_file, timeout=-1 if wait else 0)

@@ -17,9 +17,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from navarena_gym.core.errors import FileFormatError, SettingError
+import yaml
+
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.core.settings import describe_choices
-from navarena_gym.storage.yaml_files import read_yaml
 
 Parsed = TypeVar("Parsed")
 # For these arguments of an environment None is not the default: `tilt_angle: null` takes the look actions away.
@@ -36,6 +37,8 @@ _EXPECTED = {
     **dict.fromkeys(("dict", "mapping", "dataclass"), "a mapping of keys to values"),
 }
 
+MOST_YAML_BYTES, MOST_YAML_DEPTH, MOST_YAML_VALUES = 1 << 20, 50, 100_000
+
 
 class InvalidSettingError(SettingError):
     """A key is unknown or missing, or its value is wrong. `key` is its dotted name, such as `ppo.gamma`."""
@@ -46,8 +49,7 @@ class InvalidSettingError(SettingError):
 class Convert:
     """In an `Annotated` type, passes the value through a function before its type is checked.
 
-    Args:
-        function: Returns the value to check. It may raise `ValueError`, with words that follow the key's name.
+    The function may raise `ValueError`, with words that follow the key's name.
     """
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
@@ -58,11 +60,7 @@ class Convert:
 
 
 class Range:
-    """In an `Annotated` type, limits a number or the length of a list. True and false do not pass for numbers.
-
-    Args:
-        **limits: Any of `gt`, `ge`, `lt`, `le`, `min_length` and `max_length`, as in `pydantic.Field`.
-    """
+    """In an `Annotated` type, limits a number or a list's length as `pydantic.Field` does. Booleans are no numbers."""
 
     def __init__(self, **limits: Any) -> None:
         self._limits = limits
@@ -75,9 +73,7 @@ class Range:
 class Keys:
     """Describes a mapping whose keys are all optional. Use it alone, or in `Annotated[dict[str, Any], Keys(...)]`.
 
-    Args:
-        types: The type annotation of each key's value.
-        without_effect: Keys of another program's format that are accepted with a warning, and dropped.
+    The keys `without_effect` are of another program's format. They are accepted with a warning, and dropped.
     """
 
     def __init__(self, types: Mapping[str, Any], without_effect: Collection[str] = ()) -> None:
@@ -143,20 +139,10 @@ def parse_settings(kind: Keys, given: Any, section: str = "", other_keys: bool =
 @typing.overload
 def parse_settings(kind: type[Parsed], given: Any, section: str = "", other_keys: bool = False) -> Parsed: ...
 def parse_settings(kind: Any, given: Any, section: str = "", other_keys: bool = False) -> Any:
-    """Check a mapping of settings, and convert its values to their types.
+    """Check a mapping against `kind`, a `Settings` dataclass or `Keys`, and convert its values to their types.
 
-    Args:
-        kind: A dataclass that extends `Settings`, or `Keys`.
-        given: The mapping.
-        section: The mapping's own dotted name in its file, with which the keys in messages begin.
-        other_keys: Whether unknown keys at the top level belong to some other reader, and are skipped. One that is
-            nearly a known key still gets a warning.
-
-    Returns:
-        An instance of the dataclass, or for `Keys` a dictionary.
-
-    Raises:
-        InvalidSettingError: A key is unknown or missing, or a value is wrong.
+    The keys in messages begin with `section`. With `other_keys`, unknown keys at the top level belong to some other
+    reader, and are skipped.
     """
     import pydantic
 
@@ -169,28 +155,16 @@ def parse_settings(kind: Any, given: Any, section: str = "", other_keys: bool = 
 
 
 def read_settings(path: Path, kind: type[Parsed], other_keys: bool = False) -> Parsed:
-    """Read a YAML file of settings.
-
-    Args:
-        path: The file.
-        kind: A dataclass that extends `Settings`.
-        other_keys: Whether to skip unknown keys at the top level, as another program's. A misspelt one is refused.
-
-    Raises:
-        DataNotFoundError: There is no such file.
-        FileFormatError: The file is not YAML, or a setting in it is wrong. The message names the file and the key.
-    """
+    """Read a YAML file into `kind`. With `other_keys`, another program's keys are skipped, but not a misspelt one."""
     with errors_in_file(path):
         given = read_yaml(path)
         return parse_settings(kind, _without_other_keys(given, _keys_of(kind), strict=True) if other_keys else given)
 
 
 def validate_fields(settings: Any, kind: Any) -> None:
-    """Check and convert the fields of a `Settings` dataclass in place, for one that programs also make directly.
+    """Check and convert the fields that `settings` has from `kind`, for a dataclass that programs also make directly.
 
-    Args:
-        settings: The instance. Call this first in its `__post_init__`. A field that is None takes its default.
-        kind: The class whose fields to check. Those that a user's subclass adds are left alone.
+    Call this first in its `__post_init__`. A field that is None takes its default.
     """
     fields = dataclasses.fields(kind)
     values = parse_settings(_keys_of(kind), {field.name: getattr(settings, field.name) for field in fields})
@@ -203,11 +177,9 @@ def validate_fields(settings: Any, kind: Any) -> None:
 
 @contextlib.contextmanager
 def errors_in_file(path: Path | None, overridden: Collection[str] = ()) -> Iterator[None]:
-    """Name a file in any `SettingError` that the block raises, by making it a `FileFormatError`.
+    """Name the file `path`, if there is one, in any `SettingError` that the block raises.
 
-    Args:
-        path: The file that the settings came from, or None if there was none.
-        overridden: The dotted names of keys whose values came from elsewhere, such as the command line.
+    The `overridden` keys came from elsewhere, such as the command line, so their errors are left alone.
     """
     try:
         yield
@@ -276,3 +248,63 @@ def _invalid(key: str, message: str) -> InvalidSettingError:
     error = InvalidSettingError(message)
     error.key = key
     return error
+
+
+class Loader(yaml.SafeLoader):
+    """Reads 1e-4 as a number, which YAML 1.1 does not. Refuses repeated keys and runaway nesting."""
+
+    def __init__(self, stream: Any) -> None:
+        super().__init__(stream)
+        self._depth = 0
+        self._sizes: dict[int, int] = {}  # With aliases written out, since a few lines can stand for billions.
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._depth += 1
+        if self._depth > MOST_YAML_DEPTH:
+            raise yaml.YAMLError(f"it is nested more than {MOST_YAML_DEPTH} deep")
+        is_alias = self.check_event(yaml.AliasEvent)
+        node: Any = super().compose_node(parent, index)
+        self._depth -= 1
+        if is_alias and id(node) not in self._sizes:
+            raise yaml.YAMLError("an alias refers to the value that holds it")
+        if not is_alias:
+            if isinstance(node, yaml.MappingNode):
+                self._refuse_repeated_keys(node)
+            self._sizes[id(node)] = size = 1 + sum(self._sizes[id(child)] for child in _children(node))
+            if size > MOST_YAML_VALUES:
+                raise yaml.YAMLError(f"it has more than {MOST_YAML_VALUES:,} values")
+        return node
+
+    def _refuse_repeated_keys(self, mapping: yaml.MappingNode) -> None:
+        """PyYAML would keep only the last. A key may still override one that `<<` brings in."""
+        lines: dict[Any, int] = {}
+        for node, _ in mapping.value:
+            if isinstance(node, yaml.ScalarNode) and node.tag in self.yaml_constructors:
+                key, line = self.construct_object(node), node.start_mark.line + 1
+                if key in lines:
+                    raise yaml.YAMLError(f"the key {node.value!r} on line {line} repeats that on line {lines[key]}")
+                lines[key] = line
+
+
+Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), "-+0123456789")
+
+
+def read_yaml(path: Path) -> dict[Any, Any]:
+    """Read a YAML file that holds a mapping."""
+    if not path.is_file():
+        raise DataNotFoundError(f"There is no file at {path}")
+    if path.stat().st_size > MOST_YAML_BYTES:
+        raise FileFormatError(path, f"too large for a YAML file: the limit is {MOST_YAML_BYTES:,} bytes")
+    try:
+        content = yaml.load(path.read_bytes(), Loader)
+    except (yaml.YAMLError, ValueError) as error:
+        raise FileFormatError(path, f"not valid YAML: {error}") from error
+    if not isinstance(content, dict):
+        raise FileFormatError(path, "it must be a mapping of settings to values")
+    return content
+
+
+def _children(node: yaml.Node) -> list[yaml.Node]:
+    if not isinstance(node, yaml.MappingNode):
+        return node.value if isinstance(node, yaml.SequenceNode) else []
+    return [part for pair in node.value for part in pair]

@@ -15,7 +15,7 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import SUBTASK_STOP, Action, DiscreteAction
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.episode import SUBGOAL_KINDS, Episode, Subgoal
-from navarena_gym.datasets.habitat.subgoals import DROPPED_SUBTASKS
+from navarena_gym.datasets.habitat.goals import DROPPED_SUBTASKS
 from navarena_gym.datasets.releases import Family
 from navarena_gym.metrics.navigation import path_scores
 from navarena_gym.metrics.trajectory import Trajectory

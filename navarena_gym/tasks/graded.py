@@ -5,10 +5,9 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from navarena_gym.core.computed import Computed
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.datasets.dataset import Dataset, keep_scenes
+from navarena_gym.datasets.dataset import Computed, Dataset, keep_scenes
 from navarena_gym.datasets.episode import Episode, names_scene
 from navarena_gym.sampling.house_pool import DATASET_NAME, FAMILIAR_HOUSES, training_house, unseen_house
 from navarena_gym.sampling.object_goals import SHORTEST_SEARCH, items_of, object_fields, sample_search_start

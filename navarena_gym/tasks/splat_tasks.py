@@ -14,7 +14,7 @@ from navarena_gym.sampling.instructions import write_turn_by_turn
 from navarena_gym.sampling.navarena_episodes import Record, RecordSampler, describe_episode
 from navarena_gym.sampling.point_goals import scale_advice
 from navarena_gym.sampling.site import Site
-from navarena_gym.scenes.houses.splat_scene import SplatHouseScene
+from navarena_gym.scenes.houses.house_scene import SplatHouseScene
 from navarena_gym.tasks.goal_task import GoalTask
 from navarena_gym.tasks.imagenav import ImageNav
 from navarena_gym.tasks.objectnav import ObjectNav

@@ -11,7 +11,7 @@ from annotations.test_annotations import ROOT, SMALL, find, make, write_episodes
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 from navarena_gym.core.protocols import Body
 from navarena_gym.scenes.habitat.opening import composed_scene
-from navarena_gym.scenes.habitat.solids import Solid
+from navarena_gym.scenes.habitat.urdf import Solid
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
 
 

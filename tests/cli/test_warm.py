@@ -3,7 +3,7 @@ import gymnasium
 from navarena_gym.navmesh import batch_queries, follower, goals
 from navarena_gym.rendering.meshes import cpu, gradients, mipmaps, tree
 from navarena_gym.scenes.cache import SCENE_CACHE
-from navarena_gym.simulators import rehearsals
+from navarena_gym.simulators import warm_up
 from navarena_gym.storage import disk_cache
 
 
@@ -23,9 +23,9 @@ def test_it_needs_no_data(navarena):
     assert "--env" in navarena("warm", "--split", "train", status=2)
 
 
-def test_rehearsals_compile_kernels_for_the_types_that_environments_use():
-    rehearsals.find_paths()
-    rehearsals.draw_meshes()
+def test_warm_ups_compile_kernels_for_the_types_that_environments_use():
+    warm_up.find_paths()
+    warm_up.draw_meshes()
     gymnasium.make("NavArena/R2R-CE-v0", split="demo").reset(seed=0)
     finding = batch_queries.snap_points, batch_queries.trace_path, goals.locate_goals, follower._search
     drawing = cpu._draw_tiles, gradients.fit_gradients, tree._split_all, mipmaps._shrink

@@ -119,17 +119,17 @@ WAITING = """
 import rehearsed
 from navarena_gym.kernels import ahead
 
-ahead.expect(ahead.Rehearsal("rehearsed:rehearse", ("rehearsed",)))
+ahead.expect(ahead.WarmUp("rehearsed:rehearse", ("rehearsed",)))
 print(rehearsed.double(2), "loaded" if rehearsed.double.stats.cache_hits else "compiled")
 """
 
 
 @pytest.mark.parametrize(
-    ("rehearsal", "threads", "how"),
+    ("warm_up", "threads", "how"),
     [("double(1)", "2", "loaded"), ("raise OSError", "2", "compiled"), ("double(1)", "1", "compiled")],
 )
-def test_another_process_compiles_ahead_if_it_can(script, rehearsal, threads, how):
-    script.with_name("rehearsed.py").write_text(REHEARSED.format(rehearsal))
+def test_another_process_compiles_ahead_if_it_can(script, warm_up, threads, how):
+    script.with_name("rehearsed.py").write_text(REHEARSED.format(warm_up))
     script.write_text(WAITING)
     messages_of(start(script, NAVARENA_NUM_THREADS=threads), expected=f"4 {how}\n")
 

@@ -10,8 +10,7 @@ import pytest
 import worlds
 from navarena_gym.core.errors import SettingError, UnknownEpisodeError
 from navarena_gym.datasets import file_datasets
-from navarena_gym.datasets.large_split import LargeSplit
-from navarena_gym.datasets.stored_episodes import StoredEpisodes
+from navarena_gym.datasets.stored_episodes import LargeSplit, StoredEpisodes
 from navarena_gym.scenes.cache import SceneCache
 from navarena_gym.storage import disk_cache
 

@@ -25,7 +25,7 @@ def navarena_run():
 
 @pytest.fixture
 def hs(monkeypatch):
-    """The drop-in's `habitat_sim`, for one test only, and without the mends, which cannot be undone."""
+    """The drop-in's `habitat_sim`, for one test only, and without the patches, which cannot be undone."""
     pytest.importorskip("quaternion")
     from navarena_gym.dropin import loading
 

@@ -1,4 +1,4 @@
-"""`navarena run`, `install()` and the mends."""
+"""`navarena run`, `install()` and the patches."""
 
 import importlib.util
 import os

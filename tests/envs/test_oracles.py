@@ -11,7 +11,7 @@ import worlds
 from navarena_gym import Action
 from navarena_gym.benchmark import evaluate
 from navarena_gym.core.errors import ResetNeededError
-from navarena_gym.core.polylines import lengths_along
+from navarena_gym.core.poses import lengths_along
 from navarena_gym.sampling.oracle import oracle_actions
 
 HOUSES = {"scenes": ["house-1000000001-0-0", "house-1000000002-0-0"], "sensors": []}

@@ -20,7 +20,7 @@ from navarena_gym.datasets.parquet.writer import ParquetDatasetWriter
 from navarena_gym.generate import BaseInstructionGenerator, GeneratorConfig, ParquetDatasetReader
 from navarena_gym.sampling.instructions.phrases import object_name
 from navarena_gym.scenes.houses.categories import FURNITURE, OBJECTS
-from navarena_gym.scenes.houses.splat_scene import house_named
+from navarena_gym.scenes.houses.house_scene import house_named
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 
 HOUSE = "generated-splats/house-0-0-0"

@@ -24,7 +24,7 @@ from navarena_gym.generate.sim_env import NavMeshEnv
 from navarena_gym.sampling.constraints import Candidate, RouteConstraints
 from navarena_gym.sampling.object_goals import sample_object_goal
 from navarena_gym.sampling.site import Site
-from navarena_gym.scenes.houses.splat_scene import house_named
+from navarena_gym.scenes.houses.house_scene import house_named
 from navarena_gym.scenes.maps.asset_scene import AssetScene
 from navarena_gym.tasks.splat_tasks import ObjectNavSplat, VLNSplat
 

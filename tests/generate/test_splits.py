@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from navarena_gym.benchmark.running.run import Run, RunSettings
-from navarena_gym.core.computed import Computed
 from navarena_gym.core.errors import SettingError, UnknownEpisodeError
+from navarena_gym.datasets.dataset import Computed
 from navarena_gym.envs import episode_source
 from navarena_gym.envs.registration import built_in_id
 from navarena_gym.sampling import house_pool

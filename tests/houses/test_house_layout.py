@@ -5,7 +5,7 @@ import pytest
 
 from navarena_gym.scenes.houses.categories import FURNITURE_CATEGORIES, OBJECT_CATEGORIES
 from navarena_gym.scenes.houses.floor_plan_picture import draw_floor_plan
-from navarena_gym.scenes.houses.frames import Frame
+from navarena_gym.scenes.houses.model import Frame
 from navarena_gym.scenes.houses.openings import approach
 
 

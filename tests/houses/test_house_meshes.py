@@ -9,8 +9,8 @@ from navarena_gym.navmesh.settings import BakeSettings
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.meshes.cpu import draw
 from navarena_gym.rendering.meshes.prepare import prepare_mesh
-from navarena_gym.scenes.houses.frames import Frame
 from navarena_gym.scenes.houses.meshing import house_mesh, item_mesh, obstacle_mesh
+from navarena_gym.scenes.houses.model import Frame
 
 
 def reachable_points(house, count, height=1.5, radius=0.1):

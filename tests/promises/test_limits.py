@@ -14,7 +14,7 @@ from navarena_gym.datasets.parquet import schema as parquet_schema
 from navarena_gym.generate import GeneratorConfig
 from navarena_gym.generate.job import Job, WriteOptions
 from navarena_gym.storage import json_files
-from navarena_gym.storage.yaml_files import read_yaml
+from navarena_gym.storage.settings_files import read_yaml
 
 BILLIONS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
 

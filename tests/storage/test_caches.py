@@ -16,7 +16,7 @@ from navarena_gym.scenes.meshes.file_scene import FileScene
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.simulators import drawables
-from navarena_gym.simulators.habitat import stages
+from navarena_gym.simulators.habitat import simulator
 from navarena_gym.storage import disk_cache
 from rendering.stages import texture_of, wall
 
@@ -72,7 +72,7 @@ def test_entries_of_a_read_only_cache_are_used_and_others_go_elsewhere(fetch, tm
     [
         lambda scene: scene.load_navmesh(Body()),
         lambda scene: drawables.drawable_of(scene, colored=False),
-        lambda scene: stages.stage_file(scene, stages.SHAPE),
+        lambda scene: simulator.stage_file(scene, simulator.SHAPE),
     ],
     ids=["navmesh", "drawable", "stage"],
 )

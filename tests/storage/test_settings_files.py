@@ -15,7 +15,7 @@ from navarena_gym.envs.camera_file import read_camera_file
 from navarena_gym.forge.pipeline import read_pipeline
 from navarena_gym.generate import GeneratorConfig
 from navarena_gym.scenes.maps.ros_map import map_picture
-from navarena_gym.storage.yaml_files import read_yaml
+from navarena_gym.storage.settings_files import read_yaml
 
 FILE = Path("settings.yaml")
 LENS = "intrinsic: {fx: 32, fy: 32, cx: 32, cy: 24}, image_size: [64, 48]"

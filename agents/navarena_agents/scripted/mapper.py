@@ -10,7 +10,7 @@ from navarena_agents.scripted.floor_map import CELL, OBSTACLE, SIDE, add_bumps, 
 from navarena_gym import Action
 from navarena_gym.benchmark import EpisodeBrief
 from navarena_gym.kernels.decorators import inlined, kernel
-from navarena_gym.navmesh.queue import NOT_QUEUED, QUEUED, dequeue, enqueue
+from navarena_gym.navmesh.searching import NOT_QUEUED, QUEUED, dequeue, enqueue
 
 # An obstacle is dear but not forbidden, so that a wrongly marked doorway does not leave the agent with no plan.
 _COST_AT_DISTANCE = (300.0, 12.0, 2.5, 1.3)

@@ -13,7 +13,7 @@ import torch
 from navarena_agents.networks.grounding import COLORS, GOAL_WORDS
 from navarena_agents.networks.network import Network
 from navarena_agents.training.recipe import SideLosses
-from navarena_gym.core.polylines import lengths_along, points_at
+from navarena_gym.core.poses import lengths_along, points_at
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.scenes.annotations import AnnotatedObject

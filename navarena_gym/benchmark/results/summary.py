@@ -9,7 +9,7 @@ from typing import Any
 
 from navarena_gym.benchmark.results.outcomes import count_outcomes
 from navarena_gym.benchmark.results.records import Record
-from navarena_gym.datasets.habitat.fingerprints import KNOWN_RELEASES
+from navarena_gym.datasets.releases import KNOWN_RELEASES
 from navarena_gym.metrics.navigation import ALWAYS_RECORDED
 
 REPORTED_APART = "new_house"  # The graded score is over the other three tiers.

@@ -37,15 +37,9 @@ class FileIndex(NamedTuple):
 
 
 def content_files(path: Path, file: EpisodeFile) -> list[Path]:
-    """Find the files that hold the rest of a split's episodes.
+    """Return the files of the `content/` folder beside `path`, in Habitat's order.
 
-    Args:
-        path: The split's file.
-        file: What was read from it.
-
-    Returns:
-        The episode files of its `content/` folder, in Habitat's order. A file of episodes that only lies beside the
-        split's own, such as a chosen subset, has none.
+    A file of episodes that only lies beside the split's own, such as a chosen subset, has none.
     """
     splits_own = json_files(path.parent).get(path.parent.name.lower(), path)
     folder = child(path.parent, file.content_folder)
@@ -57,18 +51,7 @@ def content_files(path: Path, file: EpisodeFile) -> list[Path]:
 
 
 def count_episodes(paths: Sequence[Path], parse: Callable[[Path], EpisodeFile]) -> list[FileIndex]:
-    """Count the episodes that each file has in each scene. The counts are kept in the cache folder.
-
-    Args:
-        paths: Episode files.
-        parse: Reads a file whose episodes cannot be counted by searching its text.
-
-    Returns:
-        An index of each file.
-
-    Raises:
-        FileFormatError: A file cannot be unpacked or read.
-    """
+    """Count each file's episodes by scene, through the cache folder. `parse` reads one whose text cannot be searched."""
 
     def count() -> PackedArrays:
         indexes = [_search(path) or _index_of(parse(path)) for path in paths]

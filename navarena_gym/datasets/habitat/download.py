@@ -19,28 +19,15 @@ _PROOF = "val_unseen"  # Every release has this split, and it is the last to be 
 
 
 def has_release(root: Path, release: str) -> bool:
-    """Return whether a release has been unpacked whole.
-
-    Args:
-        root: The data folder.
-        release: A key of `DRIVE_IDS`.
-    """
+    """Return whether a release has been unpacked whole."""
     return bool(json_files(child(root, f"datasets/{release}/{_PROOF}")))
 
 
 def fetch_release(root: Path, release: str, mirror: str | None = None) -> None:
     """Download a release and unpack it into `datasets/`. Files that are already there are kept.
 
-    The caller must hold the lock on the release's folder, since this removes what a killed download of it left.
-
-    Args:
-        root: The data folder.
-        release: A key of `DRIVE_IDS`.
-        mirror: The address of a folder that holds `{release}.zip`, to use in place of Google Drive.
-
-    Raises:
-        DataNotFoundError: The download failed, or was not the release. The message gives the steps to take by hand.
-        MissingExtraError: gdown is not installed.
+    The caller must hold the lock on the release's folder, since this removes what a killed download of it left. A
+    `mirror` is the address of a folder that holds `{release}.zip`.
     """
     url = f"{mirror.rstrip('/')}/{release}.zip" if mirror else f"https://drive.google.com/uc?id={DRIVE_IDS[release]}"
     target = child(root, f"datasets/{release}")

@@ -17,8 +17,7 @@ from navarena_gym.core.settings import check_count
 from navarena_gym.datasets import fields
 from navarena_gym.datasets.episode import EXTRAS, Episode, GroundTruth, relative_scene_id
 from navarena_gym.datasets.episode_cache import estimated_bytes
-from navarena_gym.datasets.habitat.goals import GoalTable
-from navarena_gym.datasets.habitat.subgoals import SubgoalTable
+from navarena_gym.datasets.habitat.goals import GoalTable, SubgoalTable
 from navarena_gym.datasets.locating import BERT_ENDING, child
 from navarena_gym.scenes.meshes.sources import inside
 from navarena_gym.storage.file_errors import while_reading
@@ -57,17 +56,7 @@ class EpisodeFile:
 
 
 def read_episode_file(path: Path) -> EpisodeFile:
-    """Parse one episode file, and its ground truth if it has any. Nothing is cached.
-
-    Args:
-        path: A `.json` or `.json.gz` file.
-
-    Returns:
-        Its episodes and what it says about them. Ids that repeat within a scene are made unique.
-
-    Raises:
-        FileFormatError: The file is damaged, or episodes with instructions share an id. The message names the episode.
-    """
+    """Parse one episode file and its ground truth, without any cache. Ids that repeat in a scene are made unique."""
     content = read_json(path)
     if isinstance(content, list):
         content = {"episodes": content}
@@ -111,14 +100,7 @@ def scene_config(value: Any) -> str | None:
 
 
 def with_unique_ids(groups: Sequence[Sequence[Episode]]) -> list[list[Episode]]:
-    """Tell apart episodes that have the same key: the second episode `7` of a scene becomes `7-2`, and so on.
-
-    Args:
-        groups: Lists of episodes. The first episode to have a key, in this order, keeps it.
-
-    Returns:
-        The same lists, with no key used twice among them all.
-    """
+    """Tell apart episodes that have the same key, across all `groups`: the second `7` of a scene becomes `7-2`."""
     taken = {episode.key for group in groups for episode in group}
     uses: Counter[tuple[str, str]] = Counter()
 

@@ -22,12 +22,7 @@ def write_episode_file(
 ) -> None:
     """Write a split in Habitat's format, with a `_gt` file beside it if the episodes have ground truth.
 
-    Args:
-        path: The `.json.gz` file to write.
-        episodes: Generated episodes. Each is marked as such in its `info`.
-        info: Supplies the vocabulary and the categories' ids.
-        protocol: Supplies the goals' radius and the size of goal pictures.
-        distances: Each episode's `start_distance`. VLN-CE's progress sensor reads it.
+    Each episode's `info` marks it as generated, and has its entry of `distances` for VLN-CE's progress sensor.
     """
     records = [_record(episode, protocol.success_distance) for episode in episodes]
     content: dict[str, Any] = {"episodes": records}

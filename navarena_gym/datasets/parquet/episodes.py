@@ -9,8 +9,16 @@ from typing import Any
 import numpy as np
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.polylines import lengths_along, points_at
-from navarena_gym.core.poses import from_z_up, is_upright, rotation_of, to_z_up, yaw_of_z_up, z_up_rotation_of
+from navarena_gym.core.poses import (
+    from_z_up,
+    is_upright,
+    lengths_along,
+    points_at,
+    rotation_of,
+    to_z_up,
+    yaw_of_z_up,
+    z_up_rotation_of,
+)
 from navarena_gym.datasets import fields
 from navarena_gym.datasets.episode import Episode, GoalObject, GoalView, GroundTruth, Subgoal
 from navarena_gym.datasets.parquet.schema import FIELDS
@@ -25,22 +33,12 @@ _PARTS = (GoalObject, GoalView, GroundTruth, Subgoal)
 
 
 def scene_path_of(stored: Any) -> str:
-    """Return the scene id for a stored `scene_path`: the path below `assets/`, with forward slashes.
-
-    Args:
-        stored: What the table holds.
-    """
+    """Return the scene id for a stored `scene_path`: the path below `assets/`, with forward slashes."""
     return id_as_text("scene_path", stored).replace("\\", "/").removeprefix("assets/").rstrip("/")
 
 
 def episode_from(record: Mapping[str, Any], path: np.ndarray | None, folder: Path | None) -> Episode:
-    """Return one of NavArena's dictionaries as an episode, with Y up.
-
-    Args:
-        record: The dictionary.
-        path: The positions of its reference trajectory with Z up, of shape (N, 3), if it has one.
-        folder: The task folder, which holds goal pictures, or None to leave them out.
-    """
+    """Return one of NavArena's dictionaries as an episode. `episode_fields` explains the other arguments."""
     episode_id = id_as_text("episode_id", record["episode_id"])
     return Episode(episode_id, scene_path_of(record["scene_path"]), **episode_fields(record, path, folder))
 
@@ -48,10 +46,8 @@ def episode_from(record: Mapping[str, Any], path: np.ndarray | None, folder: Pat
 def episode_fields(record: Mapping[str, Any], path: np.ndarray | None, folder: Path | None = None) -> dict[str, Any]:
     """Return the arguments of `Episode` other than its two ids, with Y up.
 
-    Args:
-        record: One of NavArena's dictionaries.
-        path: The positions of its reference trajectory with Z up, of shape (N, 3), if it has one.
-        folder: The task folder, which holds goal pictures, or None to leave them out.
+    `path` holds the positions of the reference trajectory with Z up. Goal pictures are named only if there is a
+    `folder`.
     """
     start, goals = record["start_state"], record["goals"]
     points = from_z_up(fields.points("a goal's position", [goal["position"] for goal in goals], float)).astype(

@@ -29,7 +29,7 @@ from navarena_gym.datasets.parquet.schema import (
     read_table,
 )
 from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
-from navarena_gym.scenes.houses.splat_scene import house_named
+from navarena_gym.scenes.houses.house_scene import house_named
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.file_versions import version_of
 from navarena_gym.storage.files import file_digest
@@ -135,12 +135,8 @@ class ParquetDatasetReader:
 class ParquetDataset(Dataset):
     """A split in NavArena's Parquet layout. A scene's episodes are read when they are needed.
 
-    Args:
-        path: A task folder, or a scene's or dataset's folder above some.
-        task_types: What the task's folders may be called, such as `pointnav`. The first that occurs is taken.
-        split: A split, `all`, or None to choose a held-out one if there is any.
-        find_scene: Turns a scene id into its scene.
-        scenes: The names of the scenes to keep, or None for all.
+    `path` is a task folder, or a folder above some, of which those with the first of `task_types` that occurs are
+    taken. Without a `split`, a held-out one is preferred.
 
     Attributes:
         split_names: What `split` may be.
@@ -201,11 +197,7 @@ class ParquetDataset(Dataset):
 
 
 def is_parquet_dataset(path: Path) -> bool:
-    """Return whether a path is a task's, scene's or dataset's folder in NavArena's Parquet layout.
-
-    Args:
-        path: Any path.
-    """
+    """Return whether a path is a task's, scene's or dataset's folder in NavArena's Parquet layout."""
     return any((path / name).is_file() for name in (EPISODES, DATASET_META, SCENE_META))
 
 

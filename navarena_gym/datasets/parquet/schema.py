@@ -19,11 +19,7 @@ _GOAL_TEXTS = {"goal_type": "goal_type", "goal_object_category": "object_categor
 
 
 def pose_columns(prefix: str) -> list[str]:
-    """Return the names of a pose's seven columns: the position's, then the rotation's.
-
-    Args:
-        prefix: What each starts with, such as `start_`.
-    """
+    """Return the names of a pose's seven columns: the position's, then the rotation's."""
     return [*(f"{prefix}position_{axis}" for axis in POSITION), *(f"{prefix}rotation_{axis}" for axis in ROTATION)]
 
 
@@ -52,37 +48,20 @@ TRAJECTORY_COLUMNS = {
 
 
 def arrow() -> Any:
-    """Return the pyarrow module, with `compute` and `parquet` imported.
-
-    Raises:
-        MissingExtraError: It is not installed.
-    """
+    """Return the pyarrow module, with `compute` and `parquet` imported."""
     modules = ("pyarrow", "pyarrow.compute", "pyarrow.parquet")
     pyarrow, *_ = (import_extra(module, "parquet", "NavArena's dataset layout") for module in modules)
     return pyarrow
 
 
 def chunk_folder(folder: Path, index: int) -> Path:
-    """Return the folder of one chunk. Its number has six digits, unless another writer has made it with three.
-
-    Args:
-        folder: The task folder.
-        index: The chunk's number.
-    """
+    """Return the folder of one chunk. Its number has six digits, unless another writer has made it with three."""
     usual, short = (folder / "data" / f"chunk-{index:0{digits}d}" for digits in (6, 3))
     return short if short.is_dir() and not usual.is_dir() else usual
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> Any:
-    """Return a Parquet file as a pyarrow table.
-
-    Args:
-        path: The file.
-        columns: The columns to read, or None for all. Those that the file lacks are left out.
-
-    Raises:
-        FileFormatError: It cannot be read, or is over the limits on rows and bytes.
-    """
+    """Return a Parquet file as a pyarrow table, with ids as text. Any of `columns` that it lacks are left out."""
     pyarrow = arrow()
     try:
         with path.open("rb") as file:
@@ -104,12 +83,7 @@ def read_table(path: Path, columns: list[str] | None = None) -> Any:
 
 
 def as_row(record: Mapping[str, Any], chunk_index: int) -> dict[str, Any]:
-    """Return an episode as a row of `EPISODE_COLUMNS`.
-
-    Args:
-        record: The episode, as one of NavArena's dictionaries.
-        chunk_index: The chunk that holds its trajectory.
-    """
+    """Return one of NavArena's dictionaries as a row of `EPISODE_COLUMNS`."""
     start, goals, instructions = record["start_state"], record["goals"], record.get("instructions") or [{}]
     goal, stats = goals[0] if goals else {"position": ()}, record.get("gt_path", {}).get("stats", {})
     return {
@@ -130,11 +104,7 @@ def as_row(record: Mapping[str, Any], chunk_index: int) -> dict[str, Any]:
 
 
 def as_record(row: Mapping[str, Any]) -> dict[str, Any]:
-    """Return an episode as one of NavArena's dictionaries.
-
-    Args:
-        row: A row of the table of episodes.
-    """
+    """Return an episode as one of NavArena's dictionaries."""
     record = {name: row[name] for name in ("episode_id", "scene_path", "task_type", "split")}
     record["start_state"] = _pose(row, "start_")
     record["goals"] = json.loads(row["goals_json"]) if row.get("goals_json") else [_scalar_goal(row)]

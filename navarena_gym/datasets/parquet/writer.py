@@ -30,12 +30,7 @@ from navarena_gym.storage.json_files import read_json, write_json
 class ParquetDatasetWriter:
     """Adds episodes to one task folder. One that has episodes keeps its chunk size, and other writers' columns.
 
-    Args:
-        dataset: The dataset's folder.
-        scene_path: The scene's path below it, which is also its path below `assets/`.
-        task_type: The name of the task's folder.
-        chunk_size: How many episodes a chunk holds, if the folder is new.
-        notes: Further entries for `meta/info.json`.
+    `notes` go into `meta/info.json`.
 
     Attributes:
         folder: The task folder.
@@ -59,20 +54,12 @@ class ParquetDatasetWriter:
         self._steps: list[Mapping[str, Any]] = []
 
     def episode_ids(self, split: str) -> list[str]:
-        """Return the ids of the episodes that are on disk.
-
-        Args:
-            split: The split to list.
-        """
+        """Return the ids of the episodes that are on disk."""
         columns = self._table.select(["episode_id", "split"]).to_pydict().values()
         return [episode_id for episode_id, its_split in zip(*columns) if its_split == split]
 
     def add(self, record: Mapping[str, Any]) -> None:
-        """Add an episode. It reaches the disk with the next `flush`, or once its chunk is full.
-
-        Args:
-            record: One of NavArena's dictionaries. Its `gt_path.trajectory`, if any, maps column names to arrays.
-        """
+        """Add one of NavArena's dictionaries. It reaches the disk with the next `flush`, or once its chunk is full."""
         if self._in_chunk >= self._info["chunk_size"]:
             self.flush()
             self._chunk, self._in_chunk = self._chunk + 1, 0
@@ -108,21 +95,12 @@ class ParquetDatasetWriter:
             return dict(read_json(path)) if path.exists() else {}
 
     def runs(self, split: str) -> list[dict[str, Any]]:
-        """Return what `note_run` stored. Other programs' entries may have any form, and are left out.
-
-        Args:
-            split: The split whose runs to list.
-        """
+        """Return what `note_run` stored. Other programs' entries may have any form, and are left out."""
         runs = (run for run in self._info["generation_runs"] if isinstance(run, dict) and "first_index" in run)
         return [run for run in runs if run.get("split") == split]
 
     def describe_scene(self, scene: Mapping[str, Any], categories: Sequence[str]) -> None:
-        """Enter the scene and the task in `scene_meta.json` and `dataset_meta.json`.
-
-        Args:
-            scene: The values to store about the scene.
-            categories: The categories of its objects, to add to the dataset's list.
-        """
+        """Enter the scene and the task in `scene_meta.json` and `dataset_meta.json`."""
         scene_id, path = self._scene_path.rpartition("/")[2], self._scene_path
         own = {"scene_id": scene_id, "scene_path": path, **scene}
         _update_json(self.folder.parent / SCENE_META, own, task_types=[self._task_type])
@@ -131,11 +109,7 @@ class ParquetDatasetWriter:
         _update_json(self._dataset / DATASET_META, own, **members, **{CATEGORIES: categories})
 
     def note_run(self, run: Mapping[str, Any]) -> None:
-        """Add a dated entry to the `generation_runs` of `meta/info.json`.
-
-        Args:
-            run: What to store, which includes `split` and `first_index`.
-        """
+        """Add `run`, which has a `split` and a `first_index`, to the `generation_runs` of `meta/info.json`."""
         self._info["generation_runs"].append({"date": _now(), **run})
         self._write_info(self._table)
 

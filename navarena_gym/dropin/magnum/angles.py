@@ -79,11 +79,7 @@ class Deg(_Angle):
 
 
 def radians_of(angle: Any) -> float:
-    """Return a `Rad` or a `Deg` in radians.
-
-    Raises:
-        TypeError: It is a bare number, whose unit nobody knows.
-    """
+    """Return a `Rad` or a `Deg` in radians."""
     if not isinstance(angle, _Angle):
         raise TypeError(f"an angle must be a magnum.Rad or a magnum.Deg, not {angle!r}")
     return float(Rad(angle))

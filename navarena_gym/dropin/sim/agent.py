@@ -153,12 +153,7 @@ class Agent:
         return self.body.object  # type: ignore[return-value]
 
     def reconfigure(self, agent_config: AgentConfiguration, reconfigure_sensors: bool = True) -> None:
-        """Take new settings.
-
-        Args:
-            agent_config: The settings.
-            reconfigure_sensors: Whether to make the sensors anew from them.
-        """
+        """Take new settings."""
         self.agent_config = agent_config
         if reconfigure_sensors:
             self._sensors.clear()
@@ -175,14 +170,7 @@ class Agent:
             self.agent_config.sensor_specifications.append(spec)
 
     def act(self, action_id: Any) -> bool:
-        """Take an action, without drawing anything.
-
-        Args:
-            action_id: A key of the agent's `action_space`.
-
-        Returns:
-            Whether the body collided.
-        """
+        """Take an action, without drawing anything."""
         actions = self.agent_config.action_space
         if action_id not in actions:
             raise AssertionError(f"The agent has no action {action_id!r}. It has: {list(actions)}")

@@ -156,17 +156,7 @@ class ObjectControls:
         return _find_control(action_name).body_action
 
     def action(self, obj: SceneNode, action_name: str, actuation_spec: Any, apply_filter: bool = True) -> bool:
-        """Apply a control to a node.
-
-        Args:
-            obj: The node.
-            action_name: The control's name in the registry.
-            actuation_spec: What the control is given.
-            apply_filter: Whether `move_filter_fn` has its say.
-
-        Returns:
-            Whether the filter cut the move short, which is a collision.
-        """
+        """Apply a control to a node, and return whether `move_filter_fn` cut the move short, which is a collision."""
         start = obj.absolute_translation
         _find_control(action_name)(obj, actuation_spec)
         if not apply_filter:

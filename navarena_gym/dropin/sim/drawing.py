@@ -36,11 +36,7 @@ class _View(NamedTuple):
 
 
 class StageRenderer:
-    """Draws one stage.
-
-    Args:
-        stage: The stage, or None for empty space.
-    """
+    """Draws one stage, or with None empty space."""
 
     def __init__(self, stage: Stage | None) -> None:
         self._stage = stage
@@ -74,12 +70,7 @@ class StageRenderer:
             warnings.warn(f"{self._stage.path} {problem}", stacklevel=1)
 
     def draw(self, sensors: Sequence[CameraSensor]) -> list[np.ndarray]:
-        """Return each sensor's picture, in a fresh array.
-
-        Returns:
-            For colour, `uint8` RGBA. For depth, `float32` metres, and for semantics, `uint32` ids. Those two have
-            no channel axis.
-        """
+        """Return each sensor's picture in a fresh array: `uint8` RGBA, `float32` metres or `uint32` ids."""
         views = [_views_of(sensor) for sensor in sensors]
         channels: dict[_View, set[str]] = collections.defaultdict(set)
         for sensor, own_views in zip(sensors, views):

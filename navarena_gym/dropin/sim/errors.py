@@ -24,12 +24,7 @@ def assert_obj_valid(attached: Any) -> None:
 
 
 def refuse(name: str, feature: str) -> NoReturn:
-    """Raise `UnsupportedError`.
-
-    Args:
-        name: What the code used.
-        feature: The part of Habitat that it belongs to, such as "physics".
-    """
+    """Raise `UnsupportedError`, naming the `feature` of Habitat, such as "physics", that is missing."""
     raise UnsupportedError(
         f"{name} needs {feature}, which NavArena Gym's habitat_sim does not have. "
         "It covers navigation in static scenes; for the rest, use the real habitat-sim."
@@ -54,10 +49,5 @@ class _StandIn(type):
 
 
 def stand_in(name: str, feature: str) -> Any:
-    """Return a class that can be imported, subclassed and named in annotations, but raises when it is called.
-
-    Args:
-        name: Its full name in Habitat.
-        feature: The part of Habitat that it belongs to.
-    """
+    """Return a class that can be imported, subclassed and named in annotations, but raises when it is called."""
     return _StandIn(name.rpartition(".")[2], (), {"__qualname__": name, "feature": feature})

@@ -16,8 +16,7 @@ from navarena_gym.core.settings import check_number
 from navarena_gym.dropin.rotations import as_point
 from navarena_gym.dropin.sim.agent import Agent
 from navarena_gym.dropin.sim.errors import GreedyFollowerError
-from navarena_gym.dropin.sim.pathfinder import PathFinder
-from navarena_gym.dropin.sim.paths import ShortestPath
+from navarena_gym.dropin.sim.pathfinder import PathFinder, ShortestPath
 from navarena_gym.dropin.sim.scene_graph import SceneNode
 from navarena_gym.dropin.sim.trial_steps import Outcome, copy_of, try_steps
 

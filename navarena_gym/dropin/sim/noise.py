@@ -145,11 +145,7 @@ class RedwoodDepthNoiseModel(SensorNoiseModel):
 
 
 def make_sensor_noise_model(name: str, kwargs: dict[str, Any]) -> SensorNoiseModel:
-    """Return the registered noise model of this name, made with these keywords.
-
-    Raises:
-        SettingError: There is no such model.
-    """
+    """Return the registered noise model of this name, made with these keywords."""
     if (model_class := registry.get_noise_model(name)) is None:
         raise SettingError(f"No sensor noise model named {name!r} is registered")
     return model_class(**kwargs)

@@ -149,11 +149,7 @@ class _RootNode(SceneNode):
 
 
 class SceneGraph:
-    """Holds a root node, under which an agent can be made without a simulator.
-
-    Args:
-        measure_scene: Returns the box round the scene, for the root's `cumulative_bb`. A simulator gives this.
-    """
+    """Holds a root node, under which an agent can be made without a simulator."""
 
     def __init__(self, measure_scene: Callable[[], Range3D] = Range3D) -> None:
         self._root = _RootNode(measure_scene)

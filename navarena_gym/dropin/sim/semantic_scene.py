@@ -18,11 +18,7 @@ _INDEXED_FORMATS = ("gibson", "replica")  # Their lists have each object at its 
 
 
 class SemanticCategory:
-    """The kind of an object or of a region.
-
-    Args:
-        mappings: The number and the name under each mapping. The default mapping is `""`.
-    """
+    """The kind of an object or of a region: a number and a name under each of `mappings`, of which `""` is the default."""
 
     def __init__(self, mappings: Mapping[str, tuple[int, str]]) -> None:
         self._mappings = mappings
@@ -83,9 +79,7 @@ class SemanticObject:
 class SemanticScene:
     """The `levels`, `regions`, `objects` and `categories` of a scene. Without annotations each list is empty.
 
-    Args:
-        annotations: What the scene's files say.
-        version: The release of Habitat to follow. Before 0.3 an `aabb` was a `BBox`, and not a `magnum.Range3D`.
+    Before `version` 0.3 an `aabb` was a `BBox`, and not a `magnum.Range3D`.
     """
 
     def __init__(self, annotations: Annotations | None = None, version: str | None = None) -> None:

@@ -20,16 +20,7 @@ from navarena_gym.dropin.sim.sensor_specs import SensorSpec, SensorSubType, Sens
 
 
 class CameraSensor:
-    """A camera on a node of its own. The lens starts as its settings say, and may be changed afterwards.
-
-    Args:
-        node: The node, which it moves to the pose in its settings.
-        spec: Its settings.
-
-    Raises:
-        SettingError: A setting is out of range.
-        UnsupportedError: It is a microphone or an orthographic camera.
-    """
+    """A camera on a node of its own. The lens starts as its settings say, and may be changed afterwards."""
 
     def __init__(self, node: SceneNode, spec: SensorSpec) -> None:
         if spec.sensor_type == SensorType.AUDIO:
@@ -136,16 +127,7 @@ class SensorFactory:
 
 
 class Sensor:
-    """A simulator's handle on one camera: `draw_observation` draws, and `get_observation` adds the noise.
-
-    Args:
-        sim: The simulator.
-        agent: The agent that carries the camera.
-        sensor_id: The camera's uuid.
-
-    Raises:
-        SettingError: Its noise model is unknown, or is for another type of sensor.
-    """
+    """A simulator's handle on one camera: `draw_observation` draws, and `get_observation` adds the noise."""
 
     def __init__(self, sim: Any, agent: Any, sensor_id: str) -> None:
         self._renderer, self._agent = sim._stage_renderer, agent

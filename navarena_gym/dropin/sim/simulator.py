@@ -13,12 +13,11 @@ import quaternion
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.dropin.magnum.ranges import Range3D
 from navarena_gym.dropin.sim.agent import Agent, AgentState
-from navarena_gym.dropin.sim.configuration import NO_LIGHT_KEY, Configuration
+from navarena_gym.dropin.sim.configuration import NO_LIGHT_KEY, Configuration, NavMeshSettings
 from navarena_gym.dropin.sim.controls import ObjectControls
 from navarena_gym.dropin.sim.drawing import StageRenderer
 from navarena_gym.dropin.sim.errors import refuse
 from navarena_gym.dropin.sim.follower import GreedyGeodesicFollower
-from navarena_gym.dropin.sim.navmesh_settings import NavMeshSettings
 from navarena_gym.dropin.sim.pathfinder import PathFinder
 from navarena_gym.dropin.sim.scene_graph import SceneGraph
 from navarena_gym.dropin.sim.semantic_scene import SemanticScene

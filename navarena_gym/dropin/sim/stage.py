@@ -23,13 +23,7 @@ _UP_AXES = {((0, 0, 1), (0, 1, 0)): "z", ((0, 1, 0), (0, 0, -1)): "y"}
 class Stage:
     """A mesh file or a composed scene, with the navmesh and the annotations that Habitat would find for it.
 
-    Args:
-        scene_id: The path of a mesh or of a `.scene_instance.json`, or the name of a scene in the dataset.
-        dataset_config: The path of a scene dataset config. It need not exist.
-        version: The release of Habitat whose reading of materials to follow.
-
-    Raises:
-        DataNotFoundError: There is neither the scene nor its navmesh.
+    `scene_id` is a path, or the name of a scene in `dataset_config`, which need not exist.
     """
 
     def __init__(self, scene_id: str, dataset_config: str, version: str | None) -> None:

@@ -12,17 +12,16 @@ import numpy as np
 
 from navarena_gym.dropin.magnum.matrices import rotation_rows
 from navarena_gym.dropin.sim.controls import LookLeft, LookRight, MoveForward, ObjectControls
-from navarena_gym.dropin.sim.pathfinder import PathFinder
-from navarena_gym.dropin.sim.paths import SAME_POINT, ShortestPath
+from navarena_gym.dropin.sim.pathfinder import SAME_POINT, PathFinder, ShortestPath
 from navarena_gym.dropin.sim.registry import registry
 from navarena_gym.dropin.sim.scene_graph import SceneNode
 from navarena_gym.kernels.decorators import kernel
+from navarena_gym.navmesh.batch_queries import find_nearest_wall
 from navarena_gym.navmesh.geometry import INFINITY, as_point, squared_distance, store_point
 from navarena_gym.navmesh.goals import nearest_goal
 from navarena_gym.navmesh.layout import open_surface
-from navarena_gym.navmesh.scratch import new_scratch
+from navarena_gym.navmesh.searching import new_scratch
 from navarena_gym.navmesh.stepping import fell_short, step
-from navarena_gym.navmesh.walls import find_nearest_wall
 
 WALL_REACH = 0.4  # Metres.
 _STANDARD_CONTROLS = {"move_forward": MoveForward, "turn_left": LookLeft, "turn_right": LookRight}
@@ -45,16 +44,7 @@ def try_steps(
     path: ShortestPath,
     counts: int,
 ) -> Iterator[list[Outcome]]:
-    """Yield the outcomes of a step after no turn, and then those after each number of left and of right turns.
-
-    Args:
-        pathfinder: Measures distances.
-        controls: Applies the actions.
-        specs: What `move_forward`, `turn_left` and `turn_right` are given.
-        node: Where the agent is. It is not moved.
-        path: Has the goal as its end.
-        counts: How many numbers of turns to try, including none.
-    """
+    """Yield the outcomes of a step after no turn, and then after each number of left and right turns below `counts`."""
     sliding = _standard_sliding(pathfinder, controls)
     turned = [copy_of(node), copy_of(node)]
     if sliding is not None and all(specs[turn].constraint is None for turn in _TURNS):

@@ -5,8 +5,7 @@ from typing import Any
 
 from navarena_gym.dropin.magnum.vectors import Color4
 from navarena_gym.dropin.sim.agent import AgentConfiguration
-from navarena_gym.dropin.sim.configuration import Configuration, SimulatorConfiguration
-from navarena_gym.dropin.sim.navmesh_settings import NavMeshSettings
+from navarena_gym.dropin.sim.configuration import Configuration, NavMeshSettings, SimulatorConfiguration
 from navarena_gym.dropin.sim.sensor_specs import (
     CameraSensorSpec,
     EquirectangularSensorSpec,

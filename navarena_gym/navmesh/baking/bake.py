@@ -32,6 +32,13 @@ def bake_navmesh(vertices: np.ndarray, triangles: np.ndarray, settings: BakeSett
 
     Raises:
         FileFormatError: The mesh is too large, or has no floor for this body.
+
+    Example:
+        >>> from navarena_gym.navmesh.navmesh import NavMesh
+        >>> corners = np.array([[0, 0, 0], [0, 0, 4], [4, 0, 4], [4, 0, 0]])
+        >>> floor = NavMesh(bake_navmesh(corners, np.array([[0, 1, 2], [0, 2, 3]]), BakeSettings(), "floor"))
+        >>> round(floor.area, 1)  # The body keeps away from the edge.
+        13.7
     """
     return _bake_first_that_fits(vertices, triangles, [settings], name)[0]
 
@@ -39,11 +46,7 @@ def bake_navmesh(vertices: np.ndarray, triangles: np.ndarray, settings: BakeSett
 def bake_at_any_width(
     vertices: np.ndarray, triangles: np.ndarray, settings: BakeSettings, name: str
 ) -> tuple[bytes, float]:
-    """Bake as `bake_navmesh` does, with the same arguments, but widen the cells if the mesh has too many of them.
-
-    Returns:
-        The content of the `.navmesh` file, and the `cell_size` that it was baked with.
-    """
+    """Bake as `bake_navmesh` does, with wider cells if there are too many. Return the file and the `cell_size` used."""
     choices = [settings]
     for cell_size in (size for size in _WIDER_CELLS if size > settings.cell_size):
         least, merged = (

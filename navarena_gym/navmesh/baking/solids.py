@@ -1,4 +1,9 @@
-"""Rasterises triangles into spans: the stretches of each column that are solid."""
+"""Rasterises triangles into spans: the stretches of each column that are solid.
+
+A triangle is clipped to each row of the grid, and each piece to each cell. The lowest and highest point of what is left
+in a cell make a span, which merges with any that it touches. A span can be walked on if a gentle enough triangle lies
+within a step of its top.
+"""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,9 @@
-"""Cuts outlines into triangles, exactly, on the integer grid. A ring is an array of rows that start x, level, z."""
+"""Cuts outlines into triangles, exactly, on the integer grid. A ring is an array of rows that start x, level, z.
+
+It clips ears. An *ear* is a corner whose two neighbours can be joined by a line that stays inside the outline. Cutting
+it off gives a triangle and an outline with one corner less. That needs an outline without holes, so each hole is first
+joined to the outside by a cut of no width.
+"""
 
 from collections import defaultdict
 

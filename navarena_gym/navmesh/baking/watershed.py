@@ -1,4 +1,9 @@
-"""Divides the floor into basins that grow outward from the places farthest from any edge."""
+"""Divides the floor into basins that grow outward from the places farthest from any edge.
+
+Take a cell's distance from the nearest edge as its depth, so that the middle of a room is a hollow and a doorway is a
+ridge. Water is let in from the deepest cells up. At each depth the basins that exist spread into the newly wet cells,
+and a pool that none of them reaches starts a new basin. Basins therefore meet in narrow places, and have simple shapes.
+"""
 
 import numpy as np
 

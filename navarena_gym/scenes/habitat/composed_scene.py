@@ -16,7 +16,7 @@ from navarena_gym.scenes.habitat.composition import Composition, Placement, read
 from navarena_gym.scenes.habitat.dataset_config import DatasetConfig
 from navarena_gym.scenes.habitat.frames import transform_of, transformed
 from navarena_gym.scenes.habitat.semantic_files import SemanticFiles
-from navarena_gym.scenes.habitat.solids import Solid
+from navarena_gym.scenes.habitat.urdf import Solid
 from navarena_gym.scenes.meshes.basis import has_transcoder
 from navarena_gym.scenes.meshes.gltf_nodes import moved_bounds
 from navarena_gym.scenes.meshes.habitat_materials import with_habitat_material

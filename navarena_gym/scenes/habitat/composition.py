@@ -21,8 +21,7 @@ from navarena_gym.scenes.habitat.dataset_config import (
 )
 from navarena_gym.scenes.habitat.frames import Vector, numbers, transform_of
 from navarena_gym.scenes.habitat.semantic_files import SemanticFiles
-from navarena_gym.scenes.habitat.solids import Solid
-from navarena_gym.scenes.habitat.urdf import read_visuals
+from navarena_gym.scenes.habitat.urdf import Solid, read_visuals
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.file_versions import note_named_files
@@ -82,17 +81,7 @@ class Composition:
 
 
 def read_composition(config: DatasetConfig, section: str, handle: str) -> Composition:
-    """Read a scene.
-
-    Args:
-        config: Its dataset.
-        section: `SCENES`, or `STAGES` for a stage that stands alone.
-        handle: Its template.
-
-    Raises:
-        DataNotFoundError: A template that it needs is missing.
-        FileFormatError: A config is damaged. The message names the file, and the object in it.
-    """
+    """Read the scene `handle`. Its `section` is `SCENES`, or `STAGES` for a stage that stands alone."""
     scene: dict[str, Any] = {"stage_instance": {"template_name": handle}}
     source = config.path
 

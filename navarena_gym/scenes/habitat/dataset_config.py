@@ -48,12 +48,7 @@ class Template(NamedTuple):
 
 
 class DatasetConfig:
-    """A dataset's templates. A folder is listed, and a template is read, only when it is first needed.
-
-    Args:
-        path: The `.scene_dataset_config.json`.
-        content: Its JSON.
-    """
+    """A dataset's templates. A folder is listed, and a template is read, only when it is first needed."""
 
     def __init__(self, path: Path, content: Mapping[str, Any]) -> None:
         self.path, self._content = path, content
@@ -81,17 +76,7 @@ class DatasetConfig:
         return (STAGES, handle) if handle else None
 
     def template(self, section: str, name: str, wanted_by: Path) -> Template:
-        """Return a template.
-
-        Args:
-            section: Its kind, such as `OBJECTS`.
-            name: What a file calls it, or the whole path of its own file.
-            wanted_by: That file, for messages.
-
-        Raises:
-            DataNotFoundError: The dataset has no such template.
-            FileFormatError: Its file is damaged.
-        """
+        """Return the template of `section` that the file `wanted_by` calls `name`, which may be its whole path."""
         handle = name if Path(name).is_absolute() and Path(name).is_file() else self.handle_of(section, name)
         if handle is None:
             raise DataNotFoundError(
@@ -205,12 +190,7 @@ def configs_in(folder: Path, pattern: str) -> list[DatasetConfig]:
 def config_above(scene: Path, required: bool = True) -> DatasetConfig:
     """Return the dataset config of the nearest folder above a scene. Of several, one that lists the scene is taken.
 
-    Args:
-        scene: The scene's file.
-        required: Whether it is an error if there is none. Otherwise an empty config stands in.
-
-    Raises:
-        DataNotFoundError: No folder above it has one.
+    If there is none and none is `required`, an empty config stands in.
     """
     for folder in scene.parents:
         if configs := configs_in(folder, f"[!.]*{CONFIG_ENDING}"):

@@ -57,15 +57,8 @@ _MP3D_COUNTS = {"objects": 8, "regions": 10, "levels": 12}  # Their places in th
 def read_descriptor(path: Path) -> tuple[Annotations, dict[int, int]]:
     """Read HM3D's `.semantic.txt`, Matterport3D's `.house`, Replica's `info_semantic.json` or Gibson's `.scn`.
 
-    Args:
-        path: The file. Its content decides its format. A composed dataset's list of classes is in Replica's.
-
-    Returns:
-        Its annotations, and for HM3D the semantic id of each colour, which is given as `0xRRGGBB`.
-
-    Raises:
-        DataNotFoundError: There is no such file.
-        FileFormatError: It is damaged, or of none of those formats.
+    The content decides the format, and a composed dataset's list of classes is in Replica's. For HM3D, the second
+    result has the semantic id of each colour `0xRRGGBB`.
     """
     with while_reading(path):
         header, *lines = path.read_text("utf-8-sig").strip().splitlines() or [""]

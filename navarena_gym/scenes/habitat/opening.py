@@ -15,14 +15,9 @@ from navarena_gym.storage.file_versions import version_of
 
 
 def composed_scene(path: Path, config: DatasetConfig | None) -> ComposedScene:
-    """Return a composed scene, or a stage that stands alone.
+    """Return the scene or stage whose config is `path` or, if there is no such file, that has its name.
 
-    Args:
-        path: A `.scene_instance.json` or a `.stage_config.json`. If there is no such file, its name is looked up.
-        config: Its dataset. With None, that is found in a folder above `path`.
-
-    Raises:
-        DataNotFoundError: There is no dataset config, or it has no such scene.
+    Without a `config`, the dataset's is found in a folder above `path`.
     """
     if path.is_file():
         section = STAGES if path.name.endswith(ENDINGS[STAGES]) else SCENES

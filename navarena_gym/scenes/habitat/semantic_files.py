@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
+from navarena_gym.kernels.decorators import inlined, kernel
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.kernels.source_digest import source_digest
 from navarena_gym.scenes.annotations import Annotations, OrientedBox
-from navarena_gym.scenes.habitat.color_boxes import largest_boxes
 from navarena_gym.scenes.habitat.descriptors import MOST_IDS, read_descriptor, read_regions
 from navarena_gym.scenes.habitat.frames import FROM_SCAN, FRONT, SCAN_FRONT, SCAN_UP, UP, Vector, upright
 from navarena_gym.scenes.meshes.mesh import Filters, Mesh, Texture
@@ -79,15 +79,7 @@ class SemanticFiles:
         return f"{contents} {self.up} {self.front} {self.scale} {self.textured}"
 
     def annotations(self, boxes: bool = True) -> Annotations:
-        """Read the descriptor and the regions.
-
-        Args:
-            boxes: Whether to work out the boxes of HM3D's objects too, which takes reading `mesh`.
-
-        Raises:
-            DataNotFoundError: A file is missing.
-            FileFormatError: A file is damaged.
-        """
+        """Read the descriptor and the regions. The `boxes` of HM3D's objects take reading `mesh` too."""
         annotations, colors = read_descriptor(_present(self.descriptor)) if self.descriptor else (Annotations(), {})
         if boxes and colors and self.mesh:
             measured = self._boxes_by_color(colors)
@@ -97,11 +89,7 @@ class SemanticFiles:
         return replace(annotations, regions=regions) if regions else annotations
 
     def label_mesh(self, others: Sequence[Part] = ()) -> Mesh:
-        """Read `mesh`, in the form that `Scene.load_label_mesh` describes.
-
-        Args:
-            others: Further triangles in the world's frame, each part with one id, such as a composed scene's objects.
-        """
+        """Read `mesh` for `Scene.load_label_mesh`, and add `others`, such as a composed scene's objects."""
         assert self.mesh
         parts = self._parts(colored=self.mesh.suffix.lower() != ".ply")
         if not any(part.semantic_ids is not None for part in parts):
@@ -149,7 +137,7 @@ class SemanticFiles:
             parts, table = self._parts(colored=True), _ColorTable(colors)
             mesh = join_parts(parts, "y", 1, colored=False)
             ids = np.concatenate([self._vertex_ids(part, table) for part in parts])
-            return PackedArrays.of(largest_boxes(mesh.vertices, mesh.triangles, ids))
+            return PackedArrays.of(_largest_boxes(mesh.vertices, mesh.triangles, ids))
 
         key = f"{self.digest()} {source_digest(__name__, *READER_MODULES)}"
         stored = cached_arrays("boxes", key, measure)
@@ -198,3 +186,46 @@ def _painted(part: Part) -> Iterator[Part]:
         vertices = part.vertices[part.triangles[part.semantic_ids == semantic_id].ravel()]
         triangles = np.arange(len(vertices)).reshape(-1, 3)
         yield Part(vertices, triangles, None, part.double_sided, _texel_of(semantic_id), np.zeros((len(vertices), 2)))
+
+
+def _largest_boxes(vertices: np.ndarray, triangles: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ids that occur, and the (N, 2, 3) box of each one's largest connected piece.
+
+    HM3D's files state no boxes, so as in Habitat they come from the vertices' colours, of which stray specks must not
+    count. Vertices that are equal and have the same id count as one.
+    """
+    rows = np.column_stack([(vertices.astype(np.float32) + 0).view(np.int32), ids.astype(np.int32)])
+    _, firsts, merged = np.unique(rows.view("V16").ravel(), return_index=True, return_inverse=True)
+    points, ids = vertices[firsts], ids[firsts].astype(np.int64)
+    pieces = np.arange(len(points))
+    _join_pieces(merged[triangles], ids, pieces)
+
+    order = np.argsort(pieces, kind="stable")
+    starts = np.flatnonzero(np.diff(pieces[order], prepend=-1))
+    lower, upper = np.minimum.reduceat(points[order], starts), np.maximum.reduceat(points[order], starts)
+    piece_ids, sizes = ids[order[starts]], upper - lower
+    # Flat pieces have no volume, so their extent breaks the tie.
+    ranked = np.lexsort([sizes.sum(axis=1), sizes.prod(axis=1), piece_ids])
+    best = ranked[np.flatnonzero(np.diff(piece_ids[ranked], append=-1))]
+    return piece_ids[best], np.stack([lower[best], upper[best]], axis=1)
+
+
+@kernel
+def _join_pieces(triangles: np.ndarray, ids: np.ndarray, parents: np.ndarray) -> None:
+    """Union-find over the edges whose ends have one id. Each vertex is left with its root."""
+    for triangle in range(len(triangles)):
+        for corner in range(3):
+            first, second = triangles[triangle, corner], triangles[triangle, (corner + 1) % 3]
+            if ids[first] == ids[second]:
+                parents[_root(parents, first)] = _root(parents, second)
+    for vertex in range(len(parents)):
+        parents[vertex] = _root(parents, vertex)
+
+
+@inlined
+def _root(parents: np.ndarray, vertex: int) -> int:
+    at = vertex
+    while parents[at] != at:
+        parents[at] = parents[parents[at]]
+        at = parents[at]
+    return at

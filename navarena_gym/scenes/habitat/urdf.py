@@ -1,5 +1,6 @@
-"""Poses the links of an articulated object's URDF file. Nothing moves afterwards."""
+"""Poses the links of an articulated object's URDF file, and builds its simple shapes. Nothing moves afterwards."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,9 +10,41 @@ from xml.etree import ElementTree
 import numpy as np
 
 from navarena_gym.scenes.habitat.frames import NO_TURN, ORIGIN, UNSCALED, Vector, numbers, transform_of
-from navarena_gym.scenes.habitat.solids import Solid
+from navarena_gym.scenes.meshes.parts import Part
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.file_versions import note_named_files
+
+_SIDES = 12  # As many as Habitat's cylinder has.
+_BOX_FACES = ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3))
+
+
+class Solid(NamedTuple):
+    """A shape around the origin.
+
+    Attributes:
+        kind: `box`, whose sides are 1, or `sphere`, `cylinder` or `capsule`, which lie along Z.
+        radius: That of a round one.
+        length: The length of its straight part.
+    """
+
+    kind: str
+    radius: float = 0.0
+    length: float = 0.0
+
+    def part(self) -> Part:
+        """Return its triangles."""
+        if self.kind == "box":
+            return _of_quads(np.array(list(itertools.product((-0.5, 0.5), repeat=3))), np.array(_BOX_FACES))
+        rises = np.linspace(0, np.pi / 2, _SIDES // 4 + 1)
+        bulge = 0 if self.kind == "cylinder" else self.radius
+        radii, heights = self.radius * np.cos(rises), self.length / 2 + bulge * np.sin(rises)
+        radii, heights = np.append(radii[::-1], radii)[:, None], np.append(-heights[::-1], heights)[:, None]
+        turns = np.arange(_SIDES) * 2 * np.pi / _SIDES
+        rings = np.stack(np.broadcast_arrays(radii * np.cos(turns), radii * np.sin(turns), heights), axis=2)
+        here = np.arange(rings[..., 0].size).reshape(-1, _SIDES)
+        onward = np.roll(here, -1, axis=1)
+        quads = np.stack([here[:-1], onward[:-1], onward[1:], here[1:]], axis=2)
+        return _of_quads(rings.reshape(-1, 3), quads.reshape(-1, 4))
 
 
 class Visual(NamedTuple):
@@ -31,18 +64,11 @@ class Visual(NamedTuple):
 def read_visuals(
     path: Path, joint_positions: Sequence[float], in_file_order: bool = False, scale: float = 1.0
 ) -> list[Visual]:
-    """Return what can be seen of an articulated object.
+    """Return what can be seen of an articulated object, at `scale` times its size.
 
-    Args:
-        path: The URDF file.
-        joint_positions: Radians or metres for its first joints that move, and xyzw for a spherical one. The rest are 0.
-        in_file_order: Whether those go by the order of the file's links. Otherwise they go depth first from the root,
-            and by name among the joints of one link.
-        scale: The size of the object, as a multiple of the file's. How far a joint has slid is not scaled.
-
-    Raises:
-        DataNotFoundError: There is no such file.
-        FileFormatError: It is damaged, or has a kind of joint or shape that is not read.
+    `joint_positions` are radians or metres for its first joints that move, and xyzw for a spherical one. The rest are
+    0, and how far a joint has slid is not scaled. They go by the order of the file's links, or else depth first from
+    the root and by name among the joints of one link.
     """
     with while_reading(path):
         robot = ElementTree.fromstring(path.read_bytes().lstrip())
@@ -137,3 +163,7 @@ def _shape(path: Path, geometry: ElementTree.Element) -> tuple[Path | Solid, Vec
         sizes = shape.attrib["radius"], shape.get("length", "0")
         return Solid(shape.tag, *numbers("a radius and a length", [float(size) for size in sizes], 2)), UNSCALED
     raise ValueError(f"it has a {shape.tag}, which is not drawn")
+
+
+def _of_quads(vertices: np.ndarray, quads: np.ndarray) -> Part:
+    return Part(vertices, quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3))

@@ -2,36 +2,34 @@
 
 from collections.abc import Callable
 
-from navarena_gym.scenes.houses import designs_bathroom as bathroom
 from navarena_gym.scenes.houses import designs_decor as decor
 from navarena_gym.scenes.houses import designs_fittings as fittings
-from navarena_gym.scenes.houses import designs_kitchen as kitchen
+from navarena_gym.scenes.houses import designs_fixtures as fixtures
+from navarena_gym.scenes.houses import designs_furniture as furniture
 from navarena_gym.scenes.houses import designs_objects as objects
-from navarena_gym.scenes.houses import designs_seating as seating
-from navarena_gym.scenes.houses import designs_storage as storage
 from navarena_gym.scenes.houses.categories import Size
 from navarena_gym.scenes.houses.shapes import Builder
 
 Design = Callable[[Builder, Size, int], None]  # The last argument is the style.
 
 _NAMESAKES: tuple[Design, ...] = (
-    *(bathroom.bathtub, bathroom.shower, bathroom.toilet, bathroom.towel_rail, bathroom.washbasin),
+    *(fixtures.bathtub, fixtures.shower, fixtures.toilet, fixtures.towel_rail, fixtures.washbasin),
     *(decor.ceiling_lamp, decor.coat_stand, decor.curtain, decor.fireplace, decor.floor_lamp, decor.mirror),
     *(decor.piano, decor.picture, decor.plant, decor.radiator, decor.rug, decor.table_lamp, decor.television),
     *(fittings.door_leaf, fittings.front_door, fittings.stairs, fittings.window),
-    *(kitchen.cooker_hood, kitchen.counter, kitchen.fridge, kitchen.kitchen_island, kitchen.sink, kitchen.stove),
-    *(kitchen.wall_cabinet, kitchen.washing_machine),
+    *(fixtures.cooker_hood, fixtures.counter, fixtures.fridge, fixtures.kitchen_island, fixtures.sink, fixtures.stove),
+    *(fixtures.wall_cabinet, fixtures.washing_machine),
     *(objects.basket, objects.book, objects.bottle, objects.bowl, objects.camera, objects.candle, objects.clock),
     *(objects.hat, objects.kettle, objects.laptop, objects.mug, objects.radio, objects.saucepan, objects.teddy_bear),
     *(objects.toaster, objects.vase),
-    *(seating.bed, seating.bench, seating.chair, seating.office_chair, seating.sofa, seating.stool),
-    *(storage.bookshelf, storage.desk, storage.dresser, storage.filing_cabinet, storage.nightstand),
-    *(storage.side_table, storage.sideboard, storage.television_stand, storage.wardrobe),
+    *(furniture.bed, furniture.bench, furniture.chair, furniture.office_chair, furniture.sofa, furniture.stool),
+    *(furniture.bookshelf, furniture.desk, furniture.dresser, furniture.filing_cabinet, furniture.nightstand),
+    *(furniture.side_table, furniture.sideboard, furniture.television_stand, furniture.wardrobe),
 )
 
 DESIGNS: dict[str, Design] = {
     **{design.__name__.replace("_", " "): design for design in _NAMESAKES},
-    **dict.fromkeys(("coffee table", "console table", "dining table"), storage.table),
+    **dict.fromkeys(("coffee table", "console table", "dining table"), furniture.table),
     **dict.fromkeys(("archway", "door"), fittings.doorway),
-    "armchair": seating.sofa,
+    "armchair": furniture.sofa,
 }

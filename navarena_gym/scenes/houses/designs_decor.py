@@ -1,7 +1,6 @@
 """Lamps, plants, hangings and the other things that finish a room."""
 
 from navarena_gym.scenes.houses.categories import Size
-from navarena_gym.scenes.houses.joinery import centred, divide
 from navarena_gym.scenes.houses.materials import (
     BRASS,
     BULB,
@@ -18,7 +17,7 @@ from navarena_gym.scenes.houses.materials import (
     WOOD,
     Material,
 )
-from navarena_gym.scenes.houses.shapes import SIDES, Builder, Point, circle
+from navarena_gym.scenes.houses.shapes import SIDES, Builder, Point, centred, circle, divide
 
 _SOIL, _BARK = Material((70, 52, 40)), Material((104, 78, 54))
 

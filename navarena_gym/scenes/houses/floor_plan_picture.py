@@ -3,9 +3,19 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from navarena_gym.scenes.houses.frames import Frame, width_and_depth
 from navarena_gym.scenes.houses.meshing import item_mesh
-from navarena_gym.scenes.houses.model import HALF_WALL, House, Item, Opening, Rectangle, Rgb, Room, Stairs
+from navarena_gym.scenes.houses.model import (
+    HALF_WALL,
+    Frame,
+    House,
+    Item,
+    Opening,
+    Rectangle,
+    Rgb,
+    Room,
+    Stairs,
+    width_and_depth,
+)
 from navarena_gym.scenes.houses.plan import RISERS
 
 _INK, _PENCIL, _PAPER, _GLAZING = (44, 48, 56), (128, 132, 140), (255, 255, 255), (196, 226, 246)

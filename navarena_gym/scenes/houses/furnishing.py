@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable
 
 from navarena_gym.scenes.houses.categories import FURNITURE
-from navarena_gym.scenes.houses.frames import Frame, Wall, width_and_depth
-from navarena_gym.scenes.houses.model import CEILING_HEIGHT, HALF_WALL, House
+from navarena_gym.scenes.houses.model import CEILING_HEIGHT, HALF_WALL, Frame, House, Wall, width_and_depth
 from navarena_gym.scenes.houses.placing import Part, Placer
 
 _RUG = 0.012

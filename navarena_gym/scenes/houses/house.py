@@ -13,6 +13,10 @@ def build_house(seeds: HouseSeeds) -> House:
 
     Args:
         seeds: The seeds of its plan, furniture and small objects. They give the same house on every platform.
+
+    Example:
+        >>> build_house(HouseSeeds(1, 0, 0)).rooms == build_house(HouseSeeds(1, 5, 0)).rooms  # Only the furniture differs.
+        True
     """
     house = build_plan(seeds)
     furniture: list[Item] = []

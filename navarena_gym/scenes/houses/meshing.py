@@ -8,9 +8,8 @@ import numpy as np
 
 from navarena_gym.scenes.houses.categories import NO_OBSTACLES, Size
 from navarena_gym.scenes.houses.designs import DESIGNS
-from navarena_gym.scenes.houses.frames import FACINGS, Frame, width_and_depth
 from navarena_gym.scenes.houses.lighting import even_light, light_room
-from navarena_gym.scenes.houses.model import HEAD_HEIGHT, House, Item, Rectangle, Rgb
+from navarena_gym.scenes.houses.model import FACINGS, HEAD_HEIGHT, Frame, House, Item, Rectangle, Rgb, width_and_depth
 from navarena_gym.scenes.houses.shapes import GLOW, NORMAL, PAINT, TINT, UV, Builder, Shape
 from navarena_gym.scenes.houses.shell import Shell
 from navarena_gym.scenes.houses.textures import TEXTURES
@@ -68,11 +67,7 @@ def obstacle_mesh(house: House) -> Mesh:
 
 
 def item_mesh(item: Item) -> Mesh:
-    """Return the mesh of one item where it stands, in colour and under an even light.
-
-    Args:
-        item: A piece of a house's furniture, or one of its small objects.
-    """
+    """Return the mesh of one item where it stands, in colour and under an even light."""
     pieces = [_item_piece(item)]
     attributes = _attributes(pieces)
     return _colored(_assemble(pieces), pieces, attributes, even_light(attributes[:, NORMAL]))

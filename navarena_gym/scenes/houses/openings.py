@@ -3,17 +3,20 @@
 from dataclasses import replace
 
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.scenes.houses.frames import Frame, Wall, wall_of, width_and_depth
 from navarena_gym.scenes.houses.model import (
     FIRST_OPENING_ID,
     HALF_WALL,
     HEAD_HEIGHT,
     TOUCHING,
+    Frame,
     Leaf,
     Opening,
     Rectangle,
     Room,
     Stairs,
+    Wall,
+    wall_of,
+    width_and_depth,
 )
 
 DOOR_WIDTH = 1.0

@@ -2,17 +2,18 @@
 
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.scenes.houses import palette
-from navarena_gym.scenes.houses.frames import Frame, wall_of
 from navarena_gym.scenes.houses.model import (
     FIRST_ROOM_ID,
     STAIRS_ID,
     STOREY_HEIGHT,
     Finish,
+    Frame,
     House,
     HouseSeeds,
     Rectangle,
     Room,
     Stairs,
+    wall_of,
 )
 from navarena_gym.scenes.houses.openings import HIGH_SILL, LOW_SILL, cut_openings
 from navarena_gym.scenes.houses.room_layout import CELL, lay_out_rooms

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.scenes.houses.categories import OBJECTS, choose_look
-from navarena_gym.scenes.houses.frames import Frame, width_and_depth
-from navarena_gym.scenes.houses.model import FIRST_OBJECT_ID, HouseSeeds, Item
+from navarena_gym.scenes.houses.model import FIRST_OBJECT_ID, Frame, HouseSeeds, Item, width_and_depth
 from navarena_gym.scenes.houses.placing import Placer
 
 _SPOT_WIDTH, _SPOT_DEPTH, _SPOT_HEIGHT = 0.34, 0.26, 0.4  # Room for the largest object.

@@ -32,13 +32,7 @@ class FileScene(StoredScene):
 
     @classmethod
     def from_file(cls, mesh_file: MeshFile, chosen_navmesh: Path | None, checked: bool) -> "FileScene":
-        """Describe a scene as its files are now, so that no cache serves an earlier version of them.
-
-        Args:
-            mesh_file: The mesh.
-            chosen_navmesh: A navmesh to use in place of the one beside the mesh, or of a bake.
-            checked: Whether to refuse a mesh whose up axis or scale looks wrong.
-        """
+        """Describe a scene as its files are now, so that no cache serves an earlier version of them."""
         navmesh = chosen_navmesh or mesh_file.path.with_suffix(".navmesh")
         stamps = version_of(mesh_file.path, navmesh, *SemanticFiles.beside(mesh_file).files)
         return cls(mesh_file, chosen_navmesh, stamps, checked)

@@ -16,13 +16,7 @@ _FILTERS = {"OCTAHEDRAL": "decode_filter_oct", "QUATERNION": "decode_filter_quat
 
 
 def unpack_draco(path: Path, content: bytes, attribute_ids: Mapping[str, int]) -> dict[str, np.ndarray]:
-    """Return the values of each attribute of one primitive by name, and its `indices`.
-
-    Args:
-        path: The file, for messages.
-        content: The compressed bytes.
-        attribute_ids: The id that each attribute has in them.
-    """
+    """Return the values of each attribute of one primitive by name, and its `indices`."""
     draco = import_extra("DracoPy", "draco", f"{path} has Draco-compressed geometry, which")
     try:
         mesh = draco.decode(content)
@@ -33,13 +27,7 @@ def unpack_draco(path: Path, content: bytes, attribute_ids: Mapping[str, int]) -
 
 
 def unpack_meshopt(path: Path, content: bytes, view: Mapping[str, Any]) -> bytes:
-    """Return the bytes of one buffer view.
-
-    Args:
-        path: The file, for messages.
-        content: The compressed bytes.
-        view: The view's entry for the extension, which says how they are coded.
-    """
+    """Return the bytes of one buffer view."""
     meshopt = import_extra("meshoptimizer", "meshopt", f"{path} has meshopt-compressed geometry, which")
     count, stride, filter_name = view["count"], view["byteStride"], view.get("filter", "NONE")
     check_size(vertices=count)

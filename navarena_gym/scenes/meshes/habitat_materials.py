@@ -12,11 +12,8 @@ _WHITE = (1.0, 1.0, 1.0)
 def with_habitat_material(part: Part, tints_textures: bool, lit: bool = False) -> Part:
     """Return a part as Habitat draws a scan: unlit, whole, and with its back faces culled whatever its material says.
 
-    Args:
-        part: The part as the file states it.
-        tints_textures: Whether the base colour and the vertex colours multiply a texture, as they do in habitat-sim
-            0.3.3. Version 0.1.7 shows the texture alone.
-        lit: Whether Habitat lights it. A surface with only a base colour is then left to be shaded.
+    With `tints_textures`, as in habitat-sim 0.3.3, the base colour and the vertex colours multiply a texture. If it is
+    `lit`, a surface with only a base colour is left to be shaded.
     """
     part = replace(part, double_sided=False)
     if part.texture is not None:

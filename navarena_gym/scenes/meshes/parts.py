@@ -103,15 +103,8 @@ def as_displayed(part: Part) -> Part:
 def join_parts(parts: Sequence[Part], up_axis: str, scale: float, colored: bool, lit: bool = False) -> Mesh:
     """Join a file's parts into one mesh in the world's frame.
 
-    Args:
-        parts: What the file's reader returned.
-        up_axis: The file's up axis, `"y"` or `"z"`.
-        scale: Metres to one unit of the file.
-        colored: Whether to keep colours and textures. A part that has neither is then shaded by a fixed light.
-        lit: Whether that light also falls on every other part that is not `unlit`.
-
-    Raises:
-        ValueError: There are no triangles or too many, or a vertex is not finite.
+    If it is `colored`, a part with neither colours nor a texture is shaded by a fixed light. With `lit`, so is every
+    other that is not `unlit`.
     """
     parts = [part for part in parts if len(part.triangles)]
     if not parts:

@@ -21,13 +21,7 @@ _TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]], np.float32)
 
 
 def up_axis_by_navmesh(mesh_path: Path, scale: float, navmesh_path: Path) -> str:
-    """Return the up axis under which a navmesh lies on its mesh's floors. If that does not tell, it is Habitat's `z`.
-
-    Args:
-        mesh_path: The mesh.
-        scale: Metres to one unit of it.
-        navmesh_path: The navmesh.
-    """
+    """Return the up axis under which a navmesh lies on its mesh's floors. If that does not tell, it is Habitat's `z`."""
     as_stored = MeshFile(mesh_path, "y", scale)
 
     def decide() -> PackedArrays:

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from navarena_gym.scenes.splats.cloud import Splats, check_splat_count
-from navarena_gym.scenes.splats.rotations import unit_quaternions
+from navarena_gym.scenes.splats.cloud import Splats, check_splat_count, unit_quaternions
 from navarena_gym.scenes.splats.values import finite_splats, sigmoid
 
 _RECORD = np.dtype([("position", "<f4", 3), ("scale", "<f4", 3), ("rgba", "u1", 4), ("wxyz", "u1", 4)])

@@ -62,28 +62,16 @@ def is_splat_file(path: str | PathLike[str]) -> bool:
 
 
 def write_ply(splats: Splats, path: str | PathLike[str]) -> None:
-    """Write splats atomically in the standard 3DGS layout, with labels in the extra property `semantic_id`.
-
-    Args:
-        splats: The splats, in the frame that the file should have.
-        path: The `.ply` file to write.
-    """
+    """Write splats atomically in the standard 3DGS layout, with labels in the extra property `semantic_id`."""
     splats.check_shapes()
     with atomic_write(Path(path)) as file:
         splat_ply.write(splats, file)
 
 
 def write_splat(splats: Splats, path: str | PathLike[str], least_opacity_logit: float = -5.0, sort: bool = True) -> int:
-    """Write splats atomically in the compact format: 32 bytes each, without harmonics or labels.
+    """Write splats atomically in the compact format, 32 bytes each without harmonics or labels, and return how many.
 
-    Args:
-        splats: The splats, in the frame that the file should have.
-        path: The `.splat` file to write.
-        least_opacity_logit: Splats that are fainter than this are left out.
-        sort: Put the largest volume times opacity first, so that a viewer can show the file while it loads.
-
-    Returns:
-        How many splats were written.
+    `sort` puts the largest volume times opacity first, so that a viewer can show the file while it loads.
     """
     splats.check_shapes()
     records = splat_compact.encode(splats, least_opacity_logit, sort)

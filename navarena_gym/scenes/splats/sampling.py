@@ -4,20 +4,19 @@ Each face is cut into rows that stand upright on its base, and each row into cel
 and as wide as the cell is, so a table leg gets narrow ones.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.core.settings import check_count
 from navarena_gym.navmesh.layout import expand_counts
-from navarena_gym.scenes.meshes.mesh import Mesh
-from navarena_gym.scenes.splats.cloud import MAX_SPLATS, Splats
-from navarena_gym.scenes.splats.covers import find_covers
-from navarena_gym.scenes.splats.faces import Faces, find_faces
-from navarena_gym.scenes.splats.rotations import quaternions_of
-from navarena_gym.scenes.splats.texels import mean_texels
+from navarena_gym.scenes.meshes.mesh import Mesh, Texture
+from navarena_gym.scenes.meshes.parts import group_rows
+from navarena_gym.scenes.splats.cloud import MAX_SPLATS, Splats, quaternions_of
+from navarena_gym.scenes.splats.faces import Faces, find_covers, find_faces
 
 # A splat's standard deviation, in cells. Less lets light through where four cells meet, and more blurs.
 _SPREAD = 0.7
@@ -38,13 +37,10 @@ class _Rows(NamedTuple):
 
 
 def splats_from_mesh(mesh: Mesh, count: int, seed: int = 0) -> Splats:
-    """Cover a mesh's surface with opaque splats, in the mesh's frame.
+    """Cover a mesh's surface with `count` opaque splats, in the mesh's frame.
 
-    Args:
-        mesh: The mesh, with its colours and labels.
-        count: How many splats to make. There are at least two for each face, since fewer would leave holes. A face is a
-            triangle, or two that make a rectangle.
-        seed: Decides only which of equal rows get a spare splat.
+    There are at least two for each face, which is a triangle or two that make a rectangle, since fewer would leave
+    holes. `seed` decides only which of equal rows get a spare splat.
     """
     check_count("count", count, most=MAX_SPLATS)
     if not np.isfinite(mesh.vertices).all():
@@ -75,7 +71,7 @@ def splats_from_mesh(mesh: Mesh, count: int, seed: int = 0) -> Splats:
     colors = values[:, _COLOR].copy()
     if mesh.uvs is not None and mesh.texture_ids is not None:
         uv_sizes = _uv_per_metre(corners, lengths * heights)[owners] * np.sqrt(sizes[0]) * np.sqrt(sizes[1])
-        colors *= mean_texels(mesh.textures, mesh.texture_ids[triangles], values[:, _UV], uv_sizes)
+        colors *= _mean_texels(mesh.textures, mesh.texture_ids[triangles], values[:, _UV], uv_sizes)
     return Splats(
         values[:, _POSITION].copy(),
         _SPREAD * np.column_stack([*sizes, _THICKNESS * np.minimum(*sizes)]),
@@ -179,3 +175,34 @@ def _between(starts: np.ndarray, ends: np.ndarray, shares: np.ndarray) -> np.nda
 def _uv_per_metre(corners: np.ndarray, areas: np.ndarray) -> np.ndarray:
     base, side = (corners[:, corner, _UV].astype(np.float64) - corners[:, 0, _UV] for corner in (1, 3))
     return np.sqrt(np.abs(base[:, 0] * side[:, 1] - base[:, 1] * side[:, 0]) / areas)
+
+
+def _mean_texels(
+    textures: Sequence[Texture], texture_ids: np.ndarray, uvs: np.ndarray, uv_sizes: np.ndarray
+) -> np.ndarray:
+    """(N, 3) from 0 to 1, white without a texture. Each is read from a copy whose texels are about `uv_sizes` wide."""
+    colors = np.ones((len(uvs), 3), np.float32)
+    for number, users in group_rows(texture_ids):
+        if number < 0:
+            continue
+        texture = textures[number]
+        image = Image.fromarray(texture.pixels())
+        texels = (uv_sizes[users] * (texture.width * texture.height) ** 0.5).clip(1, max(image.size))
+        for level, members in group_rows(np.rint(np.log2(texels)).astype(np.int8)):
+            size = max(image.width >> level, 1), max(image.height >> level, 1)
+            pixels = np.asarray(image.resize(size, Image.Resampling.BOX))
+            colors[users[members]] = _bilinear(pixels, texture.repeats, uvs[users[members]])
+    return colors
+
+
+def _bilinear(pixels: np.ndarray, repeats: bool, uvs: np.ndarray) -> np.ndarray:
+    height, width = pixels.shape[:2]
+    bordered = np.pad(pixels, ((1, 1), (1, 1), (0, 0)), "wrap" if repeats else "edge").reshape(-1, 3)
+    u, v = (uvs - np.floor(uvs) if repeats else uvs.clip(0, 1)).T
+    (across, left), (down, top) = np.modf(u * width + 0.5), np.modf(v * height + 0.5)
+    first = top.astype(np.int64) * (width + 2) + left.astype(np.int64)
+    total = np.zeros((3, len(uvs)), np.float32)
+    for row, row_weight in (first, 1 - down), (first + width + 2, down):
+        for texel, weight in (row, 1 - across), (row + 1, across):
+            total += np.ascontiguousarray(bordered.take(texel, axis=0).T) * (row_weight * weight)
+    return total.T / 255

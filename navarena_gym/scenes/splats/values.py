@@ -5,9 +5,8 @@ import warnings
 
 import numpy as np
 
-from navarena_gym.scenes.splats.cloud import Splats
+from navarena_gym.scenes.splats.cloud import Splats, unit_quaternions
 from navarena_gym.scenes.splats.harmonics import DEGREE_ZERO, MAX_COEFFICIENTS
-from navarena_gym.scenes.splats.rotations import unit_quaternions
 
 _MOST_DROPPED = 0.1  # Training leaves a few splats that are not finite. A larger share means that the file is damaged.
 
@@ -29,14 +28,8 @@ def splats_from_trained(
 ) -> Splats:
     """Make splats from the numbers that 3DGS training stores, and drop any that are not finite.
 
-    Args:
-        positions: (N, 3) centres.
-        base_colors: (N, 3) harmonics of degree 0.
-        logits: (N,) opacities as logits. An infinite one has a meaning.
-        log_scales: (N, 3) logarithms of the scales. Minus infinity has a meaning.
-        rotations: (N, 4) quaternions of any length, as x, y, z, w.
-        harmonics: (N, K, 3) harmonics of degrees 1 and up, or None.
-        labels: (N,) semantic ids, or None.
+    Colours are harmonics, and rotations are x, y, z, w of any length. An infinite logit and a log scale of minus
+    infinity have a meaning, and are kept.
     """
     with np.errstate(over="ignore", invalid="ignore"):
         columns = positions, np.exp(log_scales), rotations, sigmoid(logits.ravel()), 0.5 + DEGREE_ZERO * base_colors
@@ -46,11 +39,7 @@ def splats_from_trained(
 
 
 def finite_splats(splats: Splats) -> Splats:
-    """Return `splats` with unit rotations, and without those that have NaN or infinite values, which it warns of.
-
-    Raises:
-        ValueError: More than a tenth have.
-    """
+    """Return `splats` with unit rotations, and without those that have NaN or infinite values, which it warns of."""
     arrays = {name: array for name, array in vars(splats).items() if array is not None}
     finite = {name: np.isfinite(array).reshape(len(splats), -1).all(axis=1) for name, array in arrays.items()}
     kept = np.logical_and.reduce(list(finite.values()))

@@ -57,17 +57,10 @@ class Host(ABC):
 
 
 def start_host(kind: str) -> Host:
-    """Start a session wherever Habitat is.
+    """Start a session of one of the `worker.SESSIONS`, wherever Habitat is.
 
     A `"sim"` session is what the native simulator is compared with, so it takes only the real habitat-sim. The others
     run users' code, and take the drop-in if it is on.
-
-    Args:
-        kind: A key of `worker.SESSIONS`.
-
-    Raises:
-        MissingExtraError: Habitat is not here, and `$VLNCE_PYTHON` is not set.
-        SettingError: `$VLNCE_PYTHON` is not a program.
     """
     name = os.environ.get("VLNCE_PYTHON")
     try:

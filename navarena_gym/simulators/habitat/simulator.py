@@ -1,5 +1,6 @@
 """A simulator whose steps, distances and pictures are habitat-sim's."""
 
+import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,16 +15,24 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import camera_rotation_of
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.kernels.packed import PackedArrays
+from navarena_gym.kernels.source_digest import source_digest
 from navarena_gym.navmesh.file_format import as_version_1
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.navmesh.stepping import COLLISION_SLACK
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.scenes.cache import navmesh_of
-from navarena_gym.scenes.scene import Scene
-from navarena_gym.simulators.habitat import stages
+from navarena_gym.scenes.meshes.atlas import with_colors_in_textures
+from navarena_gym.scenes.meshes.glb_writer import write_glb
+from navarena_gym.scenes.meshes.mesh import Mesh, Texture
+from navarena_gym.scenes.meshes.mesh_file import READER_MODULES
+from navarena_gym.scenes.scene import Scene, require_semantic_ids
 from navarena_gym.simulators.habitat.hosts import Host, start_host
 from navarena_gym.simulators.simulator import Simulator
-from navarena_gym.storage.disk_cache import cached_arrays
+from navarena_gym.storage.disk_cache import cached_arrays, cached_file
+
+SHAPE, COLORS, LABELS = "shape", "colors", "labels"
+_PALETTE_WIDTH = 256
+_BYTE_VALUES = np.array([1, 1 << 8, 1 << 16], np.int32)
 
 
 @dataclass(eq=False)
@@ -114,8 +123,8 @@ class HabitatSimulator(Simulator):
         hosts = []
         for site, rows in rows_by_site.items():
             # Once there are colours, depth is drawn from the same file, or Habitat would load each in turn.
-            colored = stages.COLORS in site.files or any(name == "rgb" for _, name in wanted)
-            file = self._file(site, stages.LABELS if labels else stages.COLORS if colored else stages.SHAPE)
+            colored = COLORS in site.files or any(name == "rgb" for _, name in wanted)
+            file = self._file(site, LABELS if labels else COLORS if colored else SHAPE)
             if labels and not site.label_host:
                 site.label_host = self._spare_host()
             hosts.append(site.hosts[labels])
@@ -124,11 +133,11 @@ class HabitatSimulator(Simulator):
         if others:
             order = np.argsort(np.concatenate(list(rows_by_site.values())))
             pictures = [np.concatenate(parts)[order] for parts in zip(pictures, *others)]
-        return list(map(stages.ids_of, pictures)) if labels else pictures
+        return list(map(ids_of, pictures)) if labels else pictures
 
     def _file(self, site: _Site, kind: str) -> Path:
         if kind not in site.files:
-            site.files[kind] = stages.stage_file(site.scene, kind)
+            site.files[kind] = stage_file(site.scene, kind)
         return site.files[kind]
 
     def _site_for(self, slot: int, scene: Scene) -> _Site:
@@ -163,3 +172,42 @@ class HabitatSimulator(Simulator):
 
 def _wrapped(angle: float) -> float:
     return math.remainder(angle, math.tau)
+
+
+def stage_file(scene: Scene, kind: str) -> Path:
+    """With `LABELS` a surface's colour spells its semantic id, since Habitat reads ids only from its own datasets."""
+    if kind != LABELS and (path := scene.habitat_file()):
+        return path
+    code = source_digest(__name__, type(scene).__module__, *READER_MODULES)
+    key = f"{scene.content_digest() or scene} {kind == LABELS and scene.label_digest()} {kind} {code}"
+    return cached_file("stage", key, ".glb", lambda path: write_glb(_stage(scene, kind), path))
+
+
+def ids_of(colors: np.ndarray) -> np.ndarray:
+    return (colors @ _BYTE_VALUES)[..., None]
+
+
+def _stage(scene: Scene, kind: str) -> Mesh:
+    if kind == LABELS and scene.label_digest():
+        mesh = scene.load_label_mesh()
+        return mesh if mesh.semantic_ids is None else _painted_by_id(mesh)
+    mesh = scene.load_mesh(colored=kind == COLORS)
+    if kind == LABELS:
+        return _painted_by_id(mesh)
+    # Habitat 0.1.7 ignores vertex colours.
+    return with_colors_in_textures(dataclasses.replace(mesh, semantic_ids=None)) if kind == COLORS else mesh
+
+
+def _painted_by_id(mesh: Mesh) -> Mesh:
+    require_semantic_ids(mesh.semantic_ids is not None)
+    ids, numbers = np.unique(np.asarray(mesh.semantic_ids), return_inverse=True)
+    rows = -(-len(ids) // _PALETTE_WIDTH)
+    palette = (np.resize(ids, (rows, _PALETTE_WIDTH, 1)) // _BYTE_VALUES % 256).astype(np.uint8)
+    uvs = (np.column_stack(np.divmod(numbers, _PALETTE_WIDTH)[::-1]) + 0.5) / (_PALETTE_WIDTH, rows)
+    return Mesh(
+        vertices=mesh.vertices[mesh.triangles.ravel()],
+        triangles=np.arange(mesh.triangles.size, dtype=np.int32).reshape(-1, 3),
+        uvs=uvs.repeat(3, axis=0).astype(np.float32),
+        texture_ids=np.zeros(len(numbers), np.int32),
+        textures=[Texture(rows, _PALETTE_WIDTH, lambda: palette, repeats=False)],
+    )

@@ -4,8 +4,7 @@ Each model is a frozen dataclass of plain settings. It holds no state: the calle
 generators give equal noise. The distributions are Habitat's, but the random numbers are not.
 """
 
-from navarena_gym.simulators.noise.depth import RedwoodDepthNoise
 from navarena_gym.simulators.noise.motion import NoisyMotion, PyRobotMotionNoise
-from navarena_gym.simulators.noise.rgb import GaussianRgbNoise
+from navarena_gym.simulators.noise.pictures import GaussianRgbNoise, RedwoodDepthNoise
 
 __all__ = ["GaussianRgbNoise", "NoisyMotion", "PyRobotMotionNoise", "RedwoodDepthNoise"]

@@ -7,16 +7,7 @@ from navarena_gym.core.errors import SettingError
 
 
 def store_as_float(model: object, name: str, *, least: float = 0.0) -> None:
-    """Check one field of a frozen model and store it as a Python float, which JSON can hold.
-
-    Args:
-        model: The dataclass that is being initialised.
-        name: The name of the field.
-        least: The smallest value allowed.
-
-    Raises:
-        SettingError: The value is not a finite number of at least `least`.
-    """
+    """Check one field of a frozen model, and store it as a Python float, which JSON can hold."""
     value = getattr(model, name)
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if not (is_number and math.isfinite(value) and value >= least):

@@ -1,17 +1,28 @@
-"""A priority queue of small integers whose priorities can be lowered.
+"""What searches work with: a priority queue, and memory that is made once a kernel call and shared by its queries.
 
-It is a binary heap in an array of `QUEUED`: row i holds the `item` at place i with its `priority`, and the `place`
-of item i. The caller keeps the size.
+The queue holds small integers whose priorities can be lowered. It is a binary heap in an array of `QUEUED`: row i
+holds the `item` at place i with its `priority`, and the `place` of item i. The caller keeps the size.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from navarena_gym.kernels.decorators import inlined
+from navarena_gym.kernels.decorators import inlined, subroutine
 
 QUEUED = np.dtype([("priority", np.float32), ("item", np.uint32), ("place", np.int32)], align=True)
 NOT_QUEUED = -1
+
+NODE = np.dtype(
+    [
+        ("position", np.float32, (3,)),
+        ("remaining", np.float32),  # The heuristic, which is fixed along with the position.
+        ("cost", np.float32),
+        ("estimate", np.float32),
+        ("parent", np.int32),
+    ],
+    align=True,
+)
 
 
 @inlined
@@ -50,3 +61,26 @@ def _rise(queue: np.ndarray, place: Any, item: Any, priority: Any) -> None:
 @inlined
 def _put(queue: np.ndarray, place: Any, item: Any, priority: Any) -> None:
     queue[place].item, queue[place].priority, queue[item].place = item, priority, place
+
+
+class Scratch(NamedTuple):
+    seen: np.ndarray  # One flag a polygon.
+    nodes: np.ndarray
+    queue: np.ndarray
+    corridor: np.ndarray
+
+
+@subroutine
+def new_scratch(polygon_count: int) -> Scratch:
+    return Scratch(
+        np.empty(polygon_count, np.bool_),
+        np.empty(polygon_count, NODE),
+        np.empty(polygon_count, QUEUED),
+        np.empty(polygon_count, np.int32),
+    )
+
+
+@inlined
+def forget_polygons(scratch: Scratch, polygon_count: int) -> None:
+    for index in range(polygon_count):
+        scratch.seen[index] = False

@@ -1,4 +1,4 @@
-"""Lets code from 2021 run on today's Python and NumPy. A mend acts only where the code would otherwise raise."""
+"""Lets code from 2021 run on today's Python and NumPy. A patch acts only where the code would otherwise raise."""
 
 import builtins
 import contextlib

@@ -1,15 +1,22 @@
-"""The Redwood model of a structured-light depth camera (Choi, Zhou and Koltun, 2015)."""
+"""Gaussian noise on colour, and the Redwood model of a structured-light depth camera (Choi, Zhou and Koltun, 2015).
+
+Normal noise is drawn by looking 16 random bits a pixel up in a table of quantiles. That is several times quicker than
+`Generator.standard_normal`, and no probability is off by more than 1 in 65,536.
+"""
 
 import functools
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import NormalDist
 
 import numpy as np
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.simulators.noise.fields import store_as_float
-from navarena_gym.simulators.noise.quantiles import draw_indices, normal_quantiles
+
+_LEVELS = 1 << 16
 
 _MAX_DEPTH = 10.0  # Metres. The camera reads 0 from here on.
 _JITTER_SIGMA = 0.25  # Pixels.
@@ -24,6 +31,72 @@ _CELLS = 80
 _RATIOS = 5
 _SMALLEST_RATIO = 1e-5
 _WHERE_THE_TABLE_IS = "habitat-sim has it as habitat_sim/sensors/noise_models/data/redwood-depth-dist-model.npy"
+
+
+@dataclass(frozen=True)
+class GaussianRgbNoise:
+    """Habitat's `GaussianNoiseModel`: independent normal noise on every channel of every pixel.
+
+    On a scale from 0 to 1, a channel gains `intensity * (mean + sigma * z)`, where `z` is standard normal. The sum is
+    clipped to that range and rounded down to a byte, so a picture darkens by half a level on average, as in Habitat.
+
+    Args:
+        intensity: Scales the whole noise. Habitat calls it `intensity_constant`, and its 2021 challenge uses 0.1.
+        mean: The mean of the noise before it is scaled.
+        sigma: The standard deviation of the noise before it is scaled.
+
+    Raises:
+        SettingError: A setting is not a finite number, or `intensity` or `sigma` is negative.
+    """
+
+    intensity: float = 0.2
+    mean: float = 0.0
+    sigma: float = 1.0
+
+    def __post_init__(self) -> None:
+        store_as_float(self, "intensity")
+        store_as_float(self, "mean", least=-math.inf)
+        store_as_float(self, "sigma")
+
+    def apply(self, rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return a noisy copy of a picture.
+
+        Args:
+            rgb: A `uint8` picture, or a batch of them, of any shape. An alpha channel gets noise too, as in Habitat.
+            rng: The generator to draw from.
+
+        Returns:
+            A new `uint8` array of the same shape.
+
+        Raises:
+            SettingError: The picture is not of type `uint8`.
+        """
+        if rgb.dtype != np.uint8:
+            raise SettingError(f"GaussianRgbNoise needs a picture of type uint8, not {rgb.dtype}")
+        from navarena_gym.simulators.noise.pixel_kernels import add_offsets
+
+        noisy = np.empty(rgb.shape, np.uint8)
+        add_offsets(rgb.flatten(), _level_offsets(self), draw_indices(rgb.size, rng), noisy.reshape(-1))
+        return noisy
+
+
+@functools.lru_cache(maxsize=16)
+def _level_offsets(model: GaussianRgbNoise) -> np.ndarray:
+    # A channel is a whole number, so rounding the sum down is the same as rounding the noise down.
+    levels = 255 * model.intensity * (model.mean + model.sigma * normal_quantiles())
+    return np.floor(levels).clip(-255, 255).astype(np.int16)
+
+
+@functools.cache
+def normal_quantiles() -> np.ndarray:
+    """Return 65,536 equally likely values of the standard normal distribution, in rising order."""
+    inverse_cdf = NormalDist().inv_cdf
+    return np.array([inverse_cdf((level + 0.5) / _LEVELS) for level in range(_LEVELS)])
+
+
+def draw_indices(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return `count` independent indices into the quantiles, from the bits of `rng`."""
+    return rng.integers(0, 1 << 64, size=(count + 3) // 4, dtype=np.uint64).view(np.uint16)[:count]
 
 
 @dataclass(frozen=True)
