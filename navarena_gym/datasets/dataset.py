@@ -4,6 +4,7 @@ import bisect
 import functools
 import itertools
 import operator
+import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ import numpy as np
 from navarena_gym.core.errors import SettingError, UnknownEpisodeError
 from navarena_gym.core.settings import describe_choices
 from navarena_gym.datasets.episode import Episode, names_scene, scene_name
+from navarena_gym.scenes.cache import SceneCache
 from navarena_gym.scenes.scene import Scene
 from navarena_gym.storage.json_files import id_as_text
 
@@ -25,6 +27,13 @@ Value = TypeVar("Value")
 
 # Training splits hold tens of thousands of episodes a scene. An agent should see other scenes before it has done all.
 _MOST_EPISODES_A_VISIT = 1000
+
+_MOST_BYTES = 500_000_000
+_BYTES_AN_EPISODE = 1000  # Of its Python objects, without the data of its arrays.
+
+# Keys hold the digests of the files, so a file that is saved again is read again. What a dataset or a running
+# environment refers to stays shared, even beyond the limit.
+EPISODE_CACHE = SceneCache()
 
 
 @dataclass(frozen=True)
@@ -251,3 +260,37 @@ class EpisodeOrder:
         self._waiting = chosen.tolist()
         if taken + len(chosen) < len(episodes) and not self._dataset.endless:
             self._visits.insert(0, (scene, seed, taken + len(chosen)))
+
+
+EPISODE_CACHE.set_limit(_MOST_BYTES)
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=EPISODE_CACHE.renew_lock)
+
+
+class CachedEpisodes(list[Episode]):
+    """A list of episodes as an entry of `EPISODE_CACHE`. It is shared, so it must not be changed.
+
+    It keeps alive its `sources`, the entries that the episodes were taken from.
+
+    Attributes:
+        nbytes: Roughly the memory that the episodes take.
+    """
+
+    def __init__(self, episodes: Iterable[Episode], sources: Iterable[Any] = ()) -> None:
+        super().__init__(episodes)
+        self._sources = tuple(sources)
+        self.nbytes = sum(entry.nbytes for entry in self._sources) or estimated_bytes(self)
+
+
+def estimated_bytes(episodes: Iterable[Episode]) -> int:
+    """Estimate the memory that episodes take. An array that several of them share is counted once."""
+    total, arrays = 0, {}
+    for episode in episodes:
+        total += _BYTES_AN_EPISODE + len(episode.instruction or "")
+        walk = episode.ground_truth.locations if episode.ground_truth else None
+        later = (subgoal.goals for subgoal in episode.subgoals)
+        for array in (episode.goals, episode.instruction_tokens, episode.reference_path, walk, *later):
+            if array is not None:
+                arrays[id(array)] = array.nbytes
+    return total + sum(arrays.values())

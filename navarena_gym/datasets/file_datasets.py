@@ -7,9 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from navarena_gym.core.errors import FileFormatError, SettingError
-from navarena_gym.datasets.dataset import Dataset, DatasetInfo, EpisodeList, SceneFinder, keep_scenes
+from navarena_gym.datasets.dataset import (
+    EPISODE_CACHE,
+    CachedEpisodes,
+    Dataset,
+    DatasetInfo,
+    EpisodeList,
+    SceneFinder,
+    keep_scenes,
+)
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.datasets.episode_cache import EPISODE_CACHE, CachedEpisodes
 from navarena_gym.datasets.habitat.content_folder import content_files, count_episodes
 from navarena_gym.datasets.habitat.reader import EpisodeFile, ground_truth_file, read_episode_file, with_unique_ids
 from navarena_gym.datasets.releases import recognised_release

@@ -77,7 +77,7 @@ def child(folder: Path, relative: str) -> Path:
 
 
 def find_release(family: Family, dataset: str | None, data_root: PathArgument | None) -> tuple[Path, Path]:
-    """Return the data folder that has the release `dataset`, or the family's usual one, and the release's own folder."""
+    """Return the data folder that has the release `dataset`, or the family's usual one, and the release's folder."""
     roots = data_roots(data_root)
     names = [dataset] if dataset else family.usual_releases
     relatives = [Path("datasets", parent, name).as_posix() for name in names for parent in family.parents]

@@ -1,35 +1,24 @@
 """Maps the scene ids of episode files to the files on disk."""
 
-import contextlib
 import itertools
 import os
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from navarena_gym.core.errors import DataNotFoundError, NavArenaError, SettingError
+from navarena_gym.core.errors import DataNotFoundError, SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import scene_name
 from navarena_gym.datasets.locating import child
 from navarena_gym.datasets.releases import HABITAT_STEPS, MATTERPORT_STEPS
-from navarena_gym.scenes.habitat.composed_scene import ComposedScene
 from navarena_gym.scenes.habitat.dataset_config import (
-    CONFIG_ENDING,
-    SCENES,
     DatasetConfig,
-    configs_in,
     forget_dataset_configs,
     open_dataset_config,
 )
-from navarena_gym.scenes.habitat.opening import as_configured, composed_scene
-from navarena_gym.scenes.houses.house_scene import house_named
-from navarena_gym.scenes.maps.asset_scene import AssetScene, is_asset
-from navarena_gym.scenes.meshes.file_scene import FileScene
-from navarena_gym.scenes.meshes.mesh_file import MESH_SUFFIXES, MeshFile
-from navarena_gym.scenes.meshes.up_axis import up_axis_by_navmesh
-from navarena_gym.scenes.scene import Scene
-from navarena_gym.scenes.splats.files import is_splat_file
+from navarena_gym.scenes.kinds import open_scene
+from navarena_gym.scenes.scene import Scene, SceneRequest
 
 # Habitat's downloader calls HM3D's folder by the first name, and the 2023 challenge's episodes use the second.
 _HM3D_FOLDERS = ("hm3d", "hm3d_v0.2")
@@ -75,35 +64,26 @@ class SceneFiles:
 
     def _find(self, scene_id: str, dataset_config: str | None) -> Scene:
         path = self.only_scene or self._mesh_path(scene_id)
-        navmesh = self._chosen_navmesh(path)
-        if is_asset(path) and path.exists():
-            return AssetScene.at(path, navmesh)
-        if not (self.only_scene or PurePosixPath(scene_id).suffix) and (house := house_named(scene_id)):
-            return house
-        if is_splat_file(path):
-            raise SettingError(f"{path} holds splats, which have no floor to walk on until `navarena forge` finds it")
-        config = self._config(dataset_config)
-        if path.suffix.lower() not in MESH_SUFFIXES and (composed := self._composed(path, config, dataset_config)):
-            return replace(composed, chosen_navmesh=navmesh, scale=self.scale)
-        given = navmesh or (beside if (beside := path.with_suffix(".navmesh")).is_file() else None)
-        if self.only_scene:
-            return FileScene.from_file(self._own_mesh(path, given), navmesh, self.checked)
-        mesh_file = MeshFile(path, self.up_axis or "z", self.scale, self._materials(scene_id))
-        scene = FileScene.from_file(mesh_file, navmesh, self.checked and not given)
-        return as_configured(scene, config) if config else scene
+        request = SceneRequest(
+            scene_id,
+            path,
+            is_own=bool(self.only_scene),
+            navmesh=self._chosen_navmesh(path),
+            up_axis=self.up_axis,
+            scale=self.scale,
+            checked=self.checked,
+            materials=self._materials(scene_id),
+            config=self._config(dataset_config),
+            config_name=dataset_config,
+            folders=self.folders,
+        )
+        return open_scene(request)
 
     def _materials(self, scene_id: str) -> str:
         """habitat-sim has tinted textures since 0.2.0, and HM3D and the releases that use it all came after that."""
         release = self.release.as_posix().lower().split("/datasets/")[1:] if self.release else []
         is_later = _LATER_RELEASES.search("".join(release[-1:])) or _HM3D_SCENE.search(scene_id)
         return "habitat-0.3" if is_later else "habitat-0.1"
-
-    def _own_mesh(self, path: Path, navmesh: Path | None) -> MeshFile:
-        up_axis = self.up_axis or ("z" if navmesh else "y")
-        if navmesh and not self.up_axis and path.is_file() and navmesh.is_file():
-            with contextlib.suppress(NavArenaError):  # Walking needs no mesh, so a bad one is reported when drawn.
-                up_axis = up_axis_by_navmesh(path, self.scale, navmesh)
-        return MeshFile(path, up_axis, self.scale, lit=not (navmesh and up_axis == "z"))
 
     def _config(self, name: str | None) -> DatasetConfig | None:
         """The name is a path on its author's machine, so any ending of it may be right."""
@@ -115,21 +95,6 @@ class SceneFiles:
             child(root, ending) for ending in endings for folder in self.folders for root in (folder, folder.parent)
         )
         return next((open_dataset_config(path) for path in paths if path.is_file()), None)
-
-    def _composed(self, path: Path, config: DatasetConfig | None, config_name: str | None) -> ComposedScene | None:
-        if config or path.is_file():
-            return composed_scene(path, config) if config or path.name.endswith(".json") else None
-        # Habitat can also be given the config apart from the episodes, so it is looked for where datasets keep it.
-        patterns = (f"*/[!.]*{CONFIG_ENDING}", f"*/*/[!.]*{CONFIG_ENDING}")
-        for found in (
-            found for pattern in patterns for folder in self.folders for found in configs_in(folder, pattern)
-        ):
-            if found.handle_of(SCENES, path.name):
-                return composed_scene(path, found)
-        if config_name:
-            looked = ", ".join(map(str, self.folders))
-            raise DataNotFoundError(f"The scene {path.name} needs {config_name}, which is not in {looked}")
-        return None
 
     def _mesh_path(self, scene_id: str) -> Path:
         as_path = PureWindowsPath(scene_id)  # This kind knows both sorts of separator and of root.

@@ -40,7 +40,7 @@ class Stage:
         return json.loads(json.dumps(self.params, default=str))
 
     def run(self, capture: Capture) -> dict[str, Any]:
-        """Run the step, and return its entry in the manifest. One that fails and is not fatal leaves none of its files."""
+        """Run the step, and return its entry in the manifest. One that fails and is not fatal leaves no files."""
         start, before = time.perf_counter(), set(capture.folder.iterdir())
         entry = {"name": self.name, "params": self.stored_params, "status": "success"}
         try:

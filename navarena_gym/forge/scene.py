@@ -23,7 +23,7 @@ from navarena_gym.forge.step import Capture, require_grid
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.splats.cpu import draw
 from navarena_gym.rendering.splats.prepare import prepare_splats
-from navarena_gym.scenes.labels import read_labels, write_labels
+from navarena_gym.scenes.annotations import read_labels, write_labels
 from navarena_gym.scenes.maps.asset_scene import ASSET_FILES, MANIFEST, SCHEMA_VERSION, read_manifest
 from navarena_gym.scenes.splats.files import read_splats, write_ply
 from navarena_gym.storage.file_errors import while_reading

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import Registered, Registry
-from navarena_gym.scenes.labels import SceneObject
+from navarena_gym.scenes.annotations import SceneObject
 from navarena_gym.scenes.maps.occupancy import OccupancyMap
 from navarena_gym.scenes.splats.cloud import Splats
 from navarena_gym.storage.settings_files import Keys, parse_settings

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import hashlib
 import itertools
 import json
 import time
@@ -13,7 +12,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from navarena_gym.core.errors import FileFormatError, SettingError
-from navarena_gym.core.protocols import Body
 from navarena_gym.core.settings import check_count, check_file_name
 from navarena_gym.datasets.parquet.reader import DATASET_META
 from navarena_gym.datasets.parquet.writer import ParquetDatasetWriter
@@ -22,12 +20,8 @@ from navarena_gym.generate.generators import BaseGenerator
 from navarena_gym.generate.outputs import GoalPhotographer, seeks_objects
 from navarena_gym.generate.sim_env import BaseSimEnv, NavMeshEnv
 from navarena_gym.sampling.navarena_episodes import Record
-from navarena_gym.scenes.maps.asset_scene import AssetScene
-from navarena_gym.scenes.maps.ros_map import read_ros_map
 from navarena_gym.scenes.meshes.sources import inside
-from navarena_gym.scenes.scene import Scene
 from navarena_gym.storage.file_errors import while_reading
-from navarena_gym.storage.files import file_digest
 from navarena_gym.storage.json_files import read_json, write_json
 from navarena_gym.storage.locks import OutputInUseError, lock_output
 
@@ -81,7 +75,11 @@ class Job:
         self.folder = self._dataset / config.scene_path / config.task_type
         self._checkpoint = self.folder / f".{config.split}_checkpoint.json"
         self._settings = json.loads(json.dumps(dataclasses.asdict(config), default=str))
-        self._digests = _scene_digests(env.scene if isinstance(env, NavMeshEnv) else None)
+        scene = env.scene if isinstance(env, NavMeshEnv) else None
+        self._digests = {
+            "scene_digest": scene and scene.content_digest(),
+            "floor_digest": scene and scene.floor_digest(),
+        }
 
     def __enter__(self) -> "Job":
         config = self.config
@@ -228,19 +226,6 @@ class UnfinishedRun(NamedTuple):
     def write(self, path: Path) -> None:
         """Write the checkpoint to `path`."""
         write_json(path, {"format_version": CHECKPOINT_VERSION, **self._asdict()})
-
-
-def _scene_digests(scene: Scene | None) -> dict[str, str | None]:
-    """Hash what a scene looks like, and what is walked on in it, for `scene_meta.json`. None stands for no file."""
-    floor = None
-    if isinstance(scene, AssetScene):
-        grid = read_ros_map(scene.map_file, scene.mask_file)
-        floor = hashlib.sha256(
-            f"{grid.free.shape} {grid.resolution} {grid.origin}".encode() + grid.free.tobytes()
-        ).hexdigest()
-    elif scene and (navmesh_file := scene.navmesh_file(Body())):
-        floor = file_digest(navmesh_file)
-    return {"scene_digest": scene.content_digest() if scene else None, "floor_digest": floor}
 
 
 def _require_same_settings(subject: str, earlier: Mapping[str, Any], now: Mapping[str, Any]) -> None:

@@ -67,7 +67,7 @@ class Survey:
         return np.full(3, np.nan, np.float32) if found[0] == NO_POLYGON else snapped[0]
 
     def islands_under(self, points: ArrayLike, height_tolerance: float) -> np.ndarray:
-        """Return the island on which each point stands, to within `height_tolerance`, or -1 where a body cannot stand."""
+        """Return the island on which each point stands, to within `height_tolerance`, or -1 if there is none."""
         rows = np.array(points, np.float32)
         snapped, found = np.empty_like(rows), np.empty(len(rows), np.int64)
         batch_queries.snap_points(self.navmesh.address, rows, snapped, found)

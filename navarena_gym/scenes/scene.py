@@ -1,16 +1,50 @@
 """A place to navigate: something to walk on and something to look at, each loaded only when asked for."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.navmesh.settings import BakeSettings
-from navarena_gym.scenes.annotations import Annotations
-from navarena_gym.scenes.labels import SceneObject
+from navarena_gym.scenes.annotations import Annotations, SceneObject
+from navarena_gym.scenes.habitat.dataset_config import DatasetConfig
 from navarena_gym.scenes.meshes.mesh import Mesh
 from navarena_gym.scenes.splats.cloud import Splats
+from navarena_gym.storage.files import file_digest
+
+
+@dataclass(frozen=True)
+class SceneRequest:
+    """What is known of a scene before its kind is. `kinds.open_scene` turns it into one.
+
+    Args:
+        scene_id: What its episodes call it.
+        path: Where that leads. There need be nothing there.
+        is_own: Whether the user named `path`, as `scene`. Otherwise it is in a data folder.
+        navmesh: A navmesh to use in place of the scene's own.
+        up_axis: Which axis of a mesh points up, if the user has said.
+        scale: Metres to one unit of a mesh.
+        checked: Whether to refuse a mesh that seems to lie on its side or not to be in metres.
+        materials: The rules of `MeshFile` for a mesh in a data folder.
+        config: The dataset config that its episodes name, if that was found.
+        config_name: What they call that config, if they name one.
+        folders: Where scenes were looked for.
+    """
+
+    scene_id: str
+    path: Path
+    is_own: bool
+    navmesh: Path | None
+    up_axis: str | None
+    scale: float
+    checked: bool
+    materials: str
+    config: DatasetConfig | None
+    config_name: str | None
+    folders: Sequence[Path]
 
 
 class Scene(ABC):
@@ -22,7 +56,7 @@ class Scene(ABC):
 
     @abstractmethod
     def load_mesh(self, colored: bool) -> Mesh:
-        """Return the scene's triangles in the world's frame. Without colours and textures they may be far quicker to make."""
+        """Return the scene's triangles in the world's frame. Without colours they may be far quicker to make."""
 
     @property
     def has_splats(self) -> bool:
@@ -59,6 +93,10 @@ class Scene(ABC):
     def content_digest(self) -> str | None:
         """Return the key under which work on the mesh is cached on disk, or None if that is not worthwhile."""
         return None
+
+    def floor_digest(self) -> str | None:
+        """Return a hash of the stored floor that is walked on, or None if that is only ever baked."""
+        return file_digest(path) if (path := self.navmesh_file(Body())) else None
 
     def habitat_file(self) -> Path | None:
         """Return the mesh's file if Habitat can open it as it is, and otherwise None."""

@@ -54,7 +54,7 @@ def disk_limit() -> int:
 
 
 def cached_file(kind: str, key: str, suffix: str, write: Callable[[Path], None]) -> Path:
-    """Return a file in the cache folder for another program to read. `write` makes it if it is absent or was changed."""
+    """Return a file in the cache folder for another program to read. `write` makes it if it is absent or changed."""
     path = _entry_path(kind, key, suffix)
     if not path.is_file() or path.stat().st_mtime != _CHECKED_TIME:
         _make_room(path.parent, 0)
@@ -126,5 +126,6 @@ def _make_room(folder: Path, needed: int) -> None:
         if excess <= 0:
             break
         if not path.name.startswith("."):  # A hidden file is still being written. It counts, but it stays.
-            path.unlink(missing_ok=True)
-            excess -= status.st_size
+            with contextlib.suppress(PermissionError):  # Windows deletes no file that is mapped, so the next one goes.
+                path.unlink(missing_ok=True)
+                excess -= status.st_size

@@ -10,7 +10,7 @@ from annotations import annotated_scenes as scenes
 from annotations.test_annotations import ROOT, SMALL, find, make, write_episodes
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 from navarena_gym.core.protocols import Body
-from navarena_gym.scenes.habitat.opening import composed_scene
+from navarena_gym.scenes.habitat.composed_scene import composed_scene
 from navarena_gym.scenes.habitat.urdf import Solid
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
 

@@ -12,7 +12,7 @@ import worlds
 from navarena_gym.benchmark import evaluate
 from navarena_gym.core.errors import FileFormatError, UnknownEpisodeError
 from navarena_gym.datasets import file_datasets
-from navarena_gym.datasets.episode_cache import EPISODE_CACHE
+from navarena_gym.datasets.dataset import EPISODE_CACHE
 from navarena_gym.datasets.habitat.reader import read_episode_file
 
 POINTNAV = "NavArena/PointNav-v0"

@@ -12,7 +12,7 @@ from captures import blob, disturbed, recovery, true_map
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.forge.scene import scene_id_of
-from navarena_gym.scenes.labels import SceneObject, read_labels, write_labels
+from navarena_gym.scenes.annotations import SceneObject, read_labels, write_labels
 from navarena_gym.scenes.maps.ros_map import read_ros_map
 from navarena_gym.scenes.splats.files import read_splats, write_ply, write_splat
 from navarena_gym.storage.locks import lock_output

@@ -9,7 +9,10 @@ import pytest
 from PIL import Image
 
 from navarena_gym.core.errors import DataNotFoundError
+from navarena_gym.core.protocols import Body
 from navarena_gym.datasets.scene_files import SceneFiles
+from navarena_gym.scenes import kinds
+from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
 
@@ -165,3 +168,11 @@ def test_a_missing_object_is_not_taken_for_another(name):
 def test_an_object_may_be_written_in_other_ways(name, instance):
     write("objects/7.object_config.json", {"render_asset": "armchair.obj", "semantic_id": "3", "scale": None})
     assert look_at(write_scene("other", name, **instance))[1] == look_at(write_scene("flat", "armchair"))[1]
+
+
+def test_a_new_kind_of_scene_is_one_function_in_the_list(monkeypatch):
+    def open_seed(request):
+        return HouseScene.named(request.path.read_text()) if request.path.suffix == ".seed" else None
+
+    monkeypatch.setattr(kinds, "KINDS", [open_seed, *kinds.KINDS])
+    assert look_at(write("flat.seed", "house-0-0-0"))[1] == HouseScene.named("house-0-0-0").load_navmesh(Body()).digest

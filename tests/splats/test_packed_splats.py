@@ -12,9 +12,8 @@ import pytest
 from PIL import Image
 
 from navarena_gym.core.errors import FileFormatError
-from navarena_gym.scenes.splats.cloud import Splats, unit_quaternions
+from navarena_gym.scenes.splats.cloud import DEGREE_ZERO, Splats, unit_quaternions
 from navarena_gym.scenes.splats.files import read_splats, write_ply
-from navarena_gym.scenes.splats.harmonics import DEGREE_ZERO
 
 COUNT = 256
 

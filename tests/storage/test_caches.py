@@ -2,6 +2,7 @@ import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -122,3 +123,18 @@ def test_a_scene_is_prepared_with_progress_and_without_holding_all_its_textures(
     assert peak < drawable.nbytes / 4
     assert np.array_equal(drawable.buffer, prepare_mesh(mesh).buffer)
     assert "Preparing" in capsys.readouterr().err
+
+
+def test_a_full_cache_goes_on_storing_where_mapped_files_cannot_be_deleted(fetch, tmp_path, monkeypatch):
+    monkeypatch.setenv("NAVARENA_DISK_GB", "20e-6")
+    fetch("mapped")
+    (mapped,), unlink = tmp_path.glob("scenes/*"), Path.unlink
+
+    def as_on_windows(path, missing_ok=False):
+        if path == mapped:
+            raise PermissionError(13, "The file is in use")
+        unlink(path, missing_ok)
+
+    monkeypatch.setattr(Path, "unlink", as_on_windows)
+    assert [fetch(key) for key in "abbcc"] == [True, True, False, True, False]
+    assert len(list(tmp_path.glob("scenes/*"))) == 2

@@ -51,7 +51,7 @@ def content_files(path: Path, file: EpisodeFile) -> list[Path]:
 
 
 def count_episodes(paths: Sequence[Path], parse: Callable[[Path], EpisodeFile]) -> list[FileIndex]:
-    """Count each file's episodes by scene, through the cache folder. `parse` reads one whose text cannot be searched."""
+    """Count each file's episodes by scene, through the cache folder. `parse` reads any that defies a search."""
 
     def count() -> PackedArrays:
         indexes = [_search(path) or _index_of(parse(path)) for path in paths]

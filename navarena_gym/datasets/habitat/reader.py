@@ -15,8 +15,8 @@ import numpy as np
 from navarena_gym.core.errors import FileFormatError
 from navarena_gym.core.settings import check_count
 from navarena_gym.datasets import fields
+from navarena_gym.datasets.dataset import estimated_bytes
 from navarena_gym.datasets.episode import EXTRAS, Episode, GroundTruth, relative_scene_id
-from navarena_gym.datasets.episode_cache import estimated_bytes
 from navarena_gym.datasets.habitat.goals import GoalTable, SubgoalTable
 from navarena_gym.datasets.locating import BERT_ENDING, child
 from navarena_gym.scenes.meshes.sources import inside

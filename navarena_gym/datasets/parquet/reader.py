@@ -14,9 +14,8 @@ import numpy as np
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets import fields
-from navarena_gym.datasets.dataset import Dataset, DatasetInfo, SceneFinder, keep_scenes
+from navarena_gym.datasets.dataset import EPISODE_CACHE, CachedEpisodes, Dataset, DatasetInfo, SceneFinder, keep_scenes
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.datasets.episode_cache import EPISODE_CACHE, CachedEpisodes
 from navarena_gym.datasets.locating import PathArgument, user_path
 from navarena_gym.datasets.parquet.episodes import episode_from, scene_path_of
 from navarena_gym.datasets.parquet.schema import (

@@ -37,7 +37,7 @@ class BBox:
 
 
 class OBB:
-    """An annotated object's own box, with its `center`, `sizes` and `half_extents`, and its `rotation` as x, y, z, w."""
+    """An annotated object's box, with its `center`, `sizes` and `half_extents`, and its `rotation` as x, y, z, w."""
 
     def __init__(self, box: OrientedBox) -> None:
         self._box = box

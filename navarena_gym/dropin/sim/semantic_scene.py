@@ -18,7 +18,7 @@ _INDEXED_FORMATS = ("gibson", "replica")  # Their lists have each object at its 
 
 
 class SemanticCategory:
-    """The kind of an object or of a region: a number and a name under each of `mappings`, of which `""` is the default."""
+    """The kind of an object or of a region: a number and a name under each of `mappings`. The default is `""`."""
 
     def __init__(self, mappings: Mapping[str, tuple[int, str]]) -> None:
         self._mappings = mappings

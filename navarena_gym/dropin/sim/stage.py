@@ -9,9 +9,8 @@ from navarena_gym.dropin.magnum.ranges import Range3D
 from navarena_gym.dropin.sim.errors import refuse
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.navmesh.settings import BakeSettings
-from navarena_gym.scenes.habitat.composed_scene import ComposedScene
+from navarena_gym.scenes.habitat.composed_scene import ComposedScene, as_configured, composed_scene
 from navarena_gym.scenes.habitat.dataset_config import STAGES, forget_dataset_configs, open_dataset_config
-from navarena_gym.scenes.habitat.opening import as_configured, composed_scene
 from navarena_gym.scenes.meshes.file_scene import FileScene
 from navarena_gym.scenes.meshes.mesh_file import MESH_SUFFIXES, MeshFile
 from navarena_gym.scenes.meshes.stored_scene import StoredScene

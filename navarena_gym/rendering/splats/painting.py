@@ -10,7 +10,7 @@ from navarena_gym.rendering.splats.canvas import Canvas, Ellipse, Patches, blend
 from navarena_gym.rendering.splats.layout import Cloud
 from navarena_gym.rendering.splats.ordering import NUMBER_MASK
 from navarena_gym.rendering.splats.projection import Gaussians, View, gather_gaussians, project_gaussians
-from navarena_gym.scenes.splats.harmonics import harmonic_basis
+from navarena_gym.scenes.splats.cloud import harmonic_basis
 
 _basis = inlined(harmonic_basis)
 _ELLIPSE_WORDS, _PATCHES_WORDS, _COLOR_WORDS = (LANES * len(kind._fields) for kind in (Ellipse, Patches, Vector))

@@ -12,18 +12,33 @@ import numpy as np
 from navarena_gym.core.errors import DataNotFoundError
 from navarena_gym.core.protocols import Body
 from navarena_gym.scenes.annotations import AnnotatedObject, Annotations, OrientedBox
-from navarena_gym.scenes.habitat.composition import Composition, Placement, read_composition
-from navarena_gym.scenes.habitat.dataset_config import DatasetConfig
-from navarena_gym.scenes.habitat.frames import transform_of, transformed
+from navarena_gym.scenes.habitat.composition import (
+    Composition,
+    Placement,
+    read_composition,
+    stage_frame,
+    stage_semantics,
+)
+from navarena_gym.scenes.habitat.dataset_config import (
+    CONFIG_ENDING,
+    ENDINGS,
+    SCENES,
+    STAGES,
+    DatasetConfig,
+    config_above,
+    configs_in,
+)
+from navarena_gym.scenes.habitat.frames import SCAN_FRONT, SCAN_UP, transform_of, transformed
 from navarena_gym.scenes.habitat.semantic_files import SemanticFiles
 from navarena_gym.scenes.habitat.urdf import Solid
 from navarena_gym.scenes.meshes.basis import has_transcoder
+from navarena_gym.scenes.meshes.file_scene import FileScene, open_mesh
 from navarena_gym.scenes.meshes.gltf_nodes import moved_bounds
-from navarena_gym.scenes.meshes.habitat_materials import with_habitat_material
 from navarena_gym.scenes.meshes.mesh import Mesh
-from navarena_gym.scenes.meshes.mesh_file import MeshFile
-from navarena_gym.scenes.meshes.parts import Part, check_size, join_parts, placed
+from navarena_gym.scenes.meshes.mesh_file import MESH_SUFFIXES, MeshFile
+from navarena_gym.scenes.meshes.parts import Part, check_size, join_parts, placed, with_habitat_material
 from navarena_gym.scenes.meshes.stored_scene import StoredScene
+from navarena_gym.scenes.scene import SceneRequest
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.file_versions import version_of
 
@@ -205,3 +220,56 @@ def _composition_of(scene: ComposedScene) -> Composition:
 def _files_of(placements: tuple[Placement, ...]) -> list[Path]:
     shapes = (shape for placement in placements for shape in (placement.shape, placement.obstacle))
     return list(dict.fromkeys(shape for shape in shapes if isinstance(shape, Path)))
+
+
+def open_configured(request: SceneRequest) -> StoredScene | None:
+    """The kind of scene that a dataset config describes: a composed one, a stage, or a scan with its annotations."""
+    path, config = request.path, request.config
+    if path.suffix.lower() in MESH_SUFFIXES:
+        return as_configured(open_mesh(request), config) if config else None
+    if not (config or path.is_file()):
+        # Habitat can also be given the config apart from the episodes, so it is looked for where datasets keep it.
+        patterns = (f"*/[!.]*{CONFIG_ENDING}", f"*/*/[!.]*{CONFIG_ENDING}")
+        nearby = (one for pattern in patterns for folder in request.folders for one in configs_in(folder, pattern))
+        config = next((one for one in nearby if one.handle_of(SCENES, path.name)), None)
+        if request.config_name and not config:
+            looked = ", ".join(map(str, request.folders))
+            raise DataNotFoundError(f"The scene {path.name} needs {request.config_name}, which is not in {looked}")
+    if not (config or (path.is_file() and path.name.endswith(".json"))):
+        return None
+    return replace(composed_scene(path, config), chosen_navmesh=request.navmesh, scale=request.scale)
+
+
+def composed_scene(path: Path, config: DatasetConfig | None) -> ComposedScene:
+    """Return the scene or stage whose config is `path` or, if there is no such file, that has its name.
+
+    Without a `config`, the dataset's is found in a folder above `path`.
+    """
+    if path.is_file():
+        section = STAGES if path.name.endswith(ENDINGS[STAGES]) else SCENES
+        return ComposedScene.at(config or config_above(path, required=section == SCENES), section, str(path))
+    config = config or config_above(path)
+    for first in range(len(path.parts)):  # Its first folders may be those of its author's machine.
+        if found := config.scene_named(Path(*path.parts[first:]).as_posix()):
+            return ComposedScene.at(config, *found)
+    raise DataNotFoundError(
+        f"There is no {path.name.partition('.')[0]}{ENDINGS[SCENES]} in the folders that {config.path} lists"
+    )
+
+
+def as_configured(scene: FileScene, config: DatasetConfig) -> StoredScene:
+    """Return `scene`, a mesh that is taken for a Z-up scan, with the frame and annotations that `config` gives it."""
+    path, scale = scene.mesh_file.path, scene.mesh_file.scale
+    handle = config.handle_of(STAGES, str(path)) or config.handle_of(STAGES, str(path.with_suffix(ENDINGS[STAGES])))
+    if not (handle and path.is_file()):
+        return scene
+    stage = config.template(STAGES, handle, config.path)
+    with while_reading(stage.source):
+        is_scan = stage_frame(stage) == (SCAN_UP, SCAN_FRONT) and stage.attributes.get("render_asset") == path
+    if not is_scan:
+        return replace(ComposedScene.at(config, STAGES, handle, scene.chosen_navmesh), scale=scale)
+    semantics = stage_semantics(stage)
+    if not semantics.files:
+        return scene
+    stamps = *scene.stamps, version_of(*semantics.files)
+    return replace(scene, named_semantics=replace(semantics, scale=scale), stamps=stamps)

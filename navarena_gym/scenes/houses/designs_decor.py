@@ -1,7 +1,7 @@
 """Lamps, plants, hangings and the other things that finish a room."""
 
 from navarena_gym.scenes.houses.categories import Size
-from navarena_gym.scenes.houses.materials import (
+from navarena_gym.scenes.houses.shapes import (
     BRASS,
     BULB,
     CLOTH,
@@ -13,11 +13,16 @@ from navarena_gym.scenes.houses.materials import (
     SECOND,
     SECOND_CLOTH,
     SECOND_WOOD,
+    SIDES,
     WHITE,
     WOOD,
+    Builder,
     Material,
+    Point,
+    centred,
+    circle,
+    divide,
 )
-from navarena_gym.scenes.houses.shapes import SIDES, Builder, Point, centred, circle, divide
 
 _SOIL, _BARK = Material((70, 52, 40)), Material((104, 78, 54))
 

@@ -1,10 +1,9 @@
 """The shapes of doors, windows and stairs."""
 
 from navarena_gym.scenes.houses.categories import Size
-from navarena_gym.scenes.houses.materials import BRASS, MAIN, SECOND_WOOD, STEEL, TRIM, Material
 from navarena_gym.scenes.houses.model import CEILING_HEIGHT
 from navarena_gym.scenes.houses.plan import RISERS, TREAD
-from navarena_gym.scenes.houses.shapes import SIDES, Builder, Point
+from navarena_gym.scenes.houses.shapes import BRASS, MAIN, SECOND_WOOD, SIDES, STEEL, TRIM, Builder, Material, Point
 
 _LINING, _CASING, _PROUD = 0.025, 0.07, 0.025
 _RAIL_HEIGHT = 0.92

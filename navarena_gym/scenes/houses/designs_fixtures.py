@@ -1,19 +1,26 @@
 """Kitchen units, appliances and bathroom fixtures."""
 
 from navarena_gym.scenes.houses.categories import Size
-from navarena_gym.scenes.houses.materials import (
+from navarena_gym.scenes.houses.shapes import (
     CLOTH,
+    CORNERS,
     DARK,
     DARK_GLASS,
     GLASS,
     LINEN,
     MAIN,
     SECOND_WOOD,
+    SIDES,
     STEEL,
     STONE,
+    Builder,
     Material,
+    centred,
+    divide,
+    fronts,
+    hollow,
+    tap,
 )
-from navarena_gym.scenes.houses.shapes import CORNERS, SIDES, Builder, centred, divide, fronts, hollow, tap
 
 _WORKTOP = (0.86, 0.9)
 

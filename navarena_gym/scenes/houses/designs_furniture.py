@@ -1,19 +1,26 @@
 """Seats, beds, tables, cupboards and shelves."""
 
 from navarena_gym.scenes.houses.categories import Size
-from navarena_gym.scenes.houses.materials import (
+from navarena_gym.scenes.houses.shapes import (
     CLOTH,
+    CORNERS,
     DARK,
     LINEN,
     MAIN,
     SECOND,
     SECOND_CLOTH,
     SECOND_WOOD,
+    SIDES,
     STEEL,
     WOOD,
+    Builder,
     Material,
+    centred,
+    circle,
+    divide,
+    fronts,
+    legs,
 )
-from navarena_gym.scenes.houses.shapes import CORNERS, SIDES, Builder, centred, circle, divide, fronts, legs
 
 _PATTERNED = LINEN._replace(texture="ticking")
 

@@ -2,8 +2,22 @@
 
 from navarena_gym.scenes.houses.categories import Size
 from navarena_gym.scenes.houses.designs_decor import leaf
-from navarena_gym.scenes.houses.materials import CLOTH, DARK, FLAME, LINEN, MAIN, SECOND, STEEL, WHITE, Material
-from navarena_gym.scenes.houses.shapes import SIDES, Builder, centred, circle, divide
+from navarena_gym.scenes.houses.shapes import (
+    CLOTH,
+    DARK,
+    FLAME,
+    LINEN,
+    MAIN,
+    SECOND,
+    SIDES,
+    STEEL,
+    WHITE,
+    Builder,
+    Material,
+    centred,
+    circle,
+    divide,
+)
 
 _FORWARDS = (0, 0, 1)
 _PAPER = Material((244, 238, 220))

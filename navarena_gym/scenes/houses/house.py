@@ -15,7 +15,7 @@ def build_house(seeds: HouseSeeds) -> House:
         seeds: The seeds of its plan, furniture and small objects. They give the same house on every platform.
 
     Example:
-        >>> build_house(HouseSeeds(1, 0, 0)).rooms == build_house(HouseSeeds(1, 5, 0)).rooms  # Only the furniture differs.
+        >>> build_house(HouseSeeds(1, 0, 0)).rooms == build_house(HouseSeeds(1, 5, 0)).rooms  # The same plan.
         True
     """
     house = build_plan(seeds)

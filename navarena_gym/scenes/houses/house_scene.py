@@ -3,7 +3,7 @@
 import functools
 import re
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
@@ -11,16 +11,15 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.navmesh.baking.bake import bake_navmesh
 from navarena_gym.navmesh.navmesh import NavMesh
-from navarena_gym.scenes.annotations import AnnotatedObject, Annotations, OrientedBox, Region
+from navarena_gym.scenes.annotations import AnnotatedObject, Annotations, OrientedBox, Region, SceneObject, write_labels
 from navarena_gym.scenes.houses.categories import FURNITURE_CATEGORIES, OBJECT_CATEGORIES, goal_category
 from navarena_gym.scenes.houses.house import build_house
 from navarena_gym.scenes.houses.meshing import house_mesh, obstacle_mesh
 from navarena_gym.scenes.houses.model import CEILING_HEIGHT, House, HouseSeeds, Item, Rectangle
-from navarena_gym.scenes.labels import SceneObject, write_labels
 from navarena_gym.scenes.maps.asset_scene import ASSET_FILES
 from navarena_gym.scenes.maps.occupancy import map_of_mesh
 from navarena_gym.scenes.meshes.mesh import Mesh
-from navarena_gym.scenes.scene import Scene, bake_settings
+from navarena_gym.scenes.scene import Scene, SceneRequest, bake_settings
 from navarena_gym.scenes.splats.cloud import Splats
 from navarena_gym.scenes.splats.files import write_ply
 from navarena_gym.scenes.splats.sampling import splats_from_mesh
@@ -139,3 +138,8 @@ def house_named(name: str) -> HouseScene | None:
         return (SplatHouseScene if name.startswith(f"{GROUP}/") else HouseScene).named(name)
     except SettingError:
         return None
+
+
+def open_house(request: SceneRequest) -> Scene | None:
+    """The kind of scene that is made by code from its name. An exported house has an ending, and is a mesh."""
+    return None if request.is_own or PurePosixPath(request.scene_id).suffix else house_named(request.scene_id)

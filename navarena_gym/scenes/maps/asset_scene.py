@@ -8,13 +8,13 @@ from typing import Any
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.navmesh.navmesh import NavMesh
-from navarena_gym.scenes.labels import SceneObject, read_labels
+from navarena_gym.scenes.annotations import SceneObject, read_labels
 from navarena_gym.scenes.maps.ros_map import MAP_SUFFIXES, map_picture, read_ros_map
 from navarena_gym.scenes.meshes.mesh import Mesh
 from navarena_gym.scenes.meshes.sources import find_side_file
-from navarena_gym.scenes.scene import Scene
+from navarena_gym.scenes.scene import Scene, SceneRequest
 from navarena_gym.scenes.splats.cloud import Splats
-from navarena_gym.scenes.splats.files import check_splat_header, read_splats
+from navarena_gym.scenes.splats.files import check_splat_header, is_splat_file, read_splats
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.file_versions import version_of
 from navarena_gym.storage.files import file_digest
@@ -73,6 +73,11 @@ class AssetScene(Scene):
         files = [self.splat_file] if self.splat_file else [self.map_file, map_picture(self.map_file)]
         return hashlib.sha256(" ".join(map(file_digest, files)).encode()).hexdigest()
 
+    def floor_digest(self) -> str:
+        grid = read_ros_map(self.map_file, self.mask_file)
+        layout = f"{grid.free.shape} {grid.resolution} {grid.origin}"
+        return hashlib.sha256(layout.encode() + grid.free.tobytes()).hexdigest()
+
     def check_mesh_header(self, colored: bool) -> None:
         if self.splat_file:
             check_splat_header(self.splat_file)
@@ -82,6 +87,15 @@ class AssetScene(Scene):
 
     def semantic_labels(self) -> dict[int, str]:
         return {one.notes["semantic_id"]: one.category for one in self.objects() if "semantic_id" in one.notes}
+
+
+def open_asset(request: SceneRequest) -> Scene | None:
+    """The kind of scene that is a forged folder or a map."""
+    if is_splat_file(request.path) and not request.path.is_dir():
+        raise SettingError(
+            f"{request.path} holds splats, which have no floor to walk on until `navarena forge` finds it"
+        )
+    return AssetScene.at(request.path, request.navmesh) if is_asset(request.path) and request.path.exists() else None
 
 
 def is_asset(path: Path) -> bool:

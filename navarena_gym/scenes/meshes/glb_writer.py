@@ -10,10 +10,17 @@ import numpy as np
 from PIL import Image
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.scenes.meshes.gltf_data import CLAMP, COMPONENT_TYPES, REPEAT, SEMANTIC_ATTRIBUTE, WIDTHS, Json
+from navarena_gym.scenes.meshes.gltf_data import (
+    CLAMP,
+    COMPONENT_TYPES,
+    REPEAT,
+    SEMANTIC_ATTRIBUTE,
+    WIDTHS,
+    Json,
+    filter_codes,
+)
 from navarena_gym.scenes.meshes.mesh import Mesh, Texture
 from navarena_gym.scenes.meshes.parts import group_rows
-from navarena_gym.scenes.meshes.samplers import filter_codes
 from navarena_gym.scenes.meshes.sources import GENERATOR
 from navarena_gym.storage.files import atomic_write
 

@@ -12,12 +12,21 @@ from urllib.parse import unquote
 import numpy as np
 
 from navarena_gym.scenes.meshes.basis import SIGNATURES, import_transcoder
-from navarena_gym.scenes.meshes.gltf_compression import DRACO, MESHOPT
-from navarena_gym.scenes.meshes.gltf_data import CLAMP, MIRROR, REPEAT, SEMANTIC_ATTRIBUTE, GltfData, Json, unit_range
+from navarena_gym.scenes.meshes.gltf_data import (
+    CLAMP,
+    DRACO,
+    MESHOPT,
+    MIRROR,
+    REPEAT,
+    SEMANTIC_ATTRIBUTE,
+    GltfData,
+    Json,
+    filters_of,
+    unit_range,
+)
 from navarena_gym.scenes.meshes.gltf_nodes import mesh_placements
 from navarena_gym.scenes.meshes.mesh import Texture
 from navarena_gym.scenes.meshes.parts import Part, check_indices, check_size, placed
-from navarena_gym.scenes.meshes.samplers import filters_of
 from navarena_gym.scenes.meshes.textures import cut_out, mirrored, open_texture, read_mask
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6

@@ -1,16 +1,18 @@
-"""The storage layer of glTF 2.0: the GLB container, buffers, views and accessors."""
+"""The storage layer of glTF 2.0: the GLB container, buffers, views, accessors, their compression, and samplers."""
 
 import base64
 import functools
 import json
 import struct
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, unquote_to_bytes
 
 import numpy as np
 
-from navarena_gym.scenes.meshes.gltf_compression import DRACO, MESHOPT, unpack_draco, unpack_meshopt
+from navarena_gym.core.errors import import_extra
+from navarena_gym.scenes.meshes.mesh import Filter, Filters
 from navarena_gym.scenes.meshes.parts import check_indices, check_size
 from navarena_gym.scenes.meshes.sources import Span, find_side_file
 
@@ -20,6 +22,20 @@ COMPONENT_TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4"
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 REPEAT, CLAMP, MIRROR = 10497, 33071, 33648
 SEMANTIC_ATTRIBUTE = "_SEMANTIC_ID"
+
+_MAGNIFY: dict[int, Filter] = {9728: "nearest", 9729: "linear"}
+_MINIFY_AND_MIPMAP: dict[int, tuple[Filter, Filter | None]] = {
+    9728: ("nearest", None),
+    9729: ("linear", None),
+    9984: ("nearest", "nearest"),
+    9985: ("linear", "nearest"),
+    9986: ("nearest", "linear"),
+    9987: ("linear", "linear"),
+}
+
+DRACO = "KHR_draco_mesh_compression"
+MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+_FILTERS = {"OCTAHEDRAL": "decode_filter_oct", "QUATERNION": "decode_filter_quat", "EXPONENTIAL": "decode_filter_exp"}
 
 
 class GltfData:
@@ -102,7 +118,7 @@ class GltfData:
         """Encoders often state the counts from before they merged vertices, so the data's own are believed."""
         view = draco["bufferView"]
         if not self._unpacked_draco or self._unpacked_draco[0] != view:
-            self._unpacked_draco = view, unpack_draco(self.path, self._view(view).read(), draco["attributes"])
+            self._unpacked_draco = view, _unpack_draco(self.path, self._view(view).read(), draco["attributes"])
         values = self._unpacked_draco[1][name]
         return values.reshape(-1, width).astype(np.uint32 if name == "indices" else dtype)
 
@@ -131,7 +147,7 @@ class GltfData:
             place.get("byteOffset", 0), place["byteLength"], f"buffer view {index}"
         )
         if packed:
-            span = self._unpacked_views[index] = Span.whole(unpack_meshopt(self.path, span.read(), packed))
+            span = self._unpacked_views[index] = Span.whole(_unpack_meshopt(self.path, span.read(), packed))
         return span
 
     def _buffer(self, index: int) -> Span:
@@ -173,3 +189,56 @@ def _split_glb(file: Span) -> tuple[Span, Span | None]:
     if not chunks:
         raise ValueError("damaged: it has no JSON chunk")
     return chunks[b"JSON"], chunks.get(b"BIN\0")
+
+
+def filters_of(sampler: Json) -> Filters:
+    """Return the filters of a glTF `sampler`. One that is absent, or that glTF does not allow there, is linear."""
+    minify, mipmap = _MINIFY_AND_MIPMAP.get(sampler.get("minFilter", 0), ("linear", "linear"))
+    return Filters(_MAGNIFY.get(sampler.get("magFilter", 0), "linear"), minify, mipmap)
+
+
+def filter_codes(filters: Filters) -> Json:
+    """Return the fields of a glTF sampler that has these `filters`."""
+    minifying = filters.minify, filters.mipmap
+    return {
+        "magFilter": next(code for code, magnify in _MAGNIFY.items() if magnify == filters.magnify),
+        "minFilter": next(code for code, pair in _MINIFY_AND_MIPMAP.items() if pair == minifying),
+    }
+
+
+def _unpack_draco(path: Path, content: bytes, attribute_ids: Mapping[str, int]) -> dict[str, np.ndarray]:
+    """Return the values of each attribute of one primitive by name, and its `indices`."""
+    draco = import_extra("DracoPy", "draco", f"{path} has Draco-compressed geometry, which")
+    try:
+        mesh = draco.decode(content)
+    except Exception as error:  # Its errors derive from nothing narrower.
+        raise ValueError(f"its Draco data is damaged: {error}") from error
+    arrays = {name: mesh.get_attribute_by_unique_id(number)["data"] for name, number in attribute_ids.items()}
+    return arrays | {"indices": np.reshape(mesh.faces, (-1, 1))}
+
+
+def _unpack_meshopt(path: Path, content: bytes, view: Mapping[str, Any]) -> bytes:
+    """Return the bytes of one buffer view."""
+    meshopt = import_extra("meshoptimizer", "meshopt", f"{path} has meshopt-compressed geometry, which")
+    count, stride, filter_name = view["count"], view["byteStride"], view.get("filter", "NONE")
+    check_size(vertices=count)
+    if filter_name != "NONE" and filter_name not in _FILTERS:
+        raise ValueError(f"its meshopt filter {filter_name} is not read: export it again with another")
+    if filter_name in ("OCTAHEDRAL", "QUATERNION") and stride not in (4, 8)[filter_name == "QUATERNION" :]:
+        raise ValueError(f"its meshopt filter {filter_name} cannot have a stride of {stride}")
+    if view["mode"] == "TRIANGLES" and count % 3:
+        raise ValueError(f"its meshopt triangles have {count:,} corners")
+    decode = {
+        "ATTRIBUTES": functools.partial(meshopt.decode_vertex_buffer, count, stride),
+        "TRIANGLES": functools.partial(meshopt.decode_index_buffer, count, 4),
+        "INDICES": functools.partial(meshopt.decode_index_sequence, count, 4),
+    }[view["mode"]]
+    try:
+        values = decode(content)
+    except RuntimeError as error:
+        raise ValueError(f"its meshopt data is damaged: {error}") from error
+    if view["mode"] != "ATTRIBUTES":
+        return values.astype({2: "<u2", 4: "<u4"}[stride]).tobytes()
+    return (
+        values if filter_name == "NONE" else getattr(meshopt, _FILTERS[filter_name])(values, count, stride)
+    ).tobytes()

@@ -14,9 +14,8 @@ from navarena_gym.scenes.meshes.basis import has_transcoder
 from navarena_gym.scenes.meshes.gltf import require_no_basis
 from navarena_gym.scenes.meshes.gltf_data import GltfData
 from navarena_gym.scenes.meshes.gltf_nodes import nested_bounds
-from navarena_gym.scenes.meshes.habitat_materials import with_habitat_material
 from navarena_gym.scenes.meshes.mesh import Mesh
-from navarena_gym.scenes.meshes.parts import Part, as_displayed, is_modelled, join_parts
+from navarena_gym.scenes.meshes.parts import Part, as_displayed, is_modelled, join_parts, with_habitat_material
 from navarena_gym.scenes.meshes.sources import find_side_file, is_our_own
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import file_digest

@@ -6,32 +6,42 @@ and carries on without a texture that it cannot open.
 
 import contextlib
 import functools
+import itertools
+import mmap
+import posixpath
+import re
 from array import array
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError
 from navarena_gym.scenes.meshes.mesh import Texture
-from navarena_gym.scenes.meshes.obj_materials import Material, library_names, read_library, statements
 from navarena_gym.scenes.meshes.parts import Part, check_size, group_rows
 from navarena_gym.scenes.meshes.polygons import triangulate
 from navarena_gym.scenes.meshes.sources import Span, find_side_file
 from navarena_gym.scenes.meshes.textures import cut_out, open_side_texture, read_mask
+from navarena_gym.storage.file_errors import while_reading
 
 # What exporters write after `usemtl` for faces that have no material.
 _NO_MATERIAL = ("", "none", "(null)", "default")
 
+_MAP_OPTION = re.compile(
+    r"-(?:([ost])((?:\s+[-+]?[\d.]+(?:e[-+]?\d+)?(?=\s)){1,3})"
+    r"|(blendu|blendv|bm|boost|cc|clamp|colorspace|imfchan|texres|type|mm\s+\S+)\s+(\S+))\s+",
+    re.IGNORECASE,
+)
+
 
 def side_file_names(path: Path) -> list[str]:
     """Return the names of the other files that the file at `path` refers to."""
-    libraries = library_names(path)
+    libraries = _library_names(path)
     images = []
     for library in libraries:
         with contextlib.suppress(NavArenaError, OSError):
-            materials = read_library(path, library).values()
+            materials = _read_library(path, library).values()
             images += [name for material in materials for name in (material.image, material.mask) if name]
     return libraries + images
 
@@ -72,6 +82,18 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
     return parts
 
 
+@dataclass
+class Material:
+    """What a `newmtl` statement and those after it say."""
+
+    color: tuple[float, ...] = (1.0, 1.0, 1.0)
+    image: str | None = None  # Relative to the OBJ file.
+    uv_scale: tuple[float, ...] = (1.0, 1.0)
+    uv_offset: tuple[float, ...] = (0.0, 0.0)
+    repeats: bool = True
+    mask: str | None = None  # The picture that says where it is cut out.
+
+
 def _textured(part: Part, material: Material, uvs: np.ndarray, open_image: Callable[..., Texture]) -> Part:
     from_bottom = uvs * material.uv_scale + material.uv_offset
     texture = replace(open_image(material.image, material.mask), repeats=material.repeats)
@@ -102,10 +124,10 @@ def _is_named(material: str) -> bool:
 def _read_materials(path: Path, names: list[str], required: bool) -> list[Material]:
     named = list(filter(_is_named, names))
     known: dict[str, Material] = {}
-    libraries, is_complete = library_names(path), True
+    libraries, is_complete = _library_names(path), True
     for library in libraries:
         try:
-            known |= read_library(path, library)
+            known |= _read_library(path, library)
         except DataNotFoundError as error:
             is_complete = False
             if required:
@@ -128,7 +150,7 @@ class _Content:
         self.material_ids: dict[str, int] = {}
         self._material = ""
         readers = {"v": self._add_vertex, "vt": self._add_uv, "f": self._add_face}
-        for number, keyword, rest in statements(path):
+        for number, keyword, rest in _statements(path):
             if keyword == "usemtl":
                 self._material = rest
             elif keyword in readers:
@@ -181,3 +203,67 @@ def _from_zero(word: str, count_so_far: int) -> int:
     if not -count_so_far <= index < 0:
         raise ValueError(f"index {index} is out of range")
     return count_so_far + index
+
+
+def _statements(path: Path) -> Iterator[tuple[int, str, str]]:
+    """The line number, keyword and remainder of each statement in an .obj or .mtl file."""
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        unfinished: list[str] = []
+        # The empty line ends a last statement that was to be continued.
+        for number, line in enumerate(itertools.chain(file, [""]), 1):
+            line = line.strip()
+            if line.endswith("\\") and (unfinished or not line.startswith("#")):
+                unfinished.append(line[:-1])
+                continue
+            if unfinished:
+                line, unfinished = " ".join([*unfinished, line]).strip(), []
+            if line:
+                words = line.split(None, 1)
+                yield number, words[0], words[1] if len(words) > 1 else ""
+
+
+def _library_names(scene: Path) -> list[str]:
+    """What the `mtllib` statements name. Searched for, because parsing every line is too slow for a cache key."""
+    names = []
+    with scene.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        for match in re.finditer(rb"mtllib[ \t]+([^\r\n]*)", content):
+            before = content[max(0, match.start() - 200) : match.start()].rstrip(b" \t\xef\xbb\xbf")
+            if before[-1:] in (b"", b"\n", b"\r"):
+                listed = match[1].rstrip().decode(errors="surrogateescape").replace('"', "").replace("\\", "/")
+                # Spaces both separate names and occur in them.
+                names += re.split(r"(?i)(?<=\.mtl)\s+", listed)
+    return [name for name in dict.fromkeys(names) if name and not name.startswith("#")]
+
+
+def _read_library(scene: Path, name: str) -> dict[str, Material]:
+    """Return the materials of the library that the file `scene` calls `name`."""
+    materials: dict[str, Material] = {}
+    material = Material()
+    for number, keyword, rest in _statements(find_side_file(scene, name)):
+        with while_reading(scene, f"{name}, line {number}"):
+            if keyword.lower() == "newmtl":
+                material = materials[rest] = Material()
+            elif keyword.lower() == "kd":
+                levels = tuple(map(float, rest.partition("#")[0].split()))
+                if len(levels) not in (1, 3, 4):
+                    raise ValueError(f"Kd needs three numbers, not {rest!r}")
+                material.color = (levels * 3)[:3]
+            elif keyword.lower() == "map_kd" and rest:
+                _read_map(material, rest, posixpath.dirname(name))
+            elif keyword.lower() == "map_d" and rest:
+                _read_map(holes := Material(), rest, posixpath.dirname(name))
+                material.mask = holes.image
+    return materials
+
+
+def _read_map(material: Material, text: str, folder: str) -> None:
+    while option := _MAP_OPTION.match(text):
+        name, values = (option[1] or option[3]).lower(), (option[2] or option[4]).split()
+        if name == "s":
+            material.uv_scale = (*map(float, values), 1.0)[:2]
+        elif name == "o":
+            material.uv_offset = (*map(float, values), 0.0)[:2]
+        elif name == "clamp":
+            material.repeats = values[0].lower() != "on"
+        text = text[option.end() :]
+    material.image = posixpath.join(folder, text.strip('"').replace("\\", "/"))

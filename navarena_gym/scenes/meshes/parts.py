@@ -18,6 +18,8 @@ _GAMMA = 2.2
 _FEWEST_SCANNED_TRIANGLES, _MOST_TRIANGLES_JUDGED = 2000, 200_000
 _NORMAL_STEPS, _COMMONEST_NORMALS, _FLAT_SHARE = 2000, 24, 0.3
 
+_WHITE = (1.0, 1.0, 1.0)
+
 
 @dataclass(frozen=True)
 class Part:
@@ -208,3 +210,18 @@ def _with_textures(mesh: Mesh, parts: Sequence[Part]) -> Mesh:
         texture_ids=np.repeat(texture_ids, [len(part.triangles) for part in parts]),
         textures=tuple(textures),
     )
+
+
+def with_habitat_material(part: Part, tints_textures: bool, lit: bool = False) -> Part:
+    """Return a part as Habitat draws a scan: unlit, whole, and with its back faces culled whatever its material says.
+
+    With `tints_textures`, as in habitat-sim 0.3.3, the base colour and the vertex colours multiply a texture. If it is
+    `lit`, a surface with only a base colour is left to be shaded.
+    """
+    part = replace(part, double_sided=False)
+    if part.texture is not None:
+        part = replace(part, texture=part.texture.whole)
+        return part if tints_textures else replace(part, base_color=_WHITE, colors=None)
+    if part.colors is None and not lit:  # White vertex colours keep `join_parts` from lighting it.
+        return replace(part, colors=np.broadcast_to(np.float32(1), (len(part.vertices), 3)))
+    return part

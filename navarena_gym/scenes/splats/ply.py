@@ -10,8 +10,7 @@ import numpy as np
 
 from navarena_gym.scenes.meshes.ply_data import Element, PlyData
 from navarena_gym.scenes.splats import packed
-from navarena_gym.scenes.splats.cloud import Splats, check_splat_count
-from navarena_gym.scenes.splats.harmonics import DEGREE_ZERO, MAX_COEFFICIENTS
+from navarena_gym.scenes.splats.cloud import DEGREE_ZERO, MAX_COEFFICIENTS, Splats, check_splat_count
 from navarena_gym.scenes.splats.values import splats_from_trained
 
 _POSITION, _COLOR, _OPACITY = ("x", "y", "z"), ("f_dc_0", "f_dc_1", "f_dc_2"), ("opacity",)

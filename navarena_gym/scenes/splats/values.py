@@ -5,8 +5,7 @@ import warnings
 
 import numpy as np
 
-from navarena_gym.scenes.splats.cloud import Splats, unit_quaternions
-from navarena_gym.scenes.splats.harmonics import DEGREE_ZERO, MAX_COEFFICIENTS
+from navarena_gym.scenes.splats.cloud import DEGREE_ZERO, MAX_COEFFICIENTS, Splats, unit_quaternions
 
 _MOST_DROPPED = 0.1  # Training leaves a few splats that are not finite. A larger share means that the file is damaged.
 
