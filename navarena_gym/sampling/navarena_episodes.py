@@ -76,7 +76,7 @@ class RecordSampler:
 
     def object_goals(self, site: Walkable, rng: PortableRandom) -> list[Record]:
         """Draw a category, and return the poses in which the robot stands beside each of its objects, facing it."""
-        goals = _goals_beside_objects(site, self.categories)
+        goals = _goals_beside_objects(site, self.categories)  # type: ignore[arg-type]
         return [dict(goal) for goal in goals[rng.choice(sorted(goals))]]
 
     def route(

@@ -147,7 +147,7 @@ def parse_settings(kind: Any, given: Any, section: str = "", other_keys: bool = 
     import pydantic
 
     if other_keys and isinstance(given, Mapping):
-        given = _without_other_keys(given, kind if isinstance(kind, Keys) else _keys_of(kind))
+        given = _without_other_keys(given, kind)
     try:
         return _validator(kind).validate_python(given)
     except pydantic.ValidationError as error:
@@ -158,7 +158,7 @@ def read_settings(path: Path, kind: type[Parsed], other_keys: bool = False) -> P
     """Read a YAML file into `kind`. With `other_keys`, another program's keys are skipped, but not a misspelt one."""
     with errors_in_file(path):
         given = read_yaml(path)
-        return parse_settings(kind, _without_other_keys(given, _keys_of(kind), strict=True) if other_keys else given)
+        return parse_settings(kind, _without_other_keys(given, kind, strict=True) if other_keys else given)
 
 
 def validate_fields(settings: Any, kind: Any) -> None:
@@ -209,7 +209,8 @@ def _keys_of(kind: Any) -> Keys:
     return Keys({field.name: annotations[field.name] for field in dataclasses.fields(kind)}, kind._without_effect)
 
 
-def _without_other_keys(given: Mapping[Any, Any], keys: Keys, strict: bool = False) -> dict[str, Any]:
+def _without_other_keys(given: Mapping[Any, Any], kind: Any, strict: bool = False) -> dict[str, Any]:
+    keys = kind if isinstance(kind, Keys) else _keys_of(kind)
     known = [*keys.types, *keys.without_effect]
     for key in given:
         if key not in known and (near := difflib.get_close_matches(str(key), known, 1, _MISSPELLING_SIMILARITY)):

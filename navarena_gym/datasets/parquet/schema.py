@@ -85,7 +85,8 @@ def read_table(path: Path, columns: list[str] | None = None) -> Any:
 def as_row(record: Mapping[str, Any], chunk_index: int) -> dict[str, Any]:
     """Return one of NavArena's dictionaries as a row of `EPISODE_COLUMNS`."""
     start, goals, instructions = record["start_state"], record["goals"], record.get("instructions") or [{}]
-    goal, stats = goals[0] if goals else {"position": ()}, record.get("gt_path", {}).get("stats", {})
+    goal: Any = goals[0] if goals else {"position": ()}
+    stats = record.get("gt_path", {}).get("stats", {})
     return {
         **{name: record[name] for name in ("episode_id", "scene_path", "task_type", "split")},
         "chunk_index": chunk_index,

@@ -57,7 +57,7 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
     colors = content.vertex_colors() if colored else None
     # Scanners leave an `mtllib` line in a file whose colours are all in its vertices.
     needs_library = colors is not None and (has_uvs.any() or ((colors < 0).any() and any(map(_is_named, names))))
-    materials = _read_materials(path, names, needs_library) if colored else _cutout_materials(path, names)
+    materials = _read_materials(path, names, bool(needs_library)) if colored else _cutout_materials(path, names)
     if colored and not has_uvs.any() and any(material.image for material in materials):
         raise ValueError("its materials have textures, but no face has texture coordinates")
     uvs = np.asarray(content.uvs).reshape(-1, 2)
