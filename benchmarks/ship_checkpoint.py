@@ -44,12 +44,12 @@ navarena eval --ckpt-path {name} --split val_unseen --output-dir out
 
 def row(label, settings, shuffle_instructions=False):
     run, summary = Run(settings), Summary()
-    episodes = list(run.episodes())
+    episodes = list(run.episodes)
     if shuffle_instructions:
         others = episodes[len(episodes) // 2 :] + episodes[: len(episodes) // 2]
         episodes = [dataclasses.replace(own, instruction=other.instruction) for own, other in zip(episodes, others)]
-    for episode in episodes:
-        summary.add(run.runner.run(episode))
+    for record in run.records(episodes):
+        summary.add(record)
     estimates = (summary.as_json()["metrics"][name] for name in ("success", "spl"))
     cells = ("{:.3f} ({:.3f} to {:.3f})".format(one["mean"], *one["ci95"]) for one in estimates)
     return f"| {label} | {' | '.join(cells)} |"
@@ -91,7 +91,7 @@ def main():
     card = CARD.format(
         name=name,
         env=env,
-        track=Run(own).describe()["track"],
+        track=Run(own).loaded.track,
         rows="\n".join(rows),
         seed=recipe["seed"],
         method=method_of(recipe),

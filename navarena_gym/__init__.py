@@ -8,7 +8,6 @@ from navarena_gym.core.protocols import SUBTASK_STOP, Action, Protocol
 from navarena_gym.core.waypoints import WAYPOINTS
 from navarena_gym.envs.registration import register_environments, register_task
 from navarena_gym.kernels.threads import get_num_threads, set_num_threads
-from navarena_gym.moved import redirect_moved_modules
 
 if TYPE_CHECKING:
     from navarena_gym.tasks.agents import Step
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
     from navarena_gym.tasks.sensors.sensor import Sensor
     from navarena_gym.tasks.task import Outcome, Task
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "SUBTASK_STOP",
     "WAYPOINTS",
@@ -49,5 +48,4 @@ def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module(f"navarena_gym.tasks.{_LAZY_MODULES[name]}"), name)
 
 
-redirect_moved_modules()
 register_environments()

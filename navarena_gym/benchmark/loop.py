@@ -1,84 +1,147 @@
-"""The agent loop: reset, act, step, record."""
+"""The agent loop: reset, act, step, record. Each episode goes on as soon as its own answer is there."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, Protocol
+import queue
+import time
+import typing
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import gymnasium
-
+from navarena_gym.benchmark.agents.adapters import Player
 from navarena_gym.benchmark.agents.briefs import EpisodeHooks, episode_brief, episode_seed
-from navarena_gym.benchmark.agents.driver import AgentDriver, AgentError, describe_failure
+from navarena_gym.benchmark.agents.calling import AgentError, Answer, describe_failure
 from navarena_gym.benchmark.results.records import Record, episode_record
 from navarena_gym.core.errors import InvalidActionError
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.envs.env import Observation
+from navarena_gym.envs.env import NavEnv
 
 # These fail one episode. Any other error is in the data or the settings, and stops the run.
 AGENT_FAULTS = (AgentError, InvalidActionError)
 
-
-class Policy(Protocol):
-    """Anything that chooses one action for each observation."""
-
-    def act(self, observation: Any) -> Any:
-        """Return the action to take after `observation`."""
+Step = tuple[float, bool, bool, dict[str, Any]]
+Numbered = tuple[int, Episode]  # With its place in the run, which names any files that are kept of it.
 
 
-def play_episode(env: gymnasium.Env[Any, Any], policy: Policy, observation: Any) -> dict[str, Any]:
-    """Act and step until the episode ends.
+class Recorder(typing.Protocol):
+    """Keeps more of an episode than its record does, as `collect` asks."""
 
-    Args:
-        env: An environment that has just been reset.
-        policy: What chooses the actions.
-        observation: The observation that the reset gave.
+    def begin(self, number: int) -> None:
+        """The environment has been reset for the episode of that `number`."""
 
-    Returns:
-        The `info` of the last step.
-    """
+    def advance(self, action: Any) -> Step:
+        """Takes the action, in the environment's place."""
+
+    def finish(self) -> Record:
+        """Returns more keys for the record."""
+
+
+@dataclass(eq=False)
+class Slot:
+    """An environment and a player, which play one episode after another on a `track`, under the run's `seed`."""
+
+    env: NavEnv
+    player: Player
+    track: str
+    seed: int
+    recorder: Recorder | None = None
+
+    async def play(self, number: int, episode: Episode) -> Record:
+        """Play `episode` and return its record. If the agent fails, the episode is scored as far as it went."""
+        env, player, recorder = self.env, self.player, self.recorder
+        seed, hooks, failure = episode_seed(self.seed, episode), EpisodeHooks(), None
+        env.reset(seed=seed, options={"episode": episode})
+        if recorder:
+            recorder.begin(number)
+        try:
+            await player.reset(episode_brief(env, self.track, seed, hooks), hooks)
+            info = await act_until_done(player.next_action, env.observe, (recorder or env).advance)
+            await player.end(info["metrics"])
+        except AGENT_FAULTS as error:
+            failure = describe_failure(error)
+        record = episode_record(env, failure, hooks.notes, hooks.pulled, hooks.warnings)
+        return record | recorder.finish() if recorder else record
+
+
+async def act_until_done(
+    next_action: Callable[[Callable[[], Any]], Any], observe: Callable[[], Any], advance: Callable[[Any], Step]
+) -> dict[str, Any]:
+    """Act and step until the episode ends, and return the last `info`."""
     while True:
-        action = policy.act(observation)
-        observation, _, terminated, truncated, info = env.step(action)
+        _, terminated, truncated, info = advance(await next_action(observe))
         if terminated or truncated:
             return info
 
 
-class EpisodeRunner:
-    """Runs episodes one after another, and gives a record of each.
+class Finished(NamedTuple):
+    """An episode's `record`, and the `seconds` in the `simulator` and the `policy` since the last one ended."""
 
-    Args:
-        env: A `NavEnv`, or a wrapper around one.
-        driver: The agent.
-        track: `onboard` or `full`, which decides what the agent is told.
-        seed: The run's seed.
+    record: Record
+    seconds: dict[str, float]
+
+
+class Loop:
+    """Plays up to `slot_count` episodes at once, all on the calling thread but for the agents' own thinking.
+
+    `new_slot` is called only when an episode finds no slot free.
     """
 
-    def __init__(self, env: gymnasium.Env[Any, Any], driver: AgentDriver, track: str, seed: int) -> None:
-        self.env, self.driver = env, driver
-        self._unwrapped: Any = env.unwrapped
-        self._track, self._seed = track, seed
+    def __init__(self, new_slot: Callable[[], Slot], slot_count: int) -> None:
+        self._new_slot, self.slot_count = new_slot, slot_count
+        self._free: list[Slot] = []
+        self._playing: dict[Slot, Coroutine[Answer, None, Record]] = {}
+        self._ready = queue.SimpleQueue[Slot]()
+        self._awaited: dict[Slot, Answer] = {}
 
-    def run(self, episode: Episode) -> Record:
-        """Play `episode` and return its record. If the agent fails, the episode is scored as far as it went."""
+    def play(self, episodes: Iterable[Numbered]) -> Iterator[Finished]:
+        """Play `episodes`, and yield each as it ends."""
+        for numbered in episodes:
+            self.start(*numbered)
+            if len(self._playing) == self.slot_count:
+                yield self.next_finished()
+        while self._playing:
+            yield self.next_finished()
+
+    def start(self, number: int, episode: Episode) -> None:
+        """Give `episode` a slot."""
+        slot = self._free.pop() if self._free else self._new_slot()
+        self._playing[slot] = slot.play(number, episode)
+        self._ready.put(slot)
+
+    def next_finished(self) -> Finished:
+        """Go on with the episodes that have been started, until one ends."""
+        start, policy = time.perf_counter(), 0.0
+        while True:
+            waiting_since = time.perf_counter()
+            slot = self._next_ready()
+            caller = slot.player.caller
+            policy += time.perf_counter() - waiting_since - caller.seconds
+            record = self._go_on(slot)
+            policy += caller.seconds
+            if record:
+                return Finished(record, {"simulator": time.perf_counter() - start - policy, "policy": policy})
+
+    def close(self) -> None:
+        """Abandon the episodes that are under way."""
+        while self._playing:
+            self._playing.popitem()[1].close()
+        self._free.clear()
+
+    def _next_ready(self) -> Slot:
+        if self._ready.empty():
+            for answer in self._awaited.values():
+                answer.hurry()
+        slot = self._ready.get()
+        self._awaited.pop(slot, None)
+        return slot
+
+    def _go_on(self, slot: Slot) -> Record | None:
+        """Play the slot's episode until it has to wait, or to its end and its record."""
         try:
-            observation = self.reset(episode)
-            info = play_episode(self.env, self.driver, observation)
-            self.driver.end(info["metrics"])
-        except AGENT_FAULTS as error:
-            return self.record(error)
-        return self.record()
-
-    def run_all(self, episodes: Iterable[Episode]) -> Iterator[Record]:
-        """Yield the record of each of `episodes` as it ends."""
-        return map(self.run, episodes)
-
-    def reset(self, episode: Episode) -> Observation:
-        """Reset the environment and the agent for `episode`, and return the first observation."""
-        seed, self._hooks = episode_seed(self._seed, episode), EpisodeHooks()
-        observation, _ = self.env.reset(seed=seed, options={"episode": episode})
-        self.driver.reset(episode_brief(self._unwrapped, self._track, seed, self._hooks), self._hooks)
-        return observation
-
-    def record(self, error: Exception | None = None) -> Record:
-        """Return the record of the present episode, which failed if there is an `error`."""
-        failure = describe_failure(error) if error else None
-        record = episode_record(self._unwrapped, failure, self._hooks.notes, self._hooks.pulled)
-        return record | {"warnings": list(dict.fromkeys([*record["warnings"], *self._hooks.warnings]))}
+            answer = self._awaited[slot] = self._playing[slot].send(None)
+        except StopIteration as end:
+            del self._playing[slot]
+            if not slot.player.caller.is_busy:  # Otherwise the agent is stuck, and may yet use the environment.
+                self._free.append(slot)
+            return end.value
+        answer.add_done_callback(lambda _: self._ready.put(slot))
+        return None

@@ -9,9 +9,9 @@ from navarena_gym.benchmark.agents.agent import TRACKS
 from navarena_gym.benchmark.running.evaluation import split_settings
 from navarena_gym.cli.options import (
     agent_options,
-    agent_timeout_option,
     environment_options,
     episode_options,
+    execution_options,
     output_dir_option,
     resume_options,
 )
@@ -28,7 +28,7 @@ from navarena_gym.cli.results import exit_if_any_failed, run_and_report
 @episode_options
 @click.option("--track", type=click.Choice(TRACKS), default="full", show_default=True)
 @click.option("--image-format", type=click.Choice(["png", "jpg"]), default="png", show_default=True, help="For RGB.")
-@agent_timeout_option
+@execution_options
 @resume_options
 @output_dir_option
 def command(output_dir: Path, image_format: str, **options: Any) -> None:

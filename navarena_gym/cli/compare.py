@@ -1,12 +1,14 @@
 """navarena compare"""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
+from rich.table import Table
 
-from navarena_gym.benchmark.results.comparison import difference_rows, differences_in_settings
+from navarena_gym.benchmark.results.comparison import difference_rows, differences_in_settings, group_seeds
 from navarena_gym.benchmark.results.report.comparison_report import render_comparison
 from navarena_gym.benchmark.results.run_folder import RUN_FILES, RunFolder, write_text
 from navarena_gym.benchmark.results.summary import format_number
@@ -37,13 +39,18 @@ def command(baseline: str, others: Sequence[str], output: str | None) -> None:
             settings.add_row(name, *map(str, pair))
         show(table, settings if settings.rows else "No setting differs.")
         _write_page(path, render_comparison(*runs), is_required=bool(output))
-    if len(results) > 2:
-        spread = new_table("metric", f"mean of {len(results)} runs", "standard deviation", numbers_from=1)
-        for name in results[baseline]["metrics"]:
-            if all(name in one["metrics"] for one in results.values()):
-                means = [one["metrics"][name]["mean"] for one in results.values()]
-                spread.add_row(name, format_number(statistics.fmean(means)), format_number(statistics.stdev(means)))
-        show(spread)
+    for seeds in group_seeds({name: one["run"] for name, one in results.items()}):
+        if len(seeds) > 1:
+            show(f"{', '.join(seeds)} differ only in a seed.", _spread_table([results[name] for name in seeds]))
+
+
+def _spread_table(runs: Sequence[Mapping[str, Any]]) -> Table:
+    table = new_table("metric", f"mean of {len(runs)} runs", "standard deviation", numbers_from=1)
+    for name in runs[0]["metrics"]:
+        if all(name in run["metrics"] for run in runs):
+            means = [run["metrics"][name]["mean"] for run in runs]
+            table.add_row(name, format_number(statistics.fmean(means)), format_number(statistics.stdev(means)))
+    return table
 
 
 def _write_page(path: Path, page: str, is_required: bool) -> None:

@@ -9,13 +9,14 @@ from typing import Any
 import click
 import yaml
 
-from navarena_gym.benchmark.agents.guards import exit_is_an_error
+from navarena_gym.benchmark.agents.calling import exit_is_an_error
 from navarena_gym.cli.config_file import MAPPINGS, read_config
 from navarena_gym.core.registry import import_users_code
 from navarena_gym.storage.settings_files import Loader
 
 Command = Callable[..., Any]
 
+_COUNT = click.IntRange(min=1)
 _SOURCE_OPTIONS = {
     "split": "A split of the dataset, or a built-in one.",
     "dataset": "A release in the data folder, such as gibson/v2.",
@@ -78,6 +79,12 @@ imports_option = functools.partial(
     callback=_import_sources,
     help="A module or .py file that registers tasks or other extensions.",
 )
+may_differ_option = click.option(
+    "--may-differ",
+    multiple=True,
+    metavar="NAME",
+    help="An --agent-arg or --env-arg that may differ between the parts of the run. The results will say so.",
+)
 packs_option = click.option("--pack", "packs", multiple=True, help="A metric pack: a module or .py file.")
 
 
@@ -111,7 +118,7 @@ def environment_options(command: Command) -> Command:
             help="A YAML file of these settings.",
         ),
     ]
-    return functools.reduce(lambda inner, option: option(inner), reversed(options), gathered)
+    return _with_options(gathered, *options)
 
 
 def agent_options(command: Command) -> Command:
@@ -130,7 +137,7 @@ def agent_options(command: Command) -> Command:
         imports_option(),
         click.option("--seed", default=0, show_default=True, help="With an episode's key, decides its randomness."),
     ]
-    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+    return _with_options(command, *options)
 
 
 def resume_options(command: Command) -> Command:
@@ -143,22 +150,66 @@ def resume_options(command: Command) -> Command:
             is_flag=True,
             help="With --resume: go on although the agent's code has changed. The results will say so.",
         ),
+        may_differ_option,
     ]
-    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+    return _with_options(command, *options)
 
 
-agent_timeout_option = click.option(
-    "--agent-timeout",
-    type=click.FloatRange(min=0, min_open=True),
-    metavar="SECONDS",
-    help="Fail an episode in which one call to the agent takes longer.  [default: no limit]",
-)
+def _parse_shard(context: click.Context, option: click.Parameter, text: str) -> tuple[int, int]:
+    """n/n is 0/n, so that a job array may count from 0 or from 1."""
+    match = re.fullmatch(r"(\d+)/([1-9]\d*)", text)
+    if not match or int(match[1]) > int(match[2]):
+        raise click.BadParameter(f"{text!r} is not of the form I/N, with I at most N")
+    return int(match[1]), int(match[2])
+
+
+def execution_options(command: Command) -> Command:
+    """Add the options that spread a run over threads, processes and machines to `command`."""
+
+    @functools.wraps(command)
+    def isolated(**options: Any) -> Any:
+        # Only a process of its own can be got rid of when the agent is stuck in native code.
+        return command(isolate=options["agent_timeout"] is not None, **options)
+
+    return _with_options(
+        isolated,
+        click.option("--concurrency", type=_COUNT, help="Episodes at once in a process, for an agent that waits."),
+        click.option("--batch-size", type=_COUNT, help="Episodes at once, for an agent with act_batch."),
+        click.option("--workers", type=_COUNT, help="Processes, each with its own copy of the agent."),
+        click.option(
+            "--devices",
+            default="",
+            metavar="0,1",
+            callback=lambda _, __, text: re.findall(r"[\w-]+", text.replace("cuda:", "")),
+            help="CUDA devices to deal out to the workers, counted within CUDA_VISIBLE_DEVICES.",
+        ),
+        click.option("--ray-address", help="Run the workers on this Ray cluster."),
+        click.option("--ray-gpus", type=click.FloatRange(min=0), default=0.0, help="GPUs for each of Ray's workers."),
+        click.option(
+            "--shard", default="0/1", metavar="I/N", callback=_parse_shard, help="One of N parts, for `navarena merge`."
+        ),
+        click.option(
+            "--agent-timeout",
+            type=click.FloatRange(min=0, min_open=True),
+            metavar="SECONDS",
+            help="Fail an episode in which one call to the agent takes longer.  [default: no limit]",
+        ),
+    )
 
 
 def episode_options(command: Command) -> Command:
     """Add the options that choose a part of a split to `command`."""
-    first = click.option("--num-episodes", type=click.IntRange(min=1), help="Run only the split's first episodes.")
-    return first(click.option("--episode-id", "episode_ids", multiple=True, help="Run only these episodes.")(command))
+    return _with_options(
+        command,
+        click.option("--sample", type=_COUNT, help="Run this many episodes, spread evenly over the split's scenes."),
+        click.option("--num-episodes", type=_COUNT, help="Run only the split's first episodes."),
+        click.option("--first-episode", type=click.IntRange(min=0), default=0, help="Pass over this many first."),
+        click.option("--episode-id", "episode_ids", multiple=True, help="Run only these episodes."),
+    )
+
+
+def _with_options(command: Command, *options: Callable[[Command], Command]) -> Command:
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
 data_root_option = click.option("--data-root", help="The data folder.  [default: the first that is found, or ./data]")

@@ -17,7 +17,7 @@ from navarena_gym.benchmark.results.summary import (
     leading_metrics,
     remarks,
 )
-from navarena_gym.benchmark.running.evaluation import Execution, prepare_run, run_evaluation
+from navarena_gym.benchmark.running.evaluation import Evaluation, Execution
 from navarena_gym.benchmark.running.run import RunSettings
 from navarena_gym.cli.display import new_table, progress_bar, show
 from navarena_gym.datasets.episode import scene_name
@@ -29,19 +29,11 @@ _MOST_GROUPS = 5
 def run_and_report(
     settings: RunSettings, execution: Execution, output_dir: Path, image_format: str | None = None
 ) -> dict[str, Any]:
-    """Run with a progress bar, show the results, and return them.
-
-    Args:
-        settings: What to run.
-        execution: How to run it.
-        output_dir: Where to write.
-        image_format: The format in which to store RGB frames, or None to store no frames.
-    """
-    folder = RunFolder(output_dir)
-    run = prepare_run(settings, execution, folder, image_format)
+    """Run with a progress bar, show the results, and return them."""
+    evaluation = Evaluation(settings, execution, RunFolder(output_dir), image_format)
     with progress_bar() as bar:
-        task = bar.add_task(run.env.episodes.info.split, total=run.episode_count)
-        results = run_evaluation(run, execution, folder, lambda done: bar.update(task, completed=done))
+        task = bar.add_task(evaluation.split, total=evaluation.episode_count)
+        results = evaluation.run(lambda done: bar.update(task, completed=done))
     show_results(results)
     show(f"Wrote {'frames/, ' if image_format else ''}results.json, episodes.jsonl and report.html to {output_dir}")
     return results

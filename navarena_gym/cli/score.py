@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from navarena_gym.benchmark.agents.guards import exit_is_an_error
+from navarena_gym.benchmark.agents.calling import exit_is_an_error
 from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.benchmark.results.scoring import score_again
 from navarena_gym.cli.options import imports_option, metric_options

@@ -8,11 +8,9 @@ import traceback
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import gymnasium
-
 from navarena_gym import benchmark
-from navarena_gym.benchmark.agents.guards import exit_is_an_error
-from navarena_gym.benchmark.loop import play_episode
+from navarena_gym.benchmark.agents.calling import exit_is_an_error, wait_for
+from navarena_gym.benchmark.loop import Step, act_until_done
 from navarena_gym.benchmark.results.records import FORMAT_VERSION, Record, as_plain_json
 from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.benchmark.results.secrets import find_secrets, mask_secrets
@@ -63,10 +61,20 @@ class Evaluator(Registered):
         Returns:
             The episode's result, of which every number is averaged. By default it is the environment's `get_info`.
         """
-        env = _LimitedEnv(self.env, self.config.eval_settings.get("max_steps_per_episode", _DEFAULT_MAX_STEPS))
         observation = self.env.reset(episode)
+        steps_left = self.config.eval_settings.get("max_steps_per_episode", _DEFAULT_MAX_STEPS)
+
+        async def next_action(observe: Callable[[], Any]) -> Any:
+            return self.agent.act(observe())
+
+        def advance(action: Any) -> Step:
+            nonlocal observation, steps_left
+            observation, reward, terminated, truncated, info = with_five_values(self.env.step(action))
+            steps_left -= 1
+            return reward, terminated, truncated or steps_left <= 0, info
+
         self.agent.reset(episode)
-        play_episode(env, self.agent, observation)
+        wait_for(act_until_done(next_action, lambda: observation, advance))
         return self.env.get_info()
 
     @exit_is_an_error()
@@ -141,18 +149,6 @@ class _WatchedReset:
         observation = self._reset(*arguments, **keywords)
         self.succeeded = True
         return observation
-
-
-class _LimitedEnv(gymnasium.Env[Any, Any]):
-    """One episode of an `Env`, with Gymnasium's `step` and a budget."""
-
-    def __init__(self, env: Env, max_steps: int) -> None:
-        self._env, self._steps_left = env, max_steps
-
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, info = with_five_values(self._env.step(action))
-        self._steps_left -= 1
-        return observation, reward, terminated, truncated or self._steps_left <= 0, info
 
 
 def _summarize(rows: list[Record]) -> dict[str, Any]:

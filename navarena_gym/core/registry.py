@@ -15,6 +15,7 @@ from navarena_gym.core.seeds import stable_seed
 from navarena_gym.core.settings import check_choice
 
 Class = TypeVar("Class", bound=type)
+OWN_PACKAGES = ("navarena_gym", "navarena_agents")
 _USERS_SOURCES: dict[str, None] = {}
 
 
@@ -87,6 +88,39 @@ class Registered:
     def init(cls, name: Any, /, *arguments: Any, **keywords: Any) -> Any:
         """Make an instance of the class that is known as `name`, from `arguments` and `keywords`."""
         return cls.registry.get(name)(*arguments, **keywords)
+
+
+def split_reference(reference: str) -> tuple[str, str]:
+    """Return the source and the name of `module:name` or `file.py:name`. A Windows path has a colon of its own."""
+    source, _, name = reference.rpartition(":")
+    if not (source and name.isidentifier()):
+        raise SettingError(f"{reference!r} is not of the form module:Name or file.py:Name")
+    return source, name
+
+
+def import_reference(reference: str, kind: str, fits: type | Callable[[Any], bool]) -> Any:
+    """Return the user's `module:name` or `file.py:name`. It must be a subclass of `fits`, or pass it as a test."""
+    source, name = split_reference(reference)
+    members = vars(import_users_code(source))
+    if isinstance(fits, type):
+        choices = [key for key, value in members.items() if isinstance(value, type) and issubclass(value, fits)]
+        if name in members and name not in choices:
+            raise SettingError(f"The {kind} {reference!r} is not a subclass of {fits.__name__}")
+    else:
+        choices = [key for key, value in members.items() if fits(value)]
+    check_choice(f"{kind} in {source}:", name, choices)
+    return members[name]
+
+
+def is_installed(file: str | Path) -> bool:
+    """Return whether `file` is part of an installed library."""
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+
+
+def is_users_module(name: str) -> bool:
+    """Return whether the imported module `name` is neither Python's, nor a library's, nor this project's."""
+    is_known = name.partition(".")[0] in (*OWN_PACKAGES, *sys.stdlib_module_names)
+    return not is_known and not is_installed(getattr(sys.modules.get(name), "__file__", None) or "")
 
 
 def users_sources() -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from navarena_gym.core.errors import InvalidActionError, ResetNeededError, SettingError
+from navarena_gym.core.registry import split_reference
 from navarena_gym.datasets.dataset import DatasetInfo, EpisodeList, EpisodeOrder
 from navarena_gym.datasets.episode import Episode, relative_scene_id
 from navarena_gym.datasets.locating import PathArgument
@@ -46,7 +47,8 @@ class HabitatLabEnv(gymnasium.Env[Observation, Any]):
             raise SettingError("NavArena/HabitatLab-v0 needs exp_config: the YAML file of a habitat-lab task")
         self.render_mode, self._host = render_mode, start_host("lab")
         path = os.path.expanduser(exp_config)  # noqa: PTH111  It may be a name that only Habitat can find.
-        lab = self._host.call("open", path, dict(overrides or {}), config_loader, list(imports), gpu_id)
+        loader = config_loader and split_reference(config_loader)
+        lab = self._host.call("open", path, dict(overrides or {}), loader, list(imports), gpu_id)
         self._simulator = "dropin" if self._host.call("uses_dropin") else "habitat"
         self._rewarding = lab["rewarding"] if lab["rewarding"].get("reward_measure") else _USUAL_REWARDING
         self._action_arguments = {name: _as_space(boxes) for name, boxes in lab["actions"]}

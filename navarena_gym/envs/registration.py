@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 import gymnasium
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.registry import import_users_code
+from navarena_gym.core.registry import import_users_code, split_reference
 from navarena_gym.core.settings import check_choice
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def find_task(name: str) -> "type[Task]":
     """Return the class for a value of the argument `task`: a built-in task's name, or the id of a user's."""
     check_choice("task", name, _TASKS)
     if isinstance(source := _TASKS[name], str):
-        module, _, attribute = source.rpartition(":") if ":" in source else (source, "", "")
+        module, attribute = split_reference(source) if ":" in source else (source, "")
         imported = import_users_code(module) if name in TASK_IDS else importlib.import_module(module)
         # A module that is named alone must register the id as it is imported.
         _TASKS[name] = _require_task(getattr(imported, attribute, source) if attribute else _TASKS[name], name)

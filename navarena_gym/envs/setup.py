@@ -11,7 +11,7 @@ import numpy as np
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import PROTOCOL_SETTINGS, Protocol
-from navarena_gym.core.registry import import_users_code
+from navarena_gym.core.registry import import_reference
 from navarena_gym.core.settings import check_choice, check_count, describe_choices, settings_of
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.locating import stored_split_and_language, user_path
@@ -163,10 +163,7 @@ def _take_sensor_classes(given: dict[str, Any]) -> list[type[Sensor]]:
         if isinstance(sensor, str) and ":" not in sensor:
             pictures.append(sensor)
             continue
-        found = sensor
-        if isinstance(sensor, str):
-            source, _, name = sensor.rpartition(":")
-            found = getattr(import_users_code(source), name, None)
+        found = import_reference(sensor, "sensor", Sensor) if isinstance(sensor, str) else sensor
         if not (isinstance(found, type) and issubclass(found, Sensor)):
             raise SettingError(f"The sensor {sensor!r} is neither a picture's name nor a subclass of Sensor")
         classes.append(found)

@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.registry import import_users_code
-from navarena_gym.core.settings import check_choice
 from navarena_gym.metrics.trajectory import Trajectory
 
 Metric = Callable[[Trajectory], Mapping[str, float]]
@@ -56,11 +54,3 @@ def compute_metrics(metrics: Mapping[str, Metric], trajectory: Trajectory) -> Sc
         scores.values.update(own.values)
         scores.errors.update(own.errors)
     return scores
-
-
-def import_metric(name: str) -> Metric:
-    """Return the function that `name` stands for, which is `module:function` or `file.py:function`."""
-    source, _, function_name = name.rpartition(":")
-    functions = {key: value for key, value in vars(import_users_code(source)).items() if callable(value)}
-    check_choice(f"metric in {source}:", function_name, functions)
-    return functions[function_name]

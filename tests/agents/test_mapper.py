@@ -6,7 +6,7 @@ from navarena_gym.benchmark.running.run import Run, RunSettings
 
 def success_rate(agent, **arguments):
     run = Run(RunSettings("NavArena/PointNav-v0", agent, {"depth_size": (64, 64), **arguments}))
-    return np.mean([run.runner.run(episode)["metrics"]["success"] for episode in run.env.episodes[::20]])
+    return np.mean([record["metrics"]["success"] for record in run.records(run.env.episodes[::20])])
 
 
 def test_the_mapper_finds_its_way_round_a_wall_that_stops_going_straight(data_root):

@@ -154,3 +154,13 @@ def test_a_run_that_has_lost_records_is_not_scored_but_can_be_completed(navarena
         assert "it has 4 episodes and results.json counts 6" in navarena(*use, status=1)
     navarena(*command, "--resume", "--output-dir", "out")
     assert outcome("out") == whole
+
+
+def test_only_the_same_episodes_are_paired_and_only_seeds_are_averaged(navarena, command, data_root):
+    for folder, flags in {"a": [], "b": ["--seed", 1], "c": ["--agent-class", "Random"]}.items():
+        navarena(*command, *flags, "--output-dir", folder)
+    output = navarena("compare", "a", "b", "c")
+    assert "a, b differ only in a seed" in output and "mean of 3 runs" not in output
+    worlds.write_split(data_root, "val_seen", [worlds.episode(0, goal=(1.5, 0, 1.5))])
+    navarena(*command, "--split", "val_seen", "--output-dir", "other")
+    assert "another start or goal" in navarena("compare", "a", "other", status=1)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from navarena_gym.benchmark.agents.driver import error_summary
+from navarena_gym.benchmark.agents.calling import error_summary
 from navarena_gym.benchmark.results.outcomes import outcome_of
 from navarena_gym.benchmark.results.summary import format_number
 

@@ -6,10 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from navarena_gym import Protocol
-from navarena_gym.benchmark import evaluate
+from navarena_gym.benchmark import Agent, evaluate
 from navarena_gym.benchmark.results.hashes import checkpoint_digest, code_digest
 from navarena_gym.benchmark.results.settings import describe_setting
 from navarena_gym.core.errors import SettingError
@@ -179,3 +180,62 @@ def test_every_output_is_locked(navarena, command):
         for writer in writers:
             assert "in use" in navarena(*writer, "taken.gif", status=1)
     assert not Path("taken.gif").exists()
+
+
+class Scaled:
+    def __init__(self, factor):
+        self.weights = np.array([factor])
+
+    def __call__(self, step):
+        return self.weights[0]
+
+
+def agent_of(action):
+    class Constant(Agent):
+        sensors = ()
+
+        def act(self, observation):
+            return [action, 0]
+
+    return Constant
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("agent_args.prompt_key", lambda n: {"agent_args": {"prompt_key": f"version-{n}"}}),
+        ("agent_args.llm", lambda n: {"agent_args": {"llm": {"special_token": f"version-{n}"}}}),
+        ("env_args.reward_fn", lambda n: {"reward_fn": lambda step: n}),
+        ("env_args.reward_fn", lambda n: {"reward_fn": lambda step, factor=n: factor}),
+        ("env_args.reward_fn", lambda n: {"reward_fn": Scaled(n)}),
+        ("env_args.reward_fn", lambda n: {"reward_fn": Scaled(n).__call__}),
+        ("extra_metrics", lambda n: {"metrics": [lambda trajectory: {"mine": n}]}),
+        ("agent", lambda n: {"agent_class": agent_of(n)}),
+    ],
+)
+def test_a_change_that_the_results_do_not_show_is_still_refused(data_root, name, settings):
+    def run(number):
+        given = {"agent_class": "Random"} | settings(number)
+        env_args = {"data_root": data_root, "reward_fn": given.pop("reward_fn", None)}
+        evaluate(R2R, output_dir="out", env_args=env_args, num_episodes=1, resume=True, **given)
+
+    run(1)
+    run(1)
+    assert "version-" not in Path("out/results.json").read_text()
+    with pytest.raises(SettingError, match=f"\n  {name}: "):
+        run(2)
+
+
+def test_a_key_may_be_replaced_and_a_named_setting_may_differ(navarena, command, outcome):
+    def flags(url, key):
+        return [*command, "--agent-arg", f"url={url}", "--agent-arg", f"api_key={key}"]
+
+    navarena(*flags("here", "first-key"), "--shard", "0/2", "--output-dir", "a")
+    assert outcome("a")[0]["run"]["hidden_sha256"] == {}
+    resume = [*flags("there", "second-key"), "--shard", "0/2", "--resume", "--output-dir", "a"]
+    assert "--may-differ agent_args.url" in navarena(*resume, status=1)
+    assert "Unknown" in navarena(*resume, "--may-differ", "seed", status=1)
+    assert "url was 'here' for some episodes, and 'there'" in navarena(*resume, "--may-differ", "url")
+    navarena(*flags("far", "third-key"), "--shard", "1/2", "--output-dir", "b")
+    navarena("merge", "a", "b", "--output-dir", "whole", status=1)
+    assert "'far'" in navarena("merge", "a", "b", "--may-differ", "url", "--output-dir", "whole")

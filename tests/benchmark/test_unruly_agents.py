@@ -135,5 +135,5 @@ def test_the_config_names_the_track_that_the_agent_runs_on():
         def __init__(self, config):
             self.config, self.needs = config, AgentNeeds(track="full")
 
-    assert LoadedAgent(AgentSettings(None, Declared)).agent.track_at_first == "full"
-    assert LoadedAgent(AgentSettings(None, Decided)).agent.config.track == "full"
+    assert LoadedAgent(AgentSettings(None, Declared)).instances[0].agent.track_at_first == "full"
+    assert LoadedAgent(AgentSettings(None, Decided)).instances[0].agent.config.track == "full"

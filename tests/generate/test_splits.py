@@ -56,7 +56,7 @@ def essentials(episode):
 
 def success_rate(agent, task, split, episodes):
     run = Run(RunSettings(built_in_id(task), agent, {"split": split, "goal_size": (1, 1)}, track="full"))
-    return np.mean([run.runner.run(episode)["metrics"]["success"] for episode in episodes])
+    return np.mean([record["metrics"]["success"] for record in run.records(episodes)])
 
 
 @pytest.mark.parametrize(("task", "split"), DIGESTS)

@@ -157,6 +157,6 @@ def test_each_episode_runs_once_whatever_the_number_of_workers(data_root, count,
     run = Run(RunSettings(R2R, "Random", {"data_root": data_root, "split": "val_seen", "max_steps": 2}))
     done = [
         (one["scene_id"], one["episode_id"])
-        for one, _ in workers.run_on_workers(run, run.episodes(), ThreadWorker, count, ())
+        for one, _ in workers.run_on_workers(run, run.episodes.numbered(), ThreadWorker, count, ())
     ]
     assert sorted(done) == sorted(episode.key for episode in run.env.episodes) and len(done) == 40

@@ -12,7 +12,7 @@ from navarena_agents.networks.network import Network
 from navarena_agents.networks.pretrained import PretrainedEncoder, PretrainedWords
 from navarena_agents.networks.waypoint import WaypointNetwork
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.registry import import_users_code
+from navarena_gym.core.registry import import_reference
 from navarena_gym.core.settings import check_choice
 
 _BUILT_IN: dict[str, type[Network]] = {"gru": GruNetwork, "waypoint": WaypointNetwork}
@@ -57,7 +57,7 @@ def network_class_of(name: str) -> type[Network]:
     """Return the class that a recipe's `network` names."""
     if ":" not in name:
         check_choice("network (or give module:Class)", name, _BUILT_IN)
-    return _BUILT_IN.get(name) or _import_class(name, Network)
+    return _BUILT_IN.get(name) or import_reference(name, "network", Network)
 
 
 def users_classes(name: str, arguments: Mapping[str, Any]) -> list[str]:
@@ -72,17 +72,9 @@ def _encoder(
     check_choice("observation to encode:", key, observation_space.spaces)
     space: Any = observation_space[key]
     if not source.startswith(_PRETRAINED):
-        return _import_class(source, nn.Module)(space)
+        return import_reference(source, "encoder", nn.Module)(space)
     if key == "instruction":
         if space.high.max() >= len(vocabulary or range(256)):
             raise SettingError("A pretrained encoder reads the dataset's own tokens, so leave out `tokenizer`")
         return PretrainedWords(source.removeprefix(_PRETRAINED), vocabulary)
     return PretrainedEncoder(space, source.removeprefix(_PRETRAINED), keeps_cells)
-
-
-def _import_class(name: str, base: type) -> Any:
-    source, _, attribute = name.rpartition(":")
-    found = getattr(import_users_code(source), attribute, None) if source else None
-    if not (isinstance(found, type) and issubclass(found, base)):
-        raise SettingError(f"{name!r} must name a subclass of {base.__name__}, as module:Class or file.py:Class")
-    return found

@@ -11,7 +11,7 @@ from navarena_agents.networks.building import build_network, users_classes
 from navarena_agents.networks.network import Network, Sequences, check_output, initial_state
 from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_gym.core.errors import FileFormatError, SettingError
-from navarena_gym.core.registry import is_imported
+from navarena_gym.core.registry import is_imported, split_reference
 
 
 class NetworkPolicy:
@@ -37,7 +37,7 @@ class NetworkPolicy:
                 f"  The checkpoint:  {wanted}, {stored['actions']}\n  The environment: {offered}, {action_space}"
             )
         for name in users_classes(stored["name"], stored["arguments"]):
-            if not (trusted or is_imported(name.rpartition(":")[0])):
+            if not (trusted or is_imported(split_reference(name)[0])):
                 raise SettingError(
                     f"{checkpoint.path} needs the class {name}. Importing it runs its code, so pass --import with its "
                     "file or module, or --trust-checkpoint."

@@ -31,7 +31,7 @@ def evaluate_checkpoint(path: Path, split: str | None, episode_count: int, devic
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
         run = Run(settings)
         episodes = run.env.episodes[:: math.ceil(len(run.env.episodes) / episode_count)]
-        records = [run.runner.run(episode) for episode in episodes]
+        records = run.records(episodes)
         run.release()
     if failed := [record for record in records if record["status"] != "ok"]:
         if DivergenceError.__name__ in failed[0]["error"]:

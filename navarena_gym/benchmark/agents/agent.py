@@ -45,6 +45,8 @@ class AgentNeeds:
         extra_files: Other files that are part of the model, such as normalisation statistics. That hash covers them.
         protocol: The settings that it was trained under in `env`. They hold whichever episodes the user picks. In
             another task only the body, the actions and the cameras are taken from them.
+        method: Any text that is the same for checkpoints that differ only in the seed of their training. Their runs
+            are then averaged as seeds of one method.
     """
 
     env: str | None = None
@@ -53,10 +55,18 @@ class AgentNeeds:
     ckpt_file: Path | None = None
     extra_files: Sequence[Path] = ()
     protocol: Protocol | None = None
+    method: str | None = None
 
 
 class Agent(Registered, ABC):
     """The base of agents. Subclassing is optional: any class with this constructor, `reset` and `act` will do.
+
+    `reset` and `act` may be `async`.
+
+    >>> class Forward(Agent):
+    ...     sensors = ()
+    ...     def act(self, observation):
+    ...         return ["forward"] * 8 + ["stop"]
 
     Args:
         config: The agent's settings.
@@ -99,7 +109,7 @@ class Agent(Registered, ABC):
             observation: The environment's latest observation. The agent may change it in place.
 
         Returns:
-            An action, or a list of actions to take in turn.
+            An action, its name such as `"forward"`, or a list of those to take in turn.
         """
 
     def close(self) -> None:

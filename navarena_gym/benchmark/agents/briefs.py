@@ -127,6 +127,8 @@ class FullEpisodeBrief(EpisodeBrief):
         observe_top_down_map: The environment's method of that name.
         observe_privileged: The environment's method of that name.
         current_goals: Returns the goals as they are now, since a task may change them. It is None for a remote policy.
+        oracle_action: Returns the next action along the shortest way to the goal.
+        reference_path_action: Returns the next action along the reference path, or without one the shortest way.
     """
 
     goals: np.ndarray
@@ -137,6 +139,8 @@ class FullEpisodeBrief(EpisodeBrief):
     observe_top_down_map: Callable[..., np.ndarray] = field(repr=False)
     observe_privileged: Callable[[], dict[str, Any]] = field(repr=False)
     current_goals: Callable[[], np.ndarray] | None = field(repr=False, kw_only=True, default=None)
+    oracle_action: Callable[[], Any] = field(repr=False, kw_only=True)
+    reference_path_action: Callable[[], Any] = field(repr=False, kw_only=True)
 
 
 def episode_seed(run_seed: int, episode: Episode) -> int:
@@ -150,14 +154,7 @@ def environment_brief(env: NavEnv) -> EnvironmentBrief:
 
 
 def episode_brief(env: NavEnv, track: str, seed: int, hooks: EpisodeHooks) -> EpisodeBrief:
-    """Return what an agent is told of the episode that has just begun.
-
-    Args:
-        env: The environment.
-        track: `onboard`, or `full` for a `FullEpisodeBrief`.
-        seed: The episode's seed.
-        hooks: Where to keep the agent's notes and callbacks.
-    """
+    """Return what an agent on `track` is told of the episode that has just begun. `hooks` keeps what it asks for."""
 
     # These are plain functions, because a bound method would hand over the environment as `__self__`.
     def observe_egocentric(**options: Any) -> dict[str, Any]:
@@ -206,4 +203,6 @@ def episode_brief(env: NavEnv, track: str, seed: int, hooks: EpisodeHooks) -> Ep
         observe_top_down_map=env.observe_top_down_map,
         observe_privileged=env.observe_privileged,
         current_goals=lambda: env.trajectory.goals,
+        oracle_action=env.oracle_action,
+        reference_path_action=env.reference_path_action,
     )

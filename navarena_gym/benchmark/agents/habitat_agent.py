@@ -8,6 +8,7 @@ import numpy as np
 from navarena_gym.benchmark.agents.agent import Agent, AgentConfig
 from navarena_gym.benchmark.agents.briefs import EnvironmentBrief, EpisodeBrief
 from navarena_gym.core.protocols import Action
+from navarena_gym.core.registry import split_reference
 from navarena_gym.simulators.habitat.hosts import HabitatError, start_host
 
 HABITAT_MODULES = ("habitat", "habitat_sim", "habitat_baselines")
@@ -64,7 +65,7 @@ class HabitatAgent(Agent):
     def _start(self) -> None:
         checkpoint = {"ckpt_path": self.config.ckpt_path} if self.config.get("ckpt_path") else {}
         self._host = start_host("agent")
-        self._host.call("load", self._name, self.config.own_settings() | checkpoint)
+        self._host.call("load", split_reference(self._name), self.config.own_settings() | checkpoint)
 
     def _call(self, method: str, argument: Any) -> Any:
         try:

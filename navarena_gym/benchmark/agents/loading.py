@@ -5,27 +5,23 @@ import inspect
 from pathlib import Path
 from typing import Any
 
+from navarena_gym.benchmark.agents.adapters import AdaptedAgent, adapt
 from navarena_gym.benchmark.agents.agent import AgentConfig
 from navarena_gym.benchmark.agents.habitat_agent import HABITAT_MODULES, HabitatAgent, is_habitat_agent
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.registry import AGENTS, import_users_code
-from navarena_gym.core.settings import check_choice
+from navarena_gym.core.registry import AGENTS, import_reference, split_reference
 
 _IN_HABITAT = "habitat@"  # For a file that fails here on some other import than Habitat's.
 
 
 def find_agent_class(name: str | type) -> Any:
-    """Return an agent's class, or None if it can be imported only under Habitat's Python.
-
-    Args:
-        name: A class, a registered name, `module:Class` or `file.py:Class`.
-    """
+    """Return the class of a registered or a user's agent, or None if it can be imported only under Habitat's Python."""
     if not isinstance(name, str):
         return name
     if name.startswith(_IN_HABITAT):
         return None
     try:
-        return _import_class(name)
+        return import_reference(name, "agent class", _is_agent_class) if ":" in name else AGENTS.get(name)
     except (ModuleNotFoundError, SettingError) as error:
         if (getattr(error, "name", None) or getattr(error.__cause__, "name", None)) not in HABITAT_MODULES:
             raise
@@ -34,7 +30,7 @@ def find_agent_class(name: str | type) -> Any:
 
 def find_agent_file(name: str) -> Path | None:
     """Return the file that `name`, which is `module:Class` or `file.py:Class`, is in, without running it."""
-    source = name.removeprefix(_IN_HABITAT).rpartition(":")[0]
+    source = split_reference(name.removeprefix(_IN_HABITAT))[0]
     if source.endswith(".py"):
         return Path(source).expanduser()
     package, *inner = source.split(".")
@@ -44,17 +40,12 @@ def find_agent_file(name: str) -> Path | None:
     return next((file for file in [*files, Path(spec.origin or "")] if file.is_file()), None)
 
 
-def make_agent(name: str | type, agent_class: Any, config: AgentConfig) -> Any:
-    """Make an agent, behind an adapter if it has Habitat's or NavArena's shape.
+def make_agent(name: str | type, agent_class: Any, config: AgentConfig) -> AdaptedAgent:
+    """Make an instance of what `find_agent_class` gave for `name`. This is the one place that asks an agent's shape."""
+    return adapt(_in_our_shape(name, agent_class, config))
 
-    Args:
-        name: What the user called it.
-        agent_class: What `find_agent_class` gave for that name.
-        config: Its settings.
 
-    Raises:
-        SettingError: If the class has not the constructor or the methods of an agent.
-    """
+def _in_our_shape(name: str | type, agent_class: Any, config: AgentConfig) -> Any:
     if agent_class is None:
         return HabitatAgent(str(name).removeprefix(_IN_HABITAT), config)
     if is_habitat_agent(agent_class):
@@ -72,11 +63,5 @@ def make_agent(name: str | type, agent_class: Any, config: AgentConfig) -> Any:
     return agent_class(config)
 
 
-def _import_class(name: str) -> Any:
-    source, _, class_name = name.rpartition(":")
-    if not source:
-        return AGENTS.get(name)
-    classes = {key: value for key, value in vars(import_users_code(source)).items() if isinstance(value, type)}
-    agents = (key for key, value in classes.items() if hasattr(value, "act") or hasattr(value, "act_batch"))
-    check_choice(f"agent class in {source}:", class_name, agents)
-    return classes[class_name]
+def _is_agent_class(value: Any) -> bool:
+    return isinstance(value, type) and (hasattr(value, "act") or hasattr(value, "act_batch"))

@@ -1,18 +1,16 @@
 """Loads an agent, and settles which environment and track it runs on."""
 
-import contextlib
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from typing_extensions import Self
 
-from navarena_gym.benchmark.agents.agent import TRACKS, AgentConfig, AgentNeeds
-from navarena_gym.benchmark.agents.briefs import EnvironmentBrief
+from navarena_gym.benchmark.agents.adapters import AdaptedAgent
+from navarena_gym.benchmark.agents.agent import TRACKS, AgentConfig
+from navarena_gym.benchmark.agents.calling import exit_is_an_error
 from navarena_gym.benchmark.agents.checkpoints import agent_for_checkpoint
-from navarena_gym.benchmark.agents.guards import exit_is_an_error
 from navarena_gym.benchmark.agents.loading import find_agent_class, find_agent_file, make_agent
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import PROTOCOL_SETTINGS, SENSORS, Protocol
@@ -79,7 +77,7 @@ class LoadedAgent:
         settings: What the user asked for, which takes precedence over the agent's `needs`.
 
     Attributes:
-        agent: The agent itself.
+        instances: Those that have been made. The first is made at once, and says what the agent needs.
         source: Its class, or its file if it runs under Habitat's Python, or None if neither is at hand.
         needs: What the agent asked for.
         env_id: The environment's id, or None if neither named one.
@@ -103,14 +101,16 @@ class LoadedAgent:
 
         # The class may declare its track, and the constructor may then change it.
         track = settings.track or getattr(getattr(agent_class, "needs", None), "track", "onboard")
-        config = AgentConfig(
+        self._name, self._class, self.instances = settings.agent_class, agent_class, list[AdaptedAgent]()
+        self._config = AgentConfig(
             settings.agent_args, track=track, ckpt_path=settings.ckpt_path, trust_checkpoint=settings.trust_checkpoint
         )
         if settings.batch_size:
-            config.setdefault("batch_size", settings.batch_size)
-        self.agent = make_agent(settings.agent_class, agent_class, config)
-        self.needs = needs = getattr(self.agent, "needs", AgentNeeds())
-        self.track = config["track"] = settings.track or needs.track
+            self._config.setdefault("batch_size", settings.batch_size)
+        config = AgentConfig(self._config)
+        self.instances.append(first := make_agent(self._name, self._class, config))
+        self.needs = needs = first.needs
+        self.track = config["track"] = self._config["track"] = settings.track or needs.track
         check_choice("track", self.track, TRACKS)
         if needs.track == "full" and self.track != "full":
             raise SettingError(f"{settings.agent_class} needs the full track here: pass --track full")
@@ -118,18 +118,18 @@ class LoadedAgent:
         self.env_id = settings.env or needs.env
         self.env_args = _merged(needs.env_args, settings.env_args)
         self._users_args = settings.env_args
-        self.sensors = sensors_for(self.env_id, getattr(self.agent, "sensors", None))
-        self._prepared_for: EnvironmentBrief | None = None
+        self.sensors = sensors_for(self.env_id, first.sensors)
+
+    @exit_is_an_error()
+    def new_instance(self) -> AdaptedAgent:
+        """Make one more instance of the agent."""
+        self.instances.append(make_agent(self._name, self._class, AgentConfig(self._config)))
+        return self.instances[-1]
 
     def environment_arguments(
         self, sensors: Sequence[str] | None = None, stored: Protocol | None = None
     ) -> dict[str, Any]:
-        """Return the arguments to make the environment with.
-
-        Args:
-            sensors: Take the place of the agent's.
-            stored: The protocol that a resumed run began with. It takes the place of a named one.
-        """
+        """Return the environment's arguments, perhaps with other `sensors` or a resumed run's `stored` protocol."""
         sensors = self.sensors if sensors is None else sensors
         trained = self.trained_settings(self.env_id or "")
         # A None would take the place of the sensors that the id was registered with.
@@ -150,27 +150,10 @@ class LoadedAgent:
         names = registered.keys() & set(PROTOCOL_SETTINGS) - {"sensors"}
         return {"protocol": trained} | {name: getattr(trained, name) for name in names}
 
-    @exit_is_an_error()
-    def prepare(self, environment: EnvironmentBrief) -> list[str]:
-        """Show the agent its `environment`, and return its warnings."""
-        return (self.agent.prepare(environment) if hasattr(self.agent, "prepare") else None) or []
-
-    def prepare_once(self, environment: EnvironmentBrief) -> list[str]:
-        """As `prepare`, for a server: it is skipped if `environment` is like the last, and warnings are printed."""
-        if environment != self._prepared_for:
-            self._warnings, self._prepared_for = self.prepare(environment), environment
-            for warning in self._warnings:
-                warnings.warn(warning, stacklevel=1)
-        return self._warnings
-
     def close(self) -> None:
-        """Let the agent release what it holds."""
-        if hasattr(self.agent, "close"):
-            with contextlib.suppress(SystemExit):  # The agent is done, but the run may not be.
-                self.agent.close()
-
-
-Entrant = LoadedAgent  # Its name in release 0.1.0.
+        """Let every instance release what it holds, and let go of it."""
+        while self.instances:
+            self.instances.pop().close()
 
 
 def sensors_for(env_id: str | None, pictures: Sequence[str] | None) -> Sequence[Any] | None:

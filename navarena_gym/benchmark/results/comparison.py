@@ -1,34 +1,40 @@
 """Paired differences between two runs."""
 
+import math
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from navarena_gym.benchmark.results.records import Key, key_of
+from navarena_gym.benchmark.results.records import Key, Record, key_of
 from navarena_gym.benchmark.results.run_folder import RunFolder
-from navarena_gym.benchmark.results.settings import differing_settings
+from navarena_gym.benchmark.results.settings import differing_settings, same_method
 from navarena_gym.benchmark.results.summary import counted_rows, format_interval, format_number, normal_interval
 from navarena_gym.core.errors import SettingError
 
+_SAME_PLACE = 0.5  # Metres. Another body has another navmesh, on which a point may lie a little apart.
+
 
 def paired_differences(first: RunFolder, second: RunFolder) -> dict[str, dict[str, Any]]:
-    """Compare two runs over the episodes that both have.
-
-    Args:
-        first: The baseline.
-        second: The run to compare with it.
+    """Compare `second` with the baseline `first`, over the episodes that both have.
 
     Returns:
         For each metric that both have: the two `means`, the `mean` of the second less the first, its 95% interval
         `ci95`, and the number of `episodes`.
 
     Raises:
-        SettingError: If the runs have no episode in common.
+        SettingError: If the runs have no episode in common, or use one id for different episodes.
     """
-    one, other = _metrics_by_episode(first), _metrics_by_episode(second)
-    shared = [key for key in one if key in other]
+    rows, other_rows = _rows_by_episode(first), _rows_by_episode(second)
+    shared = [key for key in rows if key in other_rows]
     if not shared:
         raise SettingError(f"{first.path} and {second.path} have no episode in common")
+    if unlike := next((key for key in shared if not _are_one_episode(rows[key], other_rows[key])), None):
+        names = ("{env} ({split})".format(**folder.results()["run"]) for folder in (first, second))
+        raise SettingError(
+            f"{first.path} and {second.path} are runs on different episodes, of {' and of '.join(names)}: episode "
+            f"{unlike[1]} in {unlike[0]} has another start or goal in each."
+        )
+    one, other = ({key: each[key]["metrics"] for key in shared} for each in (rows, other_rows))
     differences = {}
     for name in dict.fromkeys(name for key in shared for name in one[key]):
         pairs = [(one[key][name], other[key][name]) for key in shared if name in one[key] and name in other[key]]
@@ -53,13 +59,32 @@ def difference_rows(first: RunFolder, second: RunFolder) -> Iterator[list[str]]:
 def differences_in_settings(first: RunFolder, second: RunFolder) -> dict[str, tuple[Any, Any]]:
     """Return both values of each setting and navmesh in which the runs `first` and `second` differ."""
     runs = first.results()["run"], second.results()["run"]
-    unrecorded = runs[0].keys() ^ runs[1].keys()  # An earlier release did not write these down.
     navmeshes = [{scene: navmesh["sha256"] for scene, navmesh in run["navmeshes"].items()} for run in runs]
-    return differing_settings(*runs, ignored=["navmeshes", "shard_as_given", *unrecorded]) | {
+    return differing_settings(*runs, ignored=["navmeshes", "shard_as_given"]) | {
         f"navmesh of {scene}": pair for scene, pair in differing_settings(*navmeshes).items() if all(pair)
     }
 
 
-def _metrics_by_episode(folder: RunFolder) -> dict[Key, dict[str, float]]:
-    rows = [{"key": key_of(one), "tier": one["tier"], "metrics": one["metrics"]} for one in folder.finished_records()]
-    return {row["key"]: row["metrics"] for row in counted_rows(rows)}
+def group_seeds(runs: Mapping[str, Mapping[str, Any]]) -> list[list[str]]:
+    """Sort the names of some descriptions of `runs` into groups that differ only in a seed."""
+    groups: list[list[str]] = []
+    for name, run in runs.items():
+        group = next((group for group in groups if same_method(runs[group[0]], run)), None)
+        groups.append([name]) if group is None else group.append(name)
+    return groups
+
+
+def _rows_by_episode(folder: RunFolder) -> dict[Key, Record]:
+    rows = [
+        {name: record[name] for name in ("scene_id", "episode_id", "tier", "metrics", "object_category")}
+        | {"start": record["positions"][0], "goal": (record.get("shortest_path") or [None])[-1]}
+        for record in folder.finished_records()
+    ]
+    return {key_of(row): row for row in counted_rows(rows)}
+
+
+def _are_one_episode(one: Record, other: Record) -> bool:
+    """Which of a category's objects is nearest depends on the body, so there the category stands for the goal."""
+    ends = ["start"] if one["object_category"] or None in (one["goal"], other["goal"]) else ["start", "goal"]
+    same_places = all(math.dist(one[end], other[end]) < _SAME_PLACE for end in ends)
+    return same_places and one["object_category"] == other["object_category"]

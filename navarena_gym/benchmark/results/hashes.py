@@ -12,11 +12,8 @@ from types import ModuleType
 from typing import Any
 
 from navarena_gym.benchmark.results.run_folder import RUN_FILES
+from navarena_gym.core.registry import OWN_PACKAGES, is_installed
 from navarena_gym.storage.files import file_digest
-
-# The recorded version stands for these, so that a run can be resumed after an upgrade.
-_OWN_PACKAGES = ("navarena_gym", "navarena_agents")
-_LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 
 
 def checkpoint_digest(path: Path, extra_files: Sequence[Path] = ()) -> str | None:
@@ -68,14 +65,10 @@ def _users_parts(source: Any) -> Iterator[Any]:
     """Yield a class and its bases, or a function or module, unless they are Python's or this project's."""
     for part in source.__mro__ if isinstance(source, type) else [source]:
         name = part.__name__ if isinstance(part, ModuleType) else getattr(part, "__module__", "")
-        if name in sys.modules and name.partition(".")[0] not in (*_OWN_PACKAGES, *sys.stdlib_module_names):
-            is_library_base = part is not source and _is_installed(getattr(sys.modules[name], "__file__", None) or "")
+        if name in sys.modules and name.partition(".")[0] not in (*OWN_PACKAGES, *sys.stdlib_module_names):
+            is_library_base = part is not source and is_installed(getattr(sys.modules[name], "__file__", None) or "")
             if not is_library_base:
                 yield part
-
-
-def _is_installed(file: str | Path) -> bool:
-    return any(part in _LIBRARY_FOLDERS for part in Path(file).parts)
 
 
 def _add_with_imports(file: Path, found: set[Path]) -> None:
@@ -87,8 +80,8 @@ def _add_with_imports(file: Path, found: set[Path]) -> None:
         root = root.parent
     for folder, parts in _imports(file, root):
         # Beside an installed package lie all the other libraries.
-        is_own = parts[:1] == list(file.relative_to(root).parts[:1]) or folder != root or not _is_installed(root)
-        if is_own and not set(parts[:1]) & set(_OWN_PACKAGES):
+        is_own = parts[:1] == list(file.relative_to(root).parts[:1]) or folder != root or not is_installed(root)
+        if is_own and not set(parts[:1]) & set(OWN_PACKAGES):
             for length in range(1, len(parts) + 1):
                 module = folder.joinpath(*parts[:length])
                 _add_with_imports(module.with_suffix(".py"), found)
@@ -101,7 +94,7 @@ def _imports(file: Path, root: Path) -> Iterator[tuple[Path, list[str]]]:
         tree = ast.parse(file.read_bytes())
     except (SyntaxError, ValueError):  # A compiled extension, or code for another Python.
         return
-    folders = [root] if _is_installed(root) else list(dict.fromkeys([root, file.parent, Path.cwd()]))
+    folders = [root] if is_installed(root) else list(dict.fromkeys([root, file.parent, Path.cwd()]))
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from ((folder, alias.name.split(".")) for alias in node.names for folder in folders)

@@ -79,7 +79,7 @@ def _instruction_id(record: Record) -> int:
 
 def _problems(run: dict[str, Any], records: list[Record], ids: list[Any]) -> list[str]:
     failed = sum(record["status"] != "ok" for record in records)
-    teleported = sum(record.get("teleported", False) for record in records)
+    teleported = sum(record["teleported"] for record in records)
     too_long = sum(has_too_long_a_step(record["positions"]) for record in records)
     checks = {
         "it ran on generated data": run["generated"],
@@ -98,7 +98,7 @@ def _breaches_of_rxr_rules(run: dict[str, Any], records: list[Record]) -> list[s
     """The RxR-Habitat challenge fixes the robot, its actions and its one RGB-D camera."""
     changed = [name for name in run["protocol_overrides"] if name not in _FREE_IN_RXR]
     observed = run.get("observations", run["settings"]["sensors"])
-    seen = {*observed, *(kind for record in records for kind in record.get("pulled", ()))}
+    seen = {*observed, *(kind for record in records for kind in record["pulled"])}
     extra = sorted(seen - {"rgb", "depth", "instruction"})
     checks = {
         f"it ran under the {run['protocol']} protocol, not the challenge's": run["protocol"] != "official",

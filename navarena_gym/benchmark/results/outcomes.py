@@ -26,12 +26,7 @@ _MISS = 1
 
 
 def outcome_of(record: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
-    """Return which of `OUTCOMES` an episode had.
-
-    Args:
-        record: The episode's record. Those of release 0.1.0 do not state their budget.
-        settings: The protocol that it ran under, as `results.json` has it.
-    """
+    """Return which of `OUTCOMES` an episode had, under the protocol that `results.json` has as its `settings`."""
     if record["error"]:
         return "error"
     if "success" not in record["metrics"]:
@@ -67,4 +62,4 @@ def _ran_out(record: Mapping[str, Any], settings: Mapping[str, Any]) -> bool:
     actions = record["actions"]
     if actions and actions[-1] in (Action.STOP, SUBTASK_STOP):
         return False
-    return len(actions) >= min(record.get("max_steps", 0), settings.get("max_moves") or np.inf)
+    return len(actions) >= min(record["max_steps"], settings.get("max_moves") or np.inf)

@@ -20,16 +20,13 @@ Key = tuple[str, str]
 
 
 def episode_record(
-    env: NavEnv, error: str | None = None, notes: Sequence[Any] = (), pulled: Iterable[str] = ()
+    env: NavEnv,
+    error: str | None = None,
+    notes: Sequence[Any] = (),
+    pulled: Iterable[str] = (),
+    warnings: Iterable[str] = (),
 ) -> Record:
-    """Return the record of an environment's present episode, as far as it has gone.
-
-    Args:
-        env: The environment.
-        error: Why the episode failed, if it did.
-        notes: The agent's notes.
-        pulled: The kinds of picture that the agent pulled, beyond the view ahead.
-    """
+    """Return the record of the present episode so far, with what the agent noted, pulled and warned of."""
     episode, trajectory = env.episode, env.trajectory
     reference = trajectory.reference_locations
     scores, usual = finite_scores(env.evaluate()), navigation_metrics(trajectory)
@@ -47,7 +44,7 @@ def episode_record(
         # What the task added, replaced or left out, which scoring the trajectory again must leave alone.
         "task_metrics": [name for name in scores.values | usual if scores.values.get(name) != usual.get(name)],
         "task_details": as_plain_json(env.task.details(0, trajectory)),
-        "warnings": list(env.warnings),
+        "warnings": list(dict.fromkeys([*env.warnings, *warnings])),
         "teleported": bool(trajectory.teleported),
         "task_success": as_plain_json(trajectory.success),
         "unreachable": trajectory.unreachable,
@@ -98,21 +95,13 @@ def trajectory_of(record: Record, run: Mapping[str, Any]) -> Trajectory:
         success_distance=run["settings"]["success_distance"],
         success_on_arrival=run["settings"]["success_on_arrival"],
         reference_locations=None if reference is None else np.array(reference),
-        success=record.get("task_success"),
-        teleported=record.get("teleported", False),
+        success=record["task_success"],
+        teleported=record["teleported"],
     )
 
 
 def to_json(content: Any, indent: int | None = None) -> str:
-    """Return strict JSON in which Hindi stays readable. Half a surrogate pair, which UTF-8 cannot hold, stays escaped.
-
-    Args:
-        content: What to write. Anything that JSON has no type for is written as its `str`.
-        indent: The spaces for each level, or None for one line.
-
-    Raises:
-        ValueError: If a number is NaN or infinite.
-    """
+    """Return strict JSON in which Hindi stays readable. Half a surrogate pair, not being UTF-8, stays escaped."""
     text = json.dumps(content, ensure_ascii=False, allow_nan=False, default=str, indent=indent)
     return text.encode(errors="backslashreplace").decode()
 

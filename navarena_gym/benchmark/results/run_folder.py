@@ -7,10 +7,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from navarena_gym.benchmark.results.outcomes import outcome_of
 from navarena_gym.benchmark.results.records import FORMAT_VERSION, Key, Record, key_of, to_json
-from navarena_gym.benchmark.results.settings import upgraded_run
 from navarena_gym.benchmark.results.summary import count_in_all_tiers
+from navarena_gym.benchmark.results.upgrade import upgraded_record, upgraded_results
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
 from navarena_gym.datasets.locating import PathArgument, user_path
 from navarena_gym.storage.files import atomic_write
@@ -56,15 +55,13 @@ class RunFolder:
         return self._upgraded(_versioned(self._journal, heading, {"run"}))["run"]
 
     def records(self) -> Iterator[Record]:
-        """Yield the record of each episode that has ended. One of release 0.1.0 is given its `outcome`."""
+        """Yield the record of each episode that has ended."""
         stored_run = functools.cache(self.stored_run)
         for record in _lines(self._records, torn_end_allowed=self._journal.exists()):
-            if "outcome" not in _versioned(self._records, record, _RECORD_KEYS) and (run := stored_run()):
-                record["outcome"] = outcome_of(record, run["settings"])
-            yield record
+            yield upgraded_record(_versioned(self._records, record, _RECORD_KEYS), stored_run)
 
     def floors(self) -> dict[str, list[int]]:
-        """Return the triangles of each scene's floor, as `floor_triangles` gave them. Release 0.1.0 stored none."""
+        """Return the triangles of each scene's floor, as `floor_triangles` gave them."""
         lines = _lines(self._floors, torn_end_allowed=True)
         floors = (_versioned(self._floors, line, {"scene_id", "triangles"}) for line in lines)
         return {floor["scene_id"]: floor["triangles"] for floor in floors}
@@ -95,12 +92,7 @@ class RunFolder:
             raise SettingError(f"{self.path} already holds a run. {advice}")
 
     def begin(self, description: dict[str, Any], kept: Collection[Key]) -> None:
-        """Mark the run as unfinished, and remove the results and the report of its earlier state.
-
-        Args:
-            description: The run's settings.
-            kept: The keys of the stored episodes to keep.
-        """
+        """Mark the run as unfinished, and remove its results, its report and the episodes that are not `kept`."""
         seconds: dict[str, float] = {}
         if self._has_a_run():
             seconds = self.seconds() if self._journal.exists() else self.results()["seconds"]
@@ -156,10 +148,7 @@ class RunFolder:
     def _upgraded(self, content: dict[str, Any]) -> dict[str, Any]:
         if not isinstance(run := content["run"], dict) or "settings" not in run:
             raise FileFormatError(self.path, "not written by navarena eval: its run has no settings")
-        if "image_format" not in run:  # Release 0.1.0 did not say whether, or how, frames were stored.
-            stored_as = "jpg" if any(self.path.glob("frames/000000/*/*.jpg")) else "png"
-            run["image_format"] = stored_as if (self.path / "frames/000000").is_dir() else None
-        return content | {"run": upgraded_run(run)}
+        return upgraded_results(content, self.path)
 
 
 def write_text(path: Path, text: str) -> None:

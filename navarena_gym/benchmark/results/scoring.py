@@ -8,13 +8,13 @@ from navarena_gym.benchmark.results.hashes import code_digest
 from navarena_gym.benchmark.results.records import FORMAT_VERSION, Record, key_of, to_json, trajectory_of
 from navarena_gym.benchmark.results.report.run_report import render_report
 from navarena_gym.benchmark.results.run_folder import RunFolder
-from navarena_gym.benchmark.results.settings import NO_HASH_WARNING, keeps_hashes, qualified_name, require_same_run
+from navarena_gym.benchmark.results.settings import qualified_name, require_same_run
 from navarena_gym.benchmark.results.summary import Summary
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.registry import METRICS, import_users_code
+from navarena_gym.core.registry import METRICS, import_reference, import_users_code
 from navarena_gym.core.settings import check_choice
 from navarena_gym.metrics.adapters import PackMetric, RunMetrics
-from navarena_gym.metrics.metric import Metric, compute_metrics, import_metric
+from navarena_gym.metrics.metric import Metric, compute_metrics
 from navarena_gym.metrics.navigation import ALWAYS_RECORDED, navigation_metrics
 from navarena_gym.metrics.packs import create_default_registry, load_pack, normalized
 
@@ -47,7 +47,7 @@ class Scorer:
             elif metric in METRICS.names():
                 self.run_metric_names.append(metric)
             elif ":" in metric:
-                self._functions[metric] = import_metric(metric)
+                self._functions[metric] = import_reference(metric, "metric", callable)
             elif (name := normalized(metric)) not in ALWAYS_RECORDED:
                 check_choice("metric", name, [*registry.known_names(), *ALWAYS_RECORDED, *METRICS.names()])
                 if (definition := registry.get(name)).name not in ALWAYS_RECORDED:
@@ -55,20 +55,15 @@ class Scorer:
         self.digest = code_digest([*map(import_users_code, packs), *self._functions.values()])
 
     def score(self, record: Record, run: Mapping[str, Any]) -> Record:
-        """Return a record with the extra metrics. One that fails or is not finite is left out, with the reason.
-
-        Args:
-            record: An episode's record.
-            run: The description of the run that it belongs to.
-        """
+        """Return a record of `run` with the extra metrics. One that fails or is not finite gives only the cause."""
         time_step = run["settings"]["time_step"]
         metrics = {name: PackMetric(one, time_step) for name, one in self._definitions.items()} | self._functions
         if not metrics:
             return record
         values, errors = compute_metrics(metrics, trajectory_of(record, run))
-        _require_new_names([*values, *errors], [*ALWAYS_RECORDED, *record.get("task_metrics", ())])
+        _require_new_names([*values, *errors], [*ALWAYS_RECORDED, *record["task_metrics"]])
         kept = {name: value for name, value in record["metrics"].items() if name not in errors}
-        earlier_errors = record.get("metric_errors", {})
+        earlier_errors = record["metric_errors"]
         kept_errors = {name: why for name, why in earlier_errors.items() if name not in values and name not in metrics}
         return record | {"metrics": kept | values, "metric_errors": kept_errors | errors}
 
@@ -85,17 +80,9 @@ def finish_run(
     run_metric_names: Sequence[str],
     earlier_run_metrics: Mapping[str, float | None] | None = None,
 ) -> dict[str, Any]:
-    """Summarise a folder's records, and write its results and report.
+    """Write and return the results of a folder that has all its records, and write its report.
 
-    Args:
-        folder: The folder, with all its records.
-        run: The run's description.
-        seconds: The time that the run took.
-        run_metric_names: The registered `compat.Metric`s to compute over the records.
-        earlier_run_metrics: Values of others, which were computed before over the same records.
-
-    Returns:
-        The content of `results.json`.
+    `run_metric_names` are the `compat.Metric`s to compute. `earlier_run_metrics` are the values of others.
     """
     results = _results(folder, run, run_metric_names, earlier_run_metrics) | {"seconds": seconds}
     folder.finish(results, render_report(results, folder.records(), folder.floors()))
@@ -125,7 +112,7 @@ def _results(
         "format_version": FORMAT_VERSION,
         "run": {**run, "episodes_sha256": hashlib.sha256(to_json(keys).encode()).hexdigest(), "navmeshes": navmeshes},
         **summary.as_json(),
-        "unknown_release": has_instructions and not run["generated"] and run.get("release", "") is None,
+        "unknown_release": has_instructions and not run["generated"] and run["release"] is None,
         "run_metrics": {**(earlier_run_metrics or {}), **run_metrics.compute()},
     }
 
@@ -136,15 +123,6 @@ def score_again(
     """Compute a run's metrics again from its trajectories, with no scene or episode file.
 
     The task's own metrics, and those of packs that are not named again, keep their stored values.
-
-    Args:
-        source: The finished run.
-        target: An empty folder for the newly scored run.
-        packs: Metric packs to add.
-        metrics: Other metrics to add, as for `Scorer`.
-
-    Returns:
-        The content of the new `results.json`.
     """
     earlier, scorer = source.results(), Scorer(packs, metrics)
     run = earlier["run"]
@@ -162,37 +140,24 @@ def score_again(
 
 
 def _with_navigation_metrics(record: Record, run: Mapping[str, Any]) -> Record:
-    computed, tasks_own = navigation_metrics(trajectory_of(record, run)), record.get("task_metrics", ())
+    computed, tasks_own = navigation_metrics(trajectory_of(record, run)), record["task_metrics"]
     return record | {"metrics": record["metrics"] | {key: computed[key] for key in computed if key not in tasks_own}}
 
 
-def merge_shards(sources: Sequence[RunFolder], target: RunFolder) -> dict[str, Any]:
-    """Join the shards of one run.
-
-    Args:
-        sources: The finished shards, in any order.
-        target: An empty folder for the whole run.
-
-    Returns:
-        The content of its `results.json`.
-
-    Raises:
-        SettingError: If a shard is missing, repeated or of another run.
-    """
+def merge_shards(sources: Sequence[RunFolder], target: RunFolder, may_differ: Sequence[str] = ()) -> dict[str, Any]:
+    """Join the shards of one run in the empty folder `target`, and return its results. Each is needed exactly once."""
     results = {source: source.results() for source in sources}
     shards = sorted(sources, key=lambda source: results[source]["run"]["shard"])
     runs = [results[shard]["run"] for shard in shards]
-    run = max(runs, key=keeps_hashes)
+    run, warnings = min(runs, key=lambda one: len(one.get("unrecorded", ()))), []
     for shard, other in zip(shards, runs):
-        require_same_run(other, run, f"{shard.path} is a shard of another run:", "shard")
+        refusal = f"{shard.path} is a shard of another run:"
+        warnings += [*other["warnings"], *require_same_run(other, run, refusal, ["shard"], may_differ)]
     count, given = run["shard"][1], [one["shard"] for one in runs]
     if given != [[index, count] for index in range(count)]:
-        names = ", ".join("{}/{}".format(*one.get("shard_as_given", one["shard"])) for one in runs)
+        names = ", ".join("{}/{}".format(*one["shard_as_given"]) for one in runs)
         raise SettingError(f"Each of the {count} shards is needed exactly once, but these are {names}")
 
-    warnings = [warning for one in runs for warning in one["warnings"]]
-    if not all(map(keeps_hashes, runs)):
-        warnings.append(NO_HASH_WARNING)
     first = results[shards[0]]
     seconds = {name: sum(one["seconds"][name] for one in results.values()) for name in first["seconds"]}
     run_metric_names = list(first.get("run_metrics", ()))

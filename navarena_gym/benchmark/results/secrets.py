@@ -14,18 +14,18 @@ _HARMLESS_NAME = re.compile(
     r"(^|_)((eos|bos|pad|unk|sep|cls|mask|stop|start|end|image|video|action)_token"
     r"|(obs|observation|rgb|depth|image|goal|instruction|action|state|input|output|sort|cache|metric|model)_key)$"
 )
+# These say who is asking, and nothing of what is run. Any other secret's name may well be that of a real setting.
+_CREDENTIAL_NAME = re.compile(
+    r"(api_?keys?|password|passwd|passphrase|(^|_)(secret|pwd|credential|auth|authorization|bearer|cookie|sig)"
+    r"|(^|_)(access|api|auth|bearer|hf|hub|openai|private|refresh|secret|session)_(key|token))s?(_\d+)?$"
+)
 _KEY_VALUE = re.compile(r"(Bearer|Basic) \S{8,}|(sk-|hf_|AIza)[\w-]{20,}")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://\S+", re.IGNORECASE)
 _SHORTEST_IN_TEXT = 6  # A shorter secret would also match ordinary words of a traceback.
 
 
 def find_secrets(settings: Any, name: str = "") -> set[str]:
-    """Return the text of every secret in `settings`.
-
-    Args:
-        settings: Plain values, nested to any depth.
-        name: The name of the setting that holds them.
-    """
+    """Return the text of every secret in `settings`, plain values at any depth under the setting `name`."""
     if isinstance(settings, Mapping) and not _is_secret(name, settings):
         return {secret for key, value in settings.items() for secret in find_secrets(value, str(key))}
     if isinstance(settings, Mapping | list | tuple):
@@ -67,10 +67,25 @@ def mask_secrets(content: Any, secrets: Collection[str] | None = None, by_name: 
     return masked(content, "") if hidden or by_name else content
 
 
+def without_credentials(content: Any, name: str = "") -> Any:
+    """Return `content` with `MASK` for what is surely a key or a password. Those may change within a run."""
+    if isinstance(content, list | tuple):
+        return [without_credentials(inner, name) for inner in content]
+    if _is_secret(name, content) and (_CREDENTIAL_NAME.search(_words(name)) or _KEY_VALUE.fullmatch(str(content))):
+        return MASK
+    if isinstance(content, Mapping):
+        return {key: without_credentials(inner, str(key)) for key, inner in content.items()}
+    return _URL.sub(lambda url: _masked_url(url[0]), content) if isinstance(content, str) else content
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
 def _is_secret(name: str, value: Any) -> bool:
     if value is None or isinstance(value, bool | list | tuple) or value == "":
         return False
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    words = _words(name)
     if _PASSWORD_NAME.search(words) or (isinstance(value, str) and _KEY_VALUE.fullmatch(value)):
         return True
     is_small_number = isinstance(value, float) or (isinstance(value, int) and value < 10**6)  # As in `max_token=512`.

@@ -19,7 +19,7 @@ _RATES = ("success", "oracle_success")
 _FRACTIONS = ("spl", "soft_spl", "ndtw", "sdtw", "ndtw_exact")
 _KEPT = (
     *("episode_id", "scene_id", "tier", "status", "outcome", "error", "metrics"),
-    *("unreachable", "zero_length", "instruction", "object_category"),
+    *("unreachable", "zero_length", "instruction", "object_category", "warnings", "teleported"),
 )
 _COUNTS = {
     "failed_episodes": "failed; they are scored as far as they went",
@@ -46,9 +46,8 @@ class Summary:
         """Count `record` in."""
         row = {key: record[key] for key in _KEPT} | {"activity": record["extras"].get("activity")}
         row["route_length"] = record["distances"][0]
-        # Records of release 0.1.0 lack these two.
-        self.rows.append(row | {"warnings": record.get("warnings", []), "teleported": record.get("teleported", False)})
-        self._metric_errors = record.get("metric_errors", {}) | self._metric_errors
+        self.rows.append(row)
+        self._metric_errors = record["metric_errors"] | self._metric_errors
 
     def as_json(self) -> dict[str, Any]:
         """Return the counts and the means, as `results.json` has them."""
@@ -91,7 +90,9 @@ def agent_name(run: Mapping[str, Any]) -> str:
 def why_partial(run: Mapping[str, Any]) -> str | None:
     """Return a few words on what part of its split the description `run` covers, or None if it covers all."""
     if run["shard"][1] > 1:
-        return "a partial run: shard {}/{}".format(*run.get("shard_as_given", run["shard"]))
+        return "a partial run: shard {}/{}".format(*run["shard_as_given"])
+    if run["partial"] and run["sample"] and run["split_episodes"]:
+        return f"a partial run, sampled from {run['split_episodes']:,} episodes"
     if run["partial"]:
         return "a partial run" + (f", of {run['split_episodes']:,} episodes" if run["split_episodes"] else "")
     return None

@@ -9,23 +9,24 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from navarena_gym.benchmark.agents.guards import exit_is_an_error
+from navarena_gym.benchmark.agents.calling import exit_is_an_error
+from navarena_gym.benchmark.loop import Finished, Numbered
 from navarena_gym.benchmark.results.floors import floor_triangles
 from navarena_gym.benchmark.results.records import Key, Record, key_of, to_json
 from navarena_gym.benchmark.results.run_folder import RunFolder
-from navarena_gym.benchmark.results.scoring import finish_run, report_stopped_run
+from navarena_gym.benchmark.results.scoring import Scorer, finish_run, report_stopped_run
 from navarena_gym.benchmark.results.secrets import find_secrets, mask_secrets
-from navarena_gym.benchmark.results.settings import masked_run, protocol_of
+from navarena_gym.benchmark.results.settings import CODE_HASHES, masked_run, protocol_of, require_same_run
 from navarena_gym.benchmark.running.demonstrations import FrameRecorder
-from navarena_gym.benchmark.running.resuming import resumed_description
-from navarena_gym.benchmark.running.run import Finished, Run, RunSettings
+from navarena_gym.benchmark.running.provenance import describe_run
+from navarena_gym.benchmark.running.run import Run, RunSettings
 from navarena_gym.benchmark.running.workers import ProcessWorker, RayWorker, connect_to_ray, run_on_workers
 from navarena_gym.core.errors import NavArenaError, SettingError
+from navarena_gym.core.registry import import_users_code
 from navarena_gym.core.settings import check_choice, check_count
-from navarena_gym.datasets.episode import Episode
 from navarena_gym.datasets.locating import PathArgument
 
-MOST_FAILURES_IN_A_ROW = 5  # For each slot of a batch, since one error fails them all.
+MOST_FAILURES_IN_A_ROW = 5  # For each slot, since one cause may fail all the episodes under way.
 _KEYS_WITH_AGENTS_TEXT = ("error", "notes", "warnings")
 
 
@@ -49,6 +50,7 @@ class Execution:
         resume: Whether to go on with the run that the folder holds.
         retry_failed: With `resume`, whether to run its failed episodes again.
         allow_changed_code: With `resume`, whether to go on although the agent's or an extension's code has changed.
+        may_differ: With `resume`, arguments of the agent or the environment that may have changed, such as an address.
     """
 
     workers: int | None = None
@@ -59,13 +61,14 @@ class Execution:
     resume: bool = False
     retry_failed: bool = False
     allow_changed_code: bool = False
+    may_differ: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.workers is not None:
             check_count("workers", self.workers)
-        for flag, given in (("--retry-failed", self.retry_failed), ("--allow-changed-code", self.allow_changed_code)):
-            if given and not self.resume:
-                raise SettingError(f"{flag} goes with --resume")
+        for name in ("retry_failed", "allow_changed_code", "may_differ"):
+            if getattr(self, name) and not self.resume:
+                raise SettingError(f"--{name.replace('_', '-')} goes with --resume")
         if self.devices and self.ray_address:
             raise SettingError("Ray assigns the devices: pass --ray-gpus in place of --devices")
         self.cuda_devices  # noqa: B018  A device that is not there is refused before anything is written.
@@ -95,6 +98,10 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score an agent on a split, as `navarena eval` does.
 
+    >>> results = evaluate("NavArena/PointNav-v0", "Oracle", "scored", track="full", sample=3)
+    >>> results["metrics"]["success"]["mean"]
+    1.0
+
     Args:
         env: An environment's id, or None for the one that the agent or its checkpoint names.
         agent_class: A class, a registered name, `module:Class` or `file.py:Class`. With None, `ckpt_path` decides.
@@ -112,8 +119,7 @@ def evaluate(
     if output_dir is None:
         raise SettingError("evaluate needs an output_dir")
     run_settings, execution = split_settings({"env": env, "agent_class": agent_class, **settings})
-    folder = RunFolder(output_dir)
-    return run_evaluation(prepare_run(run_settings, execution, folder), execution, folder)
+    return Evaluation(run_settings, execution, RunFolder(output_dir)).run()
 
 
 def split_settings(settings: dict[str, Any]) -> tuple[RunSettings, Execution]:
@@ -127,59 +133,98 @@ def split_settings(settings: dict[str, Any]) -> tuple[RunSettings, Execution]:
     )
 
 
-def prepare_run(settings: RunSettings, execution: Execution, folder: RunFolder, image_format: str | None = None) -> Run:
-    """Load the agent and the environment. A run that is resumed gets the protocol that it was begun with.
+class Evaluation:
+    """A run that is written to a `folder`. Making it loads and checks everything, and writes nothing.
 
-    Args:
-        settings: What to run.
-        execution: How to run it.
-        folder: Where the run is to be written. It is only read here.
-        image_format: The format in which to store RGB frames, or None to store no frames.
+    With an `image_format`, the frames of each episode are stored too, as `collect` does.
     """
-    stored = folder.stored_run() if execution.resume else None
-    return Run(settings, protocol_of(stored["protocol"], stored["settings"]) if stored else None, image_format)
 
+    @exit_is_an_error()
+    def __init__(
+        self, settings: RunSettings, execution: Execution, folder: RunFolder, image_format: str | None = None
+    ) -> None:
+        self._execution, self._folder, self._image_format = execution, folder, image_format
+        for source in settings.imports:  # They may register a metric.
+            import_users_code(source)
+        self._scorer = Scorer(settings.packs, settings.metrics)  # Before the agent, which may take minutes to load.
+        stored = folder.stored_run() if execution.resume else None
+        protocol = protocol_of(stored["protocol"], stored["settings"]) if stored else None
+        recorder = functools.partial(FrameRecorder, folder.path, image_format) if image_format else None
+        self._run = Run(settings, protocol, recorder)
+        self.split, self.episode_count = self._run.env.episodes.info.split, len(self._run.episodes)
 
-@exit_is_an_error()
-def run_evaluation(
-    run: Run, execution: Execution, folder: RunFolder, on_progress: Callable[[int], None] = lambda done: None
-) -> dict[str, Any]:
-    """Play the episodes that a folder does not hold yet, and write its results.
+    @exit_is_an_error()
+    def run(self, on_progress: Callable[[int], None] = lambda done: None) -> dict[str, Any]:
+        """Play the episodes that the folder does not hold yet, and return the content of `results.json`."""
+        run, folder = self._run, self._folder
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(run.release)
+            own = {"metrics_sha256": self._scorer.digest, "image_format": self._image_format}
+            description = _storable(describe_run(run) | own)
+            secrets = find_secrets(description)
+            cleanup.enter_context(folder.lock())
+            description, done = self._begin(masked_run(description))
 
-    Args:
-        run: The agent, environment and episodes. It is released at the end.
-        execution: How to run them.
-        folder: Where to write. It is locked meanwhile.
-        on_progress: Is called with the number of finished episodes, after each.
+            order: dict[Key, int] = {}
+            finished = cleanup.enter_context(contextlib.closing(self._play(_remaining(run, done, order))))
+            count, failures, since, mapped = len(done), 0, time.perf_counter(), set(folder.floors())
+            with _reporting_a_stop(folder, description):
+                for record, seconds in finished:
+                    since, before = time.perf_counter(), since
+                    record |= {key: mask_secrets(record[key], secrets, by_name=False) for key in _KEYS_WITH_AGENTS_TEXT}
+                    folder.add(self._scorer.score(record, description), {**seconds, "total": since - before})
+                    if record["scene_id"] not in mapped:
+                        mapped.add(record["scene_id"])
+                        folder.add_floor(record["scene_id"], floor_triangles(run.env, record))
+                    count, failures = count + 1, failures + 1 if record["error"] else 0
+                    on_progress(count)
+                    if failures >= MOST_FAILURES_IN_A_ROW * run.loop.slot_count and count < self.episode_count:
+                        raise RunStoppedError(_why_stopped(record, failures))
+            folder.sort_records(order)
+            return finish_run(folder, description, folder.seconds(), self._scorer.run_metric_names)
 
-    Returns:
-        The content of `results.json`.
-    """
-    with contextlib.ExitStack() as cleanup:
-        cleanup.callback(run.release)
-        description = _storable(run.describe())
-        secrets = find_secrets(description)
-        cleanup.enter_context(folder.lock())
-        description, done = _begin(folder, masked_run(description), execution)
+    def _begin(self, description: dict[str, Any]) -> tuple[dict[str, Any], set[Key]]:
+        """Mark the folder as unfinished. Return the run's description and the episodes that need not be played."""
+        folder, retry = self._folder, self._execution.retry_failed
+        if not self._execution.resume:
+            folder.require_empty()
+        done: set[Key] = set()
+        if stored := folder.stored_run():
+            done = {key_of(record) for record in folder.records() if not (retry and record["status"] == "failed")}
+            warnings = [*stored["warnings"], *description["warnings"], *self._changes(stored, description, len(done))]
+            description = description | {"warnings": list(dict.fromkeys(warnings))}
+        folder.begin(description, done)
+        return description, done
 
-        order: dict[Key, int] = {}
-        finished = _execute(run, execution, folder, _remaining(run, done, order), order)
-        cleanup.callback(finished.close)
-        count, failures, since, mapped = len(done), 0, time.perf_counter(), set(folder.floors())
-        with _reporting_a_stop(folder, description):
-            for record, seconds in finished:
-                since, before = time.perf_counter(), since
-                record |= {key: mask_secrets(record[key], secrets, by_name=False) for key in _KEYS_WITH_AGENTS_TEXT}
-                folder.add(run.scorer.score(record, description), {**seconds, "total": since - before})
-                if record["scene_id"] not in mapped:
-                    mapped.add(record["scene_id"])
-                    folder.add_floor(record["scene_id"], floor_triangles(run.env, record))
-                count, failures = count + 1, failures + 1 if record["error"] else 0
-                on_progress(count)
-                if failures >= MOST_FAILURES_IN_A_ROW * run.batch_size and count < run.episode_count:
-                    raise RunStoppedError(_why_stopped(record, failures))
-        folder.sort_records(order)
-        return finish_run(folder, description, folder.seconds(), run.scorer.run_metric_names)
+    def _changes(self, stored: dict[str, Any], present: dict[str, Any], kept: int) -> list[str]:
+        """Refuse to blend two runs, and return what the results must say of the changes that the user has allowed."""
+        path, execution = self._folder.path, self._execution
+        refusal = f"The run in {path} has other settings:"
+        warnings = require_same_run(stored, present, refusal, CODE_HASHES, execution.may_differ)
+        changed = [what for key, what in CODE_HASHES.items() if stored.get(key, present[key]) != present[key]]
+        if kept and changed:
+            problem = f"The code of {' and of '.join(changed)} changed after {kept:,} episodes had been run"
+            if not execution.allow_changed_code:
+                raise SettingError(
+                    f"{problem}, so the results in {path} would blend two versions. Choose another output folder, or "
+                    "pass --allow-changed-code if the change cannot have altered those episodes."
+                )
+            warnings.append(f"{problem}.")
+        return warnings if kept else []
+
+    def _play(self, episodes: Iterator[Numbered]) -> Generator[Finished, None, None]:
+        run, execution = self._run, self._execution
+        count = execution.workers or len(execution.devices) or 1
+        if not (execution.ray_address or execution.devices or execution.isolate or count > 1):
+            yield from run.loop.play(episodes)
+            return
+        run.release()  # Each worker loads the agent for itself, and may need the memory.
+        new_worker: Any = ProcessWorker
+        if execution.ray_address:
+            room = connect_to_ray(execution.ray_address, execution.ray_gpus)
+            new_worker, count = functools.partial(RayWorker, execution.ray_gpus), execution.workers or room
+        count = min(count, self.episode_count) or 1
+        yield from run_on_workers(run, episodes, new_worker, count, execution.cuda_devices)
 
 
 @contextlib.contextmanager
@@ -204,43 +249,12 @@ def _storable(description: dict[str, Any]) -> dict[str, Any]:
     return description
 
 
-def _begin(folder: RunFolder, description: dict[str, Any], execution: Execution) -> tuple[dict[str, Any], set[Key]]:
-    """Mark the folder as unfinished. Return the run's description and the episodes that need not be played."""
-    if not execution.resume:
-        folder.require_empty()
-    done: set[Key] = set()
-    if stored := folder.stored_run():
-        done = {key_of(one) for one in folder.records() if not (execution.retry_failed and one["status"] == "failed")}
-        description = resumed_description(stored, description, folder.path, len(done), execution.allow_changed_code)
-    folder.begin(description, done)
-    return description, done
-
-
-def _remaining(run: Run, done: set[Key], order: dict[Key, int]) -> Iterator[Episode]:
-    """Yield the episodes that are not `done`, and note the place of every episode in `order`."""
-    for place, episode in enumerate(run.episodes()):
-        order[episode.key] = place
+def _remaining(run: Run, done: set[Key], order: dict[Key, int]) -> Iterator[Numbered]:
+    """Yield the episodes that are not `done`, and note every episode in `order`."""
+    for number, episode in run.episodes.numbered():
+        order[episode.key] = number
         if episode.key not in done:
-            yield episode
-
-
-def _execute(
-    run: Run, execution: Execution, folder: RunFolder, episodes: Iterator[Episode], order: dict[Key, int]
-) -> Generator[Finished, None, None]:
-    count = execution.workers or len(execution.devices) or 1
-    if run.image_format:
-        recorder = FrameRecorder(run.env, folder.path, run.image_format, order)
-        for record, seconds in run.play(episodes, recorder):
-            yield Finished(record | recorder.finish_episode(), seconds)
-    elif execution.ray_address or execution.devices or execution.isolate or count > 1:
-        run.release()  # Each worker loads the agent for itself, and may need the memory.
-        new_worker: Any = ProcessWorker
-        if execution.ray_address:
-            room = connect_to_ray(execution.ray_address, execution.ray_gpus)
-            new_worker, count = functools.partial(RayWorker, execution.ray_gpus), execution.workers or room
-        yield from run_on_workers(run, episodes, new_worker, min(count, run.episode_count) or 1, execution.cuda_devices)
-    else:
-        yield from run.play(episodes)
+            yield number, episode
 
 
 def _why_stopped(record: Record, failures: int) -> str:

@@ -6,15 +6,15 @@ import os
 import typing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
-from typing import Any, NamedTuple
+from typing import Any
 
 from navarena_gym.benchmark.agents.briefs import episode_seed
-from navarena_gym.benchmark.agents.guards import exit_is_an_error
-from navarena_gym.benchmark.results.records import Record, episode_record
-from navarena_gym.benchmark.running.run import Finished, Run, RunSettings
+from navarena_gym.benchmark.agents.calling import exit_is_an_error
+from navarena_gym.benchmark.loop import Finished, Numbered
+from navarena_gym.benchmark.results.records import Key, Record, episode_record, key_of
+from navarena_gym.benchmark.running.run import Run
 from navarena_gym.core.errors import SettingError, import_extra
 from navarena_gym.core.processes import exit_after
-from navarena_gym.core.protocols import Protocol
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.kernels.threads import get_num_threads, set_num_threads
 
@@ -22,29 +22,21 @@ from navarena_gym.kernels.threads import get_num_threads, set_num_threads
 class WorkerSession:
     """What lives in a worker's process: a `Run` of its own."""
 
-    def load(
-        self, settings: RunSettings, protocol: Protocol | None, threads: int, device: str | None, folder: str
-    ) -> None:
-        """Make the agent and the environment.
-
-        Args:
-            settings: What to run.
-            protocol: The stored protocol of a resumed run.
-            threads: How many threads this worker may use.
-            device: Its CUDA device, or None to leave the choice as it is.
-            folder: The user's working folder.
-        """
+    def load(self, run_arguments: tuple[Any, ...], threads: int, device: str | None, folder: str) -> None:
+        """Make the run, to use `threads` threads and the CUDA `device`, from the user's working `folder`."""
         if device is not None:
             os.environ["CUDA_VISIBLE_DEVICES"] = device
         os.environ.setdefault("OMP_NUM_THREADS", str(threads))
         os.chdir(folder)  # A Ray worker starts elsewhere, and the user's paths may be relative.
         set_num_threads(threads)
-        self._run = Run(settings, protocol, in_worker=True)
+        self._run = Run(*run_arguments, in_worker=True)
 
-    def play(self, episodes: list[Episode]) -> list[Finished]:
-        """Play `episodes`, and return them in the order in which they ended."""
+    def play(self, episodes: list[Numbered]) -> Finished:
+        """Start `episodes` beside those under way, and return the first of them all to end."""
         with exit_is_an_error():
-            return list(self._run.play(episodes))
+            for numbered in episodes:
+                self._run.loop.start(*numbered)
+            return self._run.loop.next_finished()
 
 
 class Worker(typing.Protocol):
@@ -81,21 +73,15 @@ class ProcessWorker:
         self._executor = futures.ProcessPoolExecutor(1, context, exit_after, (far_end.recv_bytes,))
 
     def call(self, method: str, *arguments: Any) -> futures.Future[Any]:
-        """Start the session's `method` with `arguments`, and return its future."""
         return self._executor.submit(_call_session, method, *arguments)
 
     def kill(self) -> None:
-        """End the process."""
         self._keepalive.close()
         self._executor.shutdown(cancel_futures=True)
 
 
 class RayWorker:
-    """A `Worker` that is an actor of the connected Ray cluster.
-
-    Args:
-        gpus: How many GPUs to reserve for it.
-    """
+    """A `Worker` that is an actor of the connected Ray cluster, with `gpus` GPUs."""
 
     def __init__(self, gpus: float) -> None:
         self._ray = ray = import_extra("ray", "ray", "--ray-address")
@@ -104,11 +90,9 @@ class RayWorker:
         self._actor = actor_class.remote()
 
     def call(self, method: str, *arguments: Any) -> futures.Future[Any]:
-        """Start the session's `method` with `arguments`, and return its future."""
         return getattr(self._actor, method).remote(*arguments).future()
 
     def kill(self) -> None:
-        """End the actor."""
         self._ray.kill(self._actor)
 
 
@@ -126,55 +110,60 @@ def connect_to_ray(address: str, gpus: float) -> int:
     return room
 
 
-class _Job(NamedTuple):
-    place: int  # Which worker has it.
-    episodes: list[Episode]  # Empty while the worker is loading.
-
-
 def run_on_workers(
-    run: Run, episodes: Iterator[Episode], new_worker: Callable[[], Worker], count: int, devices: Sequence[str]
+    run: Run, episodes: Iterator[Numbered], new_worker: Callable[[], Worker], count: int, devices: Sequence[str]
 ) -> Iterator[Finished]:
-    """Deal episodes out to workers, and yield each as it ends.
+    """Deal `episodes` out to `count` workers, each with a copy of `run` and one of `devices`, and yield them ended.
 
-    A worker is given episodes only once it has loaded, so one that waits for a free node holds none back.
-
-    Args:
-        run: The run, of which each worker makes a copy.
-        episodes: The episodes to play.
-        new_worker: Starts a worker.
-        count: How many workers to keep.
-        devices: CUDA devices to deal out to them.
+    A worker is given episodes only once it has loaded, so one that waits for a free node holds none back. If one dies
+    with several under way, each of those is played again alone, so that only the one at fault fails.
     """
-    threads = max(1, get_num_threads() // count)
+    threads, run_arguments = max(1, get_num_threads() // count), (run.settings, run.stored_protocol, run.new_recorder)
     workers: dict[int, Worker] = {}
-    pending: dict[futures.Future[Any], _Job] = {}
+    playing: dict[int, dict[Key, Numbered]] = {}
+    pending: dict[futures.Future[Any], int] = {}
+    upcoming, suspects = list(itertools.islice(episodes, 1)), list[Numbered]()
 
     def start(place: int) -> None:
-        workers[place], device = new_worker(), devices[place % len(devices)] if devices else None
-        loading = workers[place].call("load", run.settings, run.stored_protocol, threads, device, os.getcwd())  # noqa: PTH109
-        pending[loading] = _Job(place, [])
+        workers[place], playing[place] = new_worker(), {}
+        device = devices[place % len(devices)] if devices else None
+        pending[workers[place].call("load", run_arguments, threads, device, os.getcwd())] = place  # noqa: PTH109
+
+    def deal(place: int) -> None:
+        if suspects:  # The worker first finishes what it has.
+            more = [] if playing[place] else [suspects.pop(0)]
+        else:
+            room = run.loop.slot_count - len(playing[place])
+            upcoming.extend(itertools.islice(episodes, room))
+            more, upcoming[:room] = upcoming[:room], []
+        playing[place] |= {episode.key: (number, episode) for number, episode in more}
+        if playing[place]:
+            pending[workers[place].call("play", more)] = place
 
     try:
-        upcoming = list(itertools.islice(episodes, run.batch_size))
         for place in range(count if upcoming else 0):
             start(place)
-        while upcoming or any(job.episodes for job in pending.values()):
+        while upcoming or suspects or any(playing.values()):
             if not pending:
                 raise SettingError("Every worker died while loading the agent. Try it without workers to see why.")
             future = futures.wait(pending, return_when=futures.FIRST_COMPLETED).done.pop()
-            job = pending.pop(future)
+            place = pending.pop(future)
             try:
-                finished = future.result() or []
-            except workers[job.place].deaths as death:
-                workers.pop(job.place).kill()
-                if job.episodes:
-                    start(job.place)
-                yield from (Finished(_lost_record(run, episode, death), {}) for episode in job.episodes)
+                finished = future.result()
+            except workers[place].deaths as death:
+                workers.pop(place).kill()
+                if lost := list(playing.pop(place).values()):
+                    start(place)
+                if len(lost) == 1:
+                    yield Finished(_lost_record(run, lost[0][1], death), {})
+                else:
+                    suspects += lost
                 continue
-            if upcoming:
-                pending[workers[job.place].call("play", upcoming)] = _Job(job.place, upcoming)
-                upcoming = list(itertools.islice(episodes, run.batch_size))
-            yield from finished
+            if finished:
+                del playing[place][key_of(finished.record)]
+            deal(place)
+            if finished:
+                yield finished
     finally:
         for worker in workers.values():
             worker.kill()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from navarena_gym.benchmark.agents.briefs import EpisodeHooks, environment_brief, episode_brief, episode_seed
-from navarena_gym.benchmark.agents.driver import AgentDriver, describe_failure, error_summary
+from navarena_gym.benchmark.agents.calling import describe_failure, error_summary, wait_for
 from navarena_gym.benchmark.agents.spec import AgentSettings, LoadedAgent
 from navarena_gym.core.errors import NavArenaError
 from navarena_gym.core.registry import AGENTS
@@ -63,9 +63,9 @@ class Autopilot:
             if name not in self._agents:
                 self._agents[name] = LoadedAgent(AgentSettings(None, name, track=_BUILT_IN_AGENTS[name]))
             loaded, hooks = self._agents[name], EpisodeHooks()
-            self._driver = AgentDriver(loaded.agent)
-            self._driver.call(loaded.prepare_once, environment_brief(env))
-            self._driver.reset(episode_brief(env, loaded.track, episode_seed(self.seed, env.episode), hooks), hooks)
+            self._player = player = loaded.instances[0].only_player
+            wait_for(player.caller(loaded.instances[0].prepare_once, environment_brief(env)))
+            wait_for(player.reset(episode_brief(env, loaded.track, episode_seed(self.seed, env.episode), hooks), hooks))
         self.state = "running"
 
     def step(self, env: NavEnv, on_step: Callable[..., Result]) -> Result:
@@ -79,11 +79,11 @@ class Autopilot:
             What `on_step` returns.
         """
         with self._stopping_on_error():
-            reward, terminated, truncated, info = env.advance(self._driver.act(env.observe()))
+            reward, terminated, truncated, info = env.advance(wait_for(self._player.next_action(env.observe)))
             result = on_step(reward, terminated, truncated, info)
             if terminated or truncated:
                 self.stop()
-                self._driver.end(env.evaluate())
+                wait_for(self._player.end(env.evaluate()))
         return result
 
     def pause(self) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from navarena_gym.benchmark.agents.adapters import named_action
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.protocols import DISCRETE_ACTIONS, Action, Protocol
+from navarena_gym.core.protocols import Action, Protocol
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.actions.continuous import VelocityActions
 
-_NAMES = {action.name.lower(): action for action in DISCRETE_ACTIONS}
 _MOST_PARTS = 100
 
 
@@ -50,7 +50,7 @@ class ActionReader:
             given = answer["action"]
             given = given.tolist() if isinstance(given, np.ndarray) else given
             several = isinstance(given, list) and protocol.actions in ("discrete", "waypoint")
-            return [_NAMES[one.lower()] if isinstance(one, str) else one for one in (given if several else [given])]
+            return [named_action(one) if isinstance(one, str) else one for one in (given if several else [given])]
         if "v" in answer:
             seconds = float(answer.get("dt", protocol.time_step))
             forward, turn = float(answer["v"]) * seconds, float(answer["w"]) * seconds

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from navarena_gym.benchmark.agents.agent import Agent, AgentConfig, AgentNeeds
-from navarena_gym.benchmark.agents.briefs import EnvironmentBrief, EpisodeBrief
+from navarena_gym.benchmark.agents.briefs import EnvironmentBrief, EpisodeBrief, FullEpisodeBrief
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice, check_count, check_number
 from navarena_gym.envs.env import Observation
@@ -100,8 +100,9 @@ class RemoteAgent(Agent):
 
     def _message(self, observation: Observation, episode: EpisodeBrief) -> dict[str, Any]:
         message = observation_message(observation, episode, self._settings["camera"])
-        if privileged := getattr(episode, "observe_privileged", None):
-            message["privileged"] = privileged()
+        if isinstance(episode, FullEpisodeBrief):
+            along_reference = {"reference_path_action": int(episode.reference_path_action())}
+            message["privileged"] = episode.observe_privileged() | along_reference
         return message
 
     def _actions(self, answer: Any, episode: EpisodeBrief) -> list[Any]:
@@ -144,7 +145,13 @@ class _BatchAgent(RemoteAgent):
             for row, slot in enumerate(slots)
         }
         answers = self._link.request("batch_observation", {"observations": messages}, "batch_action")["actions"]
-        return [self._actions(answers[str(slot)], self._slots[slot].episode) for slot in slots]
+        return [self._actions_or_error(answers, slot) for slot in slots]
+
+    def _actions_or_error(self, answers: dict[str, Any], slot: int) -> Any:
+        try:
+            return self._actions(answers[str(slot)], self._slots[slot].episode)
+        except Exception as error:  # An answer that cannot be read fails only its own episode.
+            return error
 
 
 class _HttpAgent(RemoteAgent):

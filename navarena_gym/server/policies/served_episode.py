@@ -3,12 +3,12 @@
 from typing import Any, NoReturn
 
 from navarena_gym.benchmark.agents.briefs import EnvironmentBrief, EpisodeBrief, EpisodeHooks, FullEpisodeBrief
-from navarena_gym.benchmark.agents.driver import AgentDriver
+from navarena_gym.benchmark.agents.calling import wait_for
 from navarena_gym.benchmark.agents.spec import LoadedAgent
 from navarena_gym.benchmark.results.records import as_plain_json
 from navarena_gym.benchmark.results.settings import protocol_of
 from navarena_gym.core.errors import SettingError
-from navarena_gym.core.protocols import Action
+from navarena_gym.core.protocols import DISCRETE_ACTIONS, DiscreteAction
 from navarena_gym.datasets.dataset import DatasetInfo
 from navarena_gym.datasets.episode import GroundTruth
 from navarena_gym.envs.setup import make_action_space
@@ -39,24 +39,24 @@ class ServedEpisode:
         self._space = space_from(self._extension["observation_space"])
         info = DatasetInfo(**dataset | {"files": (), "vocabulary": tuple(dataset["vocabulary"] or ()) or None})
         brief = EnvironmentBrief(self._space, make_action_space(self._protocol).space, self._protocol, info)
-        self._hooks = EpisodeHooks(warnings=list(loaded.prepare_once(brief)))
-        self._driver: AgentDriver | None = None
+        self._hooks = EpisodeHooks(warnings=list(loaded.instances[0].prepare_once(brief)))
+        self._player, self._has_begun = loaded.instances[0].only_player, False
 
     def answer(self, message: dict[str, Any]) -> dict[str, Any]:
         """Return the payload of the `action` that answers `message`, the payload of an `observation`."""
         self._message, self._observation = message, observation_from(message, list(self._space))
-        if not self._driver:  # The agent is reset only now, because its `reset` may already observe.
-            self._driver = AgentDriver(self.loaded.agent)
-            self._driver.reset(self._brief(), self._hooks)
-        action, hooks = self._driver.act(self._observation), self._hooks
+        if not self._has_begun:  # The agent is reset only now, because its `reset` may already observe.
+            self._has_begun = True
+            wait_for(self._player.reset(self._brief(), self._hooks))
+        action, hooks = wait_for(self._player.next_action(lambda: self._observation)), self._hooks
         told = {"notes": hooks.notes, "warnings": hooks.warnings}
         hooks.notes, hooks.warnings = [], []
-        return told | {"action": action.name.lower() if isinstance(action, Action) else as_plain_json(action)}
+        return told | {"action": action.name.lower() if isinstance(action, DiscreteAction) else as_plain_json(action)}
 
     def end(self, result: dict[str, Any]) -> None:
         """Give the agent the metrics in `result`, the payload of the `episode_end` message."""
-        if self._driver and "metrics" in result:
-            self._driver.end(result["metrics"])
+        if self._has_begun and "metrics" in result:
+            wait_for(self._player.end(result["metrics"]))
 
     def _brief(self) -> EpisodeBrief:
         task, hooks = self._task, self._hooks
@@ -86,7 +86,13 @@ class ServedEpisode:
             pose=lambda: self._message["privileged"]["pose"],
             observe_top_down_map=_cannot_pull,
             observe_privileged=lambda: self._message["privileged"],
+            oracle_action=lambda: self._privileged_action("oracle_action"),
+            reference_path_action=lambda: self._privileged_action("reference_path_action"),
         )
+
+    def _privileged_action(self, key: str) -> Any:
+        action = self._message["privileged"][key]
+        return action if self._protocol.actions == "waypoint" else DISCRETE_ACTIONS[action]
 
     def _semantic(self) -> dict[str, Any]:
         if "labels" not in self._extension:

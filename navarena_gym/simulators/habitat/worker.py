@@ -19,7 +19,7 @@ import tempfile
 import time
 import traceback
 from pathlib import Path
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List
 
 import numpy as np
 
@@ -201,11 +201,11 @@ class LabSession(Session):
 
     _env: Any = None
 
-    def open(self, path: str, overrides: Dict[str, Any], loader: Optional[str], imports: List[str], gpu_id: Any) -> Any:
+    def open(self, path: str, overrides: Dict[str, Any], loader: Any, imports: List[str], gpu_id: Any) -> Any:
         habitat = importlib.import_module("habitat")
         for module in imports:
             importlib.import_module(module)
-        load = _named(loader) if loader else habitat.get_config
+        load = _named(*loader) if loader else habitat.get_config
         if hasattr(habitat, "Config"):
             gpu = {} if gpu_id is None else {"SIMULATOR.HABITAT_SIM_V0.GPU_DEVICE_ID": gpu_id}
             config, rewarding = _yacs_config(load, path, {**overrides, **gpu}), {}
@@ -245,8 +245,8 @@ class LabSession(Session):
 class AgentSession(Session):
     """A `habitat.Agent`."""
 
-    def load(self, name: str, arguments: Dict[str, Any]) -> None:
-        self._agent = _named(name)(**arguments)
+    def load(self, reference: Any, arguments: Dict[str, Any]) -> None:
+        self._agent = _named(*reference)(**arguments)
 
     def reset(self, seed: int) -> None:
         random.seed(seed)
@@ -262,9 +262,7 @@ class AgentSession(Session):
 SESSIONS = {"sim": SimSession, "lab": LabSession, "agent": AgentSession}
 
 
-def _named(name: str) -> Any:
-    """From `module:name` or `file.py:name`."""
-    source, _, member = name.rpartition(":")
+def _named(source: str, member: str) -> Any:
     if source.endswith(".py"):
         sys.path.insert(0, str(Path(source).expanduser().absolute().parent))
         source = Path(source).stem

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from navarena_gym.benchmark.agents.driver import error_summary
+from navarena_gym.benchmark.agents.calling import error_summary
 from navarena_gym.benchmark.results.floors import MAP_UNIT
 from navarena_gym.benchmark.results.outcomes import OUTCOMES
 from navarena_gym.benchmark.results.records import Record

@@ -1,0 +1,60 @@
+"""Reads what earlier releases stored as this release would have written it. No other module knows of them."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from navarena_gym.benchmark.results.outcomes import outcome_of
+from navarena_gym.benchmark.results.records import Record
+from navarena_gym.benchmark.results.settings import CODE_HASHES, describe_setting, masked_run
+from navarena_gym.core.protocols import PROTOCOL_SETTINGS, Protocol
+
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_RUN_DEFAULTS: dict[str, Any] = {"imports": [], "release": "", "first_episode": 0, "sample": None, "env_args": {}}
+_RECORD_DEFAULTS: dict[str, Any] = {
+    "metric_errors": {},
+    "task_metrics": [],
+    "task_success": None,
+    "warnings": [],
+    "teleported": False,
+    "pulled": [],
+}
+
+
+def upgraded_results(content: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Return `results.json`, or the heading of `unfinished.jsonl`, of the run in `folder`."""
+    run = _RUN_DEFAULTS | {"shard_as_given": content["run"].get("shard")} | content["run"]
+    # A protocol setting that is newer than the run gets its default, which is always the earlier behaviour.
+    run["settings"] = (
+        describe_setting({name: getattr(Protocol(), name) for name in PROTOCOL_SETTINGS}) | run["settings"]
+    )
+    env_args = run["env_args"] = dict(run["env_args"])
+    if str(env_args.get("protocol")).startswith("Protocol("):
+        env_args["protocol"] = run["protocol"]
+    if run["settings"]["depth_noise"] and env_args.get("redwood_table") is None:
+        env_args["redwood_table"] = False
+    if "image_format" not in run:
+        stored_as = "jpg" if any(folder.glob("frames/000000/*/*.jpg")) else "png"
+        run["image_format"] = stored_as if (folder / "frames/000000").is_dir() else None
+    if unrecorded := _unrecorded(run):
+        run["unrecorded"] = unrecorded
+    return content | {"run": masked_run(run)}
+
+
+def _unrecorded(run: dict[str, Any]) -> list[str]:
+    """What cannot be compared with another run, because it was left out or a function was stored by its address."""
+    names = [name for name in (*CODE_HASHES, "hidden_sha256", "observations", "method") if name not in run]
+    if "agent_sha256" in names and not run.get("ckpt_sha256"):  # A folder was not hashed either.
+        names.append("ckpt_sha256")
+    for part in ("env_args", "agent_args"):
+        names += [f"{part}.{name}" for name, value in run.get(part, {}).items() if _ADDRESS.search(str(value))]
+    return names
+
+
+def upgraded_record(record: Record, stored_run: Callable[[], dict[str, Any] | None]) -> Record:
+    """Return a line of `episodes.jsonl`. `stored_run` gives the description of its run."""
+    record = record | {key: value for key, value in _RECORD_DEFAULTS.items() if key not in record}
+    if "outcome" not in record and (run := stored_run()):
+        record["outcome"] = outcome_of({"max_steps": 0} | record, run["settings"])
+    return record
