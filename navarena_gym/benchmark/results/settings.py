@@ -102,7 +102,7 @@ def _in_full(value: Any, depth: int, opened: dict[int, Any]) -> Any:
         return {str(key): _in_full(value[key], depth + 1, opened) for key in sorted(value, key=str)}
     if isinstance(value, list | tuple):
         return [_in_full(inner, depth + 1, opened) for inner in value]
-    if opened and getattr(value, "ndim", 0) and not isinstance(value, type):  # It may be a model's weights.
+    if len(opened) > 0 and hasattr(value, "ndim") and not isinstance(value, type):  # It may be a model's weights.
         array = value.detach().cpu().double().numpy() if hasattr(value, "detach") else np.asarray(value)
         return describe_setting(array) if array.dtype.hasobject else hashlib.sha256(array.tobytes()).hexdigest()
     if id(value) in opened or not (inside := _inside(value)):
@@ -172,7 +172,7 @@ def differing_settings(
     What either run has not recorded is left out, and so is all below the names that are `ignored`.
     """
     left_out = [*ignored, *first.get("unrecorded", ()), *second.get("unrecorded", ()), "unrecorded"]
-    differences = {}
+    differences: dict[str, Any] = {}
     for name, pair in _differences(first, second):
         shown = name.removeprefix("hidden_sha256.")
         if not any(_is_within(name, other) or _is_within(shown, other) for other in left_out):

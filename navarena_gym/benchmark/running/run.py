@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from navarena_gym.benchmark.agents.adapters import AdaptedAgent
 from navarena_gym.benchmark.agents.briefs import environment_brief
@@ -77,7 +78,9 @@ class Run:
         if new_recorder and sensors is not None:
             sensors = list(dict.fromkeys([*Protocol.sensors, *sensors]))
         # The loop reads `info["metrics"]`, which a numeric `info` lacks.
-        self.env_arguments = loaded.environment_arguments(sensors, stored_protocol) | {"numeric_info": False}
+        self.env_arguments: dict[str, Any] = loaded.environment_arguments(sensors, stored_protocol) | {
+            "numeric_info": False
+        }
         self.env = self._new_env()
         self.warnings = loaded.instances[0].prepare(environment_brief(self.env))
         self.episodes = ChosenEpisodes(self.env.episodes, settings)

@@ -29,7 +29,8 @@ class WorkerSession:
         os.environ.setdefault("OMP_NUM_THREADS", str(threads))
         os.chdir(folder)  # A Ray worker starts elsewhere, and the user's paths may be relative.
         set_num_threads(threads)
-        self._run = Run(*run_arguments, in_worker=True)
+        settings, protocol, new_recorder = run_arguments
+        self._run = Run(settings, protocol, new_recorder, in_worker=True)
 
     def play(self, episodes: list[Numbered]) -> Finished:
         """Start `episodes` beside those under way, and return the first of them all to end."""
