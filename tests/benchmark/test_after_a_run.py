@@ -86,7 +86,8 @@ def test_a_run_that_slides_along_walls_is_exported(navarena, reference, outcome)
 @pytest.fixture
 def rxr_command(command, data_root):
     episodes = [
-        worlds.episode(n, goal=None, instruction={"instruction_text": "जाओ", "instruction_id": str(n)}) for n in (10, 9)
+        worlds.episode(n, goal=None, instruction={"instruction_text": text, "language": code, "instruction_id": str(n)})
+        for n, text, code in ((10, "जाओ", "hi-IN"), (9, "Go", "en-US"))
     ]
     worlds.write_json(
         data_root / "datasets/RxR_VLNCE_v0/test_challenge/test_challenge_guide.json.gz", {"episodes": episodes}
