@@ -26,7 +26,7 @@ from navarena_gym.envs.setup import Setup, make_action_space
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.sampling.sampled import checked_episode
 from navarena_gym.tasks.context import Context
-from navarena_gym.tasks.history import record_primitive
+from navarena_gym.tasks.history import Progress, record_primitive
 from navarena_gym.tasks.reachability import EpisodeChecker
 from navarena_gym.tasks.sensors.sensor import SensorSuite
 from navarena_gym.tasks.task import Outcome
@@ -46,7 +46,7 @@ class EpisodeBatch:
         self.setup, self.actions, self.every_slot = setup, make_action_space(setup.protocol), np.arange(count)
         self._is_numeric, self._reward_fn = setup.options.numeric_info, setup.options.reward_fn
         self._forces_stops = bool(setup.protocol.forced_stop_steps or setup.protocol.forced_stop_stalls)
-        self._rngs: dict[int, np.random.Generator] = {}
+        self._order_rngs: dict[int, np.random.Generator] = {}
         self._episode_ids, self._scene_ids = np.full((2, count), None, object)
         # Under `numeric_info`, the values that `closing_info`'s keys have until an episode ends.
         self._blank_closing_info: Info = {}
@@ -58,13 +58,13 @@ class EpisodeBatch:
         setup, count = self.setup, len(self.every_slot)
         simulator = setup.make_simulator(count)
         context = Context(setup.protocol, dataset, simulator, setup.options.tokenizer)
-        noise = Noise(setup.protocol, setup.options.redwood_table, context.generators)
+        noise = Noise(setup.protocol, setup.options.redwood_table, context.rngs)
         rig = CameraRig(setup.protocol, noise, count)
         context.task = setup.task(context)
         self.sensors = SensorSuite(setup.sensors, context, taken=rig.sensor_spaces)
         context.step.outcome = Outcome(np.zeros(count), np.zeros(count, bool), np.zeros(count, bool))
         self.dataset, self.simulator, self.context, self.rig, self._noise = dataset, simulator, context, rig, noise
-        self.task, self.history, self.generators = context.task, context.history, context.generators
+        self.task, self.history, self.rngs = context.task, context.history, context.rngs
         self.episodes = context.episodes
         self.frames = [FrameCache(simulator, rig, slot) for slot in range(count)]
         self.idle_count = count  # Slots without a live episode.
@@ -89,22 +89,24 @@ class EpisodeBatch:
         if episode and options.get("episode"):
             episode = checked_episode(episode)
         if dataset is not self.dataset:
-            simulator, episode_seeds = self.simulator, self.generators.episode_seeds
+            simulator, episode_seeds = self.simulator, self.rngs.episode_seeds
             self._open(dataset)
-            self.generators.episode_seeds.update(episode_seeds)
+            self.rngs.episode_seeds.update(episode_seeds)
             simulator.close()
         for slot, seed in seeds.items():
-            if seed is not None or slot not in self._rngs:
-                self._rngs[slot] = rng or seeding.np_random(seed)[0]
+            if seed is not None or slot not in self._order_rngs:
+                self._order_rngs[slot] = rng or seeding.np_random(seed)[0]
                 self._orders.pop(slot, None)
-                self.generators.seed(slot, seed)
+                self.rngs.seed(slot, seed)
             self.begin(slot, episode)
 
     def begin(self, slot: int, episode: Episode | None = None) -> None:
         """Start `episode` in `slot`, or else the next one of the slot's order."""
         if episode is None:
             if slot not in self._orders:
-                self._orders[slot] = EpisodeOrder(self.dataset, self._rngs[slot], self.setup.options.episodes_per_visit)
+                self._orders[slot] = EpisodeOrder(
+                    self.dataset, self._order_rngs[slot], self.setup.options.episodes_per_visit
+                )
             episode = next(self._orders[slot])
         scene = self.dataset.scene(episode.scene_id)
         self.simulator.place(slot, scene, episode.start_position, episode.start_yaw, episode.goals)
@@ -113,7 +115,7 @@ class EpisodeBatch:
         self._checker.check(self.simulator, slot, episode)
         self.context.note_goals(slot, episode.goals)
         self.history.begin(slot, episode.max_steps)
-        self.generators.next_episode(slot)
+        self.rngs.next_episode(slot)
         self.reset_task(slot, episode)
         self.episodes[slot] = episode
         self._episode_ids[slot], self._scene_ids[slot] = episode.episode_id, episode.scene_id
@@ -125,7 +127,7 @@ class EpisodeBatch:
 
     def reset_task(self, slot: int, episode: Episode) -> None:
         """Tell the task and the sensors that the agent of `slot` stands at the start of `episode`."""
-        self.generators.start_call("reset")
+        self.rngs.start_call("reset")
         self.task.reset(slot, episode)
         for sensor in self.sensors.sensors:
             sensor.reset(slot, episode)
@@ -192,13 +194,18 @@ class EpisodeBatch:
             readings = {key: column[slots] for key, column in readings.items()}
         return self.rig.observe(functools.partial(self._blocked_views.look, slots), self.simulator, slots) | readings
 
-    def info(self, slot: int | None = None, more: Info | None = None) -> Info:
-        """Return the keys that every `info` has, and any `more`: those of one `slot`, or else a column of each."""
-        agents, progress = self.simulator.agents, self.history.progress
+    def info(self, slot: int | None = None, more: Info | None = None, row: Progress | None = None) -> Info:
+        """Return the keys that every `info` has, and any `more`: those of one `slot`, or else a column of each.
+
+        Pass the slot's `row` of progress if that is at hand.
+        """
+        agents = self.simulator.agents
+        episode_id: Any
+        scene_id: Any
         collided: Any
         steps: Any
         if slot is None:
-            episode_id, scene_id = self._episode_ids.copy(), self._scene_ids.copy()
+            episode_id, scene_id, progress = self._episode_ids.copy(), self._scene_ids.copy(), self.history.progress
             position, distance, orientation = (
                 agents["position"],
                 agents["distance"].astype(float),
@@ -207,8 +214,8 @@ class EpisodeBatch:
             collided, steps = progress["collided"].copy(), progress["steps"].copy()
         else:
             agent: Any = agents.item(slot)  # One call costs less than reading three fields by name.
-            (position, distance, yaw, _, _), row = agent, self.history.of(slot)
-            episode_id, scene_id = self._episode_ids[slot], self._scene_ids[slot]
+            (position, distance, yaw, _, _), row, episode = agent, row or self.history.of(slot), self.episodes[slot]
+            episode_id, scene_id = episode.episode_id, episode.scene_id
             orientation, collided, steps = np.array(rotation_of(yaw), np.float32), row.collided, row.steps
         info = {
             "episode_id": episode_id,
@@ -269,7 +276,7 @@ class EpisodeBatch:
 
     def metrics(self, slot: int, trajectory: Trajectory | None = None) -> dict[str, float]:
         """Return the task's metrics for the episode of `slot` so far. Pass its `trajectory` if that is at hand."""
-        self.generators.start_call("metrics")
+        self.rngs.start_call("metrics")
         metrics = self.task.metrics(slot, trajectory or self.trajectory(slot))
         try:
             numbers = {name: float(value) for name, value in metrics.items()}
@@ -297,7 +304,7 @@ class EpisodeBatch:
         step, history = self.context.step, self.history
         step.motions = motions = self._noise.on_motions(motions)
         self.simulator.move(motions)
-        self.generators.start_call("step")
+        self.rngs.start_call("step")
         outcome, (rewards, terminated, success) = self.task.step(step), step.outcome
         try:
             if outcome is not step.outcome:

@@ -18,9 +18,9 @@ from navarena_gym.kernels.threads import run_shares
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.simulators.simulator import Simulator
 
-Pictures = dict[str, np.ndarray]
+Images = dict[str, np.ndarray]
 # Takes turns to the left of each agent's heading, and channels. Gives (slots, turns, H, W, C) a channel.
-Look = Callable[[tuple[float, ...], tuple[str, ...]], Pictures]
+Look = Callable[[tuple[float, ...], tuple[str, ...]], Images]
 
 AHEAD = (0.0,)
 CHANNELS = ("rgb", "depth", "semantic")
@@ -33,7 +33,7 @@ _LEFT_HALF = ("Front", "Front-Left", "Left", "Back-Left", "Back")
 
 
 class CameraRig:
-    """Takes the pictures that a `protocol` describes, for `count` agents. One without `noise` only describes them."""
+    """Takes the images that a `protocol` describes, for `count` agents. One without `noise` only describes them."""
 
     def __init__(self, protocol: Protocol, noise: Noise | None = None, count: int = 1) -> None:
         self.protocol, self.noise = protocol, noise
@@ -86,17 +86,17 @@ class CameraRig:
             spaces |= {key: self.space(channel, (views,)) for channel, key in self._panorama_keys.items()}
         return spaces
 
-    def observe(self, look: Look, simulator: Simulator, slots: np.ndarray) -> Pictures:
-        """The pictures of the protocol's `sensors`, with a row for each slot."""
+    def observe(self, look: Look, simulator: Simulator, slots: np.ndarray) -> Images:
+        """The images of the protocol's `sensors`, with a row for each slot."""
         observations = {}
         if self._forward_channels:
-            for channel, pictures in look(AHEAD, self._forward_channels).items():
-                observations[channel] = pictures[:, 0]
+            for channel, images in look(AHEAD, self._forward_channels).items():
+                observations[channel] = images[:, 0]
         for mount in self.protocol.cameras if self._mounted_channels else ():
             observations |= self._look_through(mount, simulator, slots)
         if self._panorama_turns:
-            for channel, pictures in look(self._panorama_turns, tuple(self._panorama_keys)).items():
-                observations[self._panorama_keys[channel]] = pictures
+            for channel, images in look(self._panorama_turns, tuple(self._panorama_keys)).items():
+                observations[self._panorama_keys[channel]] = images
         return observations
 
     def convert_depth(self, metres: np.ndarray, target: np.ndarray, normalize: bool | None = None) -> None:
@@ -113,7 +113,7 @@ class CameraRig:
         turns: Sequence[float],
         channels: tuple[str, ...],
         blind_rows: np.ndarray | None = None,
-    ) -> Pictures:
+    ) -> Images:
         """A `Look` at the given slots, without noise and with depth in metres. Any `blind_rows` see nothing."""
         eyes = np.empty((len(slots) * len(turns), 5))
         _place_eyes(simulator.agents, slots, np.array(turns), self._height, self._tilt, eyes)
@@ -121,20 +121,20 @@ class CameraRig:
             eyes.reshape(len(slots), -1)[blind_rows] = np.nan
         all_frames = _draw(simulator, slots.repeat(len(turns)), eyes, self._cameras_for(channels))
         return {
-            channel: pictures.reshape(len(slots), len(turns), *pictures.shape[1:])
+            channel: images.reshape(len(slots), len(turns), *images.shape[1:])
             for frames in all_frames
-            for channel, pictures in zip(CHANNELS, frames)
-            if pictures is not None
+            for channel, images in zip(CHANNELS, frames)
+            if images is not None
         }
 
-    def finish(self, pictures: Pictures, slots: np.ndarray, views: Sequence[object]) -> Pictures:
+    def finish(self, images: Images, slots: np.ndarray, views: Sequence[object]) -> Images:
         """Add noise to a result of `draw` and convert its depth, in place."""
-        self._add_noise(pictures, slots, views)
-        if "depth" in pictures:
-            self.convert_depth(pictures["depth"], pictures["depth"])
-        return pictures
+        self._add_noise(images, slots, views)
+        if "depth" in images:
+            self.convert_depth(images["depth"], images["depth"])
+        return images
 
-    def _look_through(self, mount: Mount, simulator: Simulator, slots: np.ndarray) -> Pictures:
+    def _look_through(self, mount: Mount, simulator: Simulator, slots: np.ndarray) -> Images:
         agents = simulator.agents[slots]
         sine, cosine = np.sin(agents["yaw"]), np.cos(agents["yaw"])
         eyes = np.column_stack(
@@ -148,14 +148,14 @@ class CameraRig:
         self.finish(drawn, slots, [mount.name])
         return {f"{channel}_{mount.name}": getattr(frames, channel) for channel in self._mounted_channels}
 
-    def _add_noise(self, pictures: Pictures, slots: np.ndarray, views: Sequence[object]) -> None:
-        """Change pictures of shape (slots, views, H, W, C) in place."""
+    def _add_noise(self, images: Images, slots: np.ndarray, views: Sequence[object]) -> None:
+        """Change images of shape (slots, views, H, W, C) in place."""
         if not self.noise:
             return
-        for channel in self.noise.channels.keys() & pictures.keys():
+        for channel in self.noise.channels.keys() & images.keys():
             for (row, slot), (column, view) in itertools.product(enumerate(slots.tolist()), enumerate(views)):
-                picture = pictures[channel][row, column]
-                picture[:] = self.noise.on_picture(picture, channel, slot, view)
+                image = images[channel][row, column]
+                image[:] = self.noise.on_image(image, channel, slot, view)
 
     def _cameras_for(self, channels: tuple[str, ...]) -> list[Camera]:
         """Channels with the same optics share a camera, and so one pass over the scene."""
@@ -225,18 +225,18 @@ def composite_shape(n_views: int, height: int, width: int) -> tuple[int, int, in
     return math.ceil(n_views / columns) * (height + 2 * _BORDER + _LABEL_STRIP), columns * (width + 2 * _BORDER), 3
 
 
-def composite(pictures: np.ndarray) -> np.ndarray:
+def composite(images: np.ndarray) -> np.ndarray:
     """The views row by row, each under its direction and its angle to the left."""
-    n_views, height, width, _ = pictures.shape
+    n_views, height, width, _ = images.shape
     sheet = Image.new("RGB", composite_shape(n_views, height, width)[1::-1])
     pen = ImageDraw.Draw(sheet)
     font = ImageFont.load_default(max(6, min(_FONT_SIZE, width // 9)))
-    for view, picture in enumerate(pictures):
+    for view, image in enumerate(images):
         row, column = divmod(view, _columns(n_views))
         left, top = column * (width + 2 * _BORDER) + _BORDER, row * (height + 2 * _BORDER + _LABEL_STRIP) + _BORDER
         label = f"{view_name(view, n_views)} ({360 * view / n_views:.4g}°)"
         pen.text((left + width / 2, top + _LABEL_STRIP / 2), label, _LABEL_COLOR, font, anchor="mm")
-        sheet.paste(Image.fromarray(picture), (left, top + _LABEL_STRIP))
+        sheet.paste(Image.fromarray(image), (left, top + _LABEL_STRIP))
     return np.array(sheet)
 
 

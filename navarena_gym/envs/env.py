@@ -21,7 +21,7 @@ _KEYS = dict(zip(" wadrfe", DISCRETE_ACTIONS))
 class NavEnv(EnvView, gymnasium.Env[Observation, Any]):
     """One agent that navigates indoor scenes. Make it with `gymnasium.make`.
 
-    Stepping draws only the pictures named in `sensors`. The `observe_*` methods pull others, and change nothing.
+    Stepping draws only the images named in `sensors`. The `observe_*` methods pull others, and change nothing.
 
     Args:
         task: The name that the task was registered under. Each id supplies it.
@@ -107,7 +107,7 @@ class NavEnv(EnvView, gymnasium.Env[Observation, Any]):
             raise self._no_live_episode("step")
         batch.step(space, space.checked_one(action))
         progress = batch.history.of(0)
-        info = batch.info(0, None if progress.live else batch.closing_info(0))
+        info = batch.info(0, None if progress.live else batch.closing_info(0), progress)
         return progress.reward, progress.terminated, progress.truncated, info
 
     def observe(self) -> Observation:
@@ -143,7 +143,7 @@ class NavEnv(EnvView, gymnasium.Env[Observation, Any]):
 
         Args:
             state: From `get_state` of this environment, or of another with the same task, data and settings. Only
-                which pictures are in `sensors` may differ.
+                which images are in `sensors` may differ.
 
         Raises:
             SettingError: The state is of another kind of environment.

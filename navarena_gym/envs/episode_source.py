@@ -107,9 +107,9 @@ class EpisodeSource:
         if self.scene and not self.dataset:
             self._refuse("episodes are sampled in `scene`", "data_root", "scenes")
             file_name = user_path(self.scene).name
-            recipe = task.splits.recipe(task.family.name, task.sample_episode, body)
-            recipe = dataclasses.replace(recipe, floor=FloorChoice.of(self.floor_point, self.floor_region))
-            return task.splits.open_in_own_scene(recipe, self.split or "val", file_name, self.scene_files([]))
+            spec = task.splits.spec(task.family.name, task.sample_episode, body)
+            spec = dataclasses.replace(spec, floor=FloorChoice.of(self.floor_point, self.floor_region))
+            return task.splits.open_in_own_scene(spec, self.split or "val", file_name, self.scene_files([]))
         if self.dataset or (task.family.usual_releases and not self._wants_demo(task.family)):
             return self._open_release(task, language)
         advice = "generated houses need no files. To run published episodes, name their `dataset`"
@@ -118,7 +118,7 @@ class EpisodeSource:
         self._refuse(advice, "data_root", "navmesh_path", "up_axis", "scale", "roles")
         # Like a published split, a built-in one is the same for every body. Other cells would put the floor at
         # another height, though, and so the goals out of reach.
-        recipe = task.splits.recipe(
+        spec = task.splits.spec(
             task.family.name, task.sample_episode, task.protocols[0].navmesh_body if body.has_default_bake else body
         )
         split, of_split = self._stored_split(task.family) if self.split else (task.splits.default, None)
@@ -126,7 +126,7 @@ class EpisodeSource:
             raise SettingError(
                 f"Split {self.split or split!r} would be empty: generated instructions are all in English"
             )
-        return task.splits.open(recipe, split, self.scenes, self.num_houses)
+        return task.splits.open(spec, split, self.scenes, self.num_houses)
 
     def split_names(self, task: type[Task], dataset: Dataset) -> list[str]:
         """The splits that `for_split` can change to."""

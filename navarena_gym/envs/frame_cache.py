@@ -4,38 +4,36 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from navarena_gym.envs.cameras import CameraRig, Pictures
+from navarena_gym.envs.cameras import CameraRig, Images
 from navarena_gym.rendering.picture_memory import empty_pictures
 from navarena_gym.simulators.simulator import Simulator
 
 
 class FrameCache:
-    """Keeps the pictures of one `slot`, without their noise, until its agent moves."""
+    """Keeps the images of one `slot`, without their noise, until its agent moves."""
 
     def __init__(self, simulator: Simulator, rig: CameraRig, slot: int) -> None:
         self._simulator, self._rig, self._slot = simulator, rig, slot
         self._pose: tuple[object, ...] = ()
         self._drawn: dict[Hashable, np.ndarray] = {}
 
-    def look(
-        self, turns: tuple[float, ...], channels: tuple[str, ...], normalize_depth: bool | None = None
-    ) -> Pictures:
+    def look(self, turns: tuple[float, ...], channels: tuple[str, ...], normalize_depth: bool | None = None) -> Images:
         """A `Look` whose arrays are the caller's to keep or change."""
         self._draw_missing(turns, channels)
         copies, noise = {}, self._rig.noise
         assert noise
         for channel in channels:
-            pictures = [noise.on_picture(self._drawn[turn, channel], channel, self._slot, turn) for turn in turns]
-            copies[channel] = copy = empty_pictures((1, len(turns), *pictures[0].shape), pictures[0].dtype)
-            for view, picture in enumerate(pictures):
+            images = [noise.on_image(self._drawn[turn, channel], channel, self._slot, turn) for turn in turns]
+            copies[channel] = copy = empty_pictures((1, len(turns), *images[0].shape), images[0].dtype)
+            for view, image in enumerate(images):
                 if channel == "depth":
-                    self._rig.convert_depth(picture, copy[0, view], normalize_depth)
+                    self._rig.convert_depth(image, copy[0, view], normalize_depth)
                 else:
-                    copy[0, view] = picture
+                    copy[0, view] = image
         return copies
 
     def once(self, key: Hashable, draw: Callable[[], np.ndarray]) -> np.ndarray:
-        """A copy of any other picture, which `key` and the pose identify."""
+        """A copy of any other image, which `key` and the pose identify."""
         self._forget_other_poses()
         if key not in self._drawn:
             self._drawn[key] = draw()
@@ -49,8 +47,8 @@ class FrameCache:
                 turns_by_need.setdefault(missing, []).append(turn)
         for missing, their_turns in turns_by_need.items():
             drawn = self._rig.draw(self._simulator, np.array([self._slot]), their_turns, missing)
-            for channel, pictures in drawn.items():
-                self._drawn.update(((turn, channel), picture) for turn, picture in zip(their_turns, pictures[0]))
+            for channel, images in drawn.items():
+                self._drawn.update(((turn, channel), image) for turn, image in zip(their_turns, images[0]))
 
     def _forget_other_poses(self) -> None:
         agent = self._simulator.agent(self._slot)
@@ -60,22 +58,22 @@ class FrameCache:
 
 
 class BlockedViews:
-    """Keeps the pictures of each agent that has just collided, since its next step often goes nowhere.
+    """Keeps the images of each agent that has just collided, since its next step often goes nowhere.
 
     Keeping those of every agent would cost more in copies than it saves, and so would keeping depth alone.
     """
 
     def __init__(self, simulator: Simulator, rig: CameraRig) -> None:
         self._simulator, self._rig = simulator, rig
-        # For each kind of look: the pose at which a slot's pictures were kept, and those pictures without their noise.
-        self._kept: dict[object, tuple[np.ndarray, Pictures]] = {}
+        # For each kind of look: the pose at which a slot's images were kept, and those images without their noise.
+        self._kept: dict[object, tuple[np.ndarray, Images]] = {}
 
     def forget(self, slot: int) -> None:
-        """Drop the pictures of a `slot` whose scene may have changed."""
+        """Drop the images of a `slot` whose scene may have changed."""
         for poses, _ in self._kept.values():
             poses[slot] = np.nan
 
-    def look(self, slots: np.ndarray, turns: tuple[float, ...], channels: tuple[str, ...]) -> Pictures:
+    def look(self, slots: np.ndarray, turns: tuple[float, ...], channels: tuple[str, ...]) -> Images:
         """A `Look` at some `slots`."""
         simulator, rig = self._simulator, self._rig
         is_worth_it = "rgb" in channels and simulator.skips_blind_views
@@ -87,8 +85,8 @@ class BlockedViews:
         agents = simulator.agents[slots[rows]]
         poses = np.column_stack([agents["position"], agents["yaw"], agents["tilt"]])
         is_still = (poses == kept_poses[slots[rows]]).all(axis=1)
-        pictures = rig.draw(simulator, slots, turns, channels, blind_rows=rows[is_still])
-        for channel, drawn in pictures.items():
+        images = rig.draw(simulator, slots, turns, channels, blind_rows=rows[is_still])
+        for channel, drawn in images.items():
             if channel not in kept:
                 kept[channel] = np.empty((len(kept_poses), *drawn.shape[1:]), drawn.dtype)
             for row, slot, still in zip(rows.tolist(), slots[rows].tolist(), is_still.tolist()):
@@ -97,4 +95,4 @@ class BlockedViews:
                 else:
                     kept[channel][slot] = drawn[row]
         kept_poses[slots[rows]] = poses
-        return rig.finish(pictures, slots, turns)
+        return rig.finish(images, slots, turns)

@@ -1,4 +1,4 @@
-"""Applies a protocol's noise models to a batch's motions and pictures."""
+"""Applies a protocol's noise models to a batch's motions and images."""
 
 import os
 from typing import Literal
@@ -10,7 +10,7 @@ from navarena_gym.core.protocols import Protocol
 from navarena_gym.datasets.locating import PathArgument
 from navarena_gym.simulators.noise import GaussianRgbNoise, PyRobotMotionNoise, RedwoodDepthNoise
 from navarena_gym.simulators.simulator import CONTINUOUS
-from navarena_gym.tasks.context import Generators
+from navarena_gym.tasks.context import EpisodeRngs
 
 _NO_REDWOOD_TABLE = (
     "depth_noise needs Redwood's distortion table, which is third-party data. Pass redwood_table: the path of "
@@ -24,7 +24,7 @@ class Noise:
     """The noise of one batch. `channels` has the model of each kind of image that has noise."""
 
     def __init__(
-        self, protocol: Protocol, redwood_table: PathArgument | Literal[False] | None, generators: Generators
+        self, protocol: Protocol, redwood_table: PathArgument | Literal[False] | None, rngs: EpisodeRngs
     ) -> None:
         if redwood_table and not protocol.depth_noise:
             raise SettingError("redwood_table would go unused: it is part of depth_noise, which is 0")
@@ -40,12 +40,12 @@ class Noise:
             self.channels["depth"] = RedwoodDepthNoise(protocol.depth_noise, table, protocol.legacy_redwood)
         robot, controller = protocol.motion_noise_robot, protocol.motion_noise_controller
         self._motion = PyRobotMotionNoise(robot, controller, protocol.motion_noise) if protocol.motion_noise else None
-        self._generators = generators
+        self._rngs = rngs
 
-    def on_picture(self, picture: np.ndarray, channel: str, slot: int, view: object) -> np.ndarray:
-        """Return `picture`, or a noisy copy that is the same for this `view` until the slot takes another step."""
+    def on_image(self, image: np.ndarray, channel: str, slot: int, view: object) -> np.ndarray:
+        """Return `image`, or a noisy copy that is the same for this `view` until the slot takes another step."""
         model = self.channels.get(channel)
-        return model.apply(picture, self._generators.new(slot, channel, view)) if model else picture
+        return model.apply(image, self._rngs.new(slot, channel, view)) if model else image
 
     def on_motions(self, motions: np.ndarray) -> np.ndarray:
         """Return what an array of `MOTION` really does."""
@@ -57,6 +57,6 @@ class Noise:
         noisy = motions.copy()
         for slot in np.flatnonzero(moves).tolist():
             row = noisy[slot]
-            real = self._motion.apply(row["forward"], row["turn"], self._generators.new(slot, "motion"))
+            real = self._motion.apply(row["forward"], row["turn"], self._rngs.new(slot, "motion"))
             row["forward"], row["left"], row["turn"] = real.forward, real.left, real.turn
         return noisy

@@ -13,7 +13,7 @@ from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import NO_POINTS, Episode
 from navarena_gym.envs.batch import EpisodeBatch
-from navarena_gym.envs.cameras import AHEAD, REPRESENTATIONS, Pictures, composite, panorama_turns, view_name
+from navarena_gym.envs.cameras import AHEAD, REPRESENTATIONS, Images, composite, panorama_turns, view_name
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE, draw_top_down
@@ -97,7 +97,7 @@ class EnvView:
         return self._begun().metrics(self._slot)
 
     def render(self) -> Any:
-        """Return the RGB camera's picture, if the environment was made with `render_mode="rgb_array"`."""
+        """Return the RGB camera's image, if the environment was made with `render_mode="rgb_array"`."""
         if self.render_mode is None:
             gymnasium.logger.warn('render() gives nothing unless the environment is made with render_mode="rgb_array"')
             return None
@@ -130,11 +130,11 @@ class EnvView:
 
         Args:
             n_views: The number of views.
-            representation: `views_rgbd` for a list of views, or `composite` for one labelled RGB picture of them all.
+            representation: `views_rgbd` for a list of views, or `composite` for one labelled RGB image of them all.
             normalize_depth: Whether depth is scaled to 0..1 or left in metres. With None it is as in the observation.
 
         Returns:
-            The picture, or for each view its `rgb`, `depth`, `dir_id`, `heading_deg`, `direction` and depth units.
+            The image, or for each view its `rgb`, `depth`, `dir_id`, `heading_deg`, `direction` and depth units.
         """
         check_count("n_views", n_views, most=MOST_PANORAMA_VIEWS)
         check_choice("representation", representation, REPRESENTATIONS)
@@ -142,14 +142,14 @@ class EnvView:
         turns = panorama_turns(n_views)
         if representation == "composite":
             return composite(self._batch.frames[self._slot].look(turns, ("rgb",))["rgb"][0])
-        pictures = self._batch.frames[self._slot].look(turns, ("rgb", "depth"), normalize_depth)
+        images = self._batch.frames[self._slot].look(turns, ("rgb", "depth"), normalize_depth)
         return [
             {
                 "dir_id": view,
                 "heading_deg": 360 * view / n_views,
                 "direction": view_name(view, n_views),
-                "rgb": pictures["rgb"][0, view],
-                "depth": pictures["depth"][0, view],
+                "rgb": images["rgb"][0, view],
+                "depth": images["depth"][0, view],
                 **self._depth_units(normalize_depth),
             }
             for view in range(n_views)
@@ -214,7 +214,7 @@ class EnvView:
         if self.protocol.actions == "waypoint":
             return int(self.oracle_costs().argmin())
         batch = self._begun()
-        batch.generators.start_call("oracle_action")
+        batch.rngs.start_call("oracle_action")
         return batch.task.oracle_action(self._slot)
 
     def oracle_costs(self) -> np.ndarray:
@@ -245,10 +245,10 @@ class EnvView:
             raise ResetNeededError("There is no episode yet: call reset() first")
         return self._batch
 
-    def _ahead(self, channels: tuple[str, ...], normalize_depth: bool | None = None) -> Pictures:
+    def _ahead(self, channels: tuple[str, ...], normalize_depth: bool | None = None) -> Images:
         self._begun()
-        pictures = self._batch.frames[self._slot].look(AHEAD, channels, normalize_depth)
-        return {channel: picture[0, 0] for channel, picture in pictures.items()}
+        images = self._batch.frames[self._slot].look(AHEAD, channels, normalize_depth)
+        return {channel: image[0, 0] for channel, image in images.items()}
 
     def _depth_units(self, normalize_depth: bool | None) -> dict[str, Any]:
         protocol = self.protocol

@@ -44,14 +44,17 @@ class EnvState:
 def save_state(batch: EpisodeBatch) -> EnvState:
     """Return the state of a batch of one, which has an episode."""
     progress = batch.history.of(_SLOT)
-    with batch.context.copying():
+    batch.context.memo = batch.context.new_memo()
+    try:
         task, sensors = batch.task.get_state(), {sensor.key: sensor.get_state() for sensor in batch.sensors.sensors}
+    finally:
+        batch.context.memo = None
     return EnvState(
         task_name=batch.task.name,
         protocol=batch.setup.protocol,
         navmesh_digest=batch.simulator.navmesh(_SLOT).digest,
         episode=batch.episodes[_SLOT],
-        episode_seed=batch.generators.episode_seeds[_SLOT],
+        episode_seed=batch.rngs.episode_seeds[_SLOT],
         goals=batch.context.goals[_SLOT],
         progress=progress,
         states=batch.history.states[_SLOT, : progress.steps + 1].copy(),
@@ -66,7 +69,7 @@ def save_state(batch: EpisodeBatch) -> EnvState:
 def restore_state(batch: EpisodeBatch, state: EnvState) -> None:
     """Put a batch of one into `state`."""
     _require_same_settings(batch, state)
-    seeds = batch.generators.episode_seeds
+    seeds = batch.rngs.episode_seeds
     # An edited episode equals its original, so only the very same one need not be begun again.
     if batch.episodes.get(_SLOT) is not state.episode or seeds.get(_SLOT) != state.episode_seed:
         seeds[_SLOT] = state.episode_seed._replace(number=state.episode_seed.number - 1)
@@ -80,10 +83,13 @@ def restore_state(batch: EpisodeBatch, state: EnvState) -> None:
     history.progress[_SLOT], batch.idle_count = state.progress, int(not state.progress.live)
     history.states[_SLOT, : len(state.states)] = state.states
     history.actions[_SLOT, : len(state.actions)] = state.actions
-    with batch.context.copying():
+    batch.context.memo = batch.context.new_memo()
+    try:
         batch.task.set_state(state.task)
         for sensor in batch.sensors.sensors:
             sensor.set_state(state.sensors[sensor.key])
+    finally:
+        batch.context.memo = None
     batch.context.oracles[_SLOT] = _copies(state.oracles)
 
 
@@ -124,7 +130,7 @@ def _require_same_settings(batch: EpisodeBatch, state: object) -> None:
         raise SettingError(f"The state is of {state.task_name} with the sensors {list(state.sensors)}, unlike this env")
     ours, theirs = batch.setup.protocol, state.protocol
     if ours is not theirs:
-        # Which pictures are drawn changes no step, so a blind environment can search for one that sees.
+        # Which images are drawn changes no step, so a blind environment can search for one that sees.
         names = [
             name for name in PROTOCOL_SETTINGS if getattr(ours, name) != getattr(theirs, name) and name != "sensors"
         ]

@@ -113,7 +113,7 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
         return observations, rewards, terminated, truncated, self._with_blank_finals(info, observations)
 
     def render(self) -> tuple[Any, ...]:
-        """Return each environment's picture."""
+        """Return each environment's image."""
         return self.call("render")
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
@@ -199,7 +199,7 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
 
 
 def _zeros_like(observations: Observation) -> Observation:
-    # Unlike `np.zeros_like`, this touches no memory, which matters for pictures.
+    # Unlike `np.zeros_like`, this touches no memory, which matters for images.
     return {key: np.zeros(column.shape, column.dtype) for key, column in observations.items()}
 
 

@@ -71,7 +71,7 @@ class RecordSampler:
         return [{"goal_type": "position", **_sample_pose(site, rng, self.ends)}]
 
     def image_goals(self, site: Walkable, rng: PortableRandom) -> list[Record]:
-        """Draw one pose from which a picture is taken."""
+        """Draw one pose from which an image is taken."""
         return [{"goal_type": "image", **_sample_pose(site, rng, self.ends)}]
 
     def object_goals(self, site: Walkable, rng: PortableRandom) -> list[Record]:

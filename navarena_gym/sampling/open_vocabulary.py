@@ -63,7 +63,7 @@ def sample_named_goal(names: CategoryNames, site: Site, rng: PortableRandom) -> 
 
 
 def sample_subgoals(names: CategoryNames, site: Site, rng: PortableRandom) -> dict[str, Any]:
-    """Draw five to ten goals, each given as a category, a description or a picture, and a start.
+    """Draw five to ten goals, each given as a category, a description or an image, and a start.
 
     No category comes twice in a row, unless the house has no other.
     """

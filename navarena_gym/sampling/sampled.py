@@ -1,6 +1,8 @@
-"""Datasets whose episodes are sampled when they are asked for. Each depends only on its own key."""
+"""Datasets whose episodes are sampled when they are asked for, and which houses belong to which split."""
 
 import dataclasses
+import math
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,19 +12,38 @@ import numpy as np
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.core.settings import as_vector, check_choice, check_count, check_number
+from navarena_gym.core.settings import as_vector, check_choice
 from navarena_gym.datasets.dataset import Computed, Dataset, DatasetInfo, SceneFinder
 from navarena_gym.datasets.episode import Episode, as_goals, names_scene
 from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
 from navarena_gym.sampling.floors import FloorChoice
 from navarena_gym.sampling.site import Site, random_rotation, site_of
+from navarena_gym.scenes.houses.house_scene import HouseScene
+from navarena_gym.scenes.houses.model import HouseSeeds
 
+DATASET_NAME = "generated houses v1"
+# Plan seeds below this are for training. Each split of unseen houses has a block of seeds above it.
+TRAINING_HOUSES = 1_000_000_000
+# Training keeps coming back to the first few houses, so that "seen" houses really have been.
+FAMILIAR_HOUSES = 25
+TRAINING_EPISODES_A_HOUSE = 128
+_UNSEEN_BLOCKS = {"val_unseen": 1, "dev": 2, "test": 3}
 _SAMPLED_FIELDS = [name for name in Episode.__dataclass_fields__ if name not in ("episode_id", "scene_id")]
 EpisodeSampler = Callable[[Site, PortableRandom], Mapping[str, Any]]  # Gives the fields of an `Episode`.
 
 
+def training_house(number: int) -> HouseScene:
+    """Return the house of training that has the index `number`."""
+    return HouseScene(HouseSeeds(number, 0, 0))
+
+
+def unseen_house(split: str, number: int) -> HouseScene:
+    """Return the house with the index `number` of `split`, which is `val_unseen`, `dev` or `test`."""
+    return HouseScene(HouseSeeds(_UNSEEN_BLOCKS[split] * TRAINING_HOUSES + number, 0, 0))
+
+
 @dataclass(frozen=True)
-class Recipe:
+class SamplerSpec:
     """How a task's episodes are made."""
 
     name: str  # Part of every seed.
@@ -47,21 +68,18 @@ class Numbering:
 
 
 class SampledDataset(Dataset):
-    """Episodes that are drawn on demand.
-
-    Args:
-        info: What is known about the split.
-        recipe: How an episode is made.
-        numbering: Which episodes are in which scene.
-        find_scene: Turns a scene id into its scene.
-        tier: The tier of every episode.
-    """
+    """Episodes that are drawn on demand."""
 
     def __init__(
-        self, info: DatasetInfo, recipe: Recipe, numbering: Numbering, find_scene: SceneFinder, tier: str | None = None
+        self,
+        info: DatasetInfo,
+        spec: SamplerSpec,
+        numbering: Numbering,
+        find_scene: SceneFinder,
+        tier: str | None = None,
     ) -> None:
         super().__init__(info, Computed(numbering.scene_id_of, numbering.scene_numbers), find_scene)
-        self._recipe, self._numbering, self._tier = recipe, numbering, tier
+        self._spec, self._numbering, self._tier = spec, numbering, tier
 
     def episodes_in(self, scene_index: int) -> Sequence[Episode]:
         return Computed(self._sample, self._numbers_in(scene_index))
@@ -75,7 +93,7 @@ class SampledDataset(Dataset):
 
     def site(self, scene_id: str) -> Site:
         """Return where the episodes of the scene `scene_id` are sampled."""
-        return site_of(self.scene(scene_id), self._recipe.body, self._recipe.floor)
+        return site_of(self.scene(scene_id), self._spec.body, self._spec.floor)
 
     def remarks(self, scene_id: str) -> Sequence[str]:
         return self.site(scene_id).floor.remarks
@@ -99,8 +117,8 @@ class SampledDataset(Dataset):
     def _sample(self, number: int) -> Episode:
         scene_id = self._numbering.scene_id_of(number // self._numbering.per_scene)
         site = self.site(scene_id)
-        rng = PortableRandom(self._recipe.name, self.info.split, number)
-        return draw_episode(self._recipe.sample, self._recipe.name, site, rng, str(number), scene_id, self._tier)
+        rng = PortableRandom(self._spec.name, self.info.split, number)
+        return draw_episode(self._spec.sample, self._spec.name, site, rng, str(number), scene_id, self._tier)
 
 
 def draw_episode(
@@ -137,22 +155,33 @@ def _checked_fields(sampled: Mapping[str, Any], task: str) -> dict[str, Any]:
 
 def checked_episode(episode: Episode) -> Episode:
     """Return an episode that a user's code has made, unless one of its numbers would spoil a reading or a score."""
-    of = f"of episode {episode.episode_id}"
-    if max(map(abs, as_vector(f"start_position {of}", episode.start_position, 3))) > FARTHEST_COORDINATE:
-        raise SettingError(f"start_position {of} is more than {FARTHEST_COORDINATE:g} m from the origin")
-    if not any(as_vector(f"start_rotation {of}", episode.start_rotation, 4)):
-        raise SettingError(f"start_rotation {of} is all zeros, which is no rotation. Facing -Z is (0, 0, 0, 1)")
-    if episode.max_steps is not None:
-        check_count(f"max_steps {of}", episode.max_steps)
-    if episode.goal_yaw is not None:
-        as_vector(f"goal_yaw {of}", [episode.goal_yaw], 1)
-    for view in filter(None, [episode.goal_view, *(subgoal.goal_view for subgoal in episode.subgoals)]):
-        as_vector(f"the position, yaw and tilt of goal_view {of}", [*view.position, view.yaw, view.tilt], 5)
-        check_number(f"the hfov of goal_view {of}", view.hfov, below=180)
-    walk = episode.ground_truth.locations if episode.ground_truth else None
-    for name, points in (("reference_path", episode.reference_path), ("ground_truth", walk)):
-        if points is not None and not np.isfinite(points).all():
-            raise SettingError(f"{name} {of} has a point that is not finite")
-    goals = as_goals(episode.goals)
-    is_array = isinstance(episode.goals, np.ndarray) and episode.goals.shape == goals.shape
-    return episode if is_array else dataclasses.replace(episode, goals=goals)
+    walk, views = episode.ground_truth, [episode.goal_view, *(subgoal.goal_view for subgoal in episode.subgoals)]
+    name = "start_position"
+    try:  # This runs at every reset, so no message is made beforehand.
+        x, y, z = episode.start_position
+        _require(math.hypot(x, y, z) < FARTHEST_COORDINATE)
+        name = "start_rotation"
+        _require(len(episode.start_rotation) == 4 and 0 < math.hypot(*episode.start_rotation) < math.inf)
+        name = "max_steps"
+        _require(episode.max_steps is None or operator.index(episode.max_steps) > 0)
+        name = "goal_yaw"
+        _require(math.isfinite(episode.goal_yaw or 0))
+        name = "goal_view"
+        for view in filter(None, views):
+            _require(math.isfinite(math.hypot(*view.position, view.yaw, view.tilt)) and 0 < view.hfov < 180)
+        name = "reference_path"
+        _require(episode.reference_path is None or math.isfinite(np.sum(episode.reference_path)))
+        name = "ground_truth"
+        _require(walk is None or math.isfinite(np.sum(walk.locations)))
+    except (TypeError, ValueError):
+        raise SettingError(
+            f"Episode {episode.episode_id} cannot have the {name} {getattr(episode, name)!r:.120}"
+        ) from None
+    goals = episode.goals
+    is_sound = isinstance(goals, np.ndarray) and goals.shape[1:] == (3,) and math.isfinite(goals.sum())
+    return episode if is_sound else dataclasses.replace(episode, goals=as_goals(goals))
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise ValueError

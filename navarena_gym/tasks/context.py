@@ -1,10 +1,9 @@
 """What a task and its sensors share."""
 
-import contextlib
 import copy
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -32,7 +31,7 @@ class EpisodeSeed(NamedTuple):
     number: int  # Of episodes begun since then.
 
 
-class Generators:
+class EpisodeRngs:
     """Makes a generator for each use, from the episode's seed, the step count and the user's name.
 
     No generator outlives the call that it was made for. So observing twice gives the same noise, a restored state gives
@@ -79,10 +78,15 @@ class Generators:
 class _Reference:
     """Stands in a saved state for a part of the environment, which is not the task's to copy."""
 
-    name: str
+    place: int
 
     def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
-        return memo.get(_Reference, {}).get(self.name, self)
+        return memo[_Reference][self.place] if _Reference in memo else self
+
+
+@functools.cache
+def _references(count: int) -> tuple[_Reference, ...]:
+    return tuple(map(_Reference, range(count)))
 
 
 class Context:
@@ -91,14 +95,14 @@ class Context:
     # These are set once they have been made.
     task: Any = None
     sensors: Sequence[Any] = ()
-    _memo: dict[Any, Any] | None = None
+    memo: dict[Any, Any] | None = None  # While a whole state is being saved or restored.
 
     def __init__(self, protocol: Protocol, dataset: Dataset, simulator: Simulator, tokenizer: Tokenizer | None) -> None:
         self.protocol, self.dataset, self.simulator, self.tokenizer = protocol, dataset, simulator, tokenizer
         self.history = History(len(simulator.agents), protocol)
         self.agents = Agents(simulator.agents, self.history)
         self.step = Step(simulator.agents, self.history)
-        self.generators = Generators(self.history)
+        self.rngs = EpisodeRngs(self.history)
         self.goals: dict[int, np.ndarray] = {}  # Those that each slot's distance is measured to.
         self.first_goals = np.zeros((len(simulator.agents), 3))  # The first of each, in one array for kernels.
         self.episodes: dict[int, Episode] = {}
@@ -130,23 +134,14 @@ class Context:
         self.goals[slot] = goals
         self.first_goals[slot] = goals[0] if len(goals) else 0
 
-    @contextlib.contextmanager
-    def copying(self) -> Iterator[dict[Any, Any]]:
-        """Give the memo with which `deepcopy` saves or restores the attributes of the task and the sensors.
+    def new_memo(self) -> dict[Any, Any]:
+        """Return a memo with which `deepcopy` saves or restores the attributes of the task and the sensors.
 
         Copies made with one memo share what their originals share, as when a sensor keeps an array of the task's. A
-        reference to a part of the environment is saved by name, and restored as that part of this environment.
+        reference to a part of the environment is saved by its place, and restored as that part of this environment.
         """
-        if self._memo is not None:
-            yield self._memo
-            return
-        parts = {name: getattr(self, name) for name in ("task", "agents", "step", "history", "simulator", "dataset")}
-        parts |= {"context": self} | {f"sensor {sensor.key}": sensor for sensor in self.sensors}
-        self._memo = {_Reference: parts} | {id(part): _Reference(name) for name, part in parts.items()}
-        try:
-            yield self._memo
-        finally:
-            self._memo = None
+        parts = (self, self.task, self.agents, self.step, self.history, self.simulator, self.dataset, *self.sensors)
+        return {_Reference: parts, **dict(zip(map(id, parts), _references(len(parts))))}
 
 
 class Component:
@@ -178,7 +173,7 @@ class Component:
 
     def rng(self, slot: int) -> np.random.Generator:
         """Return the generator for `slot`, which follows `reset(seed=)`. Ask again in each call, and do not keep it."""
-        return self._context.generators.for_this_call(slot, type(self).__qualname__)
+        return self._context.rngs.for_this_call(slot, type(self).__qualname__)
 
     def get_state(self) -> Any:
         """Return what `set_state` needs, for the environment's own `get_state`.
@@ -186,23 +181,27 @@ class Component:
         By default that is a deep copy of the instance's attributes. Override both methods to leave out one that is
         large or cannot be pickled.
         """
-        state = {name: value for name, value in self._attributes().items() if name not in self._not_saved}
-        with self._context.copying() as memo:
-            return copy.deepcopy(state, memo) | {_ATTRIBUTE_NAMES: frozenset(state)}
+        memo, attributes = self._context.memo or self._context.new_memo(), self._attributes()
+        state = {name: copy.deepcopy(value, memo) for name, value in attributes.items() if name not in self._not_saved}
+        state[_ATTRIBUTE_NAMES] = frozenset(attributes)
+        return state
 
     def set_state(self, state: Any) -> None:
         """Go back to `state`, a result of `get_state`. The same one may be given many times, so it is not changed."""
-        present = self._attributes().keys()
-        for name in present - {*state.get(_ATTRIBUTE_NAMES, present), *self._not_saved}:  # It was first set later.
-            delattr(self, name)
-        with self._context.copying() as memo:
-            for name in state.keys() - {_ATTRIBUTE_NAMES}:
-                value = copy.deepcopy(state[name], memo)
-                object.__setattr__(self, name, value)
+        memo = self._context.memo or self._context.new_memo()
+        for name, value in state.items():
+            if name != _ATTRIBUTE_NAMES:
+                object.__setattr__(self, name, copy.deepcopy(value, memo))
+            else:
+                for first_set_later in self._attributes().keys() - value - state.keys():
+                    delattr(self, first_set_later)
 
     def _attributes(self) -> dict[str, Any]:
         kind: Any = type(self)
-        return vars(self) | {name: getattr(self, name) for name in _slots_of(kind) if hasattr(self, name)}
+        slots = _slots_of(kind)
+        return (
+            vars(self) | {name: getattr(self, name) for name in slots if hasattr(self, name)} if slots else vars(self)
+        )
 
 
 @functools.cache

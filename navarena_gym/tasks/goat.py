@@ -1,4 +1,4 @@
-"""GOAT: several goals in turn, each a category, a description or a picture."""
+"""GOAT: several goals in turn, each a category, a description or an image."""
 
 import functools
 import itertools
@@ -70,7 +70,7 @@ class _GoalText(_OfPresentGoal, InstructionTokens):
     kinds = ("object", "description")
 
 
-class _GoalPicture(_OfPresentGoal, ImageGoal):
+class _GoalImage(_OfPresentGoal, ImageGoal):
     kinds = ("image",)
 
 
@@ -79,13 +79,13 @@ class _GoalFieldOfView(_OfPresentGoal, ImageGoalFieldOfView):
 
 
 class GOAT(Task):
-    """Find five to ten objects in turn. Each is given as a category, as a description or as a picture.
+    """Find five to ten objects in turn. Each is given as a category, as a description or as an image.
 
     ## Description
 
     It runs on generated houses or on the episodes of GOAT-Bench. The settings and the metrics are those of
     `config/tasks/goat_stretch_hm3d.yaml` and `goat_bench/measurements/nav.py` in Ram81/goat-bench. Any object of a
-    category will do, and so will those of its `children_object_categories`. A description or a picture means one.
+    category will do, and so will those of its `children_object_categories`. A description or an image means one.
 
     ## Action Space
 
@@ -98,9 +98,9 @@ class GOAT(Task):
     | Key | Value |
     |---|---|
     | `rgb` | (640, 360, 3), 42° wide, from 1.31 m |
-    | `goal_kind` | int64 (1,): 0 for a category, 1 for a description and 2 for a picture |
+    | `goal_kind` | int64 (1,): 0 for a category, 1 for a description and 2 for an image |
     | `instruction` | (512,), the category or the description, as [OVON gives it](OVON.md). Otherwise zeros |
-    | `imagegoal` | (512, 512, 3), the picture. Otherwise zeros |
+    | `imagegoal` | (512, 512, 3), the image. Otherwise zeros |
     | `imagegoal_hfov` | (1,), its field of view in degrees. Otherwise zero |
     | `gps`, `compass` | (2,) and (1,), from the start of the whole episode |
 
@@ -143,7 +143,7 @@ class GOAT(Task):
     """
 
     protocols = (OFFICIAL,)
-    sensors = (_GoalKind, _GoalText, _GoalPicture, _GoalFieldOfView, *ODOMETRY)
+    sensors = (_GoalKind, _GoalText, _GoalImage, _GoalFieldOfView, *ODOMETRY)
     family: ClassVar = Family(
         "GOAT",
         parents=("goat_bench", ""),

@@ -9,10 +9,9 @@ from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.dataset import Computed, Dataset, keep_scenes
 from navarena_gym.datasets.episode import Episode, names_scene
-from navarena_gym.sampling.house_pool import DATASET_NAME, FAMILIAR_HOUSES, training_house, unseen_house
 from navarena_gym.sampling.object_goals import SHORTEST_SEARCH, items_of, object_fields, sample_search_start
 from navarena_gym.sampling.oracle import oracle_actions
-from navarena_gym.sampling.sampled import Recipe
+from navarena_gym.sampling.sampled import DATASET_NAME, FAMILIAR_HOUSES, SamplerSpec, training_house, unseen_house
 from navarena_gym.sampling.site import site_of
 from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
 from navarena_gym.scenes.houses.house_scene import HouseScene
@@ -38,24 +37,17 @@ class _Instance(NamedTuple):
 
 
 class GradedInstances(Dataset):
-    """`minival` and the splits named after an activity are parts of `dev`.
+    """`minival` and the splits named after an activity are parts of `dev`. Budgets are in the steps of `protocol`."""
 
-    Args:
-        protocol: Whose steps the oracle takes, for each instance's budget.
-        recipe: Gives the body and the categories.
-        split: One of `GRADED_SPLITS`.
-        scenes: Keep only these scenes.
-    """
-
-    def __init__(self, protocol: Protocol, recipe: Recipe, split: str, scenes: Sequence[str] | None) -> None:
+    def __init__(self, protocol: Protocol, spec: SamplerSpec, split: str, scenes: Sequence[str] | None) -> None:
         activities = {"minival": [_MINIVAL_ACTIVITY], "dev": ACTIVITIES, "test": ACTIVITIES}.get(split, [split])
-        self._body, self._stage = recipe.body, "test" if split == "test" else "dev"
+        self._body, self._stage = spec.body, "test" if split == "test" else "dev"
         self._protocol = protocol
         self._by_scene: dict[str, list[_Instance]] = {}
         for activity in activities:
             for instance in _choose_instances(activity, self._stage):
                 self._by_scene.setdefault(instance.scene.scene_id, []).append(instance)
-        super().__init__(recipe.info(DATASET_NAME, split), keep_scenes(list(self._by_scene), scenes), HouseScene.named)
+        super().__init__(spec.info(DATASET_NAME, split), keep_scenes(list(self._by_scene), scenes), HouseScene.named)
 
     def episodes_in(self, scene_index: int) -> Sequence[Episode]:
         return Computed(self._episode, self._by_scene[self.scene_ids[scene_index]])

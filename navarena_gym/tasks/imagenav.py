@@ -12,14 +12,14 @@ OFFICIAL = Protocol(turn_angle=10.0, rgb_size=(256, 256), success_distance=0.2, 
 
 
 class ImageNav(GoalTask):
-    """Go to where a picture was taken.
+    """Go to where an image was taken.
 
     ## Description
 
     It runs on generated houses, on Habitat's PointNav and ImageNav episodes or in your own scene. The settings are
     those of `benchmark/nav/imagenav/imagenav_gibson.yaml` in habitat-lab 0.3.3.
 
-    The picture is the agent's own camera at the goal. Its heading comes from a hash of the episode's key, so it is the
+    The image is the agent's own camera at the goal. Its heading comes from a hash of the episode's key, so it is the
     same in every process, and not the one that Habitat would pick.
 
     ## Action Space

@@ -39,7 +39,7 @@ CHALLENGE_2023 = replace(objectnav.CHALLENGE_2023, goal_size=_GOAL_SIZE)
 
 
 class InstanceImageNav(GoalTask):
-    """Go to the one object that a picture shows.
+    """Go to the one object that an image shows.
 
     ## Description
 

@@ -124,7 +124,7 @@ class ObjectNavSplat(SplatTask, ObjectNav):
 
 
 class ImageNavSplat(SplatTask, ImageNav):
-    """Drive a wide robot to where a picture was taken."""
+    """Drive a wide robot to where an image was taken."""
 
     name = "ImageNav-Splat"
     sample_goals = staticmethod(RecordSampler.image_goals)

@@ -11,15 +11,18 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.dataset import Dataset, SceneFinder, keep_scenes
-from navarena_gym.sampling.house_pool import (
+from navarena_gym.sampling.sampled import (
     DATASET_NAME,
     FAMILIAR_HOUSES,
     TRAINING_EPISODES_A_HOUSE,
     TRAINING_HOUSES,
+    EpisodeSampler,
+    Numbering,
+    SampledDataset,
+    SamplerSpec,
     training_house,
     unseen_house,
 )
-from navarena_gym.sampling.sampled import EpisodeSampler, Numbering, Recipe, SampledDataset
 from navarena_gym.scenes.houses.house_scene import HouseScene
 
 DEMO = "demo"
@@ -41,7 +44,7 @@ class BuiltInSplits:
         vocabulary: The words of its instructions, by token id. With None, tokens are UTF-8 bytes.
         categories: The id of each category of object goal.
         houses: The kind of scene that a house becomes.
-        open_other: Opens a split other than `train`, `val_seen`, `val_unseen` and `demo`, given the recipe, the split's
+        open_other: Opens a split other than `train`, `val_seen`, `val_unseen` and `demo`, given the spec, the split's
             name and the `scenes` argument.
         samplers: For a split's name, a function to use in place of the task's `sample_episode`. A name other than the
             usual ones gets the houses of `val_seen`.
@@ -53,19 +56,19 @@ class BuiltInSplits:
     vocabulary: tuple[str, ...] | None = None
     categories: Mapping[str, int] | None = None
     houses: type[HouseScene] = HouseScene
-    open_other: Callable[[Recipe, str, Sequence[str] | None], Dataset] | None = None
+    open_other: Callable[[SamplerSpec, str, Sequence[str] | None], Dataset] | None = None
     samplers: Mapping[str, EpisodeSampler] = dataclasses.field(default_factory=dict, hash=False)
 
-    def recipe(self, name: str, sample: EpisodeSampler, body: Body) -> Recipe:
+    def spec(self, name: str, sample: EpisodeSampler, body: Body) -> SamplerSpec:
         """Return how episodes are made by `sample` on the navmesh of `body`, with `name` in every seed."""
-        return Recipe(name, sample, body, self.vocabulary, self.categories)
+        return SamplerSpec(name, sample, body, self.vocabulary, self.categories)
 
-    def open(self, recipe: Recipe, split: str, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
+    def open(self, spec: SamplerSpec, split: str, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
         """Return one of the splits, narrowed by the environment's arguments `scenes` and `num_houses`."""
-        check_choice(f"built-in split of {recipe.name}:", split, self.names)
-        recipe = dataclasses.replace(recipe, sample=self.samplers.get(split, recipe.sample))
+        check_choice(f"built-in split of {spec.name}:", split, self.names)
+        spec = dataclasses.replace(spec, sample=self.samplers.get(split, spec.sample))
         if split == "train":
-            return self._open_training(recipe, scenes, num_houses)
+            return self._open_training(spec, scenes, num_houses)
         seen, unseen = (functools.partial(name_of, self.houses) for name_of in (_training_id, _unseen_id))
         numberings = {
             "val_seen": Numbering(seen, range(FAMILIAR_HOUSES), _VALIDATION_EPISODES_A_HOUSE),
@@ -75,24 +78,24 @@ class BuiltInSplits:
         numbering = numberings.get(split, numberings["val_seen"] if split in self.samplers else None)
         if numbering is None:
             if self.open_other is None:
-                raise SettingError(f"{recipe.name} lists the split {split!r}, but has no open_other to make it")
-            return self.open_other(recipe, split, scenes)
+                raise SettingError(f"{spec.name} lists the split {split!r}, but has no open_other to make it")
+            return self.open_other(spec, split, scenes)
         scene_ids = list(map(numbering.scene_id_of, numbering.scene_numbers))
         kept = dataclasses.replace(numbering, scene_numbers=list(map(scene_ids.index, keep_scenes(scene_ids, scenes))))
-        return SampledDataset(recipe.info(DATASET_NAME, split), recipe, kept, self.houses.named, tier=split)
+        return SampledDataset(spec.info(DATASET_NAME, split), spec, kept, self.houses.named, tier=split)
 
-    def open_in_own_scene(self, recipe: Recipe, split: str, file_name: str, find_scene: SceneFinder) -> Dataset:
+    def open_in_own_scene(self, spec: SamplerSpec, split: str, file_name: str, find_scene: SceneFinder) -> Dataset:
         """Return the split `train` or `val`, sampled in the scene that `find_scene` gives for `file_name`."""
         if self.needs_house:
             raise SettingError(
-                f"{recipe.name} episodes cannot be sampled in your own scene, since its rooms and objects are not "
+                f"{spec.name} episodes cannot be sampled in your own scene, since its rooms and objects are not "
                 "known. Pass yours as dataset_path, which `navarena generate` can make, or use PointNav or ImageNav."
             )
         check_choice("split of your own scene:", split, OWN_SCENE_EPISODES)
         numbering = Numbering(functools.partial(_the_same, file_name), range(1), OWN_SCENE_EPISODES[split])
-        return SampledDataset(recipe.info(f"episodes sampled in {file_name}", split), recipe, numbering, find_scene)
+        return SampledDataset(spec.info(f"episodes sampled in {file_name}", split), spec, numbering, find_scene)
 
-    def _open_training(self, recipe: Recipe, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
+    def _open_training(self, spec: SamplerSpec, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
         numbers: Sequence[int] = range(num_houses or TRAINING_HOUSES)
         if scenes is not None:
             houses = [self.houses.named(str(name)) for name in scenes]
@@ -104,7 +107,7 @@ class BuiltInSplits:
             numbers = sorted({house.seeds.plan for house in houses})
         kind = _EndlessTraining if len(numbers) == TRAINING_HOUSES else SampledDataset
         numbering = Numbering(functools.partial(_training_id, self.houses), numbers, TRAINING_EPISODES_A_HOUSE)
-        return kind(recipe.info(DATASET_NAME, "train"), recipe, numbering, self.houses.named)
+        return kind(spec.info(DATASET_NAME, "train"), spec, numbering, self.houses.named)
 
 
 class _EndlessTraining(SampledDataset):

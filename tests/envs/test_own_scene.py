@@ -9,7 +9,7 @@ import pytest
 import worlds
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError, SettingError
 from navarena_gym.core.protocols import Body
-from navarena_gym.sampling.house_pool import unseen_house
+from navarena_gym.sampling.sampled import unseen_house
 from navarena_gym.scenes.meshes import stored_scene
 from navarena_gym.scenes.meshes.file_scene import FileScene
 from navarena_gym.scenes.meshes.glb_writer import write_glb

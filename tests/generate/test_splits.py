@@ -11,7 +11,7 @@ from navarena_gym.core.errors import SettingError, UnknownEpisodeError
 from navarena_gym.datasets.dataset import Computed
 from navarena_gym.envs import episode_source
 from navarena_gym.envs.registration import built_in_id
-from navarena_gym.sampling import house_pool
+from navarena_gym.sampling import sampled
 from navarena_gym.scenes.houses import house_scene
 from navarena_gym.scenes.houses.house_scene import HouseScene
 from navarena_gym.tasks.objectnav import ObjectNav
@@ -77,8 +77,8 @@ def test_unseen_floor_plans_are_not_those_of_training():
         return tuple(room.area for room in scene.house.rooms)
 
     unseen = list(map(HouseScene.named, make("PointNav", split="val_unseen").episodes.scene_ids))
-    assert all(scene.seeds.plan >= house_pool.TRAINING_HOUSES for scene in unseen)
-    assert not set(map(plan, unseen)) & {plan(house_pool.training_house(number)) for number in range(300)}
+    assert all(scene.seeds.plan >= sampled.TRAINING_HOUSES for scene in unseen)
+    assert not set(map(plan, unseen)) & {plan(sampled.training_house(number)) for number in range(300)}
 
 
 def test_training_is_endless_and_comes_back_to_the_seen_houses():

@@ -12,7 +12,7 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.envs.making import make_unwrapped
 from navarena_gym.envs.registration import TASK_IDS
-from navarena_gym.sampling.house_pool import DATASET_NAME
+from navarena_gym.sampling.sampled import DATASET_NAME
 
 # For each task, the best shipped recipe whose policy learns from that task's own sensors and actions.
 _BEST = {

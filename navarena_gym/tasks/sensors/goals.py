@@ -1,4 +1,4 @@
-"""Goals that are given as text or as a picture.
+"""Goals that are given as text or as an image.
 
 Text becomes token ids, since Gymnasium's `Text` space is silently wrong in asynchronous vector environments.
 """
@@ -78,7 +78,7 @@ class CategoryText(InstructionTokens):
 
 
 class ImageGoal(EpisodeSensor):
-    """The episode's stored picture, or else one drawn from its `goal_view`."""
+    """The episode's stored image, or else one drawn from its `goal_view`."""
 
     key = "imagegoal"
     needs_mesh = True
@@ -96,17 +96,17 @@ class ImageGoal(EpisodeSensor):
                 Image.open(episode.goal_picture, formats=["JPEG", "PNG"]) as image,
             ):
                 if max(image.size) > LARGEST_PICTURE_SIDE:
-                    raise ValueError(f"a goal picture may be {LARGEST_PICTURE_SIDE:,} pixels a side")
+                    raise ValueError(f"a goal image may be {LARGEST_PICTURE_SIDE:,} pixels a side")
                 return np.asarray(image.convert("RGB").resize(self._size[::-1], Image.Resampling.BILINEAR))
         view = goal_view(episode, self.protocol)
         eyes, camera = np.array([[*view.position, view.yaw, view.tilt]]), Camera(*self._size, view.hfov, rgb=True)
-        pictures = self._context.simulator.draw(np.array([slot]), eyes, [camera])[0].rgb
-        assert pictures is not None
-        return pictures[0]
+        images = self._context.simulator.draw(np.array([slot]), eyes, [camera])[0].rgb
+        assert images is not None
+        return images[0]
 
 
 class ImageGoalFieldOfView(EpisodeSensor):
-    """The goal picture's field of view in degrees. Each picture of an object was taken with a lens of its own."""
+    """The goal image's field of view in degrees. Each image of an object was taken with a lens of its own."""
 
     key = "imagegoal_hfov"
 
@@ -119,7 +119,7 @@ class ImageGoalFieldOfView(EpisodeSensor):
 
 
 def goal_view(episode: Episode, protocol: Protocol) -> GoalView:
-    """Return the camera that takes an episode's goal picture.
+    """Return the camera that takes an episode's goal image.
 
     That is the episode's own if it has one. Otherwise it is the agent's camera under `protocol`, at the goal, facing
     the goal's stored heading or one that the episode's key decides.

@@ -86,8 +86,8 @@ class SensorSuite:
     """An instance of each of the sensor `classes`, for one batch. The cameras have `taken` some keys."""
 
     def __init__(self, classes: Sequence[type[Sensor]], context: Context, taken: Collection[str]) -> None:
-        self._generators = context.generators
-        self.sensors = context.sensors = [make_sensor(context) for make_sensor in classes]
+        self._rngs = context.rngs
+        self.sensors = [make_sensor(context) for make_sensor in classes]
         self.spaces: dict[str, spaces.Box] = {}
         self._layouts = []
         for sensor in self.sensors:
@@ -98,14 +98,15 @@ class SensorSuite:
                 raise SettingError(f"The sensor {name} cannot have the key {key!r}: the observation already has it")
             self.spaces[key] = copy.deepcopy(space)  # A class's space would share its generator among environments.
             self._layouts.append((sensor, _is_built_in(type(sensor)), space.dtype, (sensor.num_envs, *space.shape)))
+        context.sensors = sorted(self.sensors, key=lambda sensor: sensor.key)  # In one order, for saved states.
 
     def observe(self) -> dict[str, np.ndarray]:
         """Return a new array for each key, with a row for each slot."""
-        self._generators.start_call("observe")
-        return {
-            sensor.key: np.array(sensor.observe(), dtype) if is_built_in else _checked_readings(sensor, dtype, shape)
-            for sensor, is_built_in, dtype, shape in self._layouts
-        }
+        self._rngs.start_call("observe")
+        readings = {}
+        for sensor, is_built_in, dtype, shape in self._layouts:
+            readings[sensor.key] = np.array(sensor.observe(), dtype) if is_built_in else _checked(sensor, dtype, shape)
+        return readings
 
 
 def _is_built_in(kind: type) -> bool:
@@ -113,7 +114,7 @@ def _is_built_in(kind: type) -> bool:
     return kind.__module__.startswith("navarena_gym.") and hasattr(sys.modules[kind.__module__], kind.__name__)
 
 
-def _checked_readings(sensor: Sensor, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
+def _checked(sensor: Sensor, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
     given, name = sensor.observe(), type(sensor).__name__
     try:
         numbers = np.asarray(given)
