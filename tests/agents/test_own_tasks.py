@@ -170,3 +170,10 @@ def test_the_oracle_corrects_for_noisy_motion(navarena):
     noisy += ("--env-arg", "redwood_table=false")
     navarena("eval", *noisy, "--agent-class", "Oracle", "--track", "full", "--output-dir", "out")
     assert read("out/results.json")["metrics"]["success"]["mean"] >= 0.9
+
+
+@pytest.mark.parametrize(("step_size", "warned"), [(0.25, 0), (0.75, 1)])
+def test_stored_actions_say_when_they_miss_their_walk(navarena, data_root, step_size, warned):
+    source = ("--env", "NavArena/R2R-CE-v0", "--data-root", data_root, "--env-arg", f"step_size={step_size}")
+    agent = ("--agent-class", "StoredActions", "--track", "full", "--num-episodes", 1, "--output-dir", "out")
+    assert navarena("eval", *source, *agent).count("did not lead to the end") == warned

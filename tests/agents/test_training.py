@@ -1,4 +1,6 @@
+import dataclasses
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -194,3 +196,10 @@ def test_a_bad_recipe_is_explained(text, problem):
     Path("a.yaml").write_text(text)
     with pytest.raises(FileFormatError, match=problem):
         recipe.load_recipe("a.yaml")
+
+
+def test_the_reference_has_every_key_and_every_shipped_recipe():
+    named = set(re.findall(r"`([\w-]+)`", (STORED.parents[1] / "docs/recipes.md").read_text("utf-8")))
+    keys = dataclasses.asdict(recipe.Recipe("x", 1))
+    inner = [key for value in keys.values() if isinstance(value, dict) for key in value]
+    assert {*keys, *inner, *vars(recipe.PpoSettings()), *recipe.shipped_recipes()} - named == set()

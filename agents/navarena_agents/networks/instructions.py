@@ -41,14 +41,7 @@ def words_after(tokens: Tensor) -> tuple[Tensor, Tensor]:
 class InstructionReader(nn.Module):
     """Encodes each word with its neighbours and its place, and lets each step look at several places at once.
 
-    Args:
-        space: The observation's token ids, padded with 0.
-        query_size: The length of the vector that decides where a step looks.
-        width: The number of features of a word.
-        heads: The number of places that a step looks at.
-
-    Attributes:
-        features: The length of what a step reads.
+    A step's query chooses `heads` places, and it reads `features` numbers: the `width` of a word from each.
     """
 
     def __init__(self, space: Box, query_size: int, width: int = 64, heads: int = 3) -> None:

@@ -8,11 +8,7 @@ from torch.nn.utils.rnn import PackedSequence
 class Segments:
     """The stretches of (T, N) steps that lie within one episode, longest first.
 
-    Args:
-        starts: (T, N), true where an episode starts.
-
-    Attributes:
-        first_steps: (S,), the index of each segment's first step among the T times N.
+    `starts` is true where an episode starts, and `first_steps` has each segment's first index among the T times N.
     """
 
     def __init__(self, starts: Tensor) -> None:
@@ -35,13 +31,7 @@ class Segments:
     def run(self, gru: nn.GRU, inputs: Tensor, state: Tensor) -> Tensor:
         """Run a GRU of one layer, clearing its memory wherever an episode starts.
 
-        Args:
-            gru: The layer.
-            inputs: (T times N, features).
-            state: (N, hidden), its memory from before the first step.
-
-        Returns:
-            (T times N, hidden). The last N rows are the new memory.
+        `inputs` and the result have T times N rows, and the result's last N are the next `state`.
         """
         with torch.autocast(inputs.device.type, enabled=False):  # Rounding would add up from step to step.
             return self._run(gru, inputs.float(), state * ~self._starts[0, :, None])

@@ -1,5 +1,6 @@
 """Agents that know the way, for upper bounds and demonstrations. They need the `full` track."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -95,11 +96,22 @@ class ReferencePathAgent(OracleAgent):
 
 
 class StoredActionsAgent(_Expert):
-    """Replays the dataset's own actions, which suit only the step and turn that they were recorded with."""
+    """Replays the dataset's own actions, and warns if they no longer lead where they were recorded to."""
 
-    def act(self, observation: dict[str, np.ndarray]) -> list[Action]:
-        """Return all of the episode's stored actions, whatever the `observation`, or raise if it has none."""
+    def reset(self, episode: EpisodeBrief) -> None:
+        """Take in `episode`, which must have stored actions."""
+        super().reset(episode)
         truth = self._episode.ground_truth
         if not (truth and truth.actions):
-            raise SettingError(f"Episode {self._episode.episode_id} has no stored actions: those are in a _gt file")
-        return [*map(Action, truth.actions), Action.STOP]
+            raise SettingError(f"Episode {episode.episode_id} has no stored actions: those are in a _gt file")
+        self._moves, self._end = list(itertools.takewhile(bool, map(Action, truth.actions))), truth.locations[-1:]
+
+    def act(self, observation: dict[str, np.ndarray]) -> list[Action]:
+        """Return all of the stored moves, and then STOP."""
+        moves, self._moves = self._moves, []
+        if not moves and np.linalg.norm(self._episode.pose()["position"] - self._end) > _WAYPOINT_RADIUS:
+            self._episode.warn(
+                "The stored actions did not lead to the end of the stored walk, so they were recorded with another "
+                "step, turn, body or navmesh."
+            )
+        return moves or [Action.STOP]

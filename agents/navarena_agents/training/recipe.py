@@ -1,4 +1,4 @@
-"""Training recipes: YAML files whose keys are the fields below."""
+"""Training recipes: YAML files whose keys are the fields below. docs/recipes.md describes each."""
 
 import dataclasses
 from dataclasses import dataclass, field
@@ -47,22 +47,7 @@ class PpoSettings:
 
 @dataclass(frozen=True)
 class DaggerSettings(Settings):
-    """How a `network` imitates the oracle. It learns once from each fresh rollout.
-
-    Args:
-        learning_rate: The peak, from which it falls to nearly 0 by the end of the imitation.
-        n_steps: The length of a rollout.
-        batch_size: The number of steps in a minibatch, which holds whole sequences.
-        teacher_forcing_steps: For this many steps, only the oracle acts.
-        final_oracle_share: After those, its share of the actions falls steadily to this.
-        inflection_weight: The weight of a step at which the oracle would change the action.
-        level_share: The share of the imitation for which the learning rate stays at its peak.
-        whole_episodes: Whether the oracle or the policy is given a whole episode, and not one step at a time. The
-            network then need not run while the oracle's episodes are collected.
-        label_temperature: The oracle's costs become labels by a softmax at this many metres.
-        policy_temperature: Below 1, the policy keeps closer to its likeliest actions.
-        random_share: The chance that the oracle slips and moves at random, so that it then shows the way back.
-    """
+    """How a `network` imitates the oracle. It learns once from each fresh rollout."""
 
     learning_rate: NonNegative = 1e-3
     n_steps: Count = 16
@@ -84,17 +69,7 @@ class DaggerSettings(Settings):
 
 @dataclass(frozen=True)
 class SideLosses(Settings):
-    """The weights of what a `network` learns to predict besides its actions. Their labels are never its inputs.
-
-    Args:
-        categories: Of the category that each cell of the picture shows.
-        distance: Of the geodesic distance that is left to the goal.
-        progress: Of the share of the reference path that has been walked.
-        colors: Of the colour of the furniture that each cell shows.
-        rooms: Of the kind of room that the agent is in, and of the next on its route.
-        goal: Of the category and the colour of the object that the instruction ends at.
-        balance: Each cell's label counts by its frequency to the power of minus this, so that rare ones are learned.
-    """
+    """The weights of what a `network` learns to predict besides its actions. Their labels are never its inputs."""
 
     categories: NonNegative = 0.0
     distance: NonNegative = 0.0
@@ -107,15 +82,7 @@ class SideLosses(Settings):
 
 @dataclass(frozen=True)
 class SegmenterSettings(Settings):
-    """How `network: segmenter` learns. One of the recipe's `steps` is one crop of a picture.
-
-    Args:
-        learning_rate: The peak, from which it falls to nearly 0 over the last 60% of the steps.
-        batch_size: The number of crops in an update.
-        crops_per_view: An interval draws one new picture for this many of its crops.
-        views_per_scene: How many of those pictures are taken in each scene.
-        categories: How many categories it tells apart, the task's own first. Further names count as background.
-    """
+    """How `network: segmenter` learns. One of the recipe's `steps` is one crop of a picture."""
 
     learning_rate: NonNegative = 6e-3
     batch_size: Count = 32
@@ -126,41 +93,7 @@ class SegmenterSettings(Settings):
 
 @dataclass(frozen=True)
 class Recipe(Settings):
-    """Everything that decides a training run.
-
-    Args:
-        env: The environment's id.
-        steps: How many steps to train for, imitation included.
-        env_args: The environment's arguments.
-        wrappers: The names of the wrappers that compute further inputs for the policy.
-        num_envs: How many environments run side by side.
-        imitation_steps: How many of the first steps imitate the oracle.
-        recurrent: Whether the policy has an LSTM.
-        width: The number of units in the first hidden layer.
-        success_bonus: A reward for success on top of the environment's own, in training only.
-        training_max_steps: A shorter budget for training, so that a lost agent wastes less.
-        ppo: The settings of PPO, under Stable-Baselines3's names.
-        eval_split: The split on which checkpoints are compared.
-        eval_every: The number of steps between evaluations and checkpoints.
-        eval_episodes: How many episodes an evaluation runs.
-        seed: Seeds the policy and the order of episodes.
-        best_by: The metric that chooses the best checkpoint, with a minus sign before it if lower is better. By default
-            it is success plus SPL, or the reward for a task that has no `success`.
-        failure_penalty: What ending an episode without success costs, in training only. It keeps a policy that has not
-            yet learned to move from learning to stop at once.
-        network: `gru`, `waypoint`, or a user's `Network` as `module:Class`. It is trained on whole sequences, and
-            `recurrent` and `width` do not apply. With None, Stable-Baselines3 makes and trains the policy.
-        network_args: The network's keywords.
-        dagger: How the network imitates.
-        side_losses: What else the network learns to predict.
-        segmenter: How `network: segmenter` learns. That is no policy, but the detector of the `Frontier` agent.
-        optimizer: The network's: `adam`, or `muon`, which gets further in an update and takes longer over it.
-        bfloat16: Whether the network learns in bfloat16 on a device that has it. Its weights stay float32.
-        training_max_actions: A budget of actions for training, where one action takes several steps.
-
-    Raises:
-        SettingError: A value is of the wrong type or out of range.
-    """
+    """Everything that decides a training run. With no `network`, Stable-Baselines3 makes and trains the policy."""
 
     env: str
     steps: Count
@@ -220,15 +153,7 @@ def shipped_recipes() -> dict[str, Path]:
 
 
 def load_recipe(name: str) -> Recipe:
-    """Read a recipe.
-
-    Args:
-        name: The name of a shipped recipe, or the path of a YAML file.
-
-    Raises:
-        SettingError: There is no such recipe.
-        FileFormatError: The file is not a valid recipe.
-    """
+    """Read the shipped recipe or the YAML file called `name`."""
     shipped = shipped_recipes()
     path = shipped.get(name) or Path(name).expanduser()
     if not path.is_file():

@@ -76,9 +76,7 @@ class PublishedCheckpoint:
     def logits(self, observation: Mapping[str, np.ndarray], previous_action: int | None) -> np.ndarray:
         """Advance the network by one step, and return a logit for each of `setup.actions`.
 
-        Args:
-            observation: An environment's observation, with the ids that the network was trained on.
-            previous_action: The index of the logit that was last chosen. None begins an episode.
+        `previous_action` is the index of the logit that was last chosen. None begins an episode.
         """
         if previous_action is None:
             self.network.reset()

@@ -115,9 +115,7 @@ class PublishedNetwork(ABC):
     def step(self, inputs: Inputs, previous_action: int | None) -> Tensor:
         """Advance by one step, and return a logit for each action.
 
-        Args:
-            inputs: The observation, with no batch axis. Pictures have their channels first, and colours run to 1.
-            previous_action: The index of the logit that was last chosen, or None at the start of an episode.
+        `inputs` have no batch axis. Pictures have their channels first, and colours run to 1.
         """
         return self._head.linear(self._features(inputs, 0 if previous_action is None else previous_action + 1))
 
