@@ -128,7 +128,7 @@ def test_it_is_derived_for_a_file_that_has_only_arguments(arguments, name):
     assert (protocol.name, protocol.rgb_size, protocol.action_count) == (name, (48, 48), 6)
 
 
-@pytest.mark.filterwarnings("ignore:These episodes were published")
+@pytest.mark.filterwarnings("ignore:These episodes were published", "ignore:.*cannot be reached")
 def test_a_release_does_not_bring_its_own_protocol(data_root):
     goal = {"position": [3.5, 0, 4.5], "view_points": [{"agent_state": {"position": [3.5, 0, 4.5]}}]}
     episode = worlds.episode(1, object_category="chair", goals=[goal])
