@@ -11,6 +11,7 @@ from navarena_gym.kernels.threads import get_num_threads, set_num_threads
 
 if TYPE_CHECKING:
     from navarena_gym.tasks.agents import Step
+    from navarena_gym.tasks.goal_description import GoalDescription
     from navarena_gym.tasks.goal_task import GoalTask
     from navarena_gym.tasks.sensors.sensor import Sensor
     from navarena_gym.tasks.task import Outcome, Task
@@ -20,6 +21,7 @@ __all__ = [
     "SUBTASK_STOP",
     "WAYPOINTS",
     "Action",
+    "GoalDescription",
     "GoalTask",
     "NavArenaError",
     "Outcome",
@@ -34,6 +36,7 @@ __all__ = [
 
 # These bring in numba, so they are imported when they are first used.
 _LAZY_MODULES = {
+    "GoalDescription": "goal_description",
     "GoalTask": "goal_task",
     "Outcome": "task",
     "Sensor": "sensors.sensor",

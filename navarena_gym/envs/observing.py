@@ -20,6 +20,7 @@ from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE, draw_top_down
 from navarena_gym.scenes.annotations import Annotations
 from navarena_gym.scenes.cache import annotations_of, labels_of
 from navarena_gym.scenes.houses.categories import goal_category
+from navarena_gym.tasks.goal_description import GoalDescription
 from navarena_gym.tasks.reachability import episode_problems
 from navarena_gym.tasks.task import Task
 
@@ -95,6 +96,12 @@ class EnvView:
     def evaluate(self) -> dict[str, float]:
         """Return the task's metrics for the episode so far."""
         return self._begun().metrics(self._slot)
+
+    def describe_goals(self) -> list[GoalDescription]:
+        """Return the goals given so far, the present one last: each as words, a category, a point or a picture."""
+        batch = self._begun()
+        batch.rngs.start_call("describe_goals")
+        return batch.task.describe_goals(self._slot)
 
     def render(self) -> Any:
         """Return the RGB camera's image, if the environment was made with `render_mode="rgb_array"`."""

@@ -24,6 +24,7 @@ from navarena_gym.sampling.site import Site
 from navarena_gym.tasks import ovon
 from navarena_gym.tasks.agents import Step
 from navarena_gym.tasks.context import Context
+from navarena_gym.tasks.goal_description import GoalDescription
 from navarena_gym.tasks.goal_task import STEP_PENALTY, SUCCESS_BONUS
 from navarena_gym.tasks.sensors.goals import ImageGoal, ImageGoalFieldOfView, InstructionTokens
 from navarena_gym.tasks.sensors.odometry import ODOMETRY
@@ -54,9 +55,13 @@ class _OfPresentGoal(EpisodeSensor):
         return super().observe()
 
     def _show(self, slot: int, episode: Episode, subgoal: Subgoal) -> None:
-        text = subgoal.description or subgoal.object_category
-        alone = replace(episode, instruction=text, goal_view=subgoal.goal_view, subgoals=(subgoal,))
-        self._readings[slot], self._shown[slot] = self.read(slot, alone) if subgoal.kind in self.kinds else 0, subgoal
+        self._readings[slot] = self.read(slot, _alone(episode, subgoal)) if subgoal.kind in self.kinds else 0
+        self._shown[slot] = subgoal
+
+
+def _alone(episode: Episode, subgoal: Subgoal) -> Episode:
+    text = subgoal.description or subgoal.object_category
+    return replace(episode, instruction=text, goal_view=subgoal.goal_view, subgoals=(subgoal,))
 
 
 class _GoalKind(_OfPresentGoal):
@@ -72,6 +77,20 @@ class _GoalText(_OfPresentGoal, InstructionTokens):
 
 class _GoalImage(_OfPresentGoal, ImageGoal):
     kinds = ("image",)
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._described: list[dict[Subgoal, np.ndarray]] = [{} for _ in range(self.num_envs)]
+
+    def reset(self, slot: int, episode: Episode) -> None:
+        super().reset(slot, episode)
+        self._described[slot].clear()
+
+    def picture_of(self, slot: int, subgoal: Subgoal) -> np.ndarray:
+        """Past goals are described at every step, so each is drawn once."""
+        if subgoal not in (drawn := self._described[slot]):
+            drawn[subgoal] = np.array(self.read(slot, _alone(self._context.episodes[slot], subgoal)))
+        return drawn[subgoal].copy()
 
 
 class _GoalFieldOfView(_OfPresentGoal, ImageGoalFieldOfView):
@@ -216,6 +235,21 @@ class GOAT(Task):
             successes = sum(one["success"] for one in subtasks if one["kind"] == kind)
             metrics[f"{kind}_success"] = successes / max(kinds.count(kind), 1)
         return {**metrics, **super().metrics(slot, trajectory)}
+
+    def describe_goals(self, slot: int) -> list[GoalDescription]:
+        subgoals, ends = self._context.episodes[slot].subgoals, self._ends[slot]
+        camera = next((sensor for sensor in self._context.sensors if isinstance(sensor, _GoalImage)), None)
+        return [
+            GoalDescription(
+                words=subgoal.description if subgoal.kind == "description" else None,
+                category=subgoal.object_category if subgoal.kind == "object" else None,
+                picture=camera.picture_of(slot, subgoal) if camera and subgoal.kind == "image" else None,
+                number=place + 1,
+                count=len(subgoals),
+                success=ends[place][1] < self.protocol.success_distance if place < len(ends) else None,
+            )
+            for place, subgoal in enumerate(subgoals[: len(ends) + 1])
+        ]
 
     def oracle_action(self, slot: int) -> DiscreteAction:
         action = super().oracle_action(slot)

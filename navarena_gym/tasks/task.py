@@ -16,7 +16,8 @@ from navarena_gym.sampling.route_oracle import RouteOracle
 from navarena_gym.sampling.site import Site
 from navarena_gym.tasks.agents import Step
 from navarena_gym.tasks.context import Component
-from navarena_gym.tasks.sensors.odometry import ODOMETRY
+from navarena_gym.tasks.goal_description import GoalDescription, describe_goal
+from navarena_gym.tasks.sensors.odometry import ODOMETRY, PointGoalWithGpsCompass
 from navarena_gym.tasks.sensors.sensor import Sensor
 from navarena_gym.tasks.splits import BuiltInSplits
 
@@ -123,6 +124,20 @@ class Task(Component):
         The result is `info["details"]` at the end, and goes in the record.
         """
         return {}
+
+    def describe_goals(self, slot: int) -> list[GoalDescription]:
+        """Return the goals that the agent of `slot` has been given so far, the present one last.
+
+        Language models and people are told this, on either track, so give only what an agent may know. By default it is
+        the episode's `instruction` or `object_category`, with the point or the picture if a sensor gives one.
+        """
+        episode, readings = self._context.episodes[slot], {}
+        for sensor in self._context.sensors:
+            if isinstance(sensor, PointGoalWithGpsCompass):
+                readings[sensor.key] = sensor.from_start(slot)
+            elif sensor.key == "imagegoal":
+                readings[sensor.key] = np.array(sensor.observe()[slot])
+        return [describe_goal(episode.instruction, episode.object_category, readings)]
 
     def oracle_action(self, slot: int) -> DiscreteAction:
         """Return what an expert would do next, from wherever the agent has got to.

@@ -1,7 +1,7 @@
 """What an agent is told about its environment and about each episode."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from navarena_gym.datasets.dataset import DatasetInfo
 from navarena_gym.datasets.episode import Episode, GroundTruth
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.tasks.goal_description import GoalDescription
 
 FrameCallback = Callable[[dict[str, np.ndarray]], None]
 EndCallback = Callable[[dict[str, float]], None]
@@ -80,6 +81,7 @@ class EpisodeBrief:
         observe_egocentric: The environment's method of that name, without the pose on the `onboard` track.
         observe_panorama: The environment's method of that name.
         observe_semantic: The environment's method of that name.
+        describe_goals: The environment's method of that name, without past results on the `onboard` track.
         note: Adds a value to the episode's record.
         watch: Takes a function to call with each observation between the actions of a list.
         on_end: Takes a function to call with the metrics once the episode has ended.
@@ -98,6 +100,7 @@ class EpisodeBrief:
     observe_egocentric: Callable[..., dict[str, Any]] = field(repr=False)
     observe_panorama: Callable[..., Any] = field(repr=False)
     observe_semantic: Callable[[], dict[str, Any]] = field(repr=False)
+    describe_goals: Callable[[], list[GoalDescription]] = field(repr=False, kw_only=True, default=list)
     note: Callable[[Any], None] = field(repr=False)
     watch: Callable[[FrameCallback], None] = field(repr=False)
     on_end: Callable[[EndCallback], None] = field(repr=False, kw_only=True, default=lambda callback: None)
@@ -169,6 +172,9 @@ def episode_brief(env: NavEnv, track: str, seed: int, hooks: EpisodeHooks) -> Ep
         hooks.pulled.add("semantic")
         return env.observe_semantic()
 
+    def describe_goals() -> list[GoalDescription]:
+        return [goal if track == "full" else replace(goal, success=None) for goal in env.describe_goals()]
+
     def note(content: Any) -> None:
         hooks.notes.append({"step": len(env.trajectory.actions), "note": as_plain_json(content)})
 
@@ -186,6 +192,7 @@ def episode_brief(env: NavEnv, track: str, seed: int, hooks: EpisodeHooks) -> Ep
         observe_egocentric=observe_egocentric,
         observe_panorama=observe_panorama,
         observe_semantic=observe_semantic,
+        describe_goals=describe_goals,
         note=note,
         watch=hooks.set_on_frame,
         on_end=hooks.set_on_end,

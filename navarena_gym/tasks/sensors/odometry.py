@@ -78,6 +78,15 @@ class PointGoalWithGpsCompass(Sensor):
         _read_point_goals(context.agents.records, context.first_goals, readings)
         return readings
 
+    def from_start(self, slot: int) -> np.ndarray:
+        """Return what it would read at the start, for the goal as it is now."""
+        reading = np.empty((1, 2), np.float32)
+        start = self._context.agents.records[slot : slot + 1].copy()
+        for name in ("position", "yaw"):
+            start[name] = self._context.history.states[name][slot, 0]
+        _read_point_goals(start, self._context.first_goals[slot : slot + 1], reading)
+        return reading[0]
+
 
 class PointGoal(PointGoalWithGpsCompass):
     """The goal's distance and bearing from the start. They are not updated as the agent moves."""
@@ -94,6 +103,9 @@ class PointGoal(PointGoalWithGpsCompass):
 
     def observe(self) -> np.ndarray:
         return self._at_start
+
+    def from_start(self, slot: int) -> np.ndarray:
+        return self._at_start[slot]
 
 
 @kernel
