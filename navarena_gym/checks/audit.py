@@ -21,17 +21,10 @@ from navarena_gym.tasks.task import Task
 
 @dataclass
 class SplitReport:
-    """What is amiss with one split.
+    """What is amiss with one split, whose `name` is the path of its file below `datasets/`.
 
-    Args:
-        name: The path of its file below `datasets/`.
-        episodes: How many episodes it has.
-        scenes: How many scenes.
-        missing_scenes: The scenes that cannot be walked in.
-        missing_meshes: Those that can be walked in but not drawn.
-        missing_annotations: The annotation files that a scene's config or its other annotation file calls for.
-        unsolvable: A sentence for each episode that cannot be solved.
-        errors: The message of each file that is damaged, or that a composed scene lacks.
+    `missing_scenes` cannot be walked in, and `missing_meshes` only not be drawn. `unsolvable` and `errors` are
+    sentences.
     """
 
     name: str
@@ -66,13 +59,7 @@ def split_files(root: Path) -> Iterator[Path]:
 
 
 def audit_split(root: Path, path: Path, env_args: Mapping[str, Any]) -> SplitReport:
-    """Check one split under the protocol that an environment would give it.
-
-    Args:
-        root: The data folder.
-        path: The split's episode file.
-        env_args: Arguments of the environment, of which those that change the protocol or the navmesh count.
-    """
+    """Check the split at `path` in the data folder `root`, under the protocol that `env_args` would give it."""
     report = SplitReport(path.relative_to(child(root, "datasets")).as_posix())
     setup = resolve_setup(task_for(report.name).name, {**env_args, "dataset_path": path, "data_root": root})
     try:

@@ -26,15 +26,9 @@ _SECTIONS = [field.name for field in dataclasses.fields(EvalCfg)]
 
 
 def read_config(context: click.Context, option: click.Parameter, name: str | None) -> None:
-    """Make the settings of a `--config` file the defaults of the command's flags. This is the option's callback.
+    """Make the settings of the `--config` file `name` the defaults of the command's flags.
 
-    Args:
-        context: The command's context. Its `meta` gets the `K=V` settings, and the config of a custom evaluation.
-        option: The `--config` option.
-        name: The file, if one was given.
-
-    Raises:
-        FileFormatError: A key is unknown or repeated, or a value is of the wrong type.
+    The context's `meta` gets the `K=V` settings, and the config of a custom evaluation.
     """
     if not name:
         return

@@ -15,12 +15,7 @@ def show(*things: Any) -> None:
 
 
 def new_table(*headings: str, numbers_from: int | None = None) -> Table:
-    """Return an empty table.
-
-    Args:
-        *headings: The heading of each column.
-        numbers_from: The first of the columns that hold numbers, and so are aligned to the right.
-    """
+    """Return an empty table, whose columns are aligned to the right from `numbers_from` on."""
     table = Table(*headings, box=box.SIMPLE_HEAD)
     for index, column in enumerate(table.columns):
         column.overflow = "fold"

@@ -29,15 +29,9 @@ _TEXT_ARGUMENTS = (*_SOURCE_OPTIONS, "scene", "scenes", "navmesh_path")
 
 
 def parse_assignments(context: click.Context, option: click.Parameter, assignments: Sequence[str]) -> dict[str, Any]:
-    """Read K=V pairs. V is a number, true or false, or a [list] where it reads as one, and otherwise the text as typed.
+    """Read K=V pairs, over the same mapping of a config file.
 
-    Args:
-        context: Click's context, which holds the same mapping of a config file.
-        option: The option that was given.
-        assignments: Its values.
-
-    Returns:
-        The file's settings, with those of the flags over them.
+    V is a number, true or false, or a [list] where it reads as one, and otherwise the text as typed.
     """
     settings = dict(context.meta.get(MAPPINGS, {}).get(option.name, {}))
     for assignment in assignments:

@@ -14,12 +14,7 @@ RELATIVE_KEYS = ("x", "y", "yaw")
 def navarena_observation(
     observation: Mapping[str, np.ndarray], pose: Mapping[str, np.ndarray] | None
 ) -> dict[str, Any]:
-    """Return a native observation in NavArena's shape.
-
-    Args:
-        observation: The native observation.
-        pose: The true pose. Without it, the pose since the start is given, if the task has odometry.
-    """
+    """Return a native observation in NavArena's shape. Without a true `pose`, odometry gives that since the start."""
     converted: dict[str, Any] = {}
     for key, value in observation.items():
         channel, _, camera = key.partition("_")

@@ -38,11 +38,7 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 class KernelCache(NullCache):
-    """The stored machine code of one kernel. Numba's dispatcher calls its methods.
-
-    Args:
-        function: The kernel's Python function.
-    """
+    """The stored machine code of one kernel. Numba's dispatcher calls its methods."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = function.__name__
@@ -51,15 +47,7 @@ class KernelCache(NullCache):
         self._identity = function.__module__, function.__qualname__, function.__code__.co_firstlineno, sources
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """Load the kernel's code, if it was stored whole.
-
-        Args:
-            signature: The numba types of the arguments.
-            context: Numba's target context.
-
-        Returns:
-            Numba's `CompileResult`, or None if the kernel must be compiled.
-        """
+        """Return the kernel's code if it was stored whole, or None if it must be compiled."""
         rtsys.initialize(context)  # All that stored code needs of `context.refresh`, which takes half a second.
         if loaded := self._load(signature, context):
             return loaded
@@ -74,12 +62,7 @@ class KernelCache(NullCache):
         return loaded
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        """Store the kernel's code. A full or read-only disk is no error.
-
-        Args:
-            signature: The numba types of the arguments.
-            compiled: Numba's `CompileResult`.
-        """
+        """Store the kernel's code. A full or read-only disk is no error."""
         _show_progress("")
         if compiled.library.has_dynamic_globals:  # Such code holds addresses that are valid only in this process.
             return

@@ -21,12 +21,7 @@ as_index: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and its machine code is kept on disk.
 
-    Args:
-        function: A function in numba's subset of Python. A closure is compiled in every process, since its source does
-            not determine its code.
-
-    Returns:
-        The function, which is compiled or loaded at its first call with each combination of argument types.
+    A closure is compiled in every process, since its source does not determine its code.
     """
     compiled = numba.njit(**_OPTIONS, pipeline_class=KernelCompiler)(function)
     if not numba.config.DISABLE_JIT and function.__closure__ is None:
@@ -35,15 +30,9 @@ def kernel(function: Function) -> Function:
 
 
 def step_kernel(function: Function) -> Function:
-    """Compile a kernel that every step calls with the same types, which are then looked at only the first time.
+    """Compile a kernel that Python calls at every step with the same dtypes, which are looked at only once.
 
     Telling the type of a structured array takes numba longer than a small kernel takes to run.
-
-    Args:
-        function: As for `kernel`. Its arrays may have any strides, but must keep their dtypes.
-
-    Returns:
-        A function that only Python may call.
     """
     compiled: Any = kernel(function)
     entry_point = function if numba.config.DISABLE_JIT else None
@@ -61,37 +50,19 @@ def step_kernel(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """Compile a function that only kernels call. It is cached as part of each caller.
-
-    Args:
-        function: A function in numba's subset of Python.
-
-    Returns:
-        A function that compiled code may call, and Python may not.
-    """
+    """Compile a function that only kernels call. It is cached as part of each caller."""
     return _subroutine(function, forceinline=False)
 
 
 def inlined(function: Function) -> Function:
-    """Compile a subroutine that is always merged into its callers, for the innermost loops.
-
-    Args:
-        function: A function in numba's subset of Python.
-
-    Returns:
-        A function that compiled code may call, and Python may not.
-    """
+    """Compile a subroutine that is always merged into its callers, for the innermost loops."""
     return _subroutine(function, forceinline=True)
 
 
 def borrowing(function: Function) -> Function:
-    """Spare a subroutine, and those that it calls, from counting references to arrays, which is an atomic operation.
+    """Spare a subroutine, and those that it calls, from counting references to arrays, which is atomic and slow.
 
-    Args:
-        function: A result of `subroutine` or `inlined`. Neither it nor what it calls may make or return an array.
-
-    Returns:
-        The same function.
+    None of them may make or return an array.
     """
     getattr(function, "targetoptions", {})["_nrt"] = False
     return function

@@ -20,11 +20,7 @@ CACHE_LINE_WORDS = 16
 
 @intrinsic
 def pointer_to(typing_context: Any, array: Any) -> Any:
-    """Return a pointer to the first item of an array.
-
-    Args:
-        array: A contiguous array, which must outlive the pointer.
-    """
+    """Return a pointer to the first item of a contiguous array, which must outlive it."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return context.make_array(array)(context, builder, values[0]).data
@@ -34,12 +30,7 @@ def pointer_to(typing_context: Any, array: Any) -> Any:
 
 @intrinsic
 def pointer_at(typing_context: Any, address: Any, dtype: Any) -> Any:
-    """Return a pointer to the items at an address.
-
-    Args:
-        address: An integer.
-        dtype: The type of the items.
-    """
+    """Return a pointer to the items at an address."""
     pointer = types.CPointer(dtype.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -50,12 +41,7 @@ def pointer_at(typing_context: Any, address: Any, dtype: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def scratch(typing_context: Any, count: Any, dtype: Any) -> Any:
-    """Return a pointer to uninitialised items on the stack. They last until the calling function returns.
-
-    Args:
-        count: How many items, as a constant.
-        dtype: Their type.
-    """
+    """Return a pointer to a constant `count` of uninitialised items, which last until the caller returns."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         with builder.goto_entry_block():
@@ -68,22 +54,13 @@ def scratch(typing_context: Any, count: Any, dtype: Any) -> Any:
 
 @intrinsic
 def advance(typing_context: Any, pointer: Any, items: Any) -> Any:
-    """Return a pointer that is further on.
-
-    Args:
-        pointer: Where to start.
-        items: How far to go, in items.
-    """
+    """Return a pointer that is further on."""
     return pointer(pointer, types.int64), lambda context, builder, _, values: builder.gep(values[0], values[1:])
 
 
 @intrinsic
 def take_ticket(typing_context: Any, counter: Any) -> Any:
-    """Add one to a counter atomically and return what it was, so that no two threads get the same number.
-
-    Args:
-        counter: A pointer to an int64.
-    """
+    """Add one to an int64 atomically and return what it was, so that no two threads get the same number."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.atomic_rmw("add", values[0], ir.IntType(64)(1), "monotonic")
@@ -93,12 +70,7 @@ def take_ticket(typing_context: Any, counter: Any) -> Any:
 
 @intrinsic
 def prefetch(typing_context: Any, pointer: Any, index: Any) -> Any:
-    """Start loading the cache line that holds `pointer[index]`.
-
-    Args:
-        pointer: The base address.
-        index: The item, which may be out of bounds.
-    """
+    """Start loading the cache line that holds `pointer[index]`, which may be out of bounds."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         word = ir.IntType(32)
@@ -117,35 +89,19 @@ def _vector_at(builder: Any, pointer: Any, index: Any, vector_type: Any) -> Any:
 
 @intrinsic
 def load(typing_context: Any, pointer: Any, index: Any) -> Any:
-    """Return eight consecutive items as lanes.
-
-    Args:
-        pointer: A pointer to float32 or int32.
-        index: The first item.
-    """
+    """Return eight consecutive float32 or int32 items as lanes."""
     return _load(pointer, LANES)
 
 
 @intrinsic
 def load_wide(typing_context: Any, pointer: Any, index: Any) -> Any:
-    """Return `WIDE_LANES` consecutive items as lanes.
-
-    Args:
-        pointer: A pointer to float32 or int32.
-        index: The first item.
-    """
+    """Return `WIDE_LANES` consecutive items as lanes."""
     return _load(pointer, WIDE_LANES)
 
 
 @intrinsic
 def load_like(typing_context: Any, example: Any, pointer: Any, index: Any) -> Any:
-    """Return as many consecutive items as some other lanes hold, for code that runs at both widths.
-
-    Args:
-        example: The other lanes.
-        pointer: A pointer to float32 or int32.
-        index: The first item.
-    """
+    """Return as many consecutive items as the lanes `example` hold, for code that runs at both widths."""
     return _load(pointer, example.count, example)
 
 
@@ -160,13 +116,7 @@ def _load(pointer: Any, count: int, *leading: Any) -> Any:
 
 @intrinsic
 def store(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
-    """Write lanes to consecutive items.
-
-    Args:
-        pointer: A pointer to the lanes' type.
-        index: The first item.
-        lanes: What to write.
-    """
+    """Write lanes to consecutive items."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[2], _vector_at(builder, values[0], values[1], values[2].type), align=4)
@@ -178,13 +128,8 @@ def store(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
 def overwrite(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
     """Write like `store`, for lanes that were partly loaded from the same place.
 
-    LLVM would store only those that change, and a masked store takes ten times as long on many AMD processors.
-    The fence prevents that, and is no instruction itself.
-
-    Args:
-        pointer: A pointer to the lanes' type.
-        index: The first item.
-        lanes: What to write.
+    LLVM would store only those that change, and a masked store takes ten times as long on many AMD processors. The
+    fence prevents that, and is no instruction itself.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -196,16 +141,9 @@ def overwrite(typing_context: Any, pointer: Any, index: Any, lanes: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def gather_fours(typing_context: Any, pointer: Any, indices: Any, stride: Any, count: Any = LANES) -> Any:
-    """Load the four 32-bit words at `pointer[indices[lane] * stride]` for each lane.
+    """Load the four 32-bit words at `pointer[indices[lane] * stride]` for each of `count` lanes, as four lanes.
 
-    Args:
-        pointer: The base address.
-        indices: A pointer to an unsigned 32-bit index for each lane.
-        stride: How many items each index counts for.
-        count: How many lanes, as a constant.
-
-    Returns:
-        Four lanes values, one for each word.
+    `indices` points to unsigned 32-bit numbers, and `count` is a constant.
     """
     lanes = LanesType(types.float32 if pointer.dtype == types.float32 else types.int32, count)
     result = types.UniTuple(lanes, 4)

@@ -18,13 +18,9 @@ ALIGNMENT = 64
 
 
 class PackedArrays:
-    """Several flat arrays, called sections, in one buffer. Keep the object alive while its address is in use.
+    """Several flat arrays, called sections, in one buffer. Keep the object alive while its `address` is in use.
 
-    Args:
-        buffer: A uint8 array that starts with an int64 offset and length in bytes for each section.
-
-    Attributes:
-        address: Where the buffer starts, which `open_section` takes in a kernel.
+    `buffer` is a uint8 array that starts with an int64 offset and length in bytes for each section.
     """
 
     def __init__(self, buffer: np.ndarray) -> None:

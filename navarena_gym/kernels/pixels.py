@@ -146,11 +146,7 @@ def _saturating(operation: str) -> Any:
 
 @intrinsic
 def to_colors(typing_context: Any, sums: Any) -> Any:
-    """Round weighted texels to a colour for each lane. The highest byte of each is arbitrary.
-
-    Args:
-        sums: A result of `add_texels`.
-    """
+    """Round the sums of `add_texels` to a colour for each lane. The highest byte of each is arbitrary."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         halves, wide = [], ir.VectorType(ir.IntType(32), _SHORTS.count)
@@ -167,13 +163,7 @@ def to_colors(typing_context: Any, sums: Any) -> Any:
 
 @intrinsic
 def store_rgb(typing_context: Any, pointer: Any, index: Any, colors: Any) -> Any:
-    """Write three bytes for each lane's colour.
-
-    Args:
-        pointer: A pointer to bytes.
-        index: The first byte.
-        colors: Integer lanes.
-    """
+    """Write three bytes for each lane's colour, from byte `index` on."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         words = builder.bitcast(values[2], _BYTES)

@@ -26,12 +26,7 @@ _WORD, _FLOAT = ir.IntType(32), ir.FloatType()
 
 
 class LanesType(types.Type):
-    """Numba's type for several numbers in one vector.
-
-    Args:
-        dtype: The numba type of each number.
-        count: How many there are. An intrinsic may pass on its own argument, which is a literal or was left out.
-    """
+    """Numba's type for `count` numbers of one `dtype` in a vector. An intrinsic may pass on a literal `count`."""
 
     def __init__(self, dtype: Any, count: Any = LANES) -> None:
         self.dtype = dtype
@@ -47,12 +42,7 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def vector_like(vector: Any, item: Any) -> Any:
-    """Return the LLVM type that has as many lanes as a vector.
-
-    Args:
-        vector: An LLVM value.
-        item: The LLVM type of each lane.
-    """
+    """Return the LLVM type that has as many lanes as `vector`, each an `item`."""
     return ir.VectorType(item, vector.type.count)
 
 
@@ -65,24 +55,12 @@ def _lanes_for(number: Any, count: Any) -> LanesType:
 
 
 def shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
-    """Emit and return an LLVM vector that is chosen from the lanes of two others.
-
-    Args:
-        builder: The LLVM builder to emit into.
-        first: The vector whose lanes are numbered from 0.
-        second: The vector whose lanes are numbered after those of `first`.
-        picks: For each lane of the result, the number of the lane to take.
-    """
+    """Emit the vector whose lanes are the `picks` among those of `first`, and after them those of `second`."""
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(picks))(picks))
 
 
 def concatenate(builder: Any, vectors: list[Any]) -> Any:
-    """Emit and return one LLVM vector that has the lanes of several.
-
-    Args:
-        builder: The LLVM builder to emit into.
-        vectors: Vectors of one type. Their number is a power of two.
-    """
+    """Emit one vector with the lanes of all `vectors`, which are of one type and number a power of two."""
     while len(vectors) > 1:
         picks = list(range(2 * vectors[0].type.count))
         vectors = [shuffle(builder, a, b, picks) for a, b in zip(vectors[::2], vectors[1::2])]
@@ -167,12 +145,7 @@ for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==",
 
 @intrinsic(prefer_literal=True)
 def splat(typing_context: Any, number: Any, count: Any = LANES) -> Any:
-    """Return lanes that hold copies of a number.
-
-    Args:
-        number: A float, which becomes float32, or an integer, which becomes int32.
-        count: How many lanes, as a constant.
-    """
+    """Return `count` lanes of a `number`, as float32 or int32. `count` is a constant."""
     kind = _lanes_for(number, count)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -183,35 +156,20 @@ def splat(typing_context: Any, number: Any, count: Any = LANES) -> Any:
 
 @intrinsic(prefer_literal=True)
 def lane_numbers(typing_context: Any, count: Any = LANES) -> Any:
-    """Return the integers from 0 as lanes.
-
-    Args:
-        count: How many lanes, as a constant.
-    """
+    """Return the integers from 0 as `count` lanes, a constant."""
     kind = LanesType(types.int32, count)
     return kind(types.literal(kind.count)), lambda context, *_: context.get_value_type(kind)(list(range(kind.count)))
 
 
 @intrinsic
 def lane(typing_context: Any, lanes: Any, index: Any) -> Any:
-    """Return the number in one lane.
-
-    Args:
-        lanes: The lanes to read.
-        index: Which lane, from 0 to 7.
-    """
+    """Return the number in one lane."""
     return lanes.dtype(lanes, index), lambda context, builder, _, values: builder.extract_element(*values)
 
 
 @intrinsic
 def select(typing_context: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
-    """Choose between two values in each lane, like `numpy.where`.
-
-    Args:
-        mask: Boolean lanes.
-        if_true: The lanes or number to take where `mask` is true.
-        if_false: The lanes or number to take elsewhere.
-    """
+    """Choose between two values in each lane, like `numpy.where`."""
     kind = _common_type((if_true, if_false)) or _lanes_for(if_true, mask.count)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -223,35 +181,19 @@ def select(typing_context: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
 
 @intrinsic
 def minimum(typing_context: Any, a: Any, b: Any) -> Any:
-    """Return the lesser of two values in each lane.
-
-    Args:
-        a: Lanes or a number.
-        b: Lanes or a number, which is the result where either is NaN.
-    """
+    """Return the lesser of two values in each lane, or `b` where either is NaN."""
     return _lanewise(_choice("<"), (a, b))
 
 
 @intrinsic
 def maximum(typing_context: Any, a: Any, b: Any) -> Any:
-    """Return the greater of two values in each lane.
-
-    Args:
-        a: Lanes or a number.
-        b: Lanes or a number, which is the result where either is NaN.
-    """
+    """Return the greater of two values in each lane, or `b` where either is NaN."""
     return _lanewise(_choice(">"), (a, b))
 
 
 @intrinsic
 def clamp(typing_context: Any, value: Any, low: Any, high: Any) -> Any:
-    """Limit each lane to a range. NaN becomes `low`, so the result is always safe to turn into an index.
-
-    Args:
-        value: The lanes to limit.
-        low: The least result, as lanes or a number.
-        high: The greatest result, as lanes or a number.
-    """
+    """Limit each lane to a range. NaN becomes `low`, so the result is always safe to turn into an index."""
 
     def emit(builder: Any, values: Any, lows: Any, highs: Any) -> Any:
         return _choice("<")(builder, _choice(">")(builder, values, lows), highs)
@@ -261,85 +203,49 @@ def clamp(typing_context: Any, value: Any, low: Any, high: Any) -> Any:
 
 @intrinsic
 def multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
-    """Return `a * b + c`, in one instruction where there is one. Plain operators are never fused in this way.
-
-    Args:
-        a: The first factor, as float lanes or a number.
-        b: The second factor.
-        c: What is added to the product.
-    """
+    """Return `a * b + c`, in one instruction where there is one. Plain operators are never fused in this way."""
     return _lanewise(_float_function("fmuladd"), (a, b, c))
 
 
 @intrinsic
 def multiply_subtract(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
-    """Return `a * b - c`, in one instruction where there is one.
-
-    Args:
-        a: The first factor, as float lanes or a number.
-        b: The second factor.
-        c: What is taken from the product.
-    """
+    """Return `a * b - c`, in one instruction where there is one."""
     return _lanewise(lambda builder, x, y, z: _float_function("fmuladd")(builder, x, y, builder.fneg(z)), (a, b, c))
 
 
 @intrinsic
 def absolute(typing_context: Any, floats: Any) -> Any:
-    """Return the absolute value of each lane.
-
-    Args:
-        floats: Float lanes.
-    """
+    """Return the absolute value of each lane."""
     return _lanewise(_float_function("fabs"), (floats,))
 
 
 @intrinsic
 def square_root(typing_context: Any, floats: Any) -> Any:
-    """Return the square root of each lane.
-
-    Args:
-        floats: Float lanes.
-    """
+    """Return the square root of each lane."""
     return _lanewise(_float_function("sqrt"), (floats,))
 
 
 @intrinsic
 def floor(typing_context: Any, floats: Any) -> Any:
-    """Round each lane down to a whole float.
-
-    Args:
-        floats: Float lanes.
-    """
+    """Round each lane down to a whole float."""
     return _lanewise(_float_function("floor"), (floats,))
 
 
 @intrinsic
 def ceil(typing_context: Any, floats: Any) -> Any:
-    """Round each lane up to a whole float.
-
-    Args:
-        floats: Float lanes.
-    """
+    """Round each lane up to a whole float."""
     return _lanewise(_float_function("ceil"), (floats,))
 
 
 @intrinsic
 def to_integers(typing_context: Any, floats: Any) -> Any:
-    """Convert each lane to int32, rounding toward zero.
-
-    Args:
-        floats: Float lanes. Clamp them first: the result is undefined for NaN and beyond the range of int32.
-    """
+    """Convert each lane to int32, toward zero. Clamp first: NaN and what is out of range are undefined."""
     return _lanewise(lambda builder, vector: builder.fptosi(vector, vector_like(vector, _WORD)), (floats,), types.int32)
 
 
 @intrinsic
 def to_floats(typing_context: Any, integers: Any) -> Any:
-    """Convert each lane to float32.
-
-    Args:
-        integers: Integer lanes.
-    """
+    """Convert each lane to float32."""
     return _lanewise(
         lambda builder, vector: builder.sitofp(vector, vector_like(vector, _FLOAT)), (integers,), types.float32
     )
@@ -347,11 +253,7 @@ def to_floats(typing_context: Any, integers: Any) -> Any:
 
 @intrinsic
 def float_bits(typing_context: Any, floats: Any) -> Any:
-    """Return the bits of each lane, read as an int32.
-
-    Args:
-        floats: Float lanes.
-    """
+    """Return the bits of each lane, read as an int32."""
     return _lanewise(
         lambda builder, vector: builder.bitcast(vector, vector_like(vector, _WORD)), (floats,), types.int32
     )
@@ -359,11 +261,7 @@ def float_bits(typing_context: Any, floats: Any) -> Any:
 
 @intrinsic
 def true_lanes(typing_context: Any, mask: Any) -> Any:
-    """Return an integer whose bit i is lane i. It is zero when no lane is true.
-
-    Args:
-        mask: Boolean lanes.
-    """
+    """Return an integer whose bit i is lane i. It is zero when no lane is true."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.zext(builder.bitcast(values[0], ir.IntType(mask.count)), ir.IntType(64))
@@ -373,19 +271,11 @@ def true_lanes(typing_context: Any, mask: Any) -> Any:
 
 @intrinsic
 def first_lane(typing_context: Any, bits: Any) -> Any:
-    """Return the number of the lowest true lane. `bits &= bits - 1` then moves on to the next.
-
-    Args:
-        bits: A result of `true_lanes` that is not zero.
-    """
+    """Return the lowest lane of `true_lanes`, which is not zero. `bits &= bits - 1` then moves on to the next."""
     return types.int64(types.int64), lambda context, builder, _, values: builder.cttz(values[0], cgutils.true_bit)
 
 
 @intrinsic
 def count_lanes(typing_context: Any, bits: Any) -> Any:
-    """Return how many lanes are true.
-
-    Args:
-        bits: A result of `true_lanes`.
-    """
+    """Return how many lanes a result of `true_lanes` has."""
     return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(values[0])

@@ -21,15 +21,9 @@ IGNORED_MODULES = (
 
 
 def source_digest(*modules: str) -> str:
-    """Hash some modules of this project, and all others of it that they import, directly or not.
+    """Hash some `modules` of this project and all others of it that they import, alike wherever they are installed.
 
     Only `from module import name` at the top level of a file is followed, and `IGNORED_MODULES` are left out.
-
-    Args:
-        *modules: Dotted names, such as `navarena_gym.navmesh.goals`.
-
-    Returns:
-        Twenty hexadecimal digits, which are the same wherever the same sources are installed.
     """
     reached, waiting = set(), list(modules)
     while waiting:

@@ -82,13 +82,9 @@ def set_num_threads(count: int) -> None:
 
 
 def run_shares(function: Callable[..., Any], most_shares: int, *arguments: Any) -> None:
-    """Divide work among threads, and return when all have finished. An error in any of them is raised here.
+    """Call `function(share, shares, *arguments)` on up to `most_shares` threads at once, and wait for them all.
 
-    Args:
-        function: Is called as `function(share, shares, *arguments)` for each share from 0 to `shares - 1`, all at once.
-            Share 0 runs on the calling thread.
-        most_shares: The most parts that the work is worth dividing into.
-        *arguments: Are passed to every call.
+    Share 0 runs on the calling thread, and an error in any is raised here.
     """
     shares = min(most_shares, get_num_threads())
     if shares <= 1:

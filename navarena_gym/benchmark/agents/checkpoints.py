@@ -18,15 +18,7 @@ class _Recognisers(NamedTuple):
 
 
 def agent_for_checkpoint(ckpt_path: str) -> str:
-    """Return the name of the registered agent whose `recognises_checkpoint` accepts a checkpoint.
-
-    Args:
-        ckpt_path: A checkpoint's file, folder or name.
-
-    Raises:
-        DataNotFoundError: If it is no file, no folder and no name that an agent knows.
-        SettingError: If no agent recognises it, or several do.
-    """
+    """Return the name of the one registered agent that recognises a checkpoint's file, folder or name."""
     recognisers = _registered_recognisers()
     names = [name for name, recognises in recognisers.by_agent.items() if recognises(ckpt_path)]
     if len(names) == 1:
@@ -44,12 +36,7 @@ def agent_for_checkpoint(ckpt_path: str) -> str:
 
 
 def checkpoints_in(folder: Path, agent_class: str | type | None) -> list[Path]:
-    """Return the checkpoints in a folder, in the order of the numbers in their names.
-
-    Args:
-        folder: The folder. If it holds none, it may itself be one model, as with Hugging Face's.
-        agent_class: The agent that is to run them, or None for any registered one. Zips count for every agent.
-    """
+    """Return a folder's zips and the files that `agent_class`, or any agent, recognises, in numerical order."""
     if agent_class:
         own = getattr(find_agent_class(agent_class), "recognises_checkpoint", None)
         recognisers = [own] if own else []

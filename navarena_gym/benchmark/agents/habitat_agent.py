@@ -24,12 +24,7 @@ def is_habitat_agent(agent_class: type) -> bool:
 
 
 class HabitatAgent(Agent):
-    """A `habitat.Agent`, as an `Agent`.
-
-    Args:
-        name: `module:Class` or `file.py:Class`.
-        config: Its own settings are the keywords of that class's constructor.
-    """
+    """The `habitat.Agent` `name`, as an `Agent`. The config's own settings are the keywords of its constructor."""
 
     def __init__(self, name: str, config: AgentConfig) -> None:
         super().__init__(config)

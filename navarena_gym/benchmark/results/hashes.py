@@ -36,12 +36,9 @@ def checkpoint_digest(path: Path, extra_files: Sequence[Path] = ()) -> str | Non
 
 
 def code_digest(sources: Iterable[Any]) -> str | None:
-    """Return a SHA-256 of users' code, wherever it is kept, or None if none of it is at hand.
+    """Return a SHA-256 of users' classes, functions, modules and `.py` files, or None if none is at hand.
 
     It covers the files that define `sources` and the user's own files that those import, but not libraries.
-
-    Args:
-        sources: Classes, functions, modules and paths of `.py` files.
     """
     digests, files = [], set[Path]()
     for source in sources:

@@ -22,19 +22,7 @@ _FREE_IN_RXR = ("instruction_length", "normalize_depth", "success_distance", "ti
 
 
 def export_submission(folder: RunFolder, path: Path, force: bool) -> list[str]:
-    """Check a run, and write the file for its leaderboard.
-
-    Args:
-        folder: A finished run on R2R-CE or RxR-CE.
-        path: The file to write.
-        force: Whether to write it even if the run is not fit to submit.
-
-    Returns:
-        The reasons why it is not.
-
-    Raises:
-        SettingError: If there is such a reason and no `force`. Nothing is written then.
-    """
+    """Write a run's file for its leaderboard, and return why it is not fit to submit. Such a run needs `force`."""
     run, records = folder.results()["run"], list(folder.finished_records())
     native_id = run["env"].replace("-Habitat-", "-")
     if native_id not in (_R2R, _RXR):

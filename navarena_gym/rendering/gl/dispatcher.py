@@ -2,18 +2,17 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.kernels.threads import run_shares
-from navarena_gym.rendering.batches import empty_frames
+from navarena_gym.rendering.batches import empty_frames, poses_of
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.gl.context import Context
 from navarena_gym.rendering.gl.errors import GpuError
 from navarena_gym.rendering.gl.programs import GROUP_SIDE, SHOTS_BINDING, SceneKind, compile_program
-from navarena_gym.rendering.gl.shots import ARRAY_ALIGNMENT, SHOT, plan_shots
 from navarena_gym.rendering.gl.target import HEADER_BYTES, Target
 from navarena_gym.rendering.gl.uploads import Uploads
 
@@ -21,6 +20,20 @@ TARGET_BYTES = 1 << 29
 
 _MOST_GROUPS = 65535  # Along one axis of a dispatch: the least that OpenGL allows.
 _BYTES_WORTH_A_THREAD = 1 << 21
+
+# As `Shot` in common.glsl. A place is a picture's first byte in the target, or 0 for a channel that is not recorded.
+SHOT = np.dtype(
+    [
+        ("pose", "f4", (4, 4)),
+        ("lens", "f4", 4),
+        ("size", "i4", 2),
+        ("spare", "i4", 2),
+        ("places", "u4", 3),
+        ("sees", "u4"),
+    ]
+)
+# No array begins less aligned than this, so none shares a word with another.
+ARRAY_ALIGNMENT = 64
 
 
 class Dispatcher:
@@ -71,7 +84,7 @@ class Dispatcher:
         if kind not in self._programs:
             self._programs[kind] = compile_program(self.context, kind)
         program = self._programs[kind]
-        plan = plan_shots(eyes, np.argsort(which, kind="stable"), cameras, frames)
+        plan = _plan_shots(eyes, np.argsort(which, kind="stable"), cameras, frames)
         self.target.begin(plan.nbytes)
         self._shots.orphan(plan.shots.nbytes)
         self._shots.write(plan.shots)
@@ -121,3 +134,27 @@ def _copy_out(share: int, shares: int, drawn: np.ndarray, arrays: list[tuple[int
     for place, array in arrays:
         first, last = len(array) * share // shares, len(array) * (share + 1) // shares
         array[first:last] = drawn[place + first : place + last]
+
+
+class Plan(NamedTuple):
+    shots: np.ndarray  # (cameras, views), the views in the order of drawing
+    arrays: list[tuple[int, np.ndarray]]  # Each array of pictures as flat bytes, and its first byte in the target.
+    nbytes: int
+
+
+def _plan_shots(eyes: np.ndarray, order: np.ndarray, cameras: Sequence[Camera], frames: Sequence[Frames]) -> Plan:
+    """Lay the target out as `frames` end to end, whatever the `order` in which the views are drawn."""
+    shots, arrays, end = np.zeros((len(cameras), len(eyes)), SHOT), [], HEADER_BYTES
+    eyes = eyes[order]
+    for row, camera, channels in zip(shots, cameras, frames):
+        poses, intrinsics = poses_of(eyes, camera), camera.intrinsics
+        row["sees"] = ~np.isnan(poses[:, 0])
+        row["pose"][..., :3] = poses.reshape(-1, 4, 3)
+        row["lens"] = intrinsics["fx"], intrinsics["fy"], intrinsics["cx"] - 0.5, intrinsics["cy"] - 0.5
+        row["size"] = camera.width, camera.height
+        for channel, pictures in enumerate(channels):
+            if pictures is not None:
+                row["places"][:, channel] = end + order * pictures[0].nbytes
+                arrays.append((end, pictures.reshape(-1).view(np.uint8)))
+                end += -(-pictures.nbytes // ARRAY_ALIGNMENT) * ARRAY_ALIGNMENT
+    return Plan(shots, arrays, end)

@@ -6,8 +6,11 @@ can run vertex and fragment shaders, and compute shaders have no need of those.
 
 import atexit
 import os
+import queue
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,7 +21,6 @@ from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.gl.dispatcher import Dispatcher
 from navarena_gym.rendering.gl.errors import GpuError
 from navarena_gym.rendering.gl.programs import MESHES, SPLATS, SceneKind
-from navarena_gym.rendering.gl.thread import GlThread
 
 __all__ = ["GlRenderer", "GpuError", "gl_renderer"]
 
@@ -26,16 +28,11 @@ _renderers: dict[int, "GlRenderer"] = {}
 _opening = threading.Lock()
 _process_with_driver: int | None = None
 
+Result = TypeVar("Result")
+
 
 def gl_renderer(gpu_id: int) -> "GlRenderer":
-    """Return this process's shared renderer for a device, and open it on first use.
-
-    Args:
-        gpu_id: The number of the GPU, from 0.
-
-    Raises:
-        GpuError: The device cannot be opened, or this process was forked after OpenGL was opened.
-    """
+    """Return this process's shared renderer for a device, opened on first use, or raise `GpuError`."""
     check_count("gpu_id", gpu_id, least=0)
     _claim_driver()
     with _opening:
@@ -103,22 +100,7 @@ class GlRenderer:
     def draw_splats(
         self, scenes: Sequence[PackedArrays], which: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]
     ) -> list[Frames]:
-        """Draw N views of splats with each of some cameras.
-
-        Args:
-            scenes: Buffers from `prepare_splats`. Each is uploaded when it is first drawn.
-            which: (N,) indices into `scenes`, one for each view.
-            eyes: (N, 5) camera poses: x, y, z, yaw and tilt. The angles are radians, positive to the left and upward.
-            cameras: The cameras. Each draws every view.
-
-        Returns:
-            The pictures of each camera, in new arrays.
-
-        Raises:
-            ValueError: The shapes do not match, an index is out of range, or a camera's size or field of view is out of
-                range.
-            GpuError: The renderer is closed, or the device failed.
-        """
+        """Like `draw_meshes`, for buffers from `prepare_splats`."""
         return self._draw(SPLATS, scenes, which, eyes, cameras)
 
     def close(self) -> None:
@@ -161,3 +143,36 @@ def _claim_driver() -> None:
             'make_vec environment, or start workers with "spawn" or "forkserver" (in AsyncVectorEnv, context="spawn").'
         )
     _process_with_driver = os.getpid()
+
+
+class GlThread:
+    """The thread that owns a context, so that any thread may draw and a caller's own context is left alone.
+
+    It is not a ThreadPoolExecutor, which refuses work once the main thread has ended.
+    """
+
+    def __init__(self) -> None:
+        self._requests: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="navarena-gl", daemon=True)
+        self._thread.start()
+
+    def run(self, function: Callable[[], Result]) -> Result:
+        answer: Future[Result] = Future()
+        self._requests.put((answer, function))
+        return answer.result()
+
+    def stop(self) -> None:
+        self._requests.put(None)
+        self._thread.join()
+
+    def _serve(self) -> None:
+        while request := self._requests.get():
+            _answer(*request)
+            del request  # It would keep its scenes alive until the next.
+
+
+def _answer(answer: Future[Result], function: Callable[[], Result]) -> None:
+    try:
+        answer.set_result(function())
+    except BaseException as error:
+        answer.set_exception(error)

@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navarena_gym.kernels.decorators import kernel
-from navarena_gym.kernels.memory import advance, pointer_at, pointer_to, scratch, take_ticket
+from navarena_gym.kernels.decorators import kernel, subroutine
+from navarena_gym.kernels.memory import Pointer, advance, pointer_at, pointer_to, scratch, take_ticket
 from navarena_gym.kernels.threads import run_shares
 from navarena_gym.rendering.batches import check_addresses, checked_views, cut_into_tiles, empty_frames
 from navarena_gym.rendering.camera import Camera, Frames
-from navarena_gym.rendering.meshes.channels import write_depth, write_semantic
-from navarena_gym.rendering.meshes.layout import open_scene
+from navarena_gym.rendering.meshes.layout import Scene, open_scene
 from navarena_gym.rendering.meshes.shading import write_rgb
 from navarena_gym.rendering.meshes.tile import PITCH, TILE_SIDE, Tile, tile_projection
 from navarena_gym.rendering.meshes.visibility import find_nearest_triangles
@@ -117,3 +116,20 @@ def _draw_tiles(
             if rgb:  # Last, because it uses up the triangles.
                 write_rgb(tile, projection, scene, advance(pointer_at(rgb, np.uint8), 3 * first_pixel), width)
         ticket = take_ticket(pointer_to(tickets))
+
+
+@subroutine
+def write_depth(tile: Tile, picture: Pointer, width: int) -> None:
+    """`picture` points to the tile's first pixel, and `width` is the picture's."""
+    for row in range(tile.height):
+        source, target = advance(tile.inverse_depth, row * PITCH), advance(picture, row * width)
+        for column in range(tile.width):
+            target[column] = np.float32(1) / source[column] if source[column] > 0 else np.float32(0)
+
+
+@subroutine
+def write_semantic(tile: Tile, scene: Scene, picture: Pointer, width: int) -> None:
+    for row in range(tile.height):
+        for column in range(tile.width):
+            labelled = scene.has_labels and tile.inverse_depth[row * PITCH + column] > 0
+            picture[row * width + column] = scene.labels[tile.triangles[row * PITCH + column]] if labelled else 0

@@ -2,6 +2,10 @@
 
 In tile space each edge spans a plane with the eye, and a pixel is covered if its ray lies inside all three planes.
 That holds for triangles that reach behind the eye too, so nothing is clipped.
+
+A plane's value is linear in a pixel's column and row, and so is the inverse of the depth. Eight triangles get these
+four functions and their bounds at once, one in each lane. Each that is left is then filled on its own, with a pixel in
+each lane: those that pass the three edges, and are nearer than what the tile holds, take its depth and its number.
 """
 
 import numpy as np

@@ -21,7 +21,6 @@ from navarena_gym.kernels.simd import (
     to_floats,
     true_lanes,
 )
-from navarena_gym.rendering.splats.lanes import bell
 from navarena_gym.rendering.splats.rules import GREATEST_ALPHA, LEAST_ALPHA, SURFACE_TRANSMITTANCE
 
 TILE_SIDE = 128
@@ -121,7 +120,7 @@ def blend(canvas: Canvas, patches: Patches, ellipse: Ellipse, color: tuple[float
             column = first_lane(waiting)
             waiting &= waiting - 1
             across = first_across + column * PATCH_WIDTH
-            alpha = bell(multiply_add(across * ellipse.x_weight, across, y_squares)) * ellipse.opacity
+            alpha = _bell(multiply_add(across * ellipse.x_weight, across, y_squares)) * ellipse.opacity
             alpha = select(alpha >= LEAST_ALPHA, minimum(alpha, GREATEST_ALPHA), 0.0)
             finished = _blend_patch(canvas, row * PATCH_COLUMNS + column, alpha, color, number)
             unfinished ^= finished << column
@@ -145,3 +144,15 @@ def _blend_patch(canvas: Canvas, patch: int, alpha: Lanes, color: tuple[float, f
             light += LANES
             store(canvas.light, light, multiply_add(weight, color[channel], load(canvas.light, light)))
     return int(true_lanes(goes_on) == 0)
+
+
+@inlined
+def _bell(squares: Lanes) -> Lanes:
+    """exp(-squares / 2), to within 1e-5 down to 1/255. Beyond that, and for NaN, it is some value below 1/255."""
+    # Four terms of the series for the sixteenth root.
+    x = minimum(squares, 12.0) * (-1 / 32)
+    root = multiply_add(multiply_add(multiply_add(multiply_add(x, 1 / 24, 1 / 6), x, 0.5), x, 1.0), x, 1.0)
+    root *= root
+    root *= root
+    root *= root
+    return root * root

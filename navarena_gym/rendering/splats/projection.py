@@ -1,20 +1,33 @@
 """Where splats and boxes fall in a tile, eight at a time. View space has x to the right, y down and z forward."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from navarena_gym.kernels.decorators import inlined
 from navarena_gym.kernels.memory import Pointer, advance, gather_fours, load
-from navarena_gym.kernels.simd import Lanes, absolute, clamp, maximum, minimum, select, square_root, true_lanes
+from navarena_gym.kernels.simd import (
+    Lanes,
+    absolute,
+    clamp,
+    float_bits,
+    maximum,
+    minimum,
+    select,
+    square_root,
+    to_floats,
+    true_lanes,
+)
 from navarena_gym.rendering.meshes.tile import pixel_span
 from navarena_gym.rendering.meshes.vectors import Vector, cross, dot, load_vector, subtract
 from navarena_gym.rendering.splats.canvas import Canvas, Ellipse, Patches
-from navarena_gym.rendering.splats.lanes import log_ceiling
 from navarena_gym.rendering.splats.layout import NODE_HIGHS, NODE_LOWS, NODE_SCALES, RECORD_WORDS
 from navarena_gym.rendering.splats.rules import LEAST_ALPHA, LOW_PASS, NEAREST_CENTRE, REACH
 
 _LOW_PASS_REACH = REACH * LOW_PASS**0.5
+
+_LOG_OF_TWO = math.log(2)
 
 
 class Lens(NamedTuple):
@@ -115,7 +128,7 @@ def project_gaussians(canvas: Canvas, view: View, gaussians: Gaussians) -> tuple
     x, x_spread = _project_axis(view.across, gaussians.centre.x, gaussians.x_spread, gaussians.z_spread, inverse_depth)
     y, y_spread = _project_axis(view.below, gaussians.centre.y, gaussians.y_spread, gaussians.z_spread, inverse_depth)
     xx, xy, yy, determinant = widened_covariance(x_spread, y_spread, LOW_PASS)
-    squared_reach = 2.0 * log_ceiling(gaussians.opacity * (1 / LEAST_ALPHA))
+    squared_reach = 2.0 * _log_ceiling(gaussians.opacity * (1 / LEAST_ALPHA))
     half_width, half_height = square_root(squared_reach * xx), square_root(squared_reach * yy)
     patches, touching = _patches(canvas, x - half_width, x + half_width, y - half_height, y + half_height)
     return Ellipse(x, y, xy / yy, yy / determinant, 1.0 / yy, gaussians.opacity), patches, touching
@@ -178,3 +191,9 @@ def _box_span(
     first = minimum(least / near, least / far) * lens.focal_length + lens.centre
     last = maximum(greatest / near, greatest / far) * lens.focal_length + lens.centre
     return first - _LOW_PASS_REACH, last + _LOW_PASS_REACH
+
+
+@inlined
+def _log_ceiling(floats: Lanes) -> Lanes:
+    """At most 0.07 above the natural logarithm and never below it: a float's bits are nearly its logarithm."""
+    return (to_floats(float_bits(floats)) * 2.0**-23 - (127 - 0.09)) * _LOG_OF_TWO

@@ -19,15 +19,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class LinkSettings:
-    """How to reach a policy's server.
-
-    Args:
-        url: Its address.
-        timeout: The seconds to wait for a connection or a reply.
-        retries: How many more times to try.
-        retry_wait: The seconds before the first retry. Each later one waits twice as long.
-        image_format: How RGB is sent: `raw`, `png` or `jpeg`.
-    """
+    """How to reach a policy's server. Each retry waits twice as long as the one before."""
 
     url: str
     timeout: float
@@ -48,9 +40,6 @@ class WebSocketLink:
     """A connection to a policy's server.
 
     Only connecting is tried again. The server forgets an episode with its connection, so no message can be.
-
-    Args:
-        settings: How to reach it.
     """
 
     def __init__(self, settings: LinkSettings) -> None:

@@ -50,13 +50,7 @@ def extension_message(episode: EpisodeBrief, environment: EnvironmentBrief) -> d
 
 
 def observation_message(observation: Observation, episode: EpisodeBrief, camera: str | None) -> dict[str, Any]:
-    """Return the payload of an `observation` message.
-
-    Args:
-        observation: The environment's observation.
-        episode: The episode's brief.
-        camera: A name for the one camera. With it, or with several cameras, pictures are in maps by name.
-    """
+    """Return the payload of an `observation`. With a `camera`'s name or several cameras, pictures are in maps."""
     message: dict[str, Any] = {"sensors": {}}
     for key, value in observation.items():
         channel, _, name = key.partition("_")

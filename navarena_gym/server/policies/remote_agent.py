@@ -36,11 +36,7 @@ _ACTION_SPACES = {"waypoint": "relative", "velocity": "relative", "discrete": "d
 
 
 class RemoteAgent(Agent):
-    """An agent that asks a policy's server for each action.
-
-    Args:
-        config: The server's `url`, and the other settings that `docs/remote-policies.md` lists.
-    """
+    """An agent that asks a policy's server for each action. `docs/remote-policies.md` lists its settings."""
 
     @classmethod
     def adapted(cls, config: AgentConfig) -> "RemoteAgent":

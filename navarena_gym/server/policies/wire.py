@@ -11,13 +11,7 @@ IMAGE_FORMATS = ("raw", "png", "jpeg")
 
 
 class Message(NamedTuple):
-    """One message.
-
-    Args:
-        type: Its kind, such as `observation`.
-        payload: Its content.
-        seq: Its number, which a reply repeats.
-    """
+    """One message. A reply repeats its `seq`."""
 
     type: str
     payload: dict[str, Any]
