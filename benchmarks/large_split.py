@@ -27,8 +27,8 @@ source = {"data_root": options.data_root, "split": options.split, "scenes": opti
 envs = gymnasium.make_vec("NavArena/R2R-CE-v0", options.num_envs, autoreset_mode="SameStep", **source, **sizes)
 walks = {episode.key: (*episode.ground_truth.actions, 0) for episode in envs.episodes}
 
-start, cpu_start, steps = time.perf_counter(), time.process_time(), 0
 _, info = envs.reset(seed=0)
+start, cpu_start, steps = time.perf_counter(), time.process_time(), 0
 while time.perf_counter() - start < options.seconds:
     places = zip(info["scene_id"], info["episode_id"], info["step_count"])
     info = envs.step(np.array([walks[scene, episode][step] for scene, episode, step in places]))[4]

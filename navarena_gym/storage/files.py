@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 import shutil
 import time
 import uuid
@@ -13,6 +14,7 @@ from typing import BinaryIO
 
 import filelock
 
+from navarena_gym.core.cache_folder import cache_root
 from navarena_gym.core.errors import NavArenaError
 
 _PARTIAL_FILES = f".*.{'[0-9a-f]' * 32}.partial"
@@ -21,6 +23,7 @@ _SECONDS_UNTIL_ABANDONED = 10
 _SECONDS_UNTIL_ABANDONED_WITHOUT_LOCKS = 24 * 60 * 60
 # File times are as coarse as two seconds, so a file that is newer than this can change again and keep its times.
 _SECONDS_UNTIL_SETTLED = 2
+_LEAST_NOTED_BYTES = 1 << 23
 _PAUSES_FOR_READERS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
 
@@ -96,12 +99,23 @@ def file_digest(path: Path) -> str:
     status = path.stat()
     if abs(time.time() - max(status.st_mtime, status.st_ctime)) < _SECONDS_UNTIL_SETTLED:
         return _hash_file(path)
-    return _hash_settled_file(path, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return _hash_settled_file(path.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 @functools.lru_cache(maxsize=4096)
-def _hash_settled_file(path: Path, size_and_times: tuple[int, int, int]) -> str:
-    return _hash_file(path)
+def _hash_settled_file(path: Path, size: int, *times: int) -> str:
+    """A large file's hash is also kept on disk, or every process would begin by reading all the scans of its split."""
+    if size < _LEAST_NOTED_BYTES:
+        return _hash_file(path)
+    note = cache_root() / "hashes" / hashlib.sha256(ascii((path, size, times)).encode()).hexdigest()[:32]
+    with contextlib.suppress(OSError):
+        if re.fullmatch(b"[0-9a-f]{64}", noted := note.read_bytes()):
+            return noted.decode()
+    digest = _hash_file(path)
+    with contextlib.suppress(OSError):  # A half-written note is too short to be believed.
+        note.parent.mkdir(exist_ok=True)
+        note.write_text(digest, "ascii")
+    return digest
 
 
 def _hash_file(path: Path) -> str:

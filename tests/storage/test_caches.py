@@ -1,3 +1,5 @@
+import hashlib
+import os
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +20,7 @@ from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
 from navarena_gym.simulators import drawables
 from navarena_gym.simulators.habitat import simulator
-from navarena_gym.storage import disk_cache
+from navarena_gym.storage import disk_cache, files
 from rendering.stages import texture_of, wall
 
 
@@ -138,3 +140,15 @@ def test_a_full_cache_goes_on_storing_where_mapped_files_cannot_be_deleted(fetch
     monkeypatch.setattr(Path, "unlink", as_on_windows)
     assert [fetch(key) for key in "abbcc"] == [True, True, False, True, False]
     assert len(list(tmp_path.glob("scenes/*"))) == 2
+
+
+def test_a_large_file_is_hashed_once_for_all_processes_until_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "cache_root", lambda: tmp_path)
+    monkeypatch.setattr(files, "_SECONDS_UNTIL_SETTLED", 0)
+    (path := tmp_path / "scan.glb").write_bytes(content := bytes(9_000_000))
+    assert files.file_digest(path) == hashlib.sha256(content).hexdigest()
+    files._hash_settled_file.cache_clear()
+    monkeypatch.setattr(files, "_hash_file", lambda path: "read again")
+    assert files.file_digest(path) == hashlib.sha256(content).hexdigest()
+    os.utime(path, (1, 1))
+    assert files.file_digest(path) == "read again"
