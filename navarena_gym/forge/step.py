@@ -43,7 +43,7 @@ class ProcessingStep(ABC):
     """One step of the forge's pipeline. `validate`, `process` and `save` are called in that order.
 
     A subclass may list its parameters in `defaults`, by dotted names such as `map.resolution`. It then refuses any
-    others, and finds every value in `self.settings`. `self.params` has the parameters as they were given.
+    others, and finds every value in `self.settings`. `self.params` has those given that are not null.
 
     Args:
         params: The step's `params` in the pipeline, nested or with dotted names. `input` and `output` are ignored.
@@ -57,7 +57,7 @@ class ProcessingStep(ABC):
     _without_effect: ClassVar[tuple[str, ...]] = ()  # NavArena's parameters for which this step has no use.
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
-        self.params = dict(params or {})
+        self.params = {key: value for key, value in (params or {}).items() if value is not None}
         given = _flattened({key: value for key, value in self.params.items() if key not in ("input", "output")})
         types = {name: self._types.get(name, Any) for name in self.defaults or given}
         # A whole section may be without effect, or null.

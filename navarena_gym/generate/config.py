@@ -1,7 +1,6 @@
 """The generator's settings, under NavArena's names and with its defaults."""
 
 import dataclasses
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -10,6 +9,7 @@ from navarena_gym.core.protocols import NAVARENA_ROBOT
 from navarena_gym.core.settings import check_file_name
 from navarena_gym.sampling.navarena_episodes import USUAL_ATTEMPTS
 from navarena_gym.storage.settings_files import (
+    Arguments,
     Count,
     Integer,
     Keys,
@@ -136,8 +136,8 @@ class GeneratorConfig(Settings):
     split: Text = "train"
     dataset_name: Text = "navarena_dataset_v1"
     seed: Integer = 0
-    env_config: Mapping[str, Any] = field(default_factory=dict)
-    task_config: Mapping[str, Any] = field(default_factory=dict)
+    env_config: Arguments = field(default_factory=dict)
+    task_config: Arguments = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         validate_fields(self, GeneratorConfig)

@@ -164,8 +164,7 @@ class TaskGenerator(BaseGenerator):
         self.env_id, task = config.task_type, task_of(config.task_type)
         self._body = resolve_protocol(task, TASK_IDS[self.env_id], None).navmesh_body
         size = {"robot_height": self._body.height, "robot_radius": self._body.radius}
-        size |= {key: value for key, value in config.env_config.items() if value is not None}
-        super().__init__(replace(config, task_type=folder_name_of(task.name), env_config=size))
+        super().__init__(replace(config, task_type=folder_name_of(task.name), env_config=size | config.env_config))
         known = Keys({"trajectory_constraints": Annotated[dict[str, bool], Keys({"require_gt_path": bool})]})
         routes = parse_settings(known, config.task_config, "task_config").get("trajectory_constraints", {})
         self._is_driven = routes.get("require_gt_path", True)

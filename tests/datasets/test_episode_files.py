@@ -2,6 +2,7 @@ import dataclasses
 import gzip
 import json
 import math
+import shutil
 
 import pytest
 
@@ -127,3 +128,12 @@ def test_a_subset_has_its_splits_ground_truth_where_that_fits(tmp_path, subset, 
         worlds.write_json(path.with_name(f"{name}.json.gz"), dict.fromkeys("123", walk))
     found = [episode.ground_truth and episode.ground_truth.actions for episode in read_episode_file(path).episodes]
     assert found == [(0,), None, None]
+
+
+def test_ids_that_were_floats_find_their_episode_their_scene_and_their_ground_truth(data_root, make_r2r):
+    shutil.copyfile(data_root / "scene_datasets/demo/one.navmesh", data_root / "scene_datasets/12.navmesh")
+    walks = {7.0: {"locations": [[1.5, 0, 4.5]]}}
+    worlds.write_split(data_root, "floats", [worlds.episode(7.0, scene=12.0)], ground_truth=walks)
+    env = make_r2r(split="floats", scenes=[12])
+    env.reset(options={"episode_id": 7.0, "scene_id": 12})
+    assert "ndtw" in env.step(0)[4]["metrics"]

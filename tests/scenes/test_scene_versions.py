@@ -176,3 +176,10 @@ def test_a_new_kind_of_scene_is_one_function_in_the_list(monkeypatch):
 
     monkeypatch.setattr(kinds, "KINDS", [open_seed, *kinds.KINDS])
     assert look_at(write("flat.seed", "house-0-0-0"))[1] == HouseScene.named("house-0-0-0").load_navmesh(Body()).digest
+
+
+def test_a_composed_scene_changes_with_the_navmesh_that_is_chosen_for_it():
+    files = {"only_scene": write_scene("flat").absolute(), "navmesh_path": write("a.navmesh", "old").absolute()}
+    before = SceneFiles([], **files)("flat")
+    write("a.navmesh", "newer")
+    assert SceneFiles([], **files)("flat") != before

@@ -12,6 +12,7 @@ from navarena_agents.training.recipe import load_recipe
 from navarena_gym.compat import EvalCfg
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.envs.camera_file import read_camera_file
+from navarena_gym.forge import StepRegistry
 from navarena_gym.forge.pipeline import read_pipeline
 from navarena_gym.generate import GeneratorConfig
 from navarena_gym.scenes.maps.ros_map import map_picture
@@ -183,3 +184,9 @@ def test_nulls_in_an_evaluations_config_change_nothing(navarena):
     flags = "eval", "--env", "NavArena/PointNav-v0", "--agent-class", "Random", "--num-episodes", 1
     navarena(*flags, "--config", FILE, "--output-dir", "nulls")
     navarena(*flags, "--output-dir", "nulls", "--resume")
+
+
+def test_a_users_own_key_that_is_null_is_absent():
+    config = GeneratorConfig(split=None, env_config={"own": None}, task_config={"own": None, "language": None})
+    assert config == GeneratorConfig()
+    assert StepRegistry.init("pcd_to_map", {"map": None, "remove_floaters": None}).params == {}

@@ -235,7 +235,8 @@ def _read_ground_truth(episode_path: Path) -> dict[str, GroundTruth]:
                 raise ValueError("it has no locations")
             locations = fields.points("locations", record["locations"], np.float64)
             truths[episode_id] = GroundTruth(locations, tuple(map(int, record.get("actions") or ())))
-    return truths
+    # A key is always text, so an id that was the number 7.0 has become "7.0".
+    return {key.removesuffix(".0"): truth for key, truth in truths.items()} | truths
 
 
 def _tokens(values: Any, vocabulary: tuple[str, ...] | None) -> np.ndarray | None:

@@ -77,6 +77,9 @@ def read_table(path: Path, columns: list[str] | None = None) -> Any:
         for name in _ID_COLUMNS.intersection(table.column_names):  # Another writer may have stored numbers.
             ids = table[name].cast("int64") if pyarrow.types.is_floating(table[name].type) else table[name]
             table = table.set_column(table.column_names.index(name), name, ids.cast("string"))
+        if "chunk_index" in table.column_names:  # pandas saves it as floats once one is missing.
+            place = table.column_names.index("chunk_index")
+            table = table.set_column(place, "chunk_index", table[place].cast("int32"))
         return table
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise FileFormatError(path, f"it cannot be read as Parquet: {error}") from error
@@ -112,7 +115,8 @@ def as_record(row: Mapping[str, Any]) -> dict[str, Any]:
     if row.get("fields_json"):
         record[FIELDS] = json.loads(row["fields_json"])
     if row.get("instructions_json"):
-        record["instructions"] = json.loads(row["instructions_json"])
+        first, *_ = record["instructions"] = json.loads(row["instructions_json"])
+        first["instruction_text"] = row.get("instruction_text") or first["instruction_text"]  # It may have been edited.
     elif row.get("instruction_text"):
         language = row.get("instruction_language") or "zh-CN"
         record["instructions"] = [{"instruction_text": row["instruction_text"], "language": language}]

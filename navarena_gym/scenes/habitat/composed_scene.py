@@ -237,21 +237,21 @@ def open_configured(request: SceneRequest) -> StoredScene | None:
             raise DataNotFoundError(f"The scene {path.name} needs {request.config_name}, which is not in {looked}")
     if not (config or (path.is_file() and path.name.endswith(".json"))):
         return None
-    return replace(composed_scene(path, config), chosen_navmesh=request.navmesh, scale=request.scale)
+    return replace(composed_scene(path, config, request.navmesh), scale=request.scale)
 
 
-def composed_scene(path: Path, config: DatasetConfig | None) -> ComposedScene:
+def composed_scene(path: Path, config: DatasetConfig | None, navmesh: Path | None = None) -> ComposedScene:
     """Return the scene or stage whose config is `path` or, if there is no such file, that has its name.
 
     Without a `config`, the dataset's is found in a folder above `path`.
     """
     if path.is_file():
         section = STAGES if path.name.endswith(ENDINGS[STAGES]) else SCENES
-        return ComposedScene.at(config or config_above(path, required=section == SCENES), section, str(path))
+        return ComposedScene.at(config or config_above(path, required=section == SCENES), section, str(path), navmesh)
     config = config or config_above(path)
     for first in range(len(path.parts)):  # Its first folders may be those of its author's machine.
         if found := config.scene_named(Path(*path.parts[first:]).as_posix()):
-            return ComposedScene.at(config, *found)
+            return ComposedScene.at(config, *found, navmesh)
     raise DataNotFoundError(
         f"There is no {path.name.partition('.')[0]}{ENDINGS[SCENES]} in the folders that {config.path} lists"
     )

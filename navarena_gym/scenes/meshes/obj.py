@@ -19,8 +19,7 @@ import numpy as np
 
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError
 from navarena_gym.scenes.meshes.mesh import Texture
-from navarena_gym.scenes.meshes.parts import Part, check_size, group_rows
-from navarena_gym.scenes.meshes.polygons import triangulate
+from navarena_gym.scenes.meshes.parts import Part, check_size, group_rows, triangulate
 from navarena_gym.scenes.meshes.sources import Span, find_side_file
 from navarena_gym.scenes.meshes.textures import cut_out, open_side_texture, read_mask
 from navarena_gym.storage.file_errors import while_reading

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from navarena_gym.scenes.meshes.parts import Part, check_size, group_rows
+from navarena_gym.scenes.meshes.parts import Part, check_size, group_rows, triangulate
 from navarena_gym.scenes.meshes.ply_data import Element, PlyData
-from navarena_gym.scenes.meshes.polygons import triangulate
 from navarena_gym.scenes.meshes.textures import open_side_texture
 
 _COLOR_NAMES = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
