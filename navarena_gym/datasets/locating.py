@@ -9,7 +9,7 @@ from pathlib import Path
 
 from navarena_gym.core.errors import DataNotFoundError, SettingError
 from navarena_gym.core.settings import check_choice, describe_choices
-from navarena_gym.datasets.releases import Family
+from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.storage.json_files import json_files
 
 PathArgument = str | os.PathLike[str]
@@ -76,7 +76,7 @@ def child(folder: Path, relative: str) -> Path:
     return folder
 
 
-def find_release(family: Family, dataset: str | None, data_root: PathArgument | None) -> tuple[Path, Path]:
+def find_release(family: DatasetFamily, dataset: str | None, data_root: PathArgument | None) -> tuple[Path, Path]:
     """Return the data folder that has the release `dataset`, or the family's usual one, and the release's folder."""
     roots = data_roots(data_root)
     names = [dataset] if dataset else family.usual_releases
@@ -104,7 +104,7 @@ def lone_split_file(folder: Path) -> Path | None:
     return files[0] if len(files) == 1 and child(folder, "content").is_dir() else None
 
 
-def find_split_file(family: Family, release: Path, split: str, suffix: str = "") -> Path:
+def find_split_file(family: DatasetFamily, release: Path, split: str, suffix: str = "") -> Path:
     """Return the file `{split}/{split}{suffix}.json.gz` of a release, or its plain or `_bertidx` form."""
     folder = child(release, split)
     stem, files = f"{split}{suffix}".lower(), json_files(folder)

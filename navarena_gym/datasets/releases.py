@@ -23,7 +23,7 @@ _FINGERPRINTS = {10819: "a2470ae463c04ac8", 778: "b15fb87437924bb5", 1839: "a090
 
 
 @dataclass(frozen=True)
-class Family:
+class DatasetFamily:
     """The published releases of one benchmark.
 
     Args:
@@ -48,7 +48,7 @@ class Family:
     task_type: str = "pointnav"
     release_protocols: Mapping[str, str] = field(default_factory=dict, hash=False)
 
-    def named(self, name: str) -> "Family":
+    def named(self, name: str) -> "DatasetFamily":
         """Return a copy under another name."""
         return replace(self, name=name)
 

@@ -28,7 +28,7 @@ from navarena_gym.datasets.locating import (
     with_languages,
 )
 from navarena_gym.datasets.parquet.reader import ParquetDataset, folder_name_of, is_parquet_dataset
-from navarena_gym.datasets.releases import Family
+from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.datasets.scene_files import SceneFiles
 from navarena_gym.sampling.floors import FloorChoice
 from navarena_gym.storage.json_files import json_stem
@@ -86,7 +86,7 @@ class EpisodeSource:
         data_root = None if stored_split_and_language(str(split))[0] == DEMO else self.data_root
         return dataclasses.replace(self, split=split, scenes=None, num_houses=None, data_root=data_root)
 
-    def published_protocol(self, family: Family) -> str | None:
+    def published_protocol(self, family: DatasetFamily) -> str | None:
         """Return the name of the protocol that these episodes were published for, if `family` knows their release."""
         if not family.release_protocols or not (self.dataset or self.dataset_path):
             return None
@@ -142,7 +142,7 @@ class EpisodeSource:
         names = with_languages(stored) if task.family.multilingual else stored
         return list(dict.fromkeys([*names, current.split]))
 
-    def _stored_split(self, family: Family) -> tuple[str, str | None]:
+    def _stored_split(self, family: DatasetFamily) -> tuple[str, str | None]:
         split = self.split or family.usual_split
         return stored_split_and_language(split) if family.multilingual else (split, None)
 
@@ -151,7 +151,7 @@ class EpisodeSource:
             if getattr(self, name) is not None:
                 raise SettingError(f"{name} would go unused: {reason}.")
 
-    def _wants_demo(self, family: Family) -> bool:
+    def _wants_demo(self, family: DatasetFamily) -> bool:
         if self.split or self.data_root:
             return self._stored_split(family)[0] == DEMO
         data_roots(None)  # A variable that names no folder is an error, and no reason to run other episodes.
@@ -214,7 +214,7 @@ class EpisodeSource:
 
 
 @functools.cache
-def _warn_of_demo(family: Family) -> None:
+def _warn_of_demo(family: DatasetFamily) -> None:
     warnings.warn(
         f"No {family.name} data was found, so this is split {DEMO!r}: generated houses and instructions, whose scores "
         f"are not {family.name}'s. For the real data, pass data_root or set NAVARENA_DATA_DIR. {family.how_to_get}",

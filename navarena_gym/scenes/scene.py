@@ -56,7 +56,7 @@ class Scene(ABC):
 
     @abstractmethod
     def load_mesh(self, colored: bool) -> Mesh:
-        """Return the scene's triangles in the world's frame. Without colours they may be far quicker to make."""
+        """Return the scene's triangles in the world's frame. Unless `colored`, they may be far quicker to make."""
 
     @property
     def has_splats(self) -> bool:
@@ -107,11 +107,11 @@ class Scene(ABC):
         return None
 
     def missing_file(self, body: Body, pictures: bool) -> Path | None:
-        """Return a file that the scene needs and lacks, or None if it has them all."""
+        """Return a file that the scene lacks and needs for `body`, or for `pictures`. None means that it has all."""
         return None
 
     def check_mesh_header(self, colored: bool) -> None:  # noqa: B027
-        """Raise for a mesh that is plainly cut short, or whose format or colours cannot be read, without loading it."""
+        """Raise for a mesh that is plainly cut short, or that `load_mesh(colored)` cannot read, without loading it."""
 
     def semantic_labels(self) -> dict[int, str]:
         """Return the name of each semantic id, where the scene knows them."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from navarena_gym.core.protocols import Action
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.datasets.releases import Family
+from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.kernels.decorators import step_kernel
 from navarena_gym.metrics.navigation import navigation_metrics
 from navarena_gym.metrics.trajectory import Trajectory
@@ -28,7 +28,7 @@ class GoalTask(Task, abstract=True):
     step, plus 2.5 for success. The metrics are those that navigation papers report. Sampled episodes end at a point.
     """
 
-    family: ClassVar = Family("", required_field="goals")
+    family: ClassVar = DatasetFamily("", required_field="goals")
 
     @classmethod
     def sample_episode(cls, site: Site, rng: PortableRandom) -> Mapping[str, Any]:

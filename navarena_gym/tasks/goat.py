@@ -16,7 +16,7 @@ from navarena_gym.core.protocols import SUBTASK_STOP, Action, DiscreteAction
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.episode import SUBGOAL_KINDS, Episode, Subgoal
 from navarena_gym.datasets.habitat.goals import DROPPED_SUBTASKS
-from navarena_gym.datasets.releases import Family
+from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.metrics.navigation import path_scores
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.sampling.open_vocabulary import SEEN, SYNONYMS, UNSEEN, sample_subgoals
@@ -163,7 +163,7 @@ class GOAT(Task):
 
     protocols = (OFFICIAL,)
     sensors = (_GoalKind, _GoalText, _GoalImage, _GoalFieldOfView, *ODOMETRY)
-    family: ClassVar = Family(
+    family: ClassVar = DatasetFamily(
         "GOAT",
         parents=("goat_bench", ""),
         usual_split="val_unseen",

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from navarena_gym.core.protocols import Protocol
-from navarena_gym.datasets.releases import Family
+from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.tasks.goal_task import GoalTask
 from navarena_gym.tasks.sensors.goals import ImageGoal
 from navarena_gym.tasks.sensors.odometry import ODOMETRY
@@ -61,7 +61,7 @@ class ImageNav(GoalTask):
     protocols = (OFFICIAL,)
     sensors = (ImageGoal, *ODOMETRY)
     # Habitat's ImageNav benchmarks run on PointNav's episodes.
-    family: ClassVar = Family(
+    family: ClassVar = DatasetFamily(
         "ImageNav",
         parents=("imagenav", "pointnav", "instance_imagenav", ""),
         required_field="goals",

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.datasets.releases import Family
+from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.sampling.object_goals import sample_instance_goal
 from navarena_gym.sampling.site import Site
 from navarena_gym.tasks import objectnav
@@ -101,7 +101,7 @@ class InstanceImageNav(GoalTask):
 
     protocols = (OFFICIAL, HM3D_V1, CHALLENGE_2023)
     sensors = (ImageGoal, ImageGoalFieldOfView, *ODOMETRY)
-    family: ClassVar = Family(
+    family: ClassVar = DatasetFamily(
         "InstanceImageNav",
         parents=("instance_imagenav", ""),
         required_field="goal_view",

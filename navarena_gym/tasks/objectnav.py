@@ -13,7 +13,7 @@ from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.datasets.releases import Family
+from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.sampling.object_goals import sample_object_goal
 from navarena_gym.sampling.site import Site
 from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES
@@ -149,7 +149,7 @@ class ObjectNav(GoalTask):
 
     protocols = (OFFICIAL, CHALLENGE_2023, OVON)
     sensors = (ObjectGoal, *ODOMETRY)
-    family: ClassVar = Family(
+    family: ClassVar = DatasetFamily(
         "ObjectNav",
         parents=("objectnav", ""),
         required_field="object_category",

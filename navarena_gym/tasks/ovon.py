@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.datasets.releases import Family
+from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.sampling.open_vocabulary import SEEN, SYNONYMS, UNSEEN, sample_named_goal
 from navarena_gym.sampling.site import Site
 from navarena_gym.tasks import objectnav
@@ -87,7 +87,7 @@ class OVON(GoalTask):
 
     protocols = (OFFICIAL, DAGGER)
     sensors = (CategoryText, *ODOMETRY)
-    family: ClassVar = Family(
+    family: ClassVar = DatasetFamily(
         "OVON",
         parents=("ovon", ""),
         usual_split="val_unseen",

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from navarena_gym.core.protocols import Protocol
-from navarena_gym.datasets.releases import Family
+from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.tasks.goal_task import GoalTask
 from navarena_gym.tasks.sensors.odometry import ODOMETRY, PointGoal, PointGoalWithGpsCompass
 from navarena_gym.tasks.sensors.sensor import Sensor
@@ -89,7 +89,7 @@ class PointNav(GoalTask):
 
     protocols = (OFFICIAL, CHALLENGE_2021)
     sensors = (PointGoalWithGpsCompass, *ODOMETRY)
-    family: ClassVar = Family("PointNav", parents=("pointnav", ""), required_field="goals", task_type="pointnav")
+    family: ClassVar = DatasetFamily("PointNav", parents=("pointnav", ""), required_field="goals", task_type="pointnav")
 
     @classmethod
     def sensors_under(cls, protocol: Protocol) -> list[type[Sensor]]:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.datasets.releases import VLN_CE_STEPS, Family
+from navarena_gym.datasets.releases import VLN_CE_STEPS, DatasetFamily
 from navarena_gym.sampling.instructions import vocabulary
 from navarena_gym.sampling.routes import RouteSampler
 from navarena_gym.sampling.site import Site
@@ -95,7 +95,7 @@ class R2RCE(GoalTask):
     name = "R2R-CE"
     protocols = (OFFICIAL, NAVID, STREAMVLN, INTERNNAV)
     sensors = (InstructionTokens,)
-    family: ClassVar = Family(
+    family: ClassVar = DatasetFamily(
         name,
         usual_releases=(
             "R2R_VLNCE_v1-3_preprocessed",

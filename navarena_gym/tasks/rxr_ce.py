@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.datasets.releases import VLN_CE_STEPS, Family
+from navarena_gym.datasets.releases import VLN_CE_STEPS, DatasetFamily
 from navarena_gym.sampling.routes import RouteSampler
 from navarena_gym.sampling.site import Site
 from navarena_gym.tasks import objectnav, r2r_ce
@@ -85,7 +85,7 @@ class RxRCE(GoalTask):
     name = "RxR-CE"
     protocols = tuple(replace(protocol, instruction_length=_INSTRUCTION_BYTES) for protocol in _PROTOCOLS)
     sensors = (InstructionTokens,)
-    family: ClassVar = Family(
+    family: ClassVar = DatasetFamily(
         name,
         usual_releases=("RxR_VLNCE_v0",),
         usual_split="val_unseen",

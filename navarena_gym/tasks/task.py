@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from navarena_gym.core.protocols import Action, DiscreteAction, Protocol
 from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.episode import Episode, as_goals
-from navarena_gym.datasets.releases import Family
+from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.sampling.oracle import ShortestPathOracle
 from navarena_gym.sampling.route_oracle import RouteOracle
@@ -65,7 +65,7 @@ class Task(Component):
     name: ClassVar[str] = "Task"
     protocols: ClassVar[Sequence[Protocol]] = (Protocol(),)
     sensors: ClassVar[Sequence[type[Sensor]]] = ()
-    family: ClassVar[Family] = Family("")
+    family: ClassVar[DatasetFamily] = DatasetFamily("")
     splits: ClassVar[BuiltInSplits] = BuiltInSplits()
 
     def __init_subclass__(cls, abstract: bool = False) -> None:

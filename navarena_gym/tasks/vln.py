@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Action, Protocol
 from navarena_gym.core.seeds import PortableRandom
-from navarena_gym.datasets.releases import VLN_CE_STEPS, Family
+from navarena_gym.datasets.releases import VLN_CE_STEPS, DatasetFamily
 from navarena_gym.sampling.instructions import vocabulary
 from navarena_gym.sampling.routes import GOAL_TOLERANCE, FaithfulRouteSampler, RouteSampler
 from navarena_gym.sampling.site import Site
@@ -67,7 +67,7 @@ class VLN(GoalTask):
 
     protocols = (OFFICIAL,)
     sensors = (InstructionTokens, *ODOMETRY)
-    family: ClassVar = Family(
+    family: ClassVar = DatasetFamily(
         "VLN",
         parents=("vln", ""),
         usual_split="val_unseen",

@@ -183,3 +183,10 @@ def test_a_composed_scene_changes_with_the_navmesh_that_is_chosen_for_it():
     before = SceneFiles([], **files)("flat")
     write("a.navmesh", "newer")
     assert SceneFiles([], **files)("flat") != before
+
+
+def test_endings_may_be_in_capitals():
+    path = write_scene("flat", "armchair")
+    before = look_at(path)
+    (FLATS / "objects/armchair.object_config.json").rename(FLATS / "objects/armchair.object_config.JSON")
+    assert look_at(path.rename(path.with_suffix(".JSON"))) == before

@@ -235,7 +235,7 @@ def open_configured(request: SceneRequest) -> StoredScene | None:
         if request.config_name and not config:
             looked = ", ".join(map(str, request.folders))
             raise DataNotFoundError(f"The scene {path.name} needs {request.config_name}, which is not in {looked}")
-    if not (config or (path.is_file() and path.name.endswith(".json"))):
+    if not (config or (path.is_file() and path.suffix.lower() == ".json")):
         return None
     return replace(composed_scene(path, config, request.navmesh), scale=request.scale)
 
@@ -246,7 +246,7 @@ def composed_scene(path: Path, config: DatasetConfig | None, navmesh: Path | Non
     Without a `config`, the dataset's is found in a folder above `path`.
     """
     if path.is_file():
-        section = STAGES if path.name.endswith(ENDINGS[STAGES]) else SCENES
+        section = STAGES if path.name.lower().endswith(ENDINGS[STAGES]) else SCENES
         return ComposedScene.at(config or config_above(path, required=section == SCENES), section, str(path), navmesh)
     config = config or config_above(path)
     for first in range(len(path.parts)):  # Its first folders may be those of its author's machine.

@@ -127,7 +127,7 @@ def stage_semantics(stage: Template) -> SemanticFiles:
     """Return the annotations that `stage` names. If it is a mesh without a config, they may also lie beside it."""
     with while_reading(stage.source):
         up, front = stage_frame(stage)
-        if stage.source.suffix != ".json" and "semantic_asset" not in stage.attributes:
+        if stage.source.suffix.lower() != ".json" and "semantic_asset" not in stage.attributes:
             return SemanticFiles.beside(MeshFile(stage.source, "z" if up == frames.SCAN_UP else "y"))
         is_ply = stage.attributes.get("semantic_asset", Path()).suffix.lower() == ".ply"
         return _with_attributes(SemanticFiles() if is_ply else SemanticFiles(up=up, front=front), stage.attributes)

@@ -114,7 +114,11 @@ class DatasetConfig:
             ending = ENDINGS[section] if ".json" in suffix else suffix
             for found in (found for pattern in patterns for found in glob.glob(os.path.join(folder, pattern))):
                 inner = [os.path.join(found, name) for name in os.listdir(found)] if os.path.isdir(found) else [found]
-                yield from (os.path.normpath(path) for path in inner if path.endswith(ending) and "/._" not in path)
+                yield from (
+                    os.path.normpath(path)
+                    for path in inner
+                    if path.lower().endswith(ending.lower()) and "/._" not in path
+                )
 
     def _defaults(self, section: str, own: Path) -> dict[str, Any]:
         name, defaults = own.name.partition(".")[0], self._section(section).get("default_attributes") or {}
@@ -122,7 +126,7 @@ class DatasetConfig:
         return _with_files(own.parent, {**defaults, **named})
 
     def _from_file(self, section: str, path: Path) -> Template:
-        own = path if path.suffix == ".json" else path.with_suffix(ENDINGS[section])
+        own = path if path.suffix.lower() == ".json" else path.with_suffix(ENDINGS[section])
         attributes = self._defaults(section, path)
         if own != path:
             attributes.setdefault("urdf_filepath" if section == ARTICULATED else "render_asset", path)

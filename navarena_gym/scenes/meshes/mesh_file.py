@@ -67,7 +67,7 @@ class MeshFile:
         return hashlib.sha256(" ".join(contents + settings).encode()).hexdigest()
 
     def check_header(self, colored: bool) -> None:
-        """Raise the errors of `load` that can be found without reading the geometry."""
+        """Raise the errors of `load(colored)` that can be found without reading the geometry."""
         with while_reading(self.path):
             self._reader().side_file_names(self.path)
             if colored and not has_transcoder() and self._is_gltf:

@@ -9,7 +9,7 @@ from navarena_gym.benchmark.agents.spec import sensors_for
 from navarena_gym.core.errors import DataNotFoundError
 from navarena_gym.core.protocols import SENSORS
 from navarena_gym.datasets.locating import child, data_roots, find_release, splits_in
-from navarena_gym.datasets.releases import Family
+from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.envs.registration import TASK_IDS, find_task
 from navarena_gym.storage.json_files import json_files
 from navarena_gym.tasks.splits import DEMO
@@ -60,7 +60,7 @@ class Choices:
         return arguments | {"data_root": root, "dataset": dataset, "split": splits[0]}
 
 
-def _releases(family: Family, data_root: Any) -> Iterator[str]:
+def _releases(family: DatasetFamily, data_root: Any) -> Iterator[str]:
     for name in family.usual_releases:
         with contextlib.suppress(DataNotFoundError):
             if _is_release(find_release(family, name, data_root)[1]):
