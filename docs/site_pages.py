@@ -1,4 +1,4 @@
-"""MkDocs hooks that add the README, the checkpoints' cards, linked source files and the reference to the site."""
+"""MkDocs hooks that add the README, the changelog, the checkpoints' cards, linked source files and the reference."""
 
 import importlib
 import inspect
@@ -20,6 +20,8 @@ def site_path(path: str) -> str:
     """Where a file of the checkout is on the site."""
     if path == "README.md":
         return "index.md"
+    if path == "CHANGELOG.md":
+        return path
     return path.removeprefix("docs/") if path.startswith(("docs/", "checkpoints/")) else f"source/{path}.md"
 
 
@@ -75,8 +77,8 @@ def on_files(files, config):
         files.append(File.generated(config, path, content=content, inclusion=inclusion))
 
     cards = [f"checkpoints/{card.name}" for card in CHECKOUT.glob("checkpoints/*.md")]
-    pages = ["README.md", *cards, *(f"docs/{file.src_uri}" for file in files.documentation_pages())]
-    for path in ("README.md", *cards):
+    pages = ["README.md", "CHANGELOG.md", *cards, *(f"docs/{file.src_uri}" for file in files.documentation_pages())]
+    for path in ("README.md", "CHANGELOG.md", *cards):
         add(site_path(path), relinked(path))
     for path in {target for page in pages for target in targets(page)} - set(pages):
         if not path.startswith("docs/") and (CHECKOUT / path).exists():  # MkDocs names a link that leads nowhere.

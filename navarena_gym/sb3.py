@@ -50,7 +50,7 @@ def make_vec_env(
     Raises:
         NavArenaError: The id or an argument is not known, or the data is missing.
 
-    Example:
+    Examples:
         >>> envs = make_vec_env("NavArena/PointNav-v0", n_envs=2, seed=0, sensors=[])
         >>> envs.reset()["gps"].shape
         (2, 2)

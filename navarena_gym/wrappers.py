@@ -74,7 +74,7 @@ class PanoramaObservation(_PulledObservation, RecordConstructorArgs):
         n_views: The number of views, at equal angles around the agent.
         representation: `views_rgbd` or `composite`, as for `observe_panorama`.
 
-    Example:
+    Examples:
         >>> env = PanoramaObservation(gymnasium.make("NavArena/PointNav-v0", sensors=[], rgb_size=(32, 32)), n_views=4)
         >>> env.reset(seed=0)[0]["panorama"].shape
         (4, 32, 32, 3)
@@ -102,7 +102,7 @@ class PanoramaObservation(_PulledObservation, RecordConstructorArgs):
 
 
 class SemanticObservation(_PulledObservation, RecordConstructorArgs):
-    """Adds `semantic` from `observe_semantic`."""
+    """Adds `semantic` from `observe_semantic` to the observation of `env`."""
 
     def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
         RecordConstructorArgs.__init__(self)
@@ -138,7 +138,7 @@ class TopDownMapObservation(_PulledObservation, RecordConstructorArgs):
 
 
 class PrivilegedObservation(_PulledObservation, RecordConstructorArgs):
-    """Adds `position`, `orientation`, `goal_position`, `distance_to_goal` and `oracle_action`.
+    """Adds `position`, `orientation`, `goal_position`, `distance_to_goal` and `oracle_action` to `env`'s observation.
 
     They stay finite: without a way to a goal the distance is -1, and without a goal its position is the agent's.
     """

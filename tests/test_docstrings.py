@@ -50,6 +50,8 @@ def faults(name, thing, function=None):
     text = inspect.getdoc(thing) or ""
     if inspect.isclass(thing):  # A base class may explain the arguments that it brings.
         text += "".join(base.__doc__ or "" for base in filter(is_ours, thing.__mro__[1:]))
+    if text and hasattr(thing, "__dataclass_fields__"):  # A setting is described in the string below its field.
+        text += " ".join(re.findall(r'^    (\w+): .*\n    """', inspect.getsource(thing), re.M))
     if not text or text.startswith(f"{name}("):  # A dataclass without a docstring is given its signature.
         yield f"{name} has no docstring"
     elif is_ours(function) and (unnamed := [word for word in parameters(function) if word not in text]):

@@ -12,7 +12,7 @@ class CustomAgent(Agent):
     Args:
         config: The agent's settings. `--agent-arg steps=N` sets the number of actions, which is 60 by default.
 
-    Example:
+    Examples:
         >>> agent = CustomAgent(AgentConfig(steps=10))
         >>> agent.reset(episode=None)
         >>> agent.act({"depth": np.ones((8, 8, 1))})

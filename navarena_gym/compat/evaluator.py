@@ -22,7 +22,7 @@ from navarena_gym.compat.shapes import with_five_values
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import EVALUATORS, Registered
 from navarena_gym.datasets.locating import user_path
-from navarena_gym.metrics.adapters import RunMetrics
+from navarena_gym.metrics.metric import RunMetrics
 from navarena_gym.storage.json_files import read_json
 
 _DEFAULT_MAX_STEPS = 500

@@ -164,7 +164,7 @@ class Protocol:
     Raises:
         SettingError: A value is of the wrong type or out of range.
 
-    Example:
+    Examples:
         >>> robot = Protocol("robot", sensors=["depth"], turn_angle=30, tilt_angle=30)
         >>> robot.action_count, robot.override({"tilt_angle": None}).action_count
         (6, 4)

@@ -26,7 +26,7 @@ class PortableRandom:
     Args:
         *seed_parts: Any values that identify the stream, such as a split's name and an episode's number.
 
-    Example:
+    Examples:
         >>> PortableRandom("train", 7).shuffled("abc") == PortableRandom("train", 7).shuffled("abc")
         True
     """

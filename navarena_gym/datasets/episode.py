@@ -106,7 +106,7 @@ class Episode:
         goal_picture: That picture's file, where it is stored.
         subgoals: The goals of an episode that has several in turn. `goals` is then that of the first.
 
-    Example:
+    Examples:
         >>> episode = Episode("7", "mp3d/a/a.glb", (0, 0, 0), (0, 1, 0, 0), goals=np.array([[0, 0, 5]]))
         >>> episode.key, round(episode.start_yaw, 2)
         (('mp3d/a/a.glb', '7'), 3.14)

@@ -30,7 +30,7 @@ class NavEnv(EnvView, gymnasium.Env[Observation, Any]):
     Raises:
         NavArenaError: An argument is unknown, out of range or would go unused, or the data is missing.
 
-    Example:
+    Examples:
         >>> env = gymnasium.make("NavArena/PointNav-v0", sensors=["depth"], depth_size=(64, 64)).unwrapped
         >>> observation, info = env.reset(seed=0)
         >>> observation["depth"].shape
@@ -127,7 +127,7 @@ class NavEnv(EnvView, gymnasium.Env[Observation, Any]):
         Raises:
             ResetNeededError: There is no episode yet.
 
-        Example:
+        Examples:
             >>> env = gymnasium.make("NavArena/PointNav-v0", sensors=[]).unwrapped
             >>> _ = env.reset(seed=0)
             >>> state = env.get_state()

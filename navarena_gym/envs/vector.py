@@ -32,7 +32,7 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
     Raises:
         NavArenaError: An argument is unknown, out of range or would go unused, or the data is missing.
 
-    Example:
+    Examples:
         >>> import gymnasium
         >>> envs = gymnasium.make_vec("NavArena/PointNav-v0", num_envs=4, sensors=[])
         >>> observations, infos = envs.reset(seed=0)

@@ -124,7 +124,7 @@ class GeneratorConfig(Settings):
     Raises:
         SettingError: A value is of the wrong type, or a name cannot be part of a file's name.
 
-    Example:
+    Examples:
         >>> GeneratorConfig("house-1-0-0", "vln", env_config={"max_linear_velocity": 0.3}).limits.max_linear_velocity
         0.3
     """

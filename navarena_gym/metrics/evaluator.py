@@ -64,7 +64,7 @@ class Evaluator:
     Args:
         metric_registry: The metrics, or None for those that `load_pack` registers by default.
 
-    Example:
+    Examples:
         >>> path = [[0, 0], [1, 0], [1, 1]]
         >>> Evaluator().evaluate(prediction=path, ground_truth=path, metrics="ndtw").results[0].value
         1.0

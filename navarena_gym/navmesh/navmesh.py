@@ -28,7 +28,7 @@ class NavMesh:
         data: The content of a `.navmesh` file.
         name: What messages call it.
 
-    Example:
+    Examples:
         >>> from navarena_gym.core.protocols import Body
         >>> from navarena_gym.scenes.houses.house_scene import HouseScene
         >>> navmesh = HouseScene.named("house-0-0-0").load_navmesh(Body())

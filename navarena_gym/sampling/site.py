@@ -53,7 +53,7 @@ class Site:
 
     The scene may be a generated house, a mesh, a map or splats. Only its main floor is used, with whatever stairs
     and storeys are joined to it. So there is a way between any two of its points.
-    Points are `(x, y, z)` in metres, with Y up.
+    `choice` is where the user wants that floor, if they have said. Points are `(x, y, z)` in metres, with Y up.
 
     Attributes:
         scene: The scene.
@@ -87,7 +87,7 @@ class Site:
         return [one.as_json() for one in self.scene.objects()]
 
     def random_points(self, count: int, rng: PortableRandom) -> np.ndarray:
-        """Draw a `(count, 3)` array of points uniformly from the main floor."""
+        """Draw a `(count, 3)` array of points uniformly from the main floor, with `rng`."""
         return self.floor.random_points(count, rng)
 
     def grid_points(self, spacing: float) -> np.ndarray:

@@ -20,11 +20,12 @@ from typing import Annotated, Any, ClassVar, TypeVar
 import yaml
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
-from navarena_gym.core.settings import describe_choices
+from navarena_gym.core.protocols import Protocol
+from navarena_gym.core.settings import describe_choices, settings_of
 
 Parsed = TypeVar("Parsed")
 # For these arguments of an environment None is not the default: `tilt_angle: null` takes the look actions away.
-_NONE_IS_A_VALUE = ("tilt_angle", "goal_size", "depth_hfov", "max_moves", "gps_compass")
+_NONE_IS_A_VALUE = {name for name, setting in settings_of(Protocol).items() if setting.takes_none}
 _MISSPELLING_SIMILARITY = 0.85
 # What a value must be, by the first word of the type of pydantic's error. Its own messages speak of Python's types.
 _EXPECTED = {

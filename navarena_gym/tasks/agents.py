@@ -47,7 +47,10 @@ class Agents:
 
 
 class Step(Agents):
-    """One primitive step that the agents have just taken. It has the properties of `Agents`, after the step."""
+    """One primitive step that the agents have just taken. It has the properties of `Agents`, after the step.
+
+    The environment makes it from the simulator's `records` and the batch's `history`. A task only reads it.
+    """
 
     def __init__(self, records: np.ndarray, history: History) -> None:
         super().__init__(records, history)

@@ -55,7 +55,7 @@ class Task(Component):
             of a built-in task has the same ones.
         splits: The splits that it has in generated houses.
 
-    Example:
+    Examples:
         >>> class KeepMoving(Task):
         ...     def step(self, step):
         ...         moved = np.linalg.norm(step.position - step.previous_position, axis=1)
@@ -112,14 +112,15 @@ class Task(Component):
         return Outcome(reward=0.0, terminated=step.stopped)
 
     def metrics(self, slot: int, trajectory: Trajectory) -> Mapping[str, float]:
-        """Score the episode of `slot`, at its end or so far. By default that is its `path_length` and `steps_taken`.
+        """Score the `trajectory` of the episode in `slot`, at its end or so far.
 
-        Return finite numbers by name. Give the same names for every episode, since results report their means.
+        Return finite numbers, under the same names for every episode, since results report their means. By default
+        they are `path_length` and `steps_taken`.
         """
         return {"path_length": trajectory.path_length, "steps_taken": len(trajectory.actions)}
 
     def details(self, slot: int, trajectory: Trajectory) -> Mapping[str, Any]:
-        """Say more about the episode of `slot` than its metrics do, in plain values, lists and dictionaries.
+        """Say more about the `trajectory` in `slot` than its metrics do, in plain values, lists and dictionaries.
 
         The result is `info["details"]` at the end, and goes in the record.
         """
@@ -140,7 +141,7 @@ class Task(Component):
         return [describe_goal(episode.instruction, episode.object_category, readings)]
 
     def oracle_action(self, slot: int) -> DiscreteAction:
-        """Return what an expert would do next, from wherever the agent has got to.
+        """Return what an expert would do next, from wherever the agent of `slot` has got to.
 
         The `Oracle` agent and the environment's `oracle_action` and `observe_privileged` ask this. By default it takes
         the shortest way to the present goals and stops there. It must leave the episode as it was.
@@ -150,8 +151,8 @@ class Task(Component):
     def reference_path_action(self, slot: int) -> Action:
         """Return the next action along the episode's `reference_path`. Return it from `oracle_action` to teach routes.
 
-        An agent that has strayed is led back to the route, and to the far end of any detour that it has left out. With
-        no reference path, or after `set_goals` has set other goals, this takes the shortest way.
+        If the agent of `slot` has strayed, it is led back to the route, and to the far end of any detour that it has
+        left out. With no reference path, or after `set_goals` has set other goals, this takes the shortest way.
         """
         return self._context.ask_oracle(slot, RouteOracle)
 

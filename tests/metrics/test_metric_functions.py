@@ -7,7 +7,7 @@ import pytest
 from navarena_gym.benchmark import evaluate
 from navarena_gym.core.errors import SettingError
 from navarena_gym.metrics import create_default_registry
-from navarena_gym.metrics.adapters import PackMetric
+from navarena_gym.metrics.metric import PackMetric
 
 R2R = "NavArena/R2R-CE-v0"
 METRICS = """

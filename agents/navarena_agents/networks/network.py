@@ -66,7 +66,7 @@ class Network(nn.Module, ABC):
         state_size: The length of its memory.
         reads_grids: Whether a pretrained encoder should give it each cell or token, and not their mean.
 
-    Example:
+    Examples:
         >>> class Reflex(Network):
         ...     def __init__(self, observation_space, action_space):
         ...         super().__init__(observation_space, action_space)

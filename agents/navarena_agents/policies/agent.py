@@ -37,7 +37,7 @@ class PPOAgent(Agent):
         FileFormatError: One of them is damaged.
         MissingExtraError: The `ppo` extra is not installed.
 
-    Example:
+    Examples:
         >>> agent = PPOAgent(AgentConfig(ckpt_path="pointnav-gru"))
         >>> agent.needs.env, agent.needs.protocol.depth_size
         ('NavArena/PointNav-v0', (32, 32))

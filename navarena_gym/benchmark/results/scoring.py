@@ -13,8 +13,7 @@ from navarena_gym.benchmark.results.summary import Summary
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import METRICS, import_reference, import_users_code
 from navarena_gym.core.settings import check_choice
-from navarena_gym.metrics.adapters import PackMetric, RunMetrics
-from navarena_gym.metrics.metric import Metric, compute_metrics
+from navarena_gym.metrics.metric import MetricFunction, PackMetric, RunMetrics, compute_metrics
 from navarena_gym.metrics.navigation import ALWAYS_RECORDED, navigation_metrics
 from navarena_gym.metrics.packs import create_default_registry, load_pack, normalized
 
@@ -34,11 +33,11 @@ class Scorer:
         digest: A hash of the users' code behind the others.
     """
 
-    def __init__(self, packs: Sequence[str], metrics: Sequence[str | Metric]) -> None:
+    def __init__(self, packs: Sequence[str], metrics: Sequence[str | MetricFunction]) -> None:
         registry = create_default_registry()
         self._definitions = {one.name: one for pack in packs for one in load_pack(pack, registry)}
         _require_new_names(self._definitions, ALWAYS_RECORDED)
-        self._functions: dict[str, Metric] = {}
+        self._functions: dict[str, MetricFunction] = {}
         self.run_metric_names: list[str] = []
         for metric in metrics:
             if not isinstance(metric, str):
@@ -118,7 +117,7 @@ def _results(
 
 
 def score_again(
-    source: RunFolder, target: RunFolder, packs: Sequence[str], metrics: Sequence[str | Metric]
+    source: RunFolder, target: RunFolder, packs: Sequence[str], metrics: Sequence[str | MetricFunction]
 ) -> dict[str, Any]:
     """Compute a run's metrics again from its trajectories, with no scene or episode file.
 

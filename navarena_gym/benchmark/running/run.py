@@ -17,7 +17,7 @@ from navarena_gym.core.settings import check_count, check_number
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.envs.making import make_unwrapped
-from navarena_gym.metrics.metric import Metric
+from navarena_gym.metrics.metric import MetricFunction
 
 _LONGEST_TIMEOUT = 1e7  # Seconds. The system's timers overflow not far above this.
 _MOST_SLOTS = 4096
@@ -35,7 +35,7 @@ class RunSettings(EpisodeSettings, AgentSettings):
     """
 
     packs: Sequence[str] = ()
-    metrics: Sequence[str | Metric] = ()
+    metrics: Sequence[str | MetricFunction] = ()
     agent_timeout: float | None = None
     concurrency: int | None = None
 

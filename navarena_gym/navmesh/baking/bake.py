@@ -33,7 +33,7 @@ def bake_navmesh(vertices: np.ndarray, triangles: np.ndarray, settings: BakeSett
     Raises:
         FileFormatError: The mesh is too large, or has no floor for this body.
 
-    Example:
+    Examples:
         >>> from navarena_gym.navmesh.navmesh import NavMesh
         >>> corners = np.array([[0, 0, 0], [0, 0, 4], [4, 0, 4], [4, 0, 0]])
         >>> floor = NavMesh(bake_navmesh(corners, np.array([[0, 1, 2], [0, 2, 3]]), BakeSettings(), "floor"))

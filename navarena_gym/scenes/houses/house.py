@@ -14,7 +14,7 @@ def build_house(seeds: HouseSeeds) -> House:
     Args:
         seeds: The seeds of its plan, furniture and small objects. They give the same house on every platform.
 
-    Example:
+    Examples:
         >>> build_house(HouseSeeds(1, 0, 0)).rooms == build_house(HouseSeeds(1, 5, 0)).rooms  # The same plan.
         True
     """

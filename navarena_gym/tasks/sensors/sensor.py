@@ -26,7 +26,7 @@ class Sensor(Component, ABC):
         space: The `Box` of one environment's reading. The constructor may set it.
         needs_mesh: Whether it draws, so that a missing mesh is reported before any episode runs.
 
-    Example:
+    Examples:
         >>> import gymnasium
         >>> class Altimeter(Sensor):
         ...     key, space = "altitude", gymnasium.spaces.Box(-100, 100, (1,))
