@@ -13,13 +13,20 @@ from navarena_gym.benchmark.running.run import Run, RunSettings
 CHECKPOINTS = Path(__file__).resolve().parents[1] / "checkpoints"
 SCRIPTED = {"pointnav-depth": ("Mapper",), "pointnav-gru": ("Mapper",), "pointnav-blind": ("GoStraight",)}
 # Ids and splits that a checkpoint was not trained on.
-TRANSFERS = {"vln-rgbd": (("NavArena/VLN-v0", "val_unseen"), ("NavArena/R2R-CE-v0", "demo"))}
+TRANSFERS = {
+    "vln-rgbd": (("NavArena/VLN-v0", "val_unseen"), ("NavArena/R2R-CE-v0", "demo")),
+    "vln-waypoint": (("NavArena/R2R-CE-v0", "demo"),),
+}
+PANORAMIC = """
+**It sees a panorama and turns at no cost, which is more than the official camera and actions give.** Compare it only with
+[other panoramic agents](../docs/waypoints.md).
+"""
 CARD = """# {name}
 
 ```bash
 navarena eval --ckpt-path {name} --split val_unseen --output-dir out
 ```
-
+{caveat}
 `{env}`, {track} track. All 500 episodes of `val_unseen` in generated houses, seed 0, with 95% intervals:
 
 | Agent | Success | SPL |
@@ -60,7 +67,9 @@ def method_of(recipe):
     imitation = "DAgger" if recipe.get("network") else "Imitation of the oracle"
     method = f"{imitation} for {steps:,} steps, then PPO" if steps else "PPO alone"
     method = f"{imitation} alone" if steps >= recipe["steps"] else method
-    side_losses = " and ".join(f"`{name}`" for name, weight in recipe.get("side_losses", {}).items() if weight)
+    method += " by Muon" * (recipe.get("optimizer") == "muon")
+    names = [f"`{name}`" for name, weight in recipe.get("side_losses", {}).items() if weight and name != "balance"]
+    side_losses = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
     return f"{method}, with [side losses](../docs/networks.md) on {side_losses}" if side_losses else method
 
 
@@ -88,9 +97,13 @@ def main():
     for agent in (*SCRIPTED.get(name, ()), "Random", "Oracle"):
         track = "full" if agent == "Oracle" else "onboard"
         rows.append(row(f"`{agent}`", RunSettings(env, agent, {"split": "val_unseen"}, track=track)))
+    if training["env_args"].get("actions") == "waypoint":
+        settings = RunSettings(env, "Oracle", {"split": "val_unseen", "actions": "waypoint"}, track="full")
+        rows.append(row("`Oracle` in waypoints, its teacher, which takes the detours that the words ask for", settings))
     card = CARD.format(
         name=name,
         env=env,
+        caveat=PANORAMIC * ("panorama" in training["env_args"].get("sensors", ())),
         track=Run(own).loaded.track,
         rows="\n".join(rows),
         seed=recipe["seed"],

@@ -141,6 +141,9 @@ def test_r2r_ce_trains_on_a_scan_without_annotations_and_with_pretrained_encoder
     Path("recipe.yaml").write_text(yaml.dump(dataclasses.asdict(recipe)))
     assert "has no annotations" in navarena("train", "--recipe", "recipe.yaml", "--output-dir", "run")
 
+    navarena("eval", "--ckpt-path", "run/best.zip", "--num-episodes", 1, "--output-dir", "out")
+    assert "more than the official camera" in Path("out/results.json").read_text()
+
     checkpoint = Checkpoint(Path("run/best.zip"))
     assert not any(".pretrained." in name for name in checkpoint.tensors("policy"))
     stored = checkpoint.description["network"]

@@ -109,6 +109,11 @@ class PPOAgent(Agent):
             self._policy = StableBaselinesPolicy(checkpoint, environment, self._normalizers, self._device, trusted)
             if (frames := self._policy.inputs.frames) > 1:
                 warnings.append(f"The checkpoint's shapes imply VecFrameStack, so {frames} frames are stacked.")
+        if "panorama" in environment.observation_space.spaces:
+            warnings.append(
+                "The agent sees a panorama, which is more than the official camera: compare its scores only with those "
+                "of other panoramic agents."
+            )
         if description.get("trained_on") == {"dataset": dataset.name, "split": dataset.split}:
             warnings.append(f"The checkpoint was trained on this split, {dataset.split!r}, so its scores flatter it.")
         return warnings
