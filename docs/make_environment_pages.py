@@ -13,6 +13,16 @@ from navarena_gym.envs.registration import NATIVE_IDS, SPLAT_IDS, task_of
 from navarena_gym.tasks.splat_tasks import SplatTask
 
 FOLDER = Path(__file__).parent / "environments"
+SECTIONS = {  # Gymnasium's, each with what it says where a task's docstring leaves it out.
+    "Description": "",
+    "Action Space": "",
+    "Observation Space": "",
+    "Rewards": "[Progress, a step penalty and a success bonus](../environments.md#reward).",
+    "Starting State": "",
+    "Episode End": "",
+    "Arguments": "",
+    "Version History": "- v0: the first version.",
+}
 GROUPS = {
     EpisodeSource: "## Which episodes\n\n[Data](../data.md), [Built-in splits](../splits.md) and "
     "[Your own scene](../own-scenes.md) explain these.",
@@ -23,7 +33,10 @@ GROUPS = {
 
 
 def task_page(title: str, documented: type, env_ids: list[str]) -> str:
-    summary, _, sections = inspect.getdoc(documented).partition("\n\n")
+    summary, *parts = inspect.getdoc(documented).split("\n\n## ")
+    texts = SECTIONS | dict(part.split("\n\n", 1) for part in parts)
+    texts["Arguments"] = f"It takes [the arguments of every environment](arguments.md).\n{texts['Arguments']}"
+    sections = "\n\n".join(f"## {heading}\n\n{text}" for heading, text in texts.items())
     names = (task_of(env_id).name for env_id in env_ids)
     images = (
         f"![A view from an episode of {name}, beside its map](../pictures/environments/{name}.jpg)" for name in names

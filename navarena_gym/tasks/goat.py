@@ -153,12 +153,8 @@ class GOAT(Task):
 
     ## Arguments
 
-    It takes [the arguments of every environment](arguments.md). `dataset="hm3d/v1"` runs the published
+    `dataset="hm3d/v1"` runs the published
     episodes from `datasets/goat_bench/`. The built-in splits have [OVON's houses and categories](OVON.md#arguments).
-
-    ## Version History
-
-    - v0: the first version.
     """
 
     protocols = (OFFICIAL,)

@@ -35,10 +35,6 @@ class ImageNav(GoalTask):
     | `imagegoal` | (256, 256, 3): the size of `rgb`, unless there is a `goal_size` |
     | `gps`, `compass` | (2,) and (1,). Habitat's task has neither: pass `gps_compass=False` to compare with it |
 
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
     ## Starting State
 
     The episode's position and heading. The body is 1.5 m high, with a radius of 0.1 m.
@@ -49,13 +45,8 @@ class ImageNav(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen` or `val_unseen` (the default). With a `dataset` such as `gibson/v2` it is `val` by
     default.
-
-    ## Version History
-
-    - v0: the first version.
     """
 
     protocols = (OFFICIAL,)

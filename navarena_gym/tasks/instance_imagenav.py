@@ -64,10 +64,6 @@ class InstanceImageNav(GoalTask):
     A [`habitat.Agent`](../habitat.md#a-habitatagent) gets the goal under Habitat's keys, `instance_imagegoal` and
     `instance_imagegoal_hfov`.
 
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
     ## Starting State
 
     The episode's position and heading. The body is 1.41 m high, with a radius of 0.17 m.
@@ -79,7 +75,6 @@ class InstanceImageNav(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen` or `val_unseen` (the default). With a `dataset` it is `val` by default.
 
     Each release was made for another robot, and runs under its own protocol unless you name one.
@@ -93,10 +88,6 @@ class InstanceImageNav(GoalTask):
     `hm3d_v1` is from habitat-lab's `instance_imagenav_hm3d_v1.yaml`. `challenge2023` is
     [ObjectNav's](ObjectNav.md#arguments), as `configs/benchmark/nav/imagenav/imagenav_hm3d_v3_challenge.yaml` in
     facebookresearch/habitat-challenge has it. That challenge used velocity commands and a clock of 1,000 seconds.
-
-    ## Version History
-
-    - v0: the first version.
     """
 
     protocols = (OFFICIAL, HM3D_V1, CHALLENGE_2023)

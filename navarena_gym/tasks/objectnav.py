@@ -105,10 +105,6 @@ class ObjectNav(GoalTask):
     | `objectgoal` | int64 (1,), the category's id in `episodes.info.categories`. `info` has its `object_category` |
     | `gps`, `compass` | (2,) and (1,) |
 
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
     ## Starting State
 
     The episode's position and heading. The body is 0.88 m high, with a radius of 0.18 m.
@@ -120,7 +116,6 @@ class ObjectNav(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen`, `val_unseen` (the default) or a [graded split](../splits.md#graded-instances). With
     a `dataset` it is `val` by default.
 
@@ -141,10 +136,6 @@ class ObjectNav(GoalTask):
     The releases `hssd-hab` and `procthor-hab` run under `official`, in [composed scenes](../composed-scenes.md). A
     release with free-text categories has no ids, so it gives `instruction` in place of `objectgoal`, as
     [OVON](OVON.md) does. `ovon/hm3d` runs under that task's settings, which are `protocol="ovon"` here.
-
-    ## Version History
-
-    - v0: the first version.
     """
 
     protocols = (OFFICIAL, CHALLENGE_2023, OVON)

@@ -44,10 +44,6 @@ class OVON(GoalTask):
 
     The benchmark has no depth camera. `sensors=["rgb", "depth"]` adds one with the same lens, from 0.5 to 5 m.
 
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
     ## Starting State
 
     The episode's position and heading. The body is 1.41 m high, with a radius of 0.17 m. Its navmesh is baked with a
@@ -60,7 +56,7 @@ class OVON(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](arguments.md). `dataset="hm3d"` or `"hm3d/v1"` runs
+    `dataset="hm3d"` or `"hm3d/v1"` runs
     the published episodes from `datasets/ovon/`, whose splits have the same names as the built-in ones.
 
     | Built-in `split` | Houses | Categories |
@@ -79,10 +75,6 @@ class OVON(GoalTask):
 
     Its README evaluates the released DAgRL weights with a DAgger config, and its scripts in `scripts/eval/` that set
     sliding turn it off.
-
-    ## Version History
-
-    - v0: the first version.
     """
 
     protocols = (OFFICIAL, DAGGER)

@@ -52,10 +52,6 @@ class PointNav(GoalTask):
     | `pointgoal_with_gps_compass` | (2,): the goal's distance in plan view, and its bearing in radians to the left |
     | `gps`, `compass` | (2,) and (1,). Habitat's task has only the key above |
 
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
     ## Starting State
 
     The episode's position and heading. The body is 1.5 m high, with a radius of 0.1 m.
@@ -66,7 +62,6 @@ class PointNav(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen` or `val_unseen` (the default). With a `dataset` such as `gibson/v2` it is `val` by
     default.
 
@@ -81,10 +76,6 @@ class PointNav(GoalTask):
     | [Noise](../noise.md) | Gaussian at 0.1, Redwood, and the LoCoBot's proportional controller at 0.5 |
     | Goal | Only `pointgoal`: the distance and bearing from the start, which are never updated |
     | Success | Within 0.36 m |
-
-    ## Version History
-
-    - v0: the first version.
     """
 
     protocols = (OFFICIAL, CHALLENGE_2021)

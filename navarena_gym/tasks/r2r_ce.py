@@ -45,10 +45,6 @@ class R2RCE(GoalTask):
     | `depth` | (256, 256, 1), 0 to 10 m |
     | `instruction` | (200,), ids of the dataset's vocabulary |
 
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
     ## Starting State
 
     The episode's position and heading, as written. The body is 1.5 m high, with a radius of 0.1 m.
@@ -59,7 +55,6 @@ class R2RCE(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](arguments.md).
     `split` is `val_unseen` by default. The `test` split has no goals, and so no metrics. Unless `dataset` names a
     release, the first found of `R2R_VLNCE_v1-3_preprocessed`, `R2R_VLNCE_v1-3`, `R2R_VLNCE_v1-2_preprocessed` and
     `R2R_VLNCE_v1-2` is used.
@@ -86,10 +81,6 @@ class R2RCE(GoalTask):
     `navid` forces a stop, as the loop in `navid_agent.py` does with the limits of `navid_r2r.yaml`: after more than 400
     steps, or after more than 25 in a row that leave the distance to the goal as it was. That stop can be a success.
     NaVid's config has no depth camera.
-
-    ## Version History
-
-    - v0: the first version.
     """
 
     name = "R2R-CE"

@@ -47,10 +47,6 @@ class RxRCE(GoalTask):
     | `depth` | (480, 640, 1), 0.5 to 5 m |
     | `instruction` | (4096,), UTF-8 bytes unless there is a `tokenizer` |
 
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
     ## Starting State
 
     The episode's position and heading. The body is 0.88 m high, with a radius of 0.18 m, so its navmesh is baked from
@@ -62,7 +58,6 @@ class RxRCE(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](arguments.md).
     `split` is `val_unseen` by default. The suffix `_en` (en-US and en-IN), `_hi` or `_te` keeps one language; `_all` or
     none keeps all three, unless the protocol has a `language`.
     `roles` chooses `guide` (the default) and `follower` episodes. With both, a follower's episode
@@ -76,10 +71,6 @@ class RxRCE(GoalTask):
     |---|---|---|---|
     | `navid` | `*navid_rxr.yaml` | English | `forced_stop_steps` is 500, so only stalls force a stop |
     | `internnav` | `vln_rxr.yaml` | English | 50,000 steps, of which 501 may be moves |
-
-    ## Version History
-
-    - v0: the first version.
     """
 
     name = "RxR-CE"

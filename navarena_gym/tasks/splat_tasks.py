@@ -64,10 +64,6 @@ class SplatTask(GoalTask, abstract=True):
     | `imagegoal` | (480, 640, 3), in ImageNav-Splat |
     | `instruction` | (1024,), in VLN-Splat: UTF-8 bytes |
 
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
     ## Starting State
 
     The episode's position and heading. The robot has a radius of 0.4 m.
@@ -79,13 +75,8 @@ class SplatTask(GoalTask, abstract=True):
 
     ## Arguments
 
-    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen` or `val_unseen` (the default). With `protocol="explicit_stop"` the robot must also
     stop at the goal.
-
-    ## Version History
-
-    - v0: the first version.
     """
 
     protocols: ClassVar[Any] = (

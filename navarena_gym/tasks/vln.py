@@ -43,10 +43,6 @@ class VLN(GoalTask):
     | `instruction` | (200,), ids of `env.unwrapped.episodes.info.vocabulary` |
     | `gps`, `compass` | (2,) and (1,) |
 
-    ## Rewards
-
-    [Progress, a step penalty and a success bonus](../environments.md#reward).
-
     ## Starting State
 
     A random point and heading, in another room than the goal. The body is 1.5 m high, with a radius of 0.1 m.
@@ -57,7 +53,6 @@ class VLN(GoalTask):
 
     ## Arguments
 
-    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen` or `val_unseen` (the default).
 
     ## Version History
@@ -124,7 +119,6 @@ class VLNv1(VLN):
 
     ## Arguments
 
-    It takes [the arguments of every environment](arguments.md).
     `split` is `train`, `val_seen` or `val_unseen` (the default).
 
     ## Version History
