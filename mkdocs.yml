@@ -54,7 +54,7 @@ nav:
       - noise.md
       - states.md
       - server.md
-  - Training: [training.md, networks.md, waypoints.md, recipes.md, published-checkpoints.md, libraries.md]
+  - Training: [training.md, demonstrations.md, networks.md, waypoints.md, recipes.md, published-checkpoints.md, libraries.md]
   - The benchmark: [evaluation.md, agents.md, remote-policies.md, results.md, metrics.md]
   - Gaussian splats: [splats.md, forge.md, generator.md]
   - Extending: [tasks.md, extending.md, metric-packs.md]

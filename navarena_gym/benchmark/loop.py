@@ -25,14 +25,14 @@ Numbered = tuple[int, Episode]  # With its place in the run, which names any fil
 class Recorder(typing.Protocol):
     """Keeps more of an episode than its record does, as `collect` asks."""
 
-    def begin(self, number: int) -> None:
-        """The environment has been reset for the episode of that `number`."""
+    def begin(self, number: int, seed: int, overrule: Callable[[Any], None]) -> None:
+        """The episode of that `number` and `seed` has begun. `overrule` takes an action that replaces the agent's."""
 
     def advance(self, action: Any) -> Step:
         """Takes the action, in the environment's place."""
 
-    def finish(self) -> Record:
-        """Returns more keys for the record."""
+    def finish(self, record: Record) -> Record:
+        """Returns the `record` with more keys."""
 
 
 @dataclass(eq=False)
@@ -51,7 +51,7 @@ class Slot:
         seed, hooks, failure = episode_seed(self.seed, episode), EpisodeHooks(), None
         env.reset(seed=seed, options={"episode": episode})
         if recorder:
-            recorder.begin(number)
+            recorder.begin(number, seed, player.overrule)
         try:
             await player.reset(episode_brief(env, self.track, seed, hooks), hooks)
             info = await act_until_done(player.next_action, env.observe, (recorder or env).advance)
@@ -59,7 +59,7 @@ class Slot:
         except AGENT_FAULTS as error:
             failure = describe_failure(error)
         record = episode_record(env, failure, hooks.notes, hooks.pulled, hooks.warnings)
-        return record | recorder.finish() if recorder else record
+        return recorder.finish(record) if recorder else record
 
 
 async def act_until_done(

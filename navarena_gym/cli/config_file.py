@@ -20,7 +20,7 @@ from navarena_gym.storage.settings_files import (
 )
 
 MAPPINGS, CUSTOM_EVALUATION = "navarena.mappings", "navarena.custom_evaluation"
-_MAPPING_KEYS = ("env_args", "agent_args")
+_MAPPING_KEYS = ("env_args", "agent_args", "format_args")
 _FLAG_TYPES: dict[str, Any] = {"integer": Integer, "float": Number, "boolean": bool}
 _SECTIONS = [field.name for field in dataclasses.fields(EvalCfg)]
 
@@ -83,4 +83,4 @@ def _as_flags(content: dict[str, Any], context: click.Context) -> dict[str, Any]
         context.meta[CUSTOM_EVALUATION] = config
         return {"agent_class": config.agent.agent_type, "output_dir": str(config.output_dir), **own}
     translated = config.as_settings()
-    return translated | own | {key: translated.get(key, {}) | own.get(key, {}) for key in _MAPPING_KEYS}
+    return translated | own | {key: translated.get(key, {}) | own.get(key, {}) for key in _MAPPING_KEYS[:2]}

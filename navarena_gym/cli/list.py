@@ -6,7 +6,7 @@ import click
 
 from navarena_gym.cli.display import new_table, show
 from navarena_gym.compat.configs import NATIVE
-from navarena_gym.core.registry import AGENTS, ENVS, EVALUATORS, METRICS, REPLAYERS
+from navarena_gym.core.registry import AGENTS, ENVS, EVALUATORS, FORMATS, METRICS, REPLAYERS
 from navarena_gym.envs.registration import HABITAT_LAB_ID, TASK_IDS, task_of
 
 
@@ -24,6 +24,6 @@ def command() -> None:
         if name != NATIVE:
             table.add_row(f"NavArena/{name}-v0", "(a plugin)")
     show(table)
-    for registry in (AGENTS, EVALUATORS, METRICS, REPLAYERS):
+    for registry in (AGENTS, EVALUATORS, FORMATS, METRICS, REPLAYERS):
         if names := registry.working_names():
             show(f"{registry.kind.title()}s: {', '.join(names)}")

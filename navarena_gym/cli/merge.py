@@ -18,7 +18,7 @@ from navarena_gym.cli.results import exit_if_any_failed, show_results
 @may_differ_option
 @output_dir_option
 def command(shards: Sequence[str], may_differ: Sequence[str], output_dir: Path) -> None:
-    """Join the folders of `navarena eval --shard` into one run."""
+    """Join the folders of `navarena eval --shard` or `collect --shard` into one run or dataset."""
     with exit_is_an_error():
         results = merge_shards(list(map(RunFolder, shards)), RunFolder(output_dir), may_differ)
     show_results(results)

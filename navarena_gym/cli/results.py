@@ -7,6 +7,7 @@ from typing import Any
 import click
 from rich.table import Table
 
+from navarena_gym.benchmark.collecting.collection import Collection
 from navarena_gym.benchmark.results.outcomes import OUTCOMES
 from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.benchmark.results.summary import (
@@ -27,15 +28,16 @@ _MOST_GROUPS = 5
 
 
 def run_and_report(
-    settings: RunSettings, execution: Execution, output_dir: Path, image_format: str | None = None
+    settings: RunSettings, execution: Execution, output_dir: Path, collection: Collection | None = None
 ) -> dict[str, Any]:
     """Run with a progress bar, show the results, and return them."""
-    evaluation = Evaluation(settings, execution, RunFolder(output_dir), image_format)
+    evaluation = Evaluation(settings, execution, RunFolder(output_dir), collection)
     with progress_bar() as bar:
         task = bar.add_task(evaluation.split, total=evaluation.episode_count)
         results = evaluation.run(lambda done: bar.update(task, completed=done))
     show_results(results)
-    show(f"Wrote {'frames/, ' if image_format else ''}results.json, episodes.jsonl and report.html to {output_dir}")
+    dataset = f"the dataset ({collection.format}), " if collection else ""
+    show(f"Wrote {dataset}results.json, episodes.jsonl and report.html to {output_dir}")
     return results
 
 

@@ -67,6 +67,7 @@ class Registry:
 
 
 AGENTS, ENVS, EVALUATORS, METRICS, REPLAYERS = map(Registry, ("agent", "env", "evaluator", "metric", "replayer"))
+FORMATS = Registry("format")
 
 
 class Registered:

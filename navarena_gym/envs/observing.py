@@ -1,5 +1,6 @@
 """The observations that are pulled from an environment. None of them changes anything."""
 
+import functools
 import math
 from typing import Any
 
@@ -13,7 +14,7 @@ from navarena_gym.core.settings import check_choice, check_count
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import NO_POINTS, Episode
 from navarena_gym.envs.batch import EpisodeBatch
-from navarena_gym.envs.cameras import AHEAD, REPRESENTATIONS, Images, composite, panorama_turns, view_name
+from navarena_gym.envs.cameras import AHEAD, REPRESENTATIONS, CameraRig, Images, composite, panorama_turns, view_name
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE, draw_top_down
@@ -129,6 +130,17 @@ class EnvView:
             "depth_intrinsics": self.intrinsics("depth"),
             "instruction": self.episode.instruction,
         }
+
+    def observe_tilted(self, degrees: float) -> Images:
+        """Draw `rgb`, and `depth` in metres through the same lens, as if the camera's mount were at another tilt.
+
+        Args:
+            degrees: How far above the horizon it looks, in place of `camera_tilt`. There is no noise.
+        """
+        batch, rig = self._begun(), _tilted_rig(self.protocol, degrees)
+        images = rig.draw(batch.simulator, np.array([self._slot]), AHEAD, ("rgb", "depth"))
+        rig.convert_depth(images["depth"], images["depth"], normalize=False)
+        return {channel: image[0, 0] for channel, image in images.items()}
 
     def observe_panorama(
         self, n_views: int = 12, representation: str = "views_rgbd", *, normalize_depth: bool | None = None
@@ -261,6 +273,11 @@ class EnvView:
         protocol = self.protocol
         normalized = protocol.normalize_depth if normalize_depth is None else normalize_depth
         return {"depth_unit": "normalized" if normalized else "metres", "depth_range": protocol.depth_range}
+
+
+@functools.lru_cache(maxsize=8)
+def _tilted_rig(protocol: Protocol, degrees: float) -> CameraRig:
+    return CameraRig(protocol.override({"camera_tilt": degrees, "depth_size": protocol.rgb_size, "depth_hfov": None}))
 
 
 def _goal_categories(dataset: Dataset, scene_id: str) -> dict[int, str]:

@@ -27,6 +27,7 @@ from navarena_gym.simulators.drawables import check_cache_room
 from navarena_gym.simulators.habitat.simulator import HabitatSimulator
 from navarena_gym.simulators.native import NativeSimulator
 from navarena_gym.simulators.simulator import Simulator
+from navarena_gym.tasks.r2r_ce import PAPERS, under_paper
 from navarena_gym.tasks.reachability import warn_of_unsolvable_episodes
 from navarena_gym.tasks.sensors.sensor import Sensor
 from navarena_gym.tasks.task import Task
@@ -61,7 +62,7 @@ class Setup:
     @property
     def protocol_overrides(self) -> list[str]:
         """The settings that differ from the named protocol's. Which images are drawn changes no score."""
-        protocol, protocols = self.protocol, self.task.protocols
+        protocol, protocols = self.protocol, _named_protocols(self.task, self.task.protocols[0])
         named = next((one for one in protocols if one.name == protocol.name), protocols[0])
         changed = [name for name in PROTOCOL_SETTINGS if getattr(named, name) != getattr(protocol, name)]
         lacks_table = bool(protocol.depth_noise) and self.options.redwood_table is False
@@ -173,8 +174,9 @@ def _take_sensor_classes(given: dict[str, Any]) -> list[type[Sensor]]:
 
 def resolve_protocol(task: type[Task], given: Mapping[str, Any], published: str | None) -> Protocol:
     """Return the protocol that the arguments come to. It starts from the `published` one, unless they name another."""
-    named = {protocol.name.lower(): protocol for protocol in task.protocols}
-    chosen = given.get("protocol", named.get(published or "", task.protocols[0]))
+    usual = next((one for one in task.protocols if one.name.lower() == published), task.protocols[0])
+    named = {protocol.name.lower(): protocol for protocol in _named_protocols(task, usual)}
+    chosen = given.get("protocol", usual)
     if not isinstance(chosen, Protocol):
         check_choice(f"protocol for {task.name}:", str(chosen).lower(), named)
         chosen = named[chosen.lower()]
@@ -189,6 +191,12 @@ def resolve_protocol(task: type[Task], given: Mapping[str, Any], published: str 
     if given.get("camera_names") is not None:
         raise SettingError("camera_names would go unused: it picks among the cameras of camera_config")
     return protocol
+
+
+def _named_protocols(task: type[Task], usual: Protocol) -> list[Protocol]:
+    """The task's own, and then its `usual` one with the camera and steps of each paper that it has none for."""
+    own = {protocol.name.lower() for protocol in task.protocols}
+    return [*task.protocols, *(under_paper(usual, paper) for paper in PAPERS if paper.name not in own)]
 
 
 def _in_language_of_split(protocol: Protocol, task: type[Task], given: Mapping[str, Any]) -> Protocol:

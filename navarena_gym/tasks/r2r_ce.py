@@ -22,6 +22,17 @@ NAVID = Protocol("navid", rgb_size=_VGA, depth_size=_VGA, turn_angle=30.0, force
 STREAMVLN = Protocol("streamvln", rgb_size=_VGA, depth_size=_VGA, hfov=79.0, gps_compass=True)
 # Its loop runs while a count that starts at 0 is at most 500, and does not count looking up or down.
 INTERNNAV = replace(STREAMVLN, name="internnav", tilt_angle=15.0, max_steps=5000, max_moves=501)
+PAPERS = (NAVID, STREAMVLN, INTERNNAV)
+_CAMERA_AND_STEPS = (
+    *("rgb_size", "depth_size", "hfov", "depth_hfov", "camera_height", "camera_tilt", "depth_range"),
+    *("step_size", "turn_angle"),
+)
+
+
+def under_paper(protocol: Protocol, paper: Protocol) -> Protocol:
+    """Return another task's `protocol` with a `paper`'s name, camera and steps. Its body and its rules stay."""
+    taken = {name: getattr(paper, name) for name in ("name", *_CAMERA_AND_STEPS)}
+    return replace(protocol, tilt_angle=paper.tilt_angle or protocol.tilt_angle, **taken)
 
 
 class R2RCE(GoalTask):
@@ -84,7 +95,7 @@ class R2RCE(GoalTask):
     """
 
     name = "R2R-CE"
-    protocols = (OFFICIAL, NAVID, STREAMVLN, INTERNNAV)
+    protocols = (OFFICIAL, *PAPERS)
     sensors = (InstructionTokens,)
     family: ClassVar = DatasetFamily(
         name,

@@ -37,7 +37,7 @@ def edit(path):
 def as_of_the_first_release(folder, **changes):
     path = Path(folder, "results.json")
     results = json.loads(path.read_text())
-    for key in ("agent_sha256", "extensions_sha256", "metrics_sha256", "imports", "image_format", "observations"):
+    for key in ("agent_sha256", "extensions_sha256", "metrics_sha256", "imports", "collection", "observations"):
         del results["run"][key]
     results["run"] |= changes
     path.write_text(json.dumps(results))

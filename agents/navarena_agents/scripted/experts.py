@@ -46,6 +46,8 @@ class OracleAgent(_Expert):
         super().reset(episode)
         self._waypoints = self._waypoints_of(self._episode)
         self._reached_goals: np.ndarray | None = None
+        self._overruled: list[int] = []
+        episode.on_overruled(self._overruled.append)
         if not (len(self._goals()) or self._waypoints):
             raise SettingError(
                 f"{type(self).__name__} walks to a goal, and episode {episode.episode_id} has none: either the task "
@@ -56,6 +58,9 @@ class OracleAgent(_Expert):
         """Return the whole walk to the present goal, or STOP once there. The `observation` is not used."""
         if self._episode.protocol.actions == "waypoint":
             return [self._episode.observe_privileged()["oracle_action"]]
+        if self._overruled:  # The walk that was planned is void, and the environment's expert goes on from anywhere.
+            episode = self._episode
+            return [episode.reference_path_action() if self._waypoints_of(episode) else episode.oracle_action()]
         episode, pose, goals = self._episode, self._episode.pose(), self._goals()
         if self._reached_goals is not None and np.array_equal(goals, self._reached_goals):
             return [Action.STOP]

@@ -46,10 +46,13 @@ class Player:
         """Begin `episode`, whose brief keeps the agent's callbacks in `hooks`."""
         self._hooks, self._takes_vectors = hooks, episode.protocol.actions not in ("discrete", "waypoint")
         self._queued.clear()
+        self._in_its_place: list[Any] = []
         await self._begin(episode)
 
     async def next_action(self, observe: Callable[[], Observation]) -> Any:
         """Return the next action of the agent's last answer, or ask again. Nothing is observed that nobody looks at."""
+        if self._in_its_place:
+            await self.caller(self._hooks.on_overruled, self._in_its_place.pop())
         if not self._queued:
             self._queued.extend(self._actions_in(await self._ask(observe())))
         elif self._hooks.on_frame:
@@ -60,6 +63,11 @@ class Player:
     def drop_queued_actions(self) -> None:
         """Ask again at the next step, because another action was taken than the agent planned on."""
         self._queued.clear()
+
+    def overrule(self, action: Any) -> None:
+        """`action` is being taken in place of the agent's. The agent is told before it is asked again."""
+        self.drop_queued_actions()
+        self._in_its_place = [action] if self._hooks.on_overruled else []
 
     async def end(self, metrics: dict[str, float]) -> None:
         """Give the agent the episode's final `metrics`, if it asked for them."""

@@ -30,6 +30,7 @@ class EpisodeHooks:
         pulled: The kinds of picture that it has pulled, beyond the view ahead.
         on_frame: What to call with each observation between the actions of a list.
         on_end: What to call with the final metrics.
+        on_overruled: What to call with an action that was taken in place of the agent's.
     """
 
     notes: list[Any] = field(default_factory=list)
@@ -37,6 +38,7 @@ class EpisodeHooks:
     pulled: set[str] = field(default_factory=set)
     on_frame: FrameCallback | None = None
     on_end: EndCallback | None = None
+    on_overruled: Any = None
 
     def set_on_frame(self, callback: FrameCallback) -> None:
         """Have `callback` called with each observation between the actions of a list."""
@@ -85,6 +87,7 @@ class EpisodeBrief:
         note: Adds a value to the episode's record.
         watch: Takes a function to call with each observation between the actions of a list.
         on_end: Takes a function to call with the metrics once the episode has ended.
+        on_overruled: Takes a function to call with each action that `collect`'s expert takes in the agent's place.
         warn: Adds a warning to the episode's record. The results count and show it.
     """
 
@@ -104,6 +107,7 @@ class EpisodeBrief:
     note: Callable[[Any], None] = field(repr=False)
     watch: Callable[[FrameCallback], None] = field(repr=False)
     on_end: Callable[[EndCallback], None] = field(repr=False, kw_only=True, default=lambda callback: None)
+    on_overruled: Callable[[Callable[[Any], None]], None] = field(repr=False, kw_only=True, default=lambda _: None)
     warn: Callable[[str], None] = field(repr=False, kw_only=True, default=lambda warning: None)
 
     @property
@@ -196,6 +200,7 @@ def episode_brief(env: NavEnv, track: str, seed: int, hooks: EpisodeHooks) -> Ep
         note=note,
         watch=hooks.set_on_frame,
         on_end=hooks.set_on_end,
+        on_overruled=lambda callback: setattr(hooks, "on_overruled", callback),
         warn=lambda warning: hooks.warnings.append(str(warning)),
     )
     if track != "full":

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from navarena_gym.benchmark.collecting.collection import merged_collection
 from navarena_gym.benchmark.results.hashes import code_digest
 from navarena_gym.benchmark.results.records import FORMAT_VERSION, Record, key_of, to_json, trajectory_of
 from navarena_gym.benchmark.results.report.run_report import render_report
@@ -162,9 +163,14 @@ def merge_shards(sources: Sequence[RunFolder], target: RunFolder, may_differ: Se
     run_metric_names = list(first.get("run_metrics", ()))
     for name in run_metric_names:
         METRICS.get(name)  # One that is not registered is refused before anything is written.
+    collection = run["collection"] and merged_collection(run["collection"], [one.path for one in shards], target.path)
     with target.lock():
         target.require_empty(_CHOOSE_ANOTHER)
+        for shard in shards if collection else ():
+            collection.take_files(shard.path)
         target.write_records(record for shard in shards for record in shard.finished_records())
+        if collection:
+            collection.write_index()
         target.write_floors({scene: floor for shard in shards for scene, floor in shard.floors().items()})
         whole = run | {"shard": [0, 1], "shard_as_given": [0, 1], "warnings": list(dict.fromkeys(warnings))}
         return finish_run(target, whole, seconds, run_metric_names)

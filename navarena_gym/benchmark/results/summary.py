@@ -84,7 +84,9 @@ def headline(results: Mapping[str, Any]) -> str:
 def agent_name(run: Mapping[str, Any]) -> str:
     """Return the agent of the description `run`, with the name of its checkpoint if it has one."""
     checkpoint = run.get("ckpt_path") and "/".join(PurePath(run["ckpt_path"]).parts[-2:])
-    return f"{checkpoint} ({run['agent']})" if checkpoint else run["agent"]
+    name = f"{checkpoint} ({run['agent']})" if checkpoint else run["agent"]
+    share = (run.get("collection") or {}).get("expert_share")
+    return name if share is None else f"{name} with an expert share of {share:g}"
 
 
 def why_partial(run: Mapping[str, Any]) -> str | None:

@@ -12,6 +12,7 @@ from navarena_gym.core.protocols import PROTOCOL_SETTINGS, Protocol
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _RUN_DEFAULTS: dict[str, Any] = {"imports": [], "release": "", "first_episode": 0, "sample": None, "env_args": {}}
+_FRAMES: dict[str, Any] = {"format": "frames", "format_args": {}, "jpeg_quality": 95, "expert_share": None}
 _RECORD_DEFAULTS: dict[str, Any] = {
     "metric_errors": {},
     "task_metrics": [],
@@ -34,9 +35,11 @@ def upgraded_results(content: dict[str, Any], folder: Path) -> dict[str, Any]:
         env_args["protocol"] = run["protocol"]
     if run["settings"]["depth_noise"] and env_args.get("redwood_table") is None:
         env_args["redwood_table"] = False
-    if "image_format" not in run:
-        stored_as = "jpg" if any(folder.glob("frames/000000/*/*.jpg")) else "png"
-        run["image_format"] = stored_as if (folder / "frames/000000").is_dir() else None
+    if "collection" not in run:
+        stored_as = run.pop("image_format", None)
+        if not stored_as and (folder / "frames/000000").is_dir():
+            stored_as = "jpg" if any(folder.glob("frames/000000/*/*.jpg")) else "png"
+        run["collection"] = stored_as and _FRAMES | {"image_format": stored_as}
     if unrecorded := _unrecorded(run):
         run["unrecorded"] = unrecorded
     return content | {"run": masked_run(run)}

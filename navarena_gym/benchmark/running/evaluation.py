@@ -10,6 +10,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from navarena_gym.benchmark.agents.calling import exit_is_an_error
+from navarena_gym.benchmark.collecting.collection import Collection
 from navarena_gym.benchmark.loop import Finished, Numbered
 from navarena_gym.benchmark.results.floors import floor_triangles
 from navarena_gym.benchmark.results.records import Key, Record, key_of, to_json
@@ -17,7 +18,6 @@ from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.benchmark.results.scoring import Scorer, finish_run, report_stopped_run
 from navarena_gym.benchmark.results.secrets import find_secrets, mask_secrets
 from navarena_gym.benchmark.results.settings import CODE_HASHES, masked_run, protocol_of, require_same_run
-from navarena_gym.benchmark.running.demonstrations import FrameRecorder
 from navarena_gym.benchmark.running.provenance import describe_run
 from navarena_gym.benchmark.running.run import Run, RunSettings
 from navarena_gym.benchmark.running.workers import ProcessWorker, RayWorker, connect_to_ray, run_on_workers
@@ -136,21 +136,20 @@ def split_settings(settings: dict[str, Any]) -> tuple[RunSettings, Execution]:
 class Evaluation:
     """A run that is written to a `folder`. Making it loads and checks everything, and writes nothing.
 
-    With an `image_format`, the frames of each episode are stored too, as `collect` does.
+    With a `collection`, whose root is that folder, a dataset is written too.
     """
 
     @exit_is_an_error()
     def __init__(
-        self, settings: RunSettings, execution: Execution, folder: RunFolder, image_format: str | None = None
+        self, settings: RunSettings, execution: Execution, folder: RunFolder, collection: Collection | None = None
     ) -> None:
-        self._execution, self._folder, self._image_format = execution, folder, image_format
+        self._execution, self._folder = execution, folder
         for source in settings.imports:  # They may register a metric.
             import_users_code(source)
         self._scorer = Scorer(settings.packs, settings.metrics)  # Before the agent, which may take minutes to load.
         stored = folder.stored_run() if execution.resume else None
         protocol = protocol_of(stored["protocol"], stored["settings"]) if stored else None
-        recorder = functools.partial(FrameRecorder, folder.path, image_format) if image_format else None
-        self._run = Run(settings, protocol, recorder)
+        self._run = Run(settings, protocol, collection and collection.resolved())
         self.split, self.episode_count = self._run.env.episodes.info.split, len(self._run.episodes)
 
     @exit_is_an_error()
@@ -159,7 +158,7 @@ class Evaluation:
         run, folder = self._run, self._folder
         with contextlib.ExitStack() as cleanup:
             cleanup.callback(run.release)
-            own = {"metrics_sha256": self._scorer.digest, "image_format": self._image_format}
+            own = {"metrics_sha256": self._scorer.digest, "collection": run.collection and run.collection.description()}
             description = _storable(describe_run(run) | own)
             secrets = find_secrets(description)
             cleanup.enter_context(folder.lock())
@@ -168,7 +167,7 @@ class Evaluation:
             order: dict[Key, int] = {}
             finished = cleanup.enter_context(contextlib.closing(self._play(_remaining(run, done, order))))
             count, failures, since, mapped = len(done), 0, time.perf_counter(), set(folder.floors())
-            with _reporting_a_stop(folder, description):
+            with _reporting_a_stop(folder, description, run.collection):
                 for record, seconds in finished:
                     since, before = time.perf_counter(), since
                     record |= {key: mask_secrets(record[key], secrets, by_name=False) for key in _KEYS_WITH_AGENTS_TEXT}
@@ -181,6 +180,8 @@ class Evaluation:
                     if failures >= MOST_FAILURES_IN_A_ROW * run.loop.slot_count and count < self.episode_count:
                         raise RunStoppedError(_why_stopped(record, failures))
             folder.sort_records(order)
+            if run.collection:
+                run.collection.write_index()
             return finish_run(folder, description, folder.seconds(), self._scorer.run_metric_names)
 
     def _begin(self, description: dict[str, Any]) -> tuple[dict[str, Any], set[Key]]:
@@ -228,7 +229,7 @@ class Evaluation:
 
 
 @contextlib.contextmanager
-def _reporting_a_stop(folder: RunFolder, description: dict[str, Any]) -> Iterator[None]:
+def _reporting_a_stop(folder: RunFolder, description: dict[str, Any], collection: Collection | None) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
@@ -236,6 +237,8 @@ def _reporting_a_stop(folder: RunFolder, description: dict[str, Any]) -> Iterato
         with contextlib.suppress(NavArenaError, OSError):
             cause = _CAUSES.get(type(error), f"It met an error ({type(error).__name__}).")
             report_stopped_run(folder, description, f"{cause} To go on, run it again with --resume.")
+            if collection:
+                collection.write_index()
         raise
 
 

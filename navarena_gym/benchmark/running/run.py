@@ -1,6 +1,6 @@
 """An agent, its environments and its episodes, made and checked before anything is written."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,8 @@ from navarena_gym.benchmark.agents.adapters import AdaptedAgent
 from navarena_gym.benchmark.agents.briefs import environment_brief
 from navarena_gym.benchmark.agents.calling import TimeLimit, exit_is_an_error
 from navarena_gym.benchmark.agents.spec import AgentSettings, LoadedAgent
-from navarena_gym.benchmark.loop import Loop, Recorder, Slot
+from navarena_gym.benchmark.collecting.collection import Collection, SinkRecorder
+from navarena_gym.benchmark.loop import Loop, Slot
 from navarena_gym.benchmark.results.records import Record, key_of
 from navarena_gym.benchmark.running.choosing import ChosenEpisodes, EpisodeSettings
 from navarena_gym.core.errors import SettingError
@@ -47,7 +48,7 @@ class Run:
         settings: What to run.
         stored_protocol: The protocol that an earlier part of this run had. It takes the place of a named one, whose
             values a later release may have corrected.
-        new_recorder: For `collect`, makes what keeps a slot's frames. RGB and depth are then drawn for any agent.
+        collection: For `collect`, what to keep of each episode. Its pictures are then drawn for any agent.
         in_worker: Whether this process may be ended to get rid of a stuck agent.
 
     Attributes:
@@ -63,11 +64,11 @@ class Run:
         self,
         settings: RunSettings,
         stored_protocol: Protocol | None = None,
-        new_recorder: Callable[[NavEnv], Recorder] | None = None,
+        collection: Collection | None = None,
         in_worker: bool = False,
     ) -> None:
         self.settings = settings = settings.with_agent_class()
-        self.stored_protocol, self.new_recorder, self._time_limit = stored_protocol, new_recorder, None
+        self.stored_protocol, self.collection, self._time_limit = stored_protocol, collection, None
         if settings.agent_timeout is not None:
             check_number("agent_timeout", settings.agent_timeout, below=_LONGEST_TIMEOUT)
             self._time_limit = TimeLimit(settings.agent_timeout, exit_if_stuck=in_worker)
@@ -75,13 +76,15 @@ class Run:
         if not loaded.env_id:
             raise SettingError(f"Pass --env: {settings.agent_class} does not say which environment it is for")
         sensors = loaded.sensors
-        if new_recorder and sensors is not None:
-            sensors = list(dict.fromkeys([*Protocol.sensors, *sensors]))
+        if collection and sensors is not None:
+            sensors = list(dict.fromkeys([*collection.sink_class.sensors, *sensors]))
         # The loop reads `info["metrics"]`, which a numeric `info` lacks.
         self.env_arguments: dict[str, Any] = loaded.environment_arguments(sensors, stored_protocol) | {
             "numeric_info": False
         }
         self.env = self._new_env()
+        if collection:
+            SinkRecorder(collection, self.env)  # A format may refuse the environment.
         self.warnings = loaded.instances[0].prepare(environment_brief(self.env))
         self.episodes = ChosenEpisodes(self.env.episodes, settings)
         self._slots: list[Slot] = []
@@ -113,7 +116,7 @@ class Run:
             agent = self.loaded.new_instance()
             agent.prepare(environment_brief(env))
         player = agent.player(self._time_limit, on_thread=self.loop.slot_count > 1)
-        recorder = self.new_recorder(env) if self.new_recorder else None
+        recorder = SinkRecorder(self.collection, env) if self.collection else None
         self._slots.append(Slot(env, player, self.loaded.track, self.settings.seed, recorder))
         return self._slots[-1]
 

@@ -29,8 +29,8 @@ class WorkerSession:
         os.environ.setdefault("OMP_NUM_THREADS", str(threads))
         os.chdir(folder)  # A Ray worker starts elsewhere, and the user's paths may be relative.
         set_num_threads(threads)
-        settings, protocol, new_recorder = run_arguments
-        self._run = Run(settings, protocol, new_recorder, in_worker=True)
+        settings, protocol, collection = run_arguments
+        self._run = Run(settings, protocol, collection, in_worker=True)
 
     def play(self, episodes: list[Numbered]) -> Finished:
         """Start `episodes` beside those under way, and return the first of them all to end."""
@@ -119,7 +119,7 @@ def run_on_workers(
     A worker is given episodes only once it has loaded, so one that waits for a free node holds none back. If one dies
     with several under way, each of those is played again alone, so that only the one at fault fails.
     """
-    threads, run_arguments = max(1, get_num_threads() // count), (run.settings, run.stored_protocol, run.new_recorder)
+    threads, run_arguments = max(1, get_num_threads() // count), (run.settings, run.stored_protocol, run.collection)
     workers: dict[int, Worker] = {}
     playing: dict[int, dict[Key, Numbered]] = {}
     pending: dict[futures.Future[Any], int] = {}
