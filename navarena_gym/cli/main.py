@@ -27,6 +27,7 @@ _COMMANDS = (
     "run",
     "score",
     "serve",
+    "table",
     "warm",
 )
 _PLUGINS = Registry("command")

@@ -62,7 +62,7 @@ class Sink(Registered):
         keeps_failed_episodes: Whether `finish` is called for an episode in which the agent failed, too.
         number: The episode's, which no other shard nor a run with a later `--first-episode` gives to another.
 
-    Example:
+    Examples:
         >>> class Labels(Sink):
         ...     def add(self, frame, observation):
         ...         self.save_picture(f"{self.number}/{frame.step}.jpg", observation["rgb"])
