@@ -39,7 +39,7 @@ class PortableRandom:
         return low + (high - low) * self._next()
 
     def integer(self, low: int, high: int) -> int:
-        """Draw a whole number uniformly from a range that includes both ends, as `random.randint` does."""
+        """Draw a whole number uniformly from `low` to `high`, both included, as `random.randint` does."""
         return low + int((high - low + 1) * self._next())
 
     def chance(self, probability: float) -> bool:
@@ -47,13 +47,13 @@ class PortableRandom:
         return self._next() < probability
 
     def choice(self, options: Sequence[Option]) -> Option:
-        """Draw one element of a sequence, each with the same probability."""
+        """Draw one of `options`, each with the same probability."""
         return options[int(len(options) * self._next())]
 
     def shuffled(self, options: Iterable[Option]) -> list[Option]:
-        """Return a new list in a random order. Sort a set first, since its own order differs between processes."""
+        """List `options` in a random order. Sort a set first, since its own order differs between processes."""
         return sorted(options, key=lambda _: self._next())
 
     def random(self, shape: tuple[int, ...]) -> np.ndarray:
-        """Draw an array of numbers uniformly from [0, 1), as NumPy's `Generator.random` does."""
+        """Draw an array of this `shape` uniformly from [0, 1), as NumPy's `Generator.random` does."""
         return np.array([self._next() for _ in range(math.prod(shape))]).reshape(shape)
