@@ -63,17 +63,18 @@ class Agent(Registered, ABC):
 
     `reset` and `act` may be `async`.
 
-    >>> class Forward(Agent):
-    ...     sensors = ()
-    ...     def act(self, observation):
-    ...         return ["forward"] * 8 + ["stop"]
-
     Args:
         config: The agent's settings.
 
     Attributes:
         sensors: The pictures to put in each observation, or None for those of the protocol.
         needs: The environment and track to use where the user names none.
+
+    Examples:
+        >>> class Forward(Agent):
+        ...     sensors = ()
+        ...     def act(self, observation):
+        ...         return ["forward"] * 8 + ["stop"]
     """
 
     registry = AGENTS

@@ -98,10 +98,6 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score an agent on a split, as `navarena eval` does.
 
-    >>> results = evaluate("NavArena/PointNav-v0", "Oracle", "scored", track="full", sample=3)
-    >>> results["metrics"]["success"]["mean"]
-    1.0
-
     Args:
         env: An environment's id, or None for the one that the agent or its checkpoint names.
         agent_class: A class, a registered name, `module:Class` or `file.py:Class`. With None, `ckpt_path` decides.
@@ -115,6 +111,11 @@ def evaluate(
     Raises:
         NavArenaError: If a setting or the data is at fault, the folder is in use or holds another run, or too many
             episodes fail in a row.
+
+    Examples:
+        >>> results = evaluate("NavArena/PointNav-v0", "Oracle", "scored", track="full", sample=3)
+        >>> results["metrics"]["success"]["mean"]
+        1.0
     """
     if output_dir is None:
         raise SettingError("evaluate needs an output_dir")
