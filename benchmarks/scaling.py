@@ -1,4 +1,4 @@
-"""How time and memory grow with views, triangles, scenes, houses, goals and splits, each in a process of its own."""
+"""How time and memory grow with views, triangles, houses, goals and splits, each in a process of its own."""
 
 import argparse
 import dataclasses
@@ -6,8 +6,6 @@ import itertools
 import json
 import multiprocessing
 import os
-import shutil
-import struct
 import tempfile
 import time
 from pathlib import Path
@@ -16,13 +14,12 @@ import gymnasium
 import numpy as np
 
 import navarena_gym  # noqa: F401
-from cases import EPISODE_STEPS, peak_megabytes, rate_of, walking_actions
-from navarena_gym.scenes.cache import SCENE_CACHE
+from cases import EPISODE_STEPS, peak_megabytes, walking_actions
 from navarena_gym.scenes.meshes.glb_writer import write_glb
-from navarena_gym.storage.json_files import read_json, write_gzipped_json
+from navarena_gym.storage.json_files import write_gzipped_json
 from time_navarena import episode_runner
 
-SCENE_COPIES, HOUSES = 100, 2000
+HOUSES = 2000
 SPLIT_SCENES, EPISODES_A_SCENE = 40, 25_000
 
 
@@ -89,53 +86,6 @@ def tenfold(mesh):
         .reshape(-1, 3)
         .astype(np.int32),
         texture_ids=mesh.texture_ids.repeat(len(pieces)),
-    )
-
-
-def scenes(source):
-    """Needs about 0.4 GB of disk for each copy of a scene like the stand-in scan."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["NAVARENA_CACHE_DIR"] = folder
-        in_a_new_process(prepare_copies, source, Path(folder))
-        in_a_new_process(cycle_through_copies, source, Path(folder))
-
-
-def prepare_copies(source, folder):
-    env = make_r2r(**source)
-    env.reset()
-    original = env.episodes.scene(env.episodes.scene_ids[0]).mesh_file.path
-    content, data = read_json(env.episodes.info.files[0]), original.read_bytes()
-    end = 20 + struct.unpack_from("<I", data, 12)[0]
-    for number in range(SCENE_COPIES):
-        # Each copy gets a note of its own, or the cache would see that they are one scene.
-        text = json.dumps(json.loads(data[20:end]) | {"extras": {"copy": number}}).encode()
-        text += b" " * (-len(text) % 4)
-        header = struct.pack("<4s3I4s", b"glTF", 2, 20 + len(text) + len(data) - end, len(text), b"JSON")
-        (folder / f"{number}.glb").write_bytes(header + text + data[end:])
-        shutil.copy(original.with_suffix(".navmesh"), folder / f"{number}.navmesh")
-    content["episodes"] = [
-        one | {"scene_id": f"{number}.glb"} for number in range(SCENE_COPIES) for one in content["episodes"]
-    ]
-    write_gzipped_json(folder / "copies.json.gz", content)
-    env = make_r2r(dataset_path=folder / "copies.json.gz")
-    for scene in range(SCENE_COPIES):
-        env.reset(options={"episode": env.episodes.episodes_in(scene)[0]})
-
-
-def cycle_through_copies(source, folder):
-    alone = rate_of(episode_runner(make_r2r(dataset_path=folder / "copies.json.gz", scenes=["0"]), 1), 1, 10)
-    env = make_r2r(dataset_path=folder / "copies.json.gz")
-    run_episode, most_held, seconds = episode_runner(env, 1), 0, 0
-    for _ in env.episodes:
-        seconds += milliseconds(run_episode) / 1000
-        most_held = max(most_held, SCENE_CACHE.nbytes)
-    rate = len(env.episodes) * EPISODE_STEPS / seconds
-    print(
-        f"One pass through {SCENE_COPIES} scenes: {rate:,.0f} steps/s, {rate / alone:.2f} of one scene's {alone:,.0f}"
-    )
-    print(
-        f"  the cache held {most_held / 1e6:,.0f} MB of its {SCENE_CACHE.limit / 1e6:,.0f}; "
-        f"peak memory {peak_megabytes():,.0f} MB"
     )
 
 
@@ -216,7 +166,7 @@ def in_a_new_process(function, *arguments):
 
 
 def main():
-    parts = {part.__name__: part for part in (panorama, triangles, scenes, houses, goals, splits)}
+    parts = {part.__name__: part for part in (panorama, triangles, houses, goals, splits)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--data-root", help="a VLN-CE data folder, for the first three parts")

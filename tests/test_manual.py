@@ -21,7 +21,7 @@ from navarena_agents.custom import CustomAgent
 from navarena_gym.cli.main import main
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"(?:<!-- needs: (\w+) -->\n)?```(\w*)\n(.*?)```", re.DOTALL)
 SHORTENED = {"100_000": "1", "num_envs=64": "num_envs=2", "n_envs=64": "n_envs=1", "workers=2": "workers=1"}
 SHORTENED |= {"--count 300000": "--count 60000", "$SLURM_ARRAY_TASK_ID": "1"}

@@ -117,3 +117,20 @@ def test_a_checkpoint_with_a_protocol_runs_under_it(navarena):
     )
     run = json.loads(Path("out/results.json").read_text())["run"]
     assert (run["settings"]["turn_angle"], run["warnings"], records("out")[0]["status"]) == (20, [], "ok")
+
+
+def test_a_run_whose_masked_setting_has_no_hash_goes_on_and_says_so(navarena):
+    flags = [
+        "--env",
+        "NavArena/PointNav-v0",
+        "--agent-class",
+        "Random",
+        "--env-arg",
+        "max_steps=6",
+        "--num-episodes",
+        2,
+    ]
+    folder = copy_of("run_with_masked_setting_1")
+    output = navarena("eval", *flags, "--agent-arg", "prompt_key=first", "--resume", "--output-dir", folder)
+    assert "no hash of masked settings" in " ".join(output.split())
+    assert records(folder)[1]["positions"] == records(STORED / folder.name)[1]["positions"]
