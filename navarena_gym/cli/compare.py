@@ -8,7 +8,13 @@ from typing import Any
 import click
 from rich.table import Table
 
-from navarena_gym.benchmark.results.comparison import difference_rows, differences_in_settings, group_seeds
+from navarena_gym.benchmark.results.comparison import (
+    difference_rows,
+    differences_in_settings,
+    group_seeds,
+    paired_differences,
+    verdicts,
+)
 from navarena_gym.benchmark.results.report.comparison_report import render_comparison
 from navarena_gym.benchmark.results.run_folder import RUN_FILES, RunFolder, write_text
 from navarena_gym.benchmark.results.summary import format_number
@@ -32,13 +38,13 @@ def command(baseline: str, others: Sequence[str], output: str | None) -> None:
     for other, path in zip(others, numbered(page, len(others))):
         runs = RunFolder(baseline), RunFolder(other)
         table = new_table("metric", baseline, other, "difference", "95% interval", "episodes", numbers_from=1)
-        for row in difference_rows(*runs):
+        for row in difference_rows(differences := paired_differences(*runs)):
             table.add_row(*row)
         settings = new_table("setting", baseline, other)
         for name, pair in differences_in_settings(*runs).items():
             settings.add_row(name, *map(str, pair))
-        show(table, settings if settings.rows else "No setting differs.")
-        _write_page(path, render_comparison(*runs), is_required=bool(output))
+        show(table, *verdicts(differences, baseline, other), settings if settings.rows else "No setting differs.")
+        _write_page(path, render_comparison(*runs, path.parent), is_required=bool(output))
     for seeds in group_seeds({name: one["run"] for name, one in results.items()}):
         if len(seeds) > 1:
             show(f"{', '.join(seeds)} differ only in a seed.", _spread_table([results[name] for name in seeds]))

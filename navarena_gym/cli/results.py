@@ -18,7 +18,7 @@ from navarena_gym.benchmark.results.summary import (
     leading_metrics,
     remarks,
 )
-from navarena_gym.benchmark.running.evaluation import Evaluation, Execution
+from navarena_gym.benchmark.running.evaluation import HOW_TO_RETRY, Evaluation, Execution
 from navarena_gym.benchmark.running.run import RunSettings
 from navarena_gym.cli.display import new_table, progress_bar, show
 from navarena_gym.datasets.episode import scene_name
@@ -46,8 +46,7 @@ def exit_if_any_failed(results: Mapping[str, Any], output_dir: Path) -> None:
     if count := count_in_all_tiers(results, "failed_episodes"):
         first = next(record for record in RunFolder(output_dir).records() if record["error"])
         raise click.ClickException(
-            f"{count} episodes failed; --resume --retry-failed runs them again. "
-            f"The first was episode {first['episode_id']}:\n{first['error']}"
+            f"{count} episodes failed. {HOW_TO_RETRY} The first was episode {first['episode_id']}:\n{first['error']}"
         )
 
 

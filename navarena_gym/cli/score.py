@@ -23,4 +23,8 @@ from navarena_gym.cli.results import show_results
 def command(run: str, packs: Sequence[str], metrics: Sequence[str], output_dir: Path | None) -> None:
     """Compute a run's metrics again from its trajectories."""
     with tempfile.TemporaryDirectory() as scratch, exit_is_an_error():
-        show_results(score_again(RunFolder(run), RunFolder(output_dir or Path(scratch, "run")), packs, metrics))
+        source, target = RunFolder(run), RunFolder(output_dir or Path(scratch, "run"))
+        results = score_again(source, target, packs, metrics)
+        if output_dir:
+            target.copy_pictures_from(source)
+        show_results(results)

@@ -10,6 +10,7 @@ import gymnasium
 
 from navarena_gym.benchmark.agents.agent import TRACKS
 from navarena_gym.benchmark.agents.spec import AgentSettings, LoadedAgent
+from navarena_gym.benchmark.results.summary import agent_name
 from navarena_gym.cli.display import show
 from navarena_gym.cli.options import agent_options, environment_options
 from navarena_gym.core.errors import SettingError, import_extra
@@ -43,14 +44,17 @@ def command(host: str, port: int, token: str | None, **options: Any) -> None:
         app = make_app(functools.partial(_open_session, AgentSettings(**options)), token)
         address = f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}/"
         show(f"Serving on {address}" + (f"#token={urllib.parse.quote(token, safe='')}" if token else ""))
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False)).run([listener])
+        # A client that waits for a stuck agent must not keep Ctrl-C from ending the server.
+        config = uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=1)
+        uvicorn.Server(config).run([listener])
 
 
 def _open_session(settings: AgentSettings) -> Session:
     env_id, arguments, agents = settings.env or _DEFAULT_ENV, dict(settings.env_args), {}
     if settings.agent_class or settings.ckpt_path:
         settings = settings.with_agent_class()
-        loaded = agents[str(settings.agent_class)] = LoadedAgent(settings)
+        name = agent_name({"agent": str(settings.agent_class), "ckpt_path": settings.ckpt_path})
+        loaded = agents[name] = LoadedAgent(settings)
         env_id, arguments = loaded.env_id or env_id, loaded.environment_arguments()
     if env_id in TASK_IDS:
         return NavigationSession(env_id, arguments, Autopilot(agents, settings.seed))

@@ -19,7 +19,7 @@ from navarena_gym.datasets.episode import Episode
 from navarena_gym.envs.actions.discrete import ActionSpace
 from navarena_gym.envs.arguments import Transition
 from navarena_gym.envs.cameras import CameraRig
-from navarena_gym.envs.episode_source import chosen_episode
+from navarena_gym.envs.episode_source import chosen_episode, with_instruction
 from navarena_gym.envs.frame_cache import BlockedViews, FrameCache
 from navarena_gym.envs.noise import Noise
 from navarena_gym.envs.setup import Setup, make_action_space
@@ -98,16 +98,18 @@ class EpisodeBatch:
                 self._order_rngs[slot] = rng or seeding.np_random(seed)[0]
                 self._orders.pop(slot, None)
                 self.rngs.seed(slot, seed)
-            self.begin(slot, episode)
+            self.begin(slot, episode, options.get("instruction"))
 
-    def begin(self, slot: int, episode: Episode | None = None) -> None:
-        """Start `episode` in `slot`, or else the next one of the slot's order."""
+    def begin(self, slot: int, episode: Episode | None = None, instruction: str | None = None) -> None:
+        """Start `episode` in `slot`, or else the next one of the slot's order, with a user's own `instruction`."""
         if episode is None:
             if slot not in self._orders:
                 self._orders[slot] = EpisodeOrder(
                     self.dataset, self._order_rngs[slot], self.setup.options.episodes_per_visit
                 )
             episode = next(self._orders[slot])
+        if instruction is not None:
+            episode = with_instruction(episode, instruction)
         scene = self.dataset.scene(episode.scene_id)
         self.simulator.place(slot, scene, episode.start_position, episode.start_yaw, episode.goals)
         # The old episode is gone, so the slot must not look live if the task or a sensor now fails.

@@ -58,7 +58,8 @@ class NavEnv(EnvView, gymnasium.Env[Observation, Any]):
         Args:
             seed: Restarts the shuffle, and decides the noise and the other random numbers of this and later episodes.
             options: One of `episode_id` (with `scene_id` where ids repeat), `episode_index` and `episode`. `split`
-                changes to another split first.
+                changes to another split first. `instruction` gives the episode that text and its tokens, and takes
+                away its goal, so that it has no scores.
 
         Returns:
             The first observation, and its `info`.

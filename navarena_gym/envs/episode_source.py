@@ -13,7 +13,7 @@ from navarena_gym.core.errors import DataNotFoundError, SettingError, UnknownEpi
 from navarena_gym.core.protocols import Body
 from navarena_gym.core.settings import check_choice, check_count, check_settings, must_be, settings_of, up_to
 from navarena_gym.datasets.dataset import Dataset
-from navarena_gym.datasets.episode import Episode
+from navarena_gym.datasets.episode import EXTRAS, NO_POINTS, Episode
 from navarena_gym.datasets.file_datasets import open_episode_files
 from navarena_gym.datasets.locating import (
     ASSETS,
@@ -228,7 +228,7 @@ SOURCE_ARGUMENTS = tuple(settings_of(EpisodeSource))
 def chosen_episode(dataset: Dataset, options: Mapping[str, Any]) -> Episode | None:
     """The episode that `options` asks for; None if it leaves the choice to the shuffle."""
     for name in options:
-        check_choice("reset option", name, (*_CHOOSERS, "scene_id", "split"))
+        check_choice("reset option", name, (*_CHOOSERS, "scene_id", "split", "instruction"))
     given = [name for name in _CHOOSERS if options.get(name) is not None]
     if len(given) > 1:
         raise SettingError(f"Pass only one of the reset options {' and '.join(given)}")
@@ -247,3 +247,14 @@ def chosen_episode(dataset: Dataset, options: Mapping[str, Any]) -> Episode | No
     if given and not isinstance(options["episode"], Episode):
         raise SettingError(f"The reset option episode takes an item of `episodes`, not {options['episode']!r:.80}")
     return options.get("episode")
+
+
+def with_instruction(episode: Episode, text: str) -> Episode:
+    """`episode` from the same start with a user's own `text`, and without the goal and the route of the old one."""
+    if not isinstance(text, str) or not text.strip():
+        raise SettingError(f"The reset option instruction takes some text, not {text!r:.80}")
+    if episode.instruction is None:
+        raise SettingError("The reset option instruction needs a task that has instructions, such as VLN or R2R-CE")
+    details = {name: value for name, value in (episode.details or {}).items() if name not in EXTRAS}
+    unscored: dict[str, Any] = dict.fromkeys(("instruction_tokens", "reference_path", "ground_truth"))
+    return dataclasses.replace(episode, instruction=text, goals=NO_POINTS, details=details, **unscored)

@@ -81,6 +81,11 @@ class EnvView:
         return self._begun().trajectory(self._slot)
 
     @property
+    def goal_changes(self) -> list[tuple[int, np.ndarray]]:
+        """The (G, 3) goals at the start and each that the task has set since, after the count of steps until then."""
+        return [(step, goals.copy()) for step, goals in self._begun().context.goal_changes[self._slot]]
+
+    @property
     def pose(self) -> dict[str, np.ndarray]:
         """The body's `position`, and its `orientation` as xyzw."""
         agent = self._begun().simulator.agent(self._slot)

@@ -32,6 +32,7 @@ class EnvState:
     episode: Episode
     episode_seed: EpisodeSeed
     goals: np.ndarray
+    goal_changes: tuple[tuple[int, np.ndarray], ...]
     progress: Progress
     states: np.ndarray
     actions: np.ndarray
@@ -56,6 +57,7 @@ def save_state(batch: EpisodeBatch) -> EnvState:
         episode=batch.episodes[_SLOT],
         episode_seed=batch.rngs.episode_seeds[_SLOT],
         goals=batch.context.goals[_SLOT],
+        goal_changes=tuple(batch.context.goal_changes[_SLOT]),
         progress=progress,
         states=batch.history.states[_SLOT, : progress.steps + 1].copy(),
         actions=batch.history.actions[_SLOT, : progress.steps].copy(),
@@ -79,6 +81,7 @@ def restore_state(batch: EpisodeBatch, state: EnvState) -> None:
         raise SettingError(f"The state was saved on another navmesh of {state.episode.scene_id}. Call reset() to go on")
     batch.simulator.set_state(_SLOT, state.goals, state.simulator)
     batch.context.note_goals(_SLOT, state.goals)
+    batch.context.goal_changes[_SLOT] = list(state.goal_changes)
     history = batch.history
     history.progress[_SLOT], batch.idle_count = state.progress, int(not state.progress.live)
     history.states[_SLOT, : len(state.states)] = state.states

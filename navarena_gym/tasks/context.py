@@ -104,6 +104,7 @@ class Context:
         self.step = Step(simulator.agents, self.history)
         self.rngs = EpisodeRngs(self.history)
         self.goals: dict[int, np.ndarray] = {}  # Those that each slot's distance is measured to.
+        self.goal_changes: dict[int, list[tuple[int, np.ndarray]]] = {}  # Each so far, with the step that set them.
         self.first_goals = np.zeros((len(simulator.agents), 3))  # The first of each, in one array for kernels.
         self.episodes: dict[int, Episode] = {}
         # Each slot's oracles, by class. They are made when first asked, and dropped with the episode.
@@ -131,7 +132,11 @@ class Context:
 
     def note_goals(self, slot: int, goals: np.ndarray) -> None:
         """Record the (G, 3) goals that the simulator has been given for a slot."""
-        self.goals[slot] = goals
+        self.goals[slot], progress = goals, self.history.progress
+        if progress["live"][slot]:  # A task is judging a step, which has not been counted yet.
+            self.goal_changes[slot].append((progress["steps"].item(slot) + 1, goals))
+        else:
+            self.goal_changes[slot] = [(0, goals)]
         self.first_goals[slot] = goals[0] if len(goals) else 0
 
     def new_memo(self) -> dict[Any, Any]:

@@ -48,6 +48,9 @@ def test_an_errors_summary_is_its_type_and_whole_message():
     frames = 'Traceback (most recent call last):\n  File "a.py", line 1, in act\n    ask()\n'
     error = f"{frames}KeyError: 1\n\nDuring handling:\n\n{frames}ValueError: {{\n  'code': 429\n}}\n"
     assert error_summary(error) == "ValueError: {\n  'code': 429\n}"
+    assert (
+        error_summary(f"{frames}OSError: It failed:\n{error}") == "OSError: It failed:\nValueError: {\n  'code': 429\n}"
+    )
     assert error_summary("The worker died.") == "The worker died."
 
 

@@ -125,3 +125,18 @@ def test_point_goal_and_odometry(data_root):
 def test_a_bad_argument_is_explained(make_r2r, arguments, message):
     with pytest.raises(SettingError, match=message):
         make_r2r(**arguments)
+
+
+def test_a_users_own_instruction_has_its_tokens_and_no_goal(make_r2r):
+    env = make_r2r()
+    _, usual = env.reset(seed=3)
+    observation, info = env.reset(seed=3, options={"instruction": "Ahead walk far."})
+    assert (info["episode_id"], info["instruction"]) == (usual["episode_id"], "Ahead walk far.")
+    assert observation["instruction"][:5].tolist() == [3, 2, 1, 4, 0]
+    assert env.step(1)[1] == pytest.approx(-0.01) and env.step(0)[4]["metrics"] == {}
+    assert len(env.episodes.find(info["episode_id"]).goals) == 1
+    for text in ("", " ", 5):
+        with pytest.raises(SettingError, match="takes some text"):
+            env.reset(options={"instruction": text})
+    with pytest.raises(SettingError, match="task that has instructions"):
+        gymnasium.make("NavArena/PointNav-v0", sensors=[]).reset(options={"instruction": "Go."})

@@ -16,9 +16,13 @@ class Served:
         self._process = process
         self.page, self.url = address, address.partition("/#")[0].rstrip("/")
 
-    def stop(self):
-        self._process.kill()
-        self._process.wait()
+    def stop(self, by=None):
+        self._process.send_signal(by) if by else self._process.kill()
+        self._process.wait(120)
+
+    def request_in_vain(self, path):
+        with contextlib.suppress(OSError):
+            self.request(path, {})
 
     def request(self, path, body=None, method=None, **headers):
         """The status, and the reply."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from navarena_gym.benchmark.results.records import as_plain_json
+from navarena_gym.benchmark.results.notes import as_note
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.seeds import stable_seed
 from navarena_gym.datasets.dataset import DatasetInfo
@@ -84,7 +84,7 @@ class EpisodeBrief:
         observe_panorama: The environment's method of that name.
         observe_semantic: The environment's method of that name.
         describe_goals: The environment's method of that name, without past results on the `onboard` track.
-        note: Adds a value to the episode's record.
+        note: Adds a value to the episode's record, for the report to show. A picture in it is stored as a file.
         watch: Takes a function to call with each observation between the actions of a list.
         on_end: Takes a function to call with the metrics once the episode has ended.
         on_overruled: Takes a function to call with each action that `collect`'s expert takes in the agent's place.
@@ -180,7 +180,7 @@ def episode_brief(env: NavEnv, track: str, seed: int, hooks: EpisodeHooks) -> Ep
         return [goal if track == "full" else replace(goal, success=None) for goal in env.describe_goals()]
 
     def note(content: Any) -> None:
-        hooks.notes.append({"step": len(env.trajectory.actions), "note": as_plain_json(content)})
+        hooks.notes.append({"step": len(env.trajectory.actions), "note": as_note(content)})
 
     episode = env.episode
     onboard = EpisodeBrief(

@@ -27,6 +27,8 @@ Result = TypeVar("Result")
 
 _SECONDS_TO_UNWIND = 5.0
 _STDERR = 2
+_TRACEBACK = "Traceback (most recent call last):\n"
+_CHAINED = re.compile(r"\n\n(?:The above exception|During handling).*\n\n")
 
 
 class AgentError(Exception):
@@ -207,9 +209,17 @@ def describe_failure(error: BaseException) -> str:
 
 
 def error_summary(error: str) -> str:
-    """Return the type and the whole message of the last exception in the traceback `error`."""
-    frames_and_message = error.rpartition("Traceback (most recent call last):\n")[2]
-    return re.sub(r"\A(?:[ \t].*\n)+", "", frames_and_message).strip() or error.strip()
+    """Return the type and the whole message of the last exception in the traceback `error`.
+
+    A message may quote a traceback, as a served agent's does. The words before that are then kept too.
+    """
+    quoting = (_without_frames(part.removeprefix(_TRACEBACK)).partition(_TRACEBACK) for part in _CHAINED.split(error))
+    before = next((words.strip() for words, quoted, _ in quoting if quoted), "")
+    return f"{before}\n{_without_frames(error.rpartition(_TRACEBACK)[2])}".strip() or error.strip()
+
+
+def _without_frames(text: str) -> str:
+    return re.sub(r"\A(?:[ \t].*\n)+", "", text)
 
 
 @contextlib.contextmanager

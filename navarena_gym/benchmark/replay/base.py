@@ -25,7 +25,7 @@ class ReplayLoader:
 
     def __init__(self, run_dir: PathArgument, episode_id: object = None, scene_id: str | None = None) -> None:
         folder = RunFolder(run_dir)
-        self.run = folder.results()["run"]
+        self.path, self.run = folder.path, folder.results()["run"]
         found = [
             record
             for record in folder.records()

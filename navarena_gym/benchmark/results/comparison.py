@@ -8,9 +8,17 @@ from typing import Any
 from navarena_gym.benchmark.results.records import Key, Record, key_of
 from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.benchmark.results.settings import differing_settings, same_method
-from navarena_gym.benchmark.results.summary import counted_rows, format_interval, format_number, normal_interval
+from navarena_gym.benchmark.results.summary import (
+    counted_rows,
+    format_interval,
+    format_number,
+    leading_metrics,
+    normal_interval,
+)
 from navarena_gym.core.errors import SettingError
 
+_DECIDING = ("success", "spl")
+_ENOUGH_DIFFERING = 30
 _SAME_PLACE = 0.5  # Metres. Another body has another navmesh, on which a point may lie a little apart.
 
 
@@ -19,7 +27,7 @@ def paired_differences(first: RunFolder, second: RunFolder) -> dict[str, dict[st
 
     Returns:
         For each metric that both have: the two `means`, the `mean` of the second less the first, its 95% interval
-        `ci95`, and the number of `episodes`.
+        `ci95`, the number of `episodes`, and in how many of them it was `higher` and `lower` in the second.
 
     Raises:
         SettingError: If the runs have no episode in common, or use one id for different episodes.
@@ -45,15 +53,45 @@ def paired_differences(first: RunFolder, second: RunFolder) -> dict[str, dict[st
                 "mean": mean,
                 "ci95": [mean - margin, mean + margin],
                 "episodes": len(pairs),
+                "higher": sum(after > before for before, after in pairs),
+                "lower": sum(after < before for before, after in pairs),
             }
     return differences
 
 
-def difference_rows(first: RunFolder, second: RunFolder) -> Iterator[list[str]]:
-    """Yield the `paired_differences` of `first` and `second` as the rows of a table."""
-    for name, one in paired_differences(first, second).items():
+def difference_rows(differences: Mapping[str, Mapping[str, Any]]) -> Iterator[list[str]]:
+    """Yield some `paired_differences` as the rows of a table."""
+    for name, one in differences.items():
         difference = format_number(one["mean"], "+"), format_interval(one["ci95"], "+")
         yield [name, *map(format_number, one["means"]), *difference, f"{one['episodes']:,}"]
+
+
+def verdicts(differences: Mapping[str, Mapping[str, Any]], first: str, second: str) -> Iterator[str]:
+    """Say which of the runs called `first` and `second` did better, by some `paired_differences`, and how surely."""
+    for metric in [name for name in _DECIDING if name in differences] or leading_metrics(differences, ()):
+        one = differences[metric]
+        if not one["higher"] + one["lower"]:
+            yield f"{metric} is the same in each of the {one['episodes']:,} episodes."
+            continue
+        counts = f"It is higher for {second} in {one['higher']:,} of {one['episodes']:,} episodes"
+        counts += f", and for {first} in {one['lower']:,}."
+        if not one["mean"]:
+            yield f"Neither is better in {metric}. {counts}"
+            continue
+        # Of a user's own metric it is not known which way is better.
+        lead = f"{second if one['mean'] > 0 else first} is {'better' if metric in _DECIDING else 'higher'} in {metric}"
+        chance = "which is beyond chance" if _is_beyond_chance(one) else "but that could be chance"
+        yield f"{lead}, by {format_number(abs(one['mean']))}, {chance}. {counts}"
+
+
+def _is_beyond_chance(difference: Mapping[str, Any]) -> bool:
+    """The interval's normal approximation misleads where few episodes differ, so there a sign test must agree."""
+    (low, high), counts = difference["ci95"], (difference["higher"], difference["lower"])
+    if sum(counts) < _ENOUGH_DIFFERING:
+        as_uneven = 2 * sum(math.comb(sum(counts), count) for count in range(min(counts) + 1))
+        if as_uneven / 2 ** sum(counts) >= 0.05:
+            return False
+    return low > 0 or high < 0
 
 
 def differences_in_settings(first: RunFolder, second: RunFolder) -> dict[str, tuple[Any, Any]]:

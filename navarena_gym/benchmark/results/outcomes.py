@@ -13,6 +13,7 @@ _STUCK_STEPS, _STUCK_RADIUS = 50, 0.5
 OUTCOMES = {
     "success": "It reached the goal.",
     "stopped_too_far": "It ended the episode too far from the goal.",
+    "missed_goals": "It ended the episode without having reached all of its goals.",
     "never_stopped": "It was at the goal when the budget ended, but had not stopped.",
     "stuck": f"The budget ended, and its last {_STUCK_STEPS} steps stayed within {_STUCK_RADIUS} m.",
     "out_of_steps": "The budget ended while it was still on its way.",
@@ -36,7 +37,7 @@ def outcome_of(record: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
     if record["unreachable"]:
         return "unreachable"
     if not _ran_out(record, settings):
-        return "stopped_too_far"
+        return "missed_goals" if record.get("goal_count", 1) > 1 else "stopped_too_far"
     if (distance := record["distances"][-1]) is not None and distance < settings["success_distance"]:
         return "never_stopped"
     last = np.array(record["positions"][-_STUCK_STEPS - 1 :])
@@ -48,6 +49,13 @@ def count_outcomes(rows: Iterable[Mapping[str, Any]]) -> dict[str, int]:
     """Return how many of `rows` had each outcome, in the order of `OUTCOMES` and without those that none had."""
     counts = Counter(row["outcome"] for row in rows)
     return {outcome: counts[outcome] for outcome in OUTCOMES if counts[outcome]}
+
+
+def goals_reached(record: Mapping[str, Any]) -> int:
+    """Return how many of its goals the episode of `record` reached."""
+    if record["outcome"] == "success":
+        return max(record["goal_count"], 1)
+    return sum(bool(goal["success"]) for goal in record["given_goals"])
 
 
 def worst_first(record: Mapping[str, Any]) -> tuple[float, ...]:

@@ -6,14 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from navarena_gym.benchmark.results.outcomes import outcome_of
+from navarena_gym.benchmark.results.pictures import Picture
+from navarena_gym.core.protocols import DISCRETE_ACTIONS
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.metrics.metric import finite_scores
 from navarena_gym.metrics.navigation import navigation_metrics
 from navarena_gym.metrics.trajectory import Trajectory
 
 FORMAT_VERSION = 1
+_GOAL_PICTURE_SIDE = 192
 
 Record = dict[str, Any]
 Key = tuple[str, str]
@@ -30,7 +34,6 @@ def episode_record(
     episode, trajectory = env.episode, env.trajectory
     reference = trajectory.reference_locations
     scores, usual = finite_scores(env.evaluate()), navigation_metrics(trajectory)
-    shortest = env.navmesh.path(episode.start_position, episode.goals) if len(episode.goals) else np.empty((0, 3))
     record = {
         "format_version": FORMAT_VERSION,
         "episode_id": episode.episode_id,
@@ -52,7 +55,7 @@ def episode_record(
         "instruction": episode.instruction,
         "object_category": episode.object_category,
         "extras": {name: value for name, value in episode.extras.items() if isinstance(value, str | int)},
-        "notes": as_plain_json(notes),
+        "notes": list(notes),
         "pulled": sorted(pulled),
         "navmesh": {"source": env.navmesh.name, "sha256": env.navmesh.digest},
         "actions": trajectory.actions.tolist(),
@@ -63,7 +66,8 @@ def episode_record(
         "distances": [distance if math.isfinite(distance) else None for distance in trajectory.distances.tolist()],
         "goals": _nearest_goals(trajectory).tolist(),
         "reference_locations": None if reference is None else reference.tolist(),
-        "shortest_path": shortest.astype(float).round(3).tolist(),
+        "shortest_path": _path(env, episode.start_position, episode.goals),
+        **_given_goals(env, trajectory),
         "max_steps": step_budget(env),
     }
     return record | {"outcome": outcome_of(record, vars(env.protocol))}
@@ -72,6 +76,11 @@ def episode_record(
 def step_budget(env: NavEnv) -> int:
     """Return the most steps that the present episode of `env` may take."""
     return min(env.protocol.max_steps, env.episode.max_steps or env.protocol.max_steps)
+
+
+def action_name(action: int) -> str:
+    """Return one of a record's `actions` in words."""
+    return DISCRETE_ACTIONS[action].name.lower().replace("_", " ") if action >= 0 else "move"
 
 
 def key_of(record: Record) -> Key:
@@ -116,6 +125,31 @@ def as_plain_json(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if isinstance(value, str | int | None) else str(value)
+
+
+def _path(env: NavEnv, start: Any, goals: np.ndarray) -> list[list[float]]:
+    return env.navmesh.path(start, goals).astype(float).round(3).tolist() if len(goals) else []
+
+
+def _given_goals(env: NavEnv, trajectory: Trajectory) -> Record:
+    """The goals as the task describes them. Where it has changed the goal, each also gets its place on the map."""
+    described, changes = env.describe_goals(), env.goal_changes
+    given: list[Record] = []
+    for goal in described:
+        given.append({"text": goal.text, "success": None if goal.success is None else bool(goal.success)})
+        if goal.picture is not None:
+            (image := Image.fromarray(goal.picture)).thumbnail((_GOAL_PICTURE_SIDE,) * 2)
+            given[-1]["picture"] = Picture.of(image)
+    if len(changes) > 1:
+        # Only the present goal can be placed if the task does not describe one for each change.
+        placed = len(given) if len(given) == len(changes) else 1
+        last_step, positions = len(trajectory.actions), trajectory.positions
+        ends = [*(step for step, _ in changes[1:]), last_step]
+        for one, (start, goals), end in zip(given[-placed:], changes[-placed:], ends[-placed:]):
+            start, end = min(start, last_step), min(end, last_step)
+            nearest = _path(env, positions[end], goals)[-1:] or goals[:1].tolist()
+            one |= {"steps": [start, end], "goals": nearest, "shortest_path": _path(env, positions[start], goals)}
+    return {"given_goals": given, "goal_count": int(described[-1].count) if described else 0}
 
 
 def _nearest_goals(trajectory: Trajectory) -> np.ndarray:

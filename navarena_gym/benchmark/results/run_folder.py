@@ -3,10 +3,12 @@
 import contextlib
 import functools
 import json
+import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from navarena_gym.benchmark.results.notes import PICTURES, pictures_folder, store_pictures
 from navarena_gym.benchmark.results.records import FORMAT_VERSION, Key, Record, key_of, to_json
 from navarena_gym.benchmark.results.summary import count_in_all_tiers
 from navarena_gym.benchmark.results.upgrade import upgraded_record, upgraded_results
@@ -16,7 +18,7 @@ from navarena_gym.storage.files import atomic_write
 from navarena_gym.storage.json_files import read_json
 from navarena_gym.storage.locks import lock_output
 
-RUN_FILES = ("episodes.jsonl", "floors.jsonl", "results.json", "report.html", "unfinished.jsonl", "frames")
+RUN_FILES = ("episodes.jsonl", "floors.jsonl", "results.json", "report.html", "unfinished.jsonl", "frames", PICTURES)
 _RECORD_KEYS = {"episode_id", "scene_id", "status", "metrics", "positions", "actions"}
 
 
@@ -109,6 +111,18 @@ class RunFolder:
             if content is not None:
                 with path.open("ab") as file:
                     file.write(_as_line(content))
+
+    def with_pictures_stored(self, record: Record) -> Record:
+        """Write the pictures of an episode that has just been played, and return its record to `add`."""
+        if (left := self.path / pictures_folder(record)).exists():  # By an attempt that failed or was killed.
+            shutil.rmtree(left)
+        return store_pictures(record, self.path)
+
+    def copy_pictures_from(self, source: "RunFolder") -> None:
+        """Copy the pictures that the records of `source` name, unless that run was passed on without them."""
+        for record in source.records() if (source.path / PICTURES).is_dir() else ():
+            if (source.path / (folder := pictures_folder(record))).is_dir():
+                shutil.copytree(source.path / folder, self.path / folder, dirs_exist_ok=True)
 
     def seconds(self) -> dict[str, float]:
         """Return the time that the unfinished run has spent in the `simulator`, in the `policy` and in `total`."""

@@ -166,8 +166,10 @@ def merge_shards(sources: Sequence[RunFolder], target: RunFolder, may_differ: Se
     collection = run["collection"] and merged_collection(run["collection"], [one.path for one in shards], target.path)
     with target.lock():
         target.require_empty(_CHOOSE_ANOTHER)
-        for shard in shards if collection else ():
-            collection.take_files(shard.path)
+        for shard in shards:
+            target.copy_pictures_from(shard)
+            if collection:
+                collection.take_files(shard.path)
         target.write_records(record for shard in shards for record in shard.finished_records())
         if collection:
             collection.write_index()

@@ -75,7 +75,7 @@ def headline(results: Mapping[str, Any]) -> str:
         protocol += f" with other {', '.join(run['protocol_overrides'])}"
     if apart := _reported_apart(results):
         count += f" and, apart from the mean, {apart['episodes']:,} of {REPORTED_APART}"
-    if reason := why_partial(run):
+    if reason := why_partial(results):
         count += f" ({reason})"
     data = "generated data" if run["generated"] else run.get("release") or run["dataset"]
     return f"{agent_name(run)} on {run['env']}, {run['split']} ({data}), {protocol}, {run['track']} track, {count}"
@@ -89,15 +89,26 @@ def agent_name(run: Mapping[str, Any]) -> str:
     return name if share is None else f"{name} with an expert share of {share:g}"
 
 
-def why_partial(run: Mapping[str, Any]) -> str | None:
-    """Return a few words on what part of its split the description `run` covers, or None if it covers all."""
+def why_partial(results: Mapping[str, Any]) -> str | None:
+    """Return a few words on what part of its split the `results` cover, or None if the run is of all of it."""
+    run = results["run"]
+    if not run["partial"] and run["shard"][1] == 1:
+        return None
+    words = "a partial run"
+    if run["split_episodes"]:
+        words += f", {count_in_all_tiers(results, 'episodes'):,} of {run['split_episodes']:,} episodes"
     if run["shard"][1] > 1:
-        return "a partial run: shard {}/{}".format(*run["shard_as_given"])
-    if run["partial"] and run["sample"] and run["split_episodes"]:
-        return f"a partial run, sampled from {run['split_episodes']:,} episodes"
-    if run["partial"]:
-        return "a partial run" + (f", of {run['split_episodes']:,} episodes" if run["split_episodes"] else "")
-    return None
+        return words + ": shard {}/{}".format(*run["shard_as_given"])
+    return words + ", sampled" * bool(run["sample"])
+
+
+def what_is_counted(results: Mapping[str, Any], with_all_tiers: bool = False) -> str | None:
+    """Return a sentence on which episodes a table of `results` is over, or None if every table is over them all."""
+    if not (apart := _reported_apart(results).get("episodes")):
+        return None
+    if with_all_tiers:
+        return f"Over all {results['episodes'] + apart:,} episodes, with the {apart:,} of {REPORTED_APART}."
+    return f"Over the {results['episodes']:,} episodes that count, without the {apart:,} of {REPORTED_APART}."
 
 
 def format_number(value: float | None, sign: str = "") -> str:

@@ -9,6 +9,7 @@ from navarena_gym.benchmark.results.outcomes import outcome_of
 from navarena_gym.benchmark.results.records import Record
 from navarena_gym.benchmark.results.settings import CODE_HASHES, describe_setting, masked_run
 from navarena_gym.core.protocols import PROTOCOL_SETTINGS, Protocol
+from navarena_gym.tasks.goal_description import GoalDescription
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _RUN_DEFAULTS: dict[str, Any] = {"imports": [], "release": "", "first_episode": 0, "sample": None, "env_args": {}}
@@ -58,6 +59,20 @@ def _unrecorded(run: dict[str, Any]) -> list[str]:
 def upgraded_record(record: Record, stored_run: Callable[[], dict[str, Any] | None]) -> Record:
     """Return a line of `episodes.jsonl`. `stored_run` gives the description of its run."""
     record = record | {key: value for key, value in _RECORD_DEFAULTS.items() if key not in record}
+    if "given_goals" not in record:
+        record |= _given_goals(record)
     if "outcome" not in record and (run := stored_run()):
         record["outcome"] = outcome_of({"max_steps": 0} | record, run["settings"])
     return record
+
+
+def _given_goals(record: Record) -> Record:
+    """GOAT's subtasks were stored with their results, but without their places."""
+    subtasks = record.get("task_details", {}).get("subtasks") if "composite_success" in record["metrics"] else None
+    goals = [
+        GoalDescription(
+            category=one["category"], number=number, count=len(subtasks or ()), success=bool(one["success"])
+        )
+        for number, one in enumerate(subtasks or (), start=1)
+    ] or [GoalDescription(record["instruction"], record["object_category"])]
+    return {"given_goals": [{"text": one.text, "success": one.success} for one in goals], "goal_count": len(goals)}

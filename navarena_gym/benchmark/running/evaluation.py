@@ -34,7 +34,16 @@ class RunStoppedError(NavArenaError, RuntimeError):
     """So many episodes failed in a row that the rest would too."""
 
 
-_CAUSES = {KeyboardInterrupt: "It was interrupted.", RunStoppedError: "Too many episodes failed in a row."}
+# Mending an agent changes its code, which `--resume` alone refuses.
+HOW_TO_RETRY = (
+    "Mend the cause, then run the same command with --resume --retry-failed --allow-changed-code. "
+    "If a setting has to change, choose another output folder instead."
+)
+_HOW_TO_GO_ON = "To go on, run it again with --resume."
+_CAUSES = {
+    KeyboardInterrupt: f"It was interrupted. {_HOW_TO_GO_ON}",
+    RunStoppedError: f"Too many episodes failed in a row. {HOW_TO_RETRY}",
+}
 
 
 @dataclass(frozen=True)
@@ -172,7 +181,8 @@ class Evaluation:
                 for record, seconds in finished:
                     since, before = time.perf_counter(), since
                     record |= {key: mask_secrets(record[key], secrets, by_name=False) for key in _KEYS_WITH_AGENTS_TEXT}
-                    folder.add(self._scorer.score(record, description), {**seconds, "total": since - before})
+                    record = folder.with_pictures_stored(self._scorer.score(record, description))
+                    folder.add(record, {**seconds, "total": since - before})
                     if record["scene_id"] not in mapped:
                         mapped.add(record["scene_id"])
                         folder.add_floor(record["scene_id"], floor_triangles(run.env, record))
@@ -236,8 +246,8 @@ def _reporting_a_stop(folder: RunFolder, description: dict[str, Any], collection
     except BaseException as error:
         # The error's own message could hold a secret, and a second error must not hide this one.
         with contextlib.suppress(NavArenaError, OSError):
-            cause = _CAUSES.get(type(error), f"It met an error ({type(error).__name__}).")
-            report_stopped_run(folder, description, f"{cause} To go on, run it again with --resume.")
+            cause = _CAUSES.get(type(error), f"It met an error ({type(error).__name__}). {_HOW_TO_GO_ON}")
+            report_stopped_run(folder, description, cause)
             if collection:
                 collection.write_index()
         raise
@@ -263,6 +273,6 @@ def _remaining(run: Run, done: set[Key], order: dict[Key, int]) -> Iterator[Numb
 
 def _why_stopped(record: Record, failures: int) -> str:
     return (
-        f"Stopped after {failures} failures in a row. Mend the cause, then add --resume --retry-failed. "
+        f"Stopped after {failures} failures in a row. {HOW_TO_RETRY} "
         f"The last was episode {record['episode_id']}:\n{record['error']}"
     )

@@ -1,12 +1,12 @@
 """The HTTP routes. Every call runs on one thread, in the order of arrival."""
 
 import asyncio
-import contextlib
+import functools
 import logging
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
@@ -21,7 +21,7 @@ from navarena_gym.server.http.autopilot import BusyError
 from navarena_gym.server.http.guards import MOST_BODY_BYTES, refusal
 from navarena_gym.server.http.navigation import NavigationSession
 from navarena_gym.server.http.session import Session
-from navarena_gym.server.http.view import drive, view_of
+from navarena_gym.server.http.view import drive, notes_from, view_of
 
 _PAGE_FILES = {"/": ("index.html", "text/html"), "/panel.js": ("panel.js", "text/javascript")}
 _PAGE_FILES["/panel.css"] = ("panel.css", "text/css")
@@ -32,9 +32,15 @@ _HEADERS = {
 }
 _NO_PANEL = {"available": False, "dataset": "", "split": "", "episode_index": 0, "episode_count": 0}
 _NO_PANEL |= {"datasets": [], "splits": [], "message": "This environment chooses its own episodes, and has no panel"}
-_SECONDS_A_STEP = 0.08  # Slow enough to watch.
 
 Run = Callable[..., Awaitable[Response]]
+
+
+class _Later(NamedTuple):
+    """A call that waits for an agent. Others go on meanwhile, and `finish` then gives its result."""
+
+    awaited: Future[Any]
+    finish: Callable[[], Any]
 
 
 def make_app(make_session: Callable[[], Session], token: str | None) -> FastAPI:
@@ -49,11 +55,7 @@ def make_app(make_session: Callable[[], Session], token: str | None) -> FastAPI:
     app = FastAPI(openapi_url=None)
 
     async def run(work: Callable[..., Any], *arguments: Any, media_type: str = bodies.JSON) -> Response:
-        try:
-            body = await asyncio.wrap_future(thread.submit(lambda: bodies.encode(work(*arguments), media_type)))
-        except Exception as error:
-            return _failure(error)
-        return Response(body, media_type=media_type)
+        return await _answer(thread, functools.partial(work, *arguments), media_type)
 
     @app.middleware("http")
     async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
@@ -76,6 +78,25 @@ def make_app(make_session: Callable[[], Session], token: str | None) -> FastAPI:
     return app
 
 
+async def _answer(thread: Executor, work: Callable[[], Any], media_type: str) -> Response:
+    def attempt() -> Response | _Later:
+        try:
+            result = work()
+            if isinstance(result, _Later):
+                return result
+            return Response(bodies.encode(result, media_type), media_type=media_type)
+        except BaseException as error:  # Here, since asyncio can carry neither `StopIteration` nor `SystemExit`.
+            return _failure(error)
+
+    answer = await asyncio.wrap_future(thread.submit(attempt))
+    if isinstance(answer, Response):
+        return answer
+    loop, is_done = asyncio.get_running_loop(), asyncio.Event()
+    answer.awaited.add_done_callback(lambda _: loop.call_soon_threadsafe(is_done.set))
+    await is_done.wait()
+    return await _answer(thread, answer.finish, media_type)
+
+
 def _verb_routes(session: Session, run: Run) -> APIRouter:
     routes, methods = APIRouter(), verbs.verbs_of(session)
     identity = {"name": panel.NAME, "version": navarena_gym.__version__}
@@ -94,18 +115,22 @@ def _verb_routes(session: Session, run: Run) -> APIRouter:
     return routes
 
 
-def _outputs(session: Session, method: Any, content: dict[str, Any], media_type: str) -> dict[str, Any]:
+def _outputs(session: Session, method: Any, content: dict[str, Any], media_type: str) -> Any:
     wants_revision = "revision" in content
     if content.pop("revision", None) not in (None, session.revision):
         raise ResetNeededError(
             "Another client has reset or stepped this server's one environment, or the server was restarted, so your "
             "episode is gone. Start a server for each client, or call reset() to take this one over"
         )
-    outputs = verbs.call(method, content)
-    for port, wire_type in method.output_types.items():
-        if wire_type == "IMAGE" and media_type == bodies.JSON and isinstance(outputs[port], np.ndarray):
-            outputs[port] = picture_text(outputs[port])
-    return {"outputs": outputs} | ({"revision": session.revision} if wants_revision else {})
+
+    def reply(outputs: dict[str, Any]) -> dict[str, Any]:
+        for port, wire_type in method.output_types.items():
+            if wire_type == "IMAGE" and media_type == bodies.JSON and isinstance(outputs[port], np.ndarray):
+                outputs[port] = picture_text(outputs[port])
+        return {"outputs": outputs} | ({"revision": session.revision} if wants_revision else {})
+
+    result = verbs.call(method, content)
+    return _Later(result, lambda: reply(result.result())) if isinstance(result, Future) else reply(result)
 
 
 def _panel_routes(session: Session, run: Run, thread: Executor) -> APIRouter:
@@ -114,7 +139,7 @@ def _panel_routes(session: Session, run: Run, thread: Executor) -> APIRouter:
     if not isinstance(session, NavigationSession):
         routes.add_api_route("/state", lambda: _NO_PANEL)
         return routes
-    episodes, player = panel.Panel(session), _Player(session, thread)
+    episodes = panel.Panel(session, thread)
 
     @routes.get("/choices")
     async def choices() -> Response:
@@ -126,6 +151,10 @@ def _panel_routes(session: Session, run: Run, thread: Executor) -> APIRouter:
         return await run(
             lambda: {"state": episodes.state(), **view_of(session, wanted.get("n_views"), wanted.get("show_goal"))}
         )
+
+    @routes.get("/notes/{first}")
+    async def notes(first: int) -> Response:
+        return await run(notes_from, session, first)
 
     @routes.post("/key")
     async def key(request: Request) -> Response:
@@ -146,36 +175,9 @@ def _panel_routes(session: Session, run: Run, thread: Executor) -> APIRouter:
 
     @routes.post("/action/{action}")
     async def act(action: str, request: Request) -> Response:
-        response = await run(episodes.act, action, (await _read(request))[0].get("params"))
-        player.wake()
-        return response
+        return await run(episodes.act, action, (await _read(request))[0].get("params"))
 
     return routes
-
-
-class _Player:
-    """Takes the steps of an agent that plays with `autoplay`, whether or not any page is open."""
-
-    def __init__(self, session: NavigationSession, thread: Executor) -> None:
-        self._session, self._thread = session, thread
-        self._task: asyncio.Task[None] | None = None
-
-    def wake(self) -> None:
-        if not self._task or self._task.done():
-            self._task = asyncio.create_task(self._play())
-
-    async def _play(self) -> None:
-        while self._is_wanted():
-            await asyncio.wrap_future(self._thread.submit(self._step))
-            await asyncio.sleep(_SECONDS_A_STEP)
-
-    def _is_wanted(self) -> bool:
-        return self._session.autopilot.playing and self._session.autopilot.autoplay
-
-    def _step(self) -> None:
-        with contextlib.suppress(Exception):  # The autopilot keeps the error for the state.
-            if self._is_wanted():
-                self._session.step_agent()
 
 
 async def _read(request: Request) -> tuple[dict[str, Any], str]:
@@ -198,7 +200,7 @@ async def _read(request: Request) -> tuple[dict[str, Any], str]:
     return content, media_type
 
 
-def _failure(error: Exception) -> Response:
+def _failure(error: BaseException) -> Response:
     name = type(error).__name__
     if isinstance(error, BusyError | ResetNeededError):
         return _problem(409, str(error), name)

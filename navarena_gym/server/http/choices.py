@@ -44,20 +44,23 @@ class Choices:
         offered = [*on_disk, GENERATED] if family.usual_releases else [GENERATED, *on_disk]
         return list(dict.fromkeys([*served, *offered]))
 
-    def arguments(self, task: str, dataset: str) -> dict[str, Any]:
-        """Return the arguments that run `task` on one of its `datasets`, in a split that is there."""
+    def arguments(self, task: str, dataset: str, present_split: str) -> list[dict[str, Any]]:
+        """Return the arguments that run `task` on one of its `datasets`, for each split to try in turn."""
         if (task, dataset) == self._served:
-            return self._arguments
+            return [self._arguments]
         family, served = find_task(task).family, self._arguments
         arguments = {name: served[name] for name in _FOR_EVERY_TASK if name in served}
         if served.get("sensors") is not None:
             pictures = [sensor for sensor in served["sensors"] if sensor in SENSORS]
             arguments["sensors"] = sensors_for(self.ids[task], pictures)
         if dataset == GENERATED:
-            return arguments | ({"split": DEMO} if family.usual_releases else {})
+            return [arguments | ({"split": DEMO} if family.usual_releases else {})]
         root, folder = find_release(family, dataset, served.get("data_root"))
-        splits = sorted(splits_in(folder), key=lambda split: (split != family.usual_split, not split.startswith("val")))
-        return arguments | {"data_root": root, "dataset": dataset, "split": splits[0]}
+        splits = sorted(
+            splits_in(folder),
+            key=lambda split: (split != present_split, split != family.usual_split, not split.startswith("val")),
+        )
+        return [arguments | {"data_root": root, "dataset": dataset, "split": split} for split in splits]
 
 
 def _releases(family: DatasetFamily, data_root: Any) -> Iterator[str]:

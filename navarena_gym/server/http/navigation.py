@@ -1,18 +1,23 @@
 """The verbs of the built-in tasks. Stepping draws nothing, and any action space can be used at any step."""
 
+import contextlib
 import json
 import uuid
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import Future
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from navarena_gym.core.errors import ResetNeededError
+from navarena_gym.benchmark.agents.spec import sensors_for
+from navarena_gym.core.errors import DataNotFoundError, InvalidActionError, ResetNeededError
 from navarena_gym.core.settings import check_count
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.envs.making import make_unwrapped
 from navarena_gym.server.arrays import picture_text
-from navarena_gym.server.http.autopilot import Autopilot
+from navarena_gym.server.http.autopilot import Autopilot, described_error
 from navarena_gym.server.http.session import EPISODE_PORTS, Session
 from navarena_gym.server.http.verbs import STEP_PORTS, verb
 
@@ -29,33 +34,52 @@ class NavigationSession(Session):
 
     Attributes:
         attempt: A name for this playing of this episode, which no other has, even after the server is started again.
+        task_error: What the task raised in a step, which ended the episode, as `described_error` gives it.
+        is_blind: Whether the environment has no cameras, because the episode's scene has no mesh.
     """
 
     env: NavEnv
+    task_error: dict[str, str] | None
 
     def __init__(self, env_id: str, arguments: dict[str, Any], autopilot: Autopilot) -> None:
         self.autopilot = autopilot
         self.switch(env_id, arguments, {"episode_index": 0})
 
-    def switch(self, env_id: str, arguments: dict[str, Any], options: dict[str, Any]) -> None:
-        """Change to another environment. If that one cannot start, the old one stays as it was.
-
-        Args:
-            env_id: Its id.
-            arguments: Its arguments.
-            options: The options of its first reset.
-        """
+    def switch(self, env_id: str, arguments: dict[str, Any], options: dict[str, Any], seed: int | None = None) -> None:
+        """Change to another environment, and reset it with `options`. If that fails, the old one stays as it was."""
         old: gymnasium.Env[Any, Any] | None = getattr(self, "env", None)
-        new = make_unwrapped(env_id, **arguments)
-        new.reset(options=options)
-        self.env, self.env_id, self.arguments = new, env_id, arguments
-        self._begin(self.autopilot.seed, options)
+        try:
+            new, is_blind = make_unwrapped(env_id, **arguments), False
+            new.reset(options=options)
+        except DataNotFoundError as error:
+            # A scene with only a navmesh can still be played on the map. If more is missing, this raises too.
+            new, is_blind = make_unwrapped(env_id, **arguments | {"sensors": sensors_for(env_id, [])}), True
+            new.reset(options=options)
+            warnings.warn(f"This episode is served without pictures. {error}", stacklevel=1)
+        self.env, self.env_id, self.arguments, self.is_blind = new, env_id, arguments, is_blind
+        self._begin(self.autopilot.seed if seed is None else seed, options)
         if old:
             old.close()
 
     def place(self, options: dict[str, Any], seed: int | None = None) -> None:
         """Begin the episode that the reset `options` name, with noise from `seed` if there is one."""
-        self._begin(seed, options)
+        options = {"split": self.env.episodes.info.split} | options
+        if not self.is_blind:
+            with contextlib.suppress(DataNotFoundError):
+                return self._begin(seed, options)
+        return self.switch(self.env_id, self.arguments, options, seed)
+
+    def take(self, action: Any, space: str | None = None) -> dict[str, Any]:
+        """Take an action of the environment's own space or of another `space`, and return the outputs of a step."""
+        if self.task_error:
+            raise ResetNeededError("The task failed in this episode: reset to start another")
+        try:
+            return self._stepped(*self.env.advance(action, space))
+        except (InvalidActionError, ResetNeededError):
+            raise
+        except BaseException as error:  # The step is half taken, so the episode cannot go on.
+            self.task_error, self.live, self.revision = described_error(error), False, uuid.uuid4().hex
+            raise
 
     @verb(**EPISODE_PORTS)
     def reset(
@@ -112,11 +136,13 @@ class NavigationSession(Session):
         return self._advance([linear, angular], "velocity")
 
     @verb(**STEP_PORTS)
-    def step_agent(self) -> dict[str, Any]:
+    def step_agent(self) -> Future[Any]:
         """Takes the next action of the agent that the panel's `play` started."""
-        if not self.autopilot.playing:
-            raise ResetNeededError("No agent is playing: use the panel's play, with an agent's name")
-        return self.autopilot.step(self.env, self._stepped)
+        run = self.autopilot.run
+        if not run or run.state != "running":
+            failure = f". The last one failed. {run.error['summary']}" if run and run.error else ""
+            raise ResetNeededError(f"No agent is playing: use the panel's play, with an agent's name{failure}")
+        return run.step()
 
     @verb(rgb="IMAGE", depth="DEPTH", pose="POSE", intrinsics="ANY", raw_obs="ANY", instruction_text="TEXT")
     def observe_egocentric(self, *, normalize_depth: bool | None = None, with_raw_obs: bool = True) -> dict[str, Any]:
@@ -168,24 +194,42 @@ class NavigationSession(Session):
 
     @verb(image="IMAGE")
     def observe_goal_image(self) -> dict[str, Any]:
-        """The picture of the goal, in a task that has one."""
-        return {"image": self._observation.get("imagegoal")}
+        """The picture of the present goal, if it is given as one."""
+        goals = self.env.describe_goals()
+        return {"image": goals[-1].picture if goals else None}
 
     def _advance(self, action: Any, space: str) -> dict[str, Any]:
         self.autopilot.require_idle()
-        outputs = self._stepped(*self.env.advance(action, space))
+        outputs = self.take(action, space)
         return outputs | {"info": outputs["info"] | self._pose()}
 
     def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
-        super()._begin(seed, options)
+        with _as_it_was_after_an_error(self.env):
+            super()._begin(seed, options)
         self.autopilot.begin_episode()
-        self.attempt = uuid.uuid4().hex
+        self.attempt, self.task_error = uuid.uuid4().hex, None
 
     def _metrics(self) -> dict[str, Any]:
         return self.env.evaluate()
 
     def _pose(self) -> dict[str, list[float]]:
         return {name: value.tolist() for name, value in self.env.pose.items()}
+
+
+@contextlib.contextmanager
+def _as_it_was_after_an_error(env: NavEnv) -> Iterator[None]:
+    """A reset that fails may already have ended the episode, or changed the split."""
+    split, state = env.episodes.info.split, None
+    with contextlib.suppress(Exception):  # There is no episode, or a user's task has state that cannot be copied.
+        state = env.get_state()
+    try:
+        yield
+    except BaseException:
+        if state:
+            if env.episodes.info.split != split:
+                env.reset(options={"split": split, "episode": state.episode})
+            env.set_state(state)
+        raise
 
 
 def _depth_pictures(metres: np.ndarray) -> dict[str, str]:

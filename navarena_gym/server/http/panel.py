@@ -5,13 +5,14 @@ In the routes the task is called `dataset`, as clients of this interface expect,
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Executor
 from typing import Any
 
 import gymnasium
 
 from navarena_gym.benchmark.agents.briefs import episode_seed
 from navarena_gym.benchmark.results.records import episode_record, step_budget
-from navarena_gym.core.errors import DataNotFoundError, SettingError
+from navarena_gym.core.errors import NavArenaError, SettingError
 from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import Episode, scene_name
@@ -44,17 +45,19 @@ class Panel:
 
     Args:
         session: The session.
+        thread: The one that its calls run on.
     """
 
-    def __init__(self, session: NavigationSession) -> None:
-        self._session, self._index = session, 0
+    def __init__(self, session: NavigationSession, thread: Executor) -> None:
+        self._session, self._thread, self._index = session, thread, 0
         info, is_own_data = session.env.episodes.info, {"dataset", "dataset_path", "scene"} & session.arguments.keys()
         self._release = GENERATED if info.generated and not is_own_data else info.name
         self._choices = Choices(session.env_id, session.arguments, self._release)
 
     def state(self) -> dict[str, Any]:
         """Return the present choices, the episode, and what the agent is doing."""
-        session, env = self._session, self._session.env
+        session, env, run = self._session, self._session.env, self._session.autopilot.run
+        error = run and run.error
         return {
             "available": True,
             "dataset": self._dataset,
@@ -73,8 +76,12 @@ class Panel:
             "agents": session.autopilot.names,
             "run": session.autopilot.state,
             "agent": session.autopilot.agent,
-            "error": session.autopilot.error,
-            "outcome": None if session.live else episode_record(env)["outcome"],
+            "waiting": bool(run and run.is_waiting),
+            "note_count": len(run.hooks.notes) if run else 0,
+            # The task's own error ends an agent's run too, and is not the agent's.
+            "error": error if error and error["summary"] != (session.task_error or {}).get("summary") else None,
+            "task_error": session.task_error,
+            "outcome": self._outcome(),
             "attempt": session.attempt,
         }
 
@@ -94,25 +101,31 @@ class Panel:
         return {field: listed.get(field) or self.options(field) for field in _FIELDS}
 
     def change(self, field: str, value: Any) -> dict[str, Any]:
-        """Set `field` to `value`, begin that episode, and return the new state."""
-        session, index = self._session, 0
-        check_choice("field", field, _FIELDS)
+        """Set `field` to `value`, begin that episode, and return the new state.
+
+        The field `instruction` gives the present episode a user's own text, or its own again if that is blank.
+        """
+        session, index, notice = self._session, 0, None
+        check_choice("field", field, [*_FIELDS, "instruction"])
         session.autopilot.require_idle()
-        if field != "episode_index":
+        if field in ("dataset", "release", "split"):
             check_choice(field, value, self._names_for(field))
-        if field in ("dataset", "release"):
-            task, release = (value, self._choices.datasets(value)[0]) if field == "dataset" else (self._dataset, value)
-            env_id = self._choices.ids[task]
-            arguments = self._session.autopilot.trained_settings(env_id) | self._choices.arguments(task, release)
-            self._begin({"episode_index": 0}, env_id, arguments)
-            self._release = release
+        if field == "dataset":
+            notice = self._start_first_that_runs(value, self._choices.datasets(value))
+        elif field == "release":
+            notice = self._start_first_that_runs(self._dataset, [value])
         elif field == "split":
-            self._begin({"split": value, "episode_index": 0})
+            session.place({"split": value, "episode_index": 0})
+        elif field == "instruction":
+            index, episode = self._index, session.env.episode
+            typed = {"episode": episode, "instruction": value}
+            is_blank = isinstance(value, str) and not value.strip()
+            session.place({"episode_id": episode.episode_id, "scene_id": episode.scene_id} if is_blank else typed)
         else:
             index = int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 20 else value
-            self._begin({"split": session.env.episodes.info.split, "episode_index": "" if index is None else index})
+            session.place({"episode_index": "" if index is None else index})
         self._index = index
-        return self.state() | self._signal()
+        return self.state() | self._signal() | {"notice": notice}
 
     def act(self, action: str, parameters: Any) -> dict[str, Any]:
         """Carry out `action`: `play`, `pause`, `stop` or `reset`. `parameters` may name the `agent` to play.
@@ -122,22 +135,14 @@ class Panel:
         check_choice("action", action, _ACTIONS)
         if not isinstance(parameters, Mapping | None):
             raise SettingError(f"params must be a map, not {parameters!r:.80}")
-        session, autopilot = self._session, self._session.autopilot
-        if action == "pause":
-            autopilot.pause()
-        elif action == "stop":
-            autopilot.stop()
-        elif action == "play" and autopilot.state == "paused":
-            autopilot.resume()
+        run = self._session.autopilot.run
+        if action in ("pause", "stop"):
+            if run:
+                run.pause() if action == "pause" else run.stop()
+        elif action == "play" and run and run.state == "paused":
+            run.resume()
         else:
-            autopilot.require_idle()
-            episode, agent = session.env.episode, (parameters or {}).get("agent") if action == "play" else None
-            if agent:
-                check_choice("agent", agent, autopilot.names)
-            # An agent meets the same noise here as in `navarena eval`.
-            session.place({"episode": episode}, episode_seed(autopilot.seed, episode) if agent else None)
-            if parameters and agent:
-                autopilot.start(agent, session.env, bool(parameters.get("autoplay")))
+            self._restart(parameters or {} if action == "play" else {})
         return {"ok": True, "side_effect": _ACTIONS[action][0]} | (self._signal() if action == "reset" else {})
 
     @property
@@ -149,20 +154,38 @@ class Panel:
             return self._choices.datasets(self._dataset)
         return {"dataset": list(self._choices.ids), "split": self._session.env.splits}.get(field, ())
 
-    def _begin(self, options: dict[str, Any], env_id: str | None = None, arguments: Any = None) -> None:
-        """Begin an episode, in another environment if there is an `env_id`."""
-        session = self._session
-        try:
-            if env_id:
-                session.switch(env_id, arguments, options)
-            else:
-                session.place(options)
-        except DataNotFoundError:
-            if session.autopilot.has_own_agent:
-                raise
-            # A scene with only a navmesh can still be played on the map. If more is missing, this raises too.
-            blind: dict[str, Any] = (arguments if env_id else session.arguments) | {"sensors": []}
-            session.switch(env_id or session.env_id, blind, options)
+    def _restart(self, parameters: Mapping[str, Any]) -> None:
+        session, autopilot, agent = self._session, self._session.autopilot, parameters.get("agent")
+        autopilot.require_idle()
+        episode = session.env.episode
+        if not agent:
+            return session.place({"episode": episode})
+        check_choice("agent", agent, autopilot.names)
+        if session.is_blind and agent in autopilot.own:
+            session.env.observe_egocentric()  # It asked for pictures, and this says which file they need.
+        # An agent meets the same noise here as in `navarena eval`.
+        session.place({"episode": episode}, episode_seed(autopilot.seed, episode))
+        return autopilot.start(agent, session.env, session.take, self._thread, bool(parameters.get("autoplay")))
+
+    def _start_first_that_runs(self, task: str, releases: list[str]) -> str | None:
+        """A data folder often has the episodes of more scenes than it has. Return why the first choice did not run."""
+        session, env_id, errors = self._session, self._choices.ids[task], []
+        trained, split = session.autopilot.trained_settings(env_id), session.env.episodes.info.split
+        for release in releases:
+            for arguments in self._choices.arguments(task, release, split):
+                try:
+                    session.switch(env_id, trained | arguments, {"episode_index": 0})
+                except NavArenaError as error:
+                    errors.append(error)
+                    continue
+                self._release = release
+                return f"The usual choice cannot start, so this is another. {errors[0]}" if errors else None
+        raise errors[0]
+
+    def _outcome(self) -> str | None:
+        if self._session.task_error:
+            return "error"
+        return None if self._session.live else episode_record(self._session.env)["outcome"]
 
     def _current_index(self) -> int | None:
         """None if a Gymnasium client has since chosen another episode."""

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice
 
-Method = TypeVar("Method", bound=Callable[..., dict[str, Any]])
+Method = TypeVar("Method", bound=Callable[..., Any])
 STEP_PORTS = {"reward": "ANY", "terminated": "BOOL", "truncated": "BOOL", "info": "ANY"}
 _INPUT_TYPES = {"action": "ACTION", "target": "POSE"}
 
@@ -48,8 +48,8 @@ def describe(name: str, method: Any) -> dict[str, Any]:
     }
 
 
-def call(method: Any, request: Mapping[str, Any]) -> dict[str, Any]:
-    """Call a verb, and return its outputs. A blank value keeps its default.
+def call(method: Any, request: Mapping[str, Any]) -> Any:
+    """Call a verb, and return its outputs or a `Future` of them. A blank value keeps its default.
 
     Args:
         method: The verb.

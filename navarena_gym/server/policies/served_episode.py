@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 from navarena_gym.benchmark.agents.briefs import EnvironmentBrief, EpisodeBrief, EpisodeHooks, FullEpisodeBrief
 from navarena_gym.benchmark.agents.calling import wait_for
 from navarena_gym.benchmark.agents.spec import LoadedAgent
+from navarena_gym.benchmark.results.notes import as_note
 from navarena_gym.benchmark.results.records import as_plain_json
 from navarena_gym.benchmark.results.settings import protocol_of
 from navarena_gym.core.errors import SettingError
@@ -69,7 +70,7 @@ class ServedEpisode:
             observe_egocentric=_cannot_pull,
             observe_panorama=_cannot_pull,
             observe_semantic=self._semantic,
-            note=lambda content: hooks.notes.append(as_plain_json(content)),
+            note=lambda content: hooks.notes.append(as_note(content)),
             watch=hooks.set_on_frame,
             on_end=hooks.set_on_end,
             warn=lambda warning: hooks.warnings.append(str(warning)),

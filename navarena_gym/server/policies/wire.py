@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from navarena_gym.benchmark.results.pictures import Picture
 from navarena_gym.server.arrays import WireError, array_from, decoding, import_msgpack, picture_bytes, picture_from
 
 IMAGE_FORMATS = ("raw", "png", "jpeg")
@@ -22,6 +23,8 @@ def pack(message: Message, image_format: str = "raw") -> bytes:
     """Return the bytes of `message`, with RGB pictures in `image_format`."""
 
     def plain(value: Any) -> Any:
+        if isinstance(value, Picture):
+            return {"__picture__": True, "data": value.data}
         if not isinstance(value, np.ndarray):
             return value.item() if isinstance(value, np.generic) else str(value)
         if image_format != "raw" and value.dtype == np.uint8 and value.shape[2:] == (3,):
@@ -45,6 +48,9 @@ def unpack(data: bytes | str) -> Message:
 
 
 def _restored(value: dict[str, Any]) -> Any:
+    if "__picture__" in value:  # One in a note. Its bytes are stored as they are, once they prove to be a picture.
+        picture_from(value["data"])
+        return Picture(value["data"])
     if "__image__" in value and value["format"] != "raw":
         return picture_from(value["data"])
     if "__image__" in value or "__ndarray__" in value:

@@ -1,1 +1,1 @@
-"""The pages that a run and a comparison are read in. Each is one file with nothing to fetch."""
+"""The pages that a run and a comparison are read in. Each is one file, with only pictures beside it."""

@@ -17,7 +17,7 @@ def with_unit(metric: str) -> str:
 
 def outcome_name(outcome: str) -> Markup:
     """Return the name of `outcome` beside its colour."""
-    return Markup(f'<span class="outcome {outcome}">{outcome}</span>')
+    return Markup(f'<span class="outcome {outcome}">{outcome.replace("_", "_<wbr>")}</span>')
 
 
 def outcome_key(counts: Mapping[str, int]) -> str:

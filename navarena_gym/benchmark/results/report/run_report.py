@@ -16,6 +16,7 @@ from navarena_gym.benchmark.results.summary import (
     headline,
     leading_metrics,
     remarks,
+    what_is_counted,
     why_partial,
 )
 
@@ -35,7 +36,7 @@ def render_report(
         floors: The triangles of each scene's floor.
         stopped_by: What ended the run early, if something did.
     """
-    run = results["run"]
+    run, transcripts = results["run"], list[str]()
     settings = (
         [name, value if isinstance(value, str) else to_json(value)]
         for name, value in run.items()
@@ -48,20 +49,25 @@ def render_report(
         *(paragraph(line, "remark") for line in remarks(results)),
         *_outcomes(results),
         "<h2>Episodes, worst first</h2>",
-        episode_list(_episodes(results, records, floors)),
+        _counted(results, with_all_tiers=True),
+        episode_list(_episodes(results, records, floors, transcripts)),
         *_scores(results),
         "<h2>Settings</h2>",
         folded("Every setting and hash", table(["setting", "value"], settings, "text")),
     ]
-    return page(f"{agent_name(run)} on {run['env']}", parts)
+    return page(f"{agent_name(run)} on {run['env']}", parts, transcripts)
 
 
 def _banners(results: Mapping[str, Any], stopped_by: str | None) -> Iterator[str]:
     if stopped_by:
-        count = count_in_all_tiers(results, "episodes")
-        yield f"This run was stopped after {count:,} episodes, and its scores are not final. {stopped_by}"
-    if reason := why_partial(results["run"]):
+        count = f"{count_in_all_tiers(results, 'episodes'):,} of {results['run']['run_episodes']:,}"
+        yield f"This run was stopped after {count} episodes, and its scores are not final. {stopped_by}"
+    if reason := why_partial(results):
         yield f"These scores are not those of the whole split. This is {reason}."
+
+
+def _counted(results: Mapping[str, Any], with_all_tiers: bool = False) -> str:
+    return paragraph(what_is_counted(results, with_all_tiers), "aside counted")
 
 
 def _leading_scores(results: Mapping[str, Any]) -> Iterator[str]:
@@ -75,21 +81,28 @@ def _leading_scores(results: Mapping[str, Any]) -> Iterator[str]:
 
 def _outcomes(results: Mapping[str, Any]) -> Iterator[str]:
     if results["outcomes"]:
-        yield from ("<h2>Outcomes</h2>", charts.outcome_key(results["outcomes"]))
+        yield from ("<h2>Outcomes</h2>", _counted(results), charts.outcome_key(results["outcomes"]))
     for heading, groups in results["outcomes_by"].items():
         if len(groups) > 1:
             words = heading.replace("_", " ")
-            chart = charts.outcome_chart(words, groups)
+            chart = _counted(results, with_all_tiers=heading == "tier") + charts.outcome_chart(words, groups)
             yield (
                 chart if len(groups) <= _MOST_GROUPS_UNFOLDED else folded(f"By {words}, for all {len(groups):,}", chart)
             )
 
 
-def _episodes(results: Mapping[str, Any], records: Iterable[Record], floors: Mapping[str, Any]) -> dict[str, Any]:
+def _episodes(
+    results: Mapping[str, Any], records: Iterable[Record], floors: Mapping[str, Any], transcripts: list[str]
+) -> dict[str, Any]:
     columns, rows = leading_metrics(results["metrics"], _LISTED), []
     for record in records:
         values = [record["metrics"].get(name) for name in columns]
-        rows.append((worst_first(record), describe_episode(record, record["outcome"], values, [describe_walk(record)])))
+        rows.append(
+            (
+                worst_first(record),
+                describe_episode(record, record["outcome"], values, [describe_walk(record, transcripts)]),
+            )
+        )
     episodes = [episode for _, episode in sorted(rows, key=lambda row: row[0])]
     return list_data(
         episodes, [*map(charts.with_unit, columns)], floors, results["run"]["settings"]["success_distance"]
@@ -103,12 +116,16 @@ def _scores(results: Mapping[str, Any]) -> Iterator[str]:
     ]
     rows += [[name, format_number(value), "", ""] for name, value in results["run_metrics"].items()]
     if rows:
-        yield from ("<h2>Scores</h2>", table(["metric", "mean", "95% interval", "episodes"], rows))
+        yield from ("<h2>Scores</h2>", _counted(results), table(["metric", "mean", "95% interval", "episodes"], rows))
     charted, tiers = (
         leading_metrics(results["metrics"], _CHARTED),
         results["tiers"] or {results["run"]["split"]: results},
     )
     for heading, groups in (("tier", tiers), ("activity", results["activities"])):
         if groups and charted:
-            yield from (f"<h2>By {heading}</h2>", charts.metric_key())
+            yield from (
+                f"<h2>By {heading}</h2>",
+                _counted(results, with_all_tiers=heading == "tier"),
+                charts.metric_key(),
+            )
             yield from (charts.metric_chart(name, heading, groups) for name in charted)

@@ -1,5 +1,7 @@
 // The server owns the episode and runs the agent. This page asks what is so, and shows it.
 const KEYS = { x: 0, arrowup: 1, w: 1, arrowleft: 2, a: 2, arrowright: 3, d: 3, r: 4, f: 5, e: 6 };
+const BACKWARDS = ["arrowdown", "s"];
+const KEYS_OF_A_PICKER = /^( |enter|tab|escape|f\d+)$/; // These open its list or leave it, and choose nothing.
 const FIELDS = ["dataset", "release", "split", "episode_index"];
 const POLL_MILLISECONDS = { running: 60, otherwise: 500 };
 
@@ -7,6 +9,7 @@ const $ = (id) => document.getElementById(id);
 let state = {};
 let shownMoment;
 let shownChoices;
+let shownNotes = {};
 let queue = Promise.resolve();
 let waiting = 0;
 
@@ -20,7 +23,7 @@ async function request(path, body) {
     throw new Offline("The server does not answer. This page will go on by itself once it is back.");
   });
   if (reply.status === 401) throw new Offline("This server needs its token. Open the address that it printed, with #token=.");
-  const content = await reply.json();
+  const content = await reply.json().catch(() => ({ detail: `The server failed, with status ${reply.status}.` }));
   if (!reply.ok) throw new Error(content.detail);
   return content;
 }
@@ -45,6 +48,8 @@ function command(job) {
     say("notice", null);
     await job().catch((error) => error instanceof Offline || say("problem", error.message));
     await follow({ isOwnChange: true });
+    // The task's error stands below already, with its traceback.
+    if (state.task_error?.summary.includes($("problem").textContent.replace(/: $/, ""))) say("problem", null);
     waiting -= 1;
     document.body.setAttribute("aria-busy", waiting > 0);
   });
@@ -55,14 +60,15 @@ async function follow({ isOwnChange = false } = {}) {
   try {
     await refresh(isOwnChange);
     say("connection", null);
+    document.body.classList.remove("offline");
     if (wasOffline && before.attempt) say("notice", "The server is back. This is its episode now.");
     else if (!isOwnChange && before.attempt && before.attempt !== state.attempt) {
       say("notice", "Another tab or program has begun this episode.");
     }
   } catch (error) {
     say("connection", error.message);
+    document.body.classList.toggle("offline", error instanceof Offline);
   }
-  document.body.classList.toggle("offline", !$("connection").hidden);
 }
 
 async function refresh(isOwnChange) {
@@ -75,7 +81,10 @@ async function refresh(isOwnChange) {
   const choices = JSON.stringify(["dataset", "release", "split", "episode_count", "datasets"].map((key) => view.state[key]));
   if (choices !== shownChoices || document.body.classList.contains("offline")) showChoices(await request("choices"));
   showState(view.state);
+  showGoals(view);
+  showFailures(view);
   showView(view);
+  await showNotes(view.state);
   [state, shownMoment, shownChoices] = [view.state, momentOf(view.state), choices];
 }
 
@@ -96,21 +105,52 @@ function showState(latest) {
   if (!idle || latest.agent !== state.agent || String(latest.agents) !== String(state.agents)) {
     $("agent").replaceChildren(...latest.agents.map((name) => new Option(name, name, false, name === latest.agent)));
   }
-  for (const id of [...FIELDS, "agent", "reset"]) $(id).disabled = !idle;
+  for (const control of [...[...FIELDS, "agent", "reset"].map($), ...$("own").elements]) control.disabled = !idle;
+  $("own").hidden = episode.instruction === null;
   $("play").disabled = latest.run === "running" || !latest.agents.length;
   $("pause").disabled = latest.run !== "running";
   $("stop").disabled = idle;
-  const aim = latest.has_goal ? "Go to the goal." : "This episode has no goal to reach.";
-  const target = episode.object_category ? `Find: ${episode.object_category}` : aim;
-  $("instruction").textContent = episode.instruction ?? target;
   $("where").textContent =
     `Episode ${episode.episode_id} in ${episode.scene_id}${latest.generated ? " (generated data)" : ""}` +
     ` · step ${latest.step_count} of ${latest.step_budget} ·`;
-  $("status").textContent = latest.done ? `ended: ${latest.outcome.replaceAll("_", " ")}` : idle ? "your turn" : latest.run;
-  $("failure").hidden = !latest.error;
-  $("failure").querySelector("summary").textContent = latest.error ? `${latest.agent} failed. ${latest.error.summary}` : "";
-  $("failure").querySelector("pre").textContent = latest.error?.traceback ?? "";
-  if (latest.error) say("problem", null); // It would only say the same again.
+  const turn = idle ? "your turn" : latest.waiting ? `${latest.run}, waiting for ${latest.agent} to answer` : latest.run;
+  $("status").textContent = latest.done ? `ended: ${latest.outcome.replaceAll("_", " ")}` : turn;
+}
+
+function showGoals({ goals, state: latest }) {
+  $("instruction").textContent = goals.at(-1)?.text || (latest.has_goal ? "Go to the goal." : "This episode has no goal to reach.");
+  const past = goals.filter((goal) => goal.success !== null);
+  $("past-goals").replaceChildren(...past.map((goal) => element("li", `${goal.success ? "✓ Reached" : "✗ Missed"} · ${goal.text}`)));
+}
+
+function showFailures({ task_errors: inView, state: latest }) {
+  const named = [[latest.agent, latest.error], ...[latest.task_error, ...inView].map((error) => ["The task", error])];
+  const failures = new Map(named.filter(([, error]) => error).map(([who, error]) => [`${who} failed. ${error.summary}`, error]));
+  $("failure").hidden = !failures.size;
+  if ($("failure").dataset.shown === String([...failures.keys()])) return; // A traceback that is open stays so.
+  $("failure").dataset.shown = [...failures.keys()];
+  $("failure").replaceChildren(...[...failures].map(([summary, { traceback }]) => {
+    const details = Object.assign(element("details"), { className: "problem", role: "alert" });
+    details.append(element("summary", summary), element("pre", traceback));
+    return details;
+  }));
+}
+
+async function showNotes({ attempt, note_count: count }) {
+  const log = $("notes");
+  if (shownNotes.attempt !== attempt) log.replaceChildren();
+  shownNotes = log.children.length < count ? await request(`notes/${log.children.length}`) : { attempt, notes: [] };
+  if (shownNotes.attempt !== attempt) return void (shownNotes = {}); // Another episode began meanwhile.
+  const isAtTheEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 30;
+  for (const { step, role, text, pictures } of shownNotes.notes) {
+    const [note, content] = [element("article"), element("div")];
+    const images = pictures.map((src) => Object.assign(element("img"), { src, alt: "A picture that the agent noted" }));
+    content.append(Object.assign(element("p", text), { dir: "auto" }), ...images);
+    note.append(Object.assign(element("span", `step ${step}\n${role}`), { className: "aside" }), content);
+    log.append(note);
+  }
+  log.hidden = !log.children.length;
+  if (isAtTheEnd) log.scrollTop = log.scrollHeight;
 }
 
 function showView(view) {
@@ -164,24 +204,41 @@ function showPanorama(views) {
   }));
 }
 
-for (const field of FIELDS) {
-  $(field).addEventListener("change", ({ target: { value } }) => command(() => request(`field/${field}`, { value })));
-}
+const choose = (field, value) => command(async () => say("notice", (await request(`field/${field}`, { value })).notice));
+for (const field of FIELDS) $(field).addEventListener("change", ({ target }) => choose(field, target.value));
+$("own").addEventListener("submit", (event) => {
+  event.preventDefault();
+  document.activeElement.blur(); // The keys drive again.
+  choose("instruction", $("own-instruction").value);
+});
 for (const action of ["play", "pause", "stop", "reset"]) {
   $(action).addEventListener("click", () => command(async () => {
     if ($(action).disabled) return; // The second half of a double click.
     await request(`action/${action}`, { params: { agent: $("agent").value, autoplay: true } });
   }));
 }
-for (const id of ["views", "show-goal"]) $(id).addEventListener("change", () => command(async () => {}));
+for (const [id, property] of [["views", "value"], ["show-goal", "checked"]]) {
+  $(id)[property] = JSON.parse(sessionStorage.getItem(id)) ?? $(id)[property];
+  $(id).addEventListener("change", () => {
+    sessionStorage.setItem(id, JSON.stringify($(id)[property]));
+    command(async () => {});
+  });
+}
 addEventListener("keydown", (event) => {
-  const action = KEYS[event.key.toLowerCase()];
-  if (action === undefined || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault(); // A picker with the focus would take the key as a choice. Space still opens its list.
+  const key = event.key.toLowerCase();
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target === $("own-instruction")) return;
+  const action = KEYS[key];
+  // A picker with the focus would take any letter or arrow as a choice, and the walk would be lost.
+  const isForAPicker = event.target instanceof HTMLSelectElement && !KEYS_OF_A_PICKER.test(key);
+  if (action !== undefined || BACKWARDS.includes(key) || isForAPicker) event.preventDefault();
+  if (BACKWARDS.includes(key)) say("notice", "There is no step back. Turn round, and go forward.");
+  if (action === undefined) return;
   const { attempt } = state;
   if (event.repeat && waiting) return;
   command(async () => say("notice", (await request("key", { action, attempt })).refusal));
 });
+
+$("notice").addEventListener("click", () => say("notice", null));
 
 command(async () => {});
 poll();
