@@ -36,7 +36,7 @@ def runs(tmp_path_factory):
 
 
 def test_seeds_are_averaged_and_other_runs_get_rows_of_their_own(navarena, runs):
-    random, few, oracle = csv.DictReader(navarena("table", *runs, runs[0], "--format", "csv").splitlines())
+    random, few, oracle = csv.DictReader(navarena("table", runs[4], *runs, "--format", "csv").splitlines())
     assert [row["method"] for row in (random, few, oracle)] == ["random", "random_few", f"'{ODD}"]
     for split, seeds in (("val_seen", runs[:2]), ("val_unseen", runs[2:4])):
         lengths = [json.loads((run / "results.json").read_text())["metrics"]["path_length"]["mean"] for run in seeds]

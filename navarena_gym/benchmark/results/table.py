@@ -79,10 +79,13 @@ def results_table(folders: Sequence[RunFolder]) -> Table:
     columns = {
         title: _columns([one for name, one in results.items() if titles[name] == title]) for title in titles.values()
     }
+    is_partial = {name: bool(why_partial(one["run"])) for name, one in results.items()}  # The whole runs share a row.
     rows = [
         row
         for method in group_seeds({name: _method_of(one["run"]) for name, one in results.items()})
-        for row in _rows_of(group_seeds({name: results[name]["run"] for name in method}), titles)
+        for row in _rows_of(
+            group_seeds({name: results[name]["run"] for name in sorted(method, key=is_partial.__getitem__)}), titles
+        )
     ]
     names = [[name for seeds in row.values() for name in seeds] for row in rows]
     labels = [_label({name: results[name]["run"] for name in runs}) for runs in names]
