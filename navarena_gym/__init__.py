@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from navarena_gym.core.errors import NavArenaError
 from navarena_gym.core.protocols import SUBTASK_STOP, Action, Protocol
 from navarena_gym.core.waypoints import WAYPOINTS
+from navarena_gym.envs.actions import WAIT
 from navarena_gym.envs.registration import register_environments, register_task
 from navarena_gym.kernels.threads import get_num_threads, set_num_threads
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "SUBTASK_STOP",
+    "WAIT",
     "WAYPOINTS",
     "Action",
     "GoalDescription",

@@ -21,4 +21,7 @@ def run_python(*arguments):
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_runs(example):
     write_glb(worlds.mesh(["....."] * 4), Path("room.glb"))
-    assert run_python(example, *{"own_scene": ["room.glb", "z"], "train_ppo": ["2048"]}.get(example.stem, []))
+    assert run_python(
+        example,
+        *{"own_scene": ["room.glb", "z"], "train_ppo": ["2048"], "group_rollouts": ["10"]}.get(example.stem, []),
+    )

@@ -4,43 +4,19 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.settings import check_settings, must_be, settings_of, up_to
 from navarena_gym.datasets.locating import PathArgument
 from navarena_gym.envs.episode_source import EpisodeSource, PathSetting
+from navarena_gym.envs.transition import Transition
 from navarena_gym.tasks.context import Tokenizer
 
 _is_function = must_be("a function", callable)
 _is_table = must_be("a path or False", lambda value: value is False or (isinstance(value, str | os.PathLike) and value))
-
-
-class Transition(NamedTuple):
-    """What a `reward_fn` is given after an action. Each field has a row for each environment.
-
-    Attributes:
-        previous_distance: The geodesic distance to the goal before the action, infinite if it cannot be reached.
-        distance: The same after it.
-        position: Where the agent now is.
-        collided: Whether any step of the action fell short.
-        terminated: Whether the task ended the episode.
-        truncated: Whether the budget did.
-        success: Whether the episode has succeeded.
-        default_reward: The task's own reward.
-    """
-
-    previous_distance: np.ndarray
-    distance: np.ndarray
-    position: np.ndarray
-    collided: np.ndarray
-    terminated: np.ndarray
-    truncated: np.ndarray
-    success: np.ndarray
-    default_reward: np.ndarray
 
 
 @dataclass(frozen=True)

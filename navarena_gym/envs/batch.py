@@ -10,19 +10,21 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import seeding
 
-from navarena_gym.core.errors import ResetNeededError, SettingError
+from navarena_gym.core.errors import InvalidActionError, ResetNeededError, SettingError
 from navarena_gym.core.poses import rotation_of, rotations_of
 from navarena_gym.core.protocols import Action
 from navarena_gym.core.settings import check_count
 from navarena_gym.datasets.dataset import Dataset, EpisodeOrder
 from navarena_gym.datasets.episode import Episode
-from navarena_gym.envs.actions.discrete import ActionSpace
-from navarena_gym.envs.arguments import Transition
+from navarena_gym.envs.actions import WAIT
+from navarena_gym.envs.actions.discrete import ActionSpace, as_array
 from navarena_gym.envs.cameras import CameraRig
 from navarena_gym.envs.episode_source import chosen_episode, with_instruction
 from navarena_gym.envs.frame_cache import BlockedViews, FrameCache
 from navarena_gym.envs.noise import Noise
 from navarena_gym.envs.setup import Setup, make_action_space
+from navarena_gym.envs.slots import options_by_slot
+from navarena_gym.envs.transition import EndingMetrics, Transition
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.sampling.sampled import checked_episode
 from navarena_gym.tasks.context import Context
@@ -85,9 +87,10 @@ class EpisodeBatch:
                 raise SettingError(
                     f"Split {split!r} has other token or category ids than {now.split!r}: make another env"
                 )
-        episode = chosen_episode(dataset, options) if options else None
-        if episode and options.get("episode"):
-            episode = checked_episode(episode)
+        # Every episode is found before any begins, so that a bad one leaves the batch as it was.
+        own = options_by_slot(options, seeds, len(self.every_slot)) if options else {}
+        episodes = {slot: chosen_episode(dataset, one) for slot, one in own.items()}
+        episodes |= {slot: checked_episode(one["episode"]) for slot, one in own.items() if one.get("episode")}
         if dataset is not self.dataset:
             simulator, episode_seeds = self.simulator, self.rngs.episode_seeds
             self._open(dataset)
@@ -98,7 +101,7 @@ class EpisodeBatch:
                 self._order_rngs[slot] = rng or seeding.np_random(seed)[0]
                 self._orders.pop(slot, None)
                 self.rngs.seed(slot, seed)
-            self.begin(slot, episode, options.get("instruction"))
+            self.begin(slot, episodes.get(slot), own.get(slot, options).get("instruction"))
 
     def begin(self, slot: int, episode: Episode | None = None, instruction: str | None = None) -> None:
         """Start `episode` in `slot`, or else the next one of the slot's order, with a user's own `instruction`."""
@@ -164,10 +167,29 @@ class EpisodeBatch:
             self.abandon(slot)
         self.simulator.close()
 
-    def step_all(self, actions: Any) -> None:
-        """Check and apply an action for each slot. Those whose episode has ended stay as they are."""
+    def checked(self, actions: Any) -> tuple[np.ndarray, np.ndarray | None]:
+        """Check an action for each slot. Returns them, and the mask of the slots that `WAIT` if there are any."""
         self._require_episodes()
-        self.step(self.actions, self.actions.checked(actions, len(self.every_slot)))
+        try:
+            return self.actions.checked(actions, len(self.every_slot)), None
+        except InvalidActionError:  # Only now is it looked for, so that it costs other steps nothing.
+            array = as_array(actions)
+            if not (isinstance(self.actions.space, spaces.Discrete) and array.dtype.kind == "i" and WAIT in array):
+                raise
+        waiting = array.ravel() == WAIT
+        return self.actions.checked(np.where(waiting, 0, array.ravel()), len(self.every_slot)), waiting
+
+    def step_all_but(self, waiting: np.ndarray, actions: np.ndarray) -> None:
+        """Apply checked `actions`. To the task, a slot that is `waiting` looks like one that has ended."""
+        live = self.history.progress["live"]
+        held = waiting & live
+        live[held] = False
+        self.count_idle()
+        try:
+            self.step(self.actions, actions)
+        finally:
+            live[held] = True
+            self.count_idle()
 
     def step(self, action_space: ActionSpace, actions: np.ndarray) -> None:
         """Apply `actions`, which `action_space` has checked, to the live slots."""
@@ -329,10 +351,11 @@ class EpisodeBatch:
             starts_action,
         )
         if self.idle_count < 0:
-            self._count_idle()
+            self.count_idle()
             raise SettingError(f"{self.task.name}.step gave a reward that is not finite: {rewards!r:.200}")
 
-    def _count_idle(self) -> None:
+    def count_idle(self) -> None:
+        """Bring `idle_count` up to date."""
         self.idle_count = int(np.count_nonzero(~self.history.progress["live"]))
 
     def _limit_actions(self, stepped: np.ndarray) -> None:
@@ -342,20 +365,26 @@ class EpisodeBatch:
             spent = stepped & (progress["actions"] >= limit)
             progress["truncated"] |= spent
             progress["live"] &= ~spent
-            self._count_idle()
+            self.count_idle()
 
     def _replace_rewards(self, previous_distances: np.ndarray, stepped: np.ndarray) -> None:
         if not self._reward_fn:
             return
         agents, progress = self.context.agents, self.history.progress
         columns = (progress[name].copy() for name in ("collided", "terminated", "truncated", "success", "reward"))
-        result = self._reward_fn(Transition(previous_distances, agents.distance, agents.position, *columns))
+        transition = Transition(previous_distances, agents.distance, agents.position, *columns)
+        transition.metrics = EndingMetrics(len(stepped), functools.partial(self._ending_metrics, stepped))
+        result = self._reward_fn(transition)
         rewards = np.array(np.nan)
         with contextlib.suppress(TypeError, ValueError):
             rewards = np.asarray(result, float)
         if rewards.shape not in ((), stepped.shape) or not (np.isfinite(rewards) | ~stepped).all():
             raise SettingError(f"reward_fn must return one finite number for each environment, not {result!r:.200}")
         progress["reward"] = np.where(stepped, rewards, 0)
+
+    def _ending_metrics(self, stepped: np.ndarray) -> dict[int, dict[str, float]]:
+        ended = np.flatnonzero(stepped & ~self.history.progress["live"]).tolist() if self.idle_count else ()
+        return {slot: self.metrics(slot) for slot in ended}
 
     def _require_episodes(self) -> None:
         if len(self.episodes) < len(self.every_slot):

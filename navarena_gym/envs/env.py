@@ -12,7 +12,7 @@ from navarena_gym.envs.batch import EpisodeBatch, Observation
 from navarena_gym.envs.callers import id_being_made, is_called_by_play, time_limit_of_make
 from navarena_gym.envs.observing import EnvView
 from navarena_gym.envs.setup import resolve_setup, shared_action_space
-from navarena_gym.envs.state import EnvState, restore_state, save_state, teleport
+from navarena_gym.envs.state import EnvState, restore_states, save_state, teleport
 
 _ONLY_SLOT = np.zeros(1, int)
 _KEYS = dict(zip(" wadrfe", DISCRETE_ACTIONS))
@@ -137,7 +137,7 @@ class NavEnv(EnvView, gymnasium.Env[Observation, Any]):
             >>> env.step(Action.FORWARD)[1] == reward
             True
         """
-        return save_state(self._begun())
+        return save_state(self._batch, 0)
 
     def set_state(self, state: EnvState) -> None:
         """Go back to a state, after which the same actions give the same results. Call `observe` for its observation.
@@ -149,7 +149,7 @@ class NavEnv(EnvView, gymnasium.Env[Observation, Any]):
         Raises:
             SettingError: The state is of another kind of environment.
         """
-        restore_state(self._batch, state)
+        restore_states(self._batch, {0: state})
 
     def teleport(self, position: ArrayLike, orientation: ArrayLike | None = None) -> None:
         """Put the agent somewhere else, without a step or a reward. Call `observe` for what it sees there.

@@ -1,5 +1,6 @@
 """Many environments in one process, stepped and drawn by one kernel call each."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -7,16 +8,18 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
 
-from navarena_gym.core.errors import ResetNeededError, SettingError
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Protocol
-from navarena_gym.core.settings import check_choice
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.envs.batch import EpisodeBatch, Info, Observation
 from navarena_gym.envs.callers import id_being_made
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.envs.observing import EnvView
 from navarena_gym.envs.setup import resolve_setup
+from navarena_gym.envs.slots import as_autoreset_mode, chosen_slots, require_no_endings, reset_mask, seeds_by_slot
+from navarena_gym.envs.state import EnvState, restore_states, save_state
 
 
 class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
@@ -49,9 +52,7 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
         max_episode_steps: int | None = None,
         **arguments: Any,
     ) -> None:
-        if not isinstance(autoreset_mode, AutoresetMode):
-            check_choice("autoreset_mode", autoreset_mode, (mode.value for mode in AutoresetMode))
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.autoreset_mode = as_autoreset_mode(autoreset_mode)
         self.metadata = {**NavEnv.metadata, "autoreset_mode": self.autoreset_mode}
         limit = None if max_episode_steps == -1 else max_episode_steps
         self._batch = batch = EpisodeBatch(resolve_setup(task, arguments, limit, id_being_made(task)), num_envs)
@@ -69,15 +70,14 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
         Args:
             seed: Environment i takes `seed + i`, or item i of a list.
             options: Those of a single environment, which apply to each, and `reset_mask`, which picks environments.
+                `episode_index`, `episode_id`, `scene_id`, `episode` and `instruction` may be lists, an item for each.
 
         Returns:
             The observations and the infos, each with a row for each environment.
         """
         options = dict(options or {})
-        mask = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
-        if mask.shape != (self.num_envs,) or mask.dtype != bool:
-            raise SettingError(f"reset_mask must be {self.num_envs} booleans, not {mask!r:.80}")
-        slots, seeds = np.flatnonzero(mask).tolist(), self._seeds(seed)
+        mask = reset_mask(options, self.num_envs)
+        slots, seeds = np.flatnonzero(mask).tolist(), seeds_by_slot(seed, self.num_envs)
         self._batch.reset({slot: seeds[slot] for slot in slots}, options)
         info = _with_masks(self._batch.info(), mask)
         self._add_openings(info, slots)
@@ -88,7 +88,8 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
         """Take an action in each environment, and reset those that have ended as `autoreset_mode` says.
 
         Args:
-            actions: An element of `action_space`.
+            actions: An element of `action_space`. Among discrete actions, `WAIT` leaves an environment as it is, even
+                one that has ended. Its reward is then 0, and it is neither terminated nor truncated again.
 
         Returns:
             The observations, rewards, terminations, truncations and infos.
@@ -99,18 +100,63 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
         """
         batch = self._batch
         progress = batch.history.progress
-        ended_before = np.flatnonzero(~progress["live"]).tolist() if batch.idle_count else []
-        if ended_before and self.autoreset_mode != AutoresetMode.NEXT_STEP and batch.episodes:
-            raise ResetNeededError(f"Environments {ended_before} have ended: reset them, with the option reset_mask")
-        batch.step_all(actions)
+        actions, waiting = batch.checked(actions)
+        ended_before: list[int] = []
+        if batch.idle_count:
+            ended_before = np.flatnonzero(
+                ~(progress["live"] if waiting is None else progress["live"] | waiting)
+            ).tolist()
+            require_no_endings(ended_before, self.autoreset_mode)
+        batch.step(batch.actions, actions) if waiting is None else batch.step_all_but(waiting, actions)
         for slot in ended_before:
             batch.begin(slot)
         rewards, terminated, truncated = (progress[name].copy() for name in ("reward", "terminated", "truncated"))
+        if waiting is not None:
+            terminated[waiting] = truncated[waiting] = False
         observations, info = batch.observe(), _with_masks(batch.info())
         self._add_openings(info, ended_before)
-        if batch.idle_count:
+        if batch.idle_count and (waiting is None or terminated.any() or truncated.any()):
             info = self._after_endings(terminated | truncated, observations, info)
         return observations, rewards, terminated, truncated, self._with_blank_finals(info, observations)
+
+    def observe(self) -> Observation:
+        """Return the observations that `reset` and `step` would give for the present state."""
+        return self._batch.observe()
+
+    def get_state(self, slots: ArrayLike | None = None) -> list[EnvState]:
+        """Return the states of some environments, each as a single environment's `get_state` would.
+
+        Args:
+            slots: Their numbers or a mask, or None for all.
+
+        Raises:
+            ResetNeededError: One of them has no episode yet.
+
+        Examples:
+            >>> import gymnasium
+            >>> envs = gymnasium.make_vec("NavArena/PointNav-v0", num_envs=4, sensors=[])
+            >>> _ = envs.reset(seed=0)
+            >>> envs.set_state(envs.get_state([2]))  # All four go on from where the third is.
+            >>> len(set(envs.call("episode")))
+            1
+        """
+        return [save_state(self._batch, slot) for slot in chosen_slots(slots, self.num_envs)]
+
+    def set_state(self, states: EnvState | Sequence[EnvState], slots: ArrayLike | None = None) -> None:
+        """Put some environments into states, and leave the rest alone. Call `observe` for their observations.
+
+        Args:
+            states: One for each of `slots`, or one for them all. They may be of any slot, or of a single environment.
+            slots: The environments' numbers or a mask, or None for all.
+
+        Raises:
+            SettingError: The numbers do not agree, or a state is of another kind of environment.
+        """
+        chosen = chosen_slots(slots, self.num_envs)
+        listed: list[Any] = list(states) if isinstance(states, list | tuple) else [states]
+        if len(listed) not in (1, len(chosen)) or len(set(chosen)) < len(chosen):
+            raise SettingError(f"set_state takes one state, or one for each slot, not {len(listed)} for {chosen!r:.80}")
+        restore_states(self._batch, dict(zip(chosen, itertools.cycle(listed))))
 
     def render(self) -> tuple[Any, ...]:
         """Return each environment's image."""
@@ -151,13 +197,6 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
     def episodes(self) -> Dataset:
         """The split, as a sequence."""
         return self._batch.dataset
-
-    def _seeds(self, seed: Any) -> list[int | None]:
-        if seed is None or isinstance(seed, int | np.integer):
-            return [None if seed is None else int(seed) + slot for slot in range(self.num_envs)]
-        if len(seed) != self.num_envs:
-            raise SettingError(f"seed must be one number or a list of {self.num_envs}, not of {len(seed)}")
-        return [None if one is None else int(one) for one in seed]
 
     def _after_endings(self, ended: np.ndarray, observations: Observation, info: Info) -> Info:
         batch, slots = self._batch, np.flatnonzero(ended)
