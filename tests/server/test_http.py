@@ -224,23 +224,13 @@ def test_a_users_task_plays_in_the_panel_as_in_eval(serve, explore, navarena):
     assert "--import" in navarena("serve", "--env", "Example/Other-v0", "--port", 0, status=1)
 
 
-def test_a_client_learns_that_another_has_taken_its_episode(server):
-    first, second, watcher = (RemoteEnv(server.url) for _ in range(3))
-    for intrude in (
-        second.reset,
-        lambda: RemoteEnv(server.url).step(2),
-        lambda: server.call("step_discrete", action=2),
-    ):
-        first.reset(options={"episode_index": 0})
-        first.step(1)
-        intrude()
-        steps = watcher.call("evaluate")["metrics"]["steps_taken"]
-        for call in (lambda: first.step(1), lambda: first.call("evaluate"), lambda: first.call("observe_camera_pose")):
-            with pytest.raises(ResetNeededError, match="Another client"):
-                call()
-        assert watcher.call("evaluate")["metrics"]["steps_taken"] == steps
-    first.reset()
-    assert first.step(2)[4]["step_count"] == 1
+def test_a_revision_tells_a_caller_that_another_has_taken_its_episode(server):
+    revision = server.ok("/call/step_discrete", {"inputs": {"action": 2}, "revision": None})["revision"]
+    server.ok("/call/evaluate", {"inputs": {}, "revision": revision})
+    server.call("step_discrete", action=2)
+    status, reply = server.request("/call/step_discrete", {"inputs": {}, "revision": revision})
+    assert status == 409 and "Another client" in reply["detail"]
+    assert server.call("evaluate")["metrics"]["steps_taken"] == 2
 
 
 @pytest.mark.parametrize(("metrics", "text"), [({"success": 2 / 3}, "0.6667"), ({"success": 1.0}, "1"), ({}, "nan")])

@@ -13,7 +13,7 @@ from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 
 import navarena_gym
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError, ResetNeededError
-from navarena_gym.core.settings import describe_choices
+from navarena_gym.core.settings import check_choice, describe_choices
 from navarena_gym.server import bodies
 from navarena_gym.server.arrays import picture_text
 from navarena_gym.server.http import panel, verbs
@@ -21,6 +21,7 @@ from navarena_gym.server.http.autopilot import BusyError
 from navarena_gym.server.http.guards import MOST_BODY_BYTES, refusal
 from navarena_gym.server.http.navigation import NavigationSession
 from navarena_gym.server.http.session import Session
+from navarena_gym.server.http.sessions import Sessions, TooManySessionsError
 from navarena_gym.server.http.view import drive, notes_from, view_of
 
 _PAGE_FILES = {"/": ("index.html", "text/html"), "/panel.js": ("panel.js", "text/javascript")}
@@ -43,15 +44,15 @@ class _Later(NamedTuple):
     finish: Callable[[], Any]
 
 
-def make_app(make_session: Callable[[], Session], token: str | None) -> FastAPI:
+def make_app(make_sessions: Callable[[], tuple[Session, Sessions]], token: str | None) -> FastAPI:
     """Return the application that serves one environment.
 
     Args:
-        make_session: Makes the environment's session. It is called on the thread that every call then runs on.
+        make_sessions: Makes the panel's session and the clients' own. It is called on the thread of every later call.
         token: The secret that requests must carry, or None to answer only on a loopback address.
     """
     thread = ThreadPoolExecutor(1, "navarena-server")
-    session = thread.submit(make_session).result()
+    session, sessions = thread.submit(make_sessions).result()
     app = FastAPI(openapi_url=None)
 
     async def run(work: Callable[..., Any], *arguments: Any, media_type: str = bodies.JSON) -> Response:
@@ -71,6 +72,7 @@ def make_app(make_session: Callable[[], Session], token: str | None) -> FastAPI:
         return response
 
     app.include_router(_verb_routes(session, run))
+    app.include_router(_session_routes(sessions, run))
     routes = _panel_routes(session, run, thread)
     for prefix in ("/env-panel", f"/api/env-panels/{panel.NAME}"):
         app.include_router(routes, prefix=prefix)
@@ -115,12 +117,49 @@ def _verb_routes(session: Session, run: Run) -> APIRouter:
     return routes
 
 
+def _session_routes(sessions: Sessions, run: Run) -> APIRouter:
+    routes = APIRouter(prefix="/sessions")
+
+    def result_of(call: dict[str, Any], media_type: str) -> dict[str, Any]:
+        try:
+            session, name = sessions[call.get("session")], str(call.get("verb")).removeprefix(f"{panel.NAME}__")
+            check_choice("verb", name, verbs.verb_names(type(session)))
+            request = {"inputs": call.get("inputs"), "config": call.get("config")}
+            return _outputs(session, getattr(session, name), request, media_type)
+        except Exception as error:  # The other sessions' calls go on.
+            status, detail, kind = _described(error)
+            return {"status": status, "detail": detail, "error": kind}
+
+    def results_of(content: dict[str, Any], media_type: str) -> dict[str, Any]:
+        calls = sessions.checked_calls(content.get("calls"))
+        sessions.expire()
+        sessions.keep(content.get("keep", []))
+        return {"results": [result_of(call, media_type) for call in calls]}
+
+    @routes.post("")
+    async def open_sessions(request: Request) -> Response:
+        content, media_type = await _read(request)
+        return await run(lambda: {"sessions": sessions.open(content.get("count", 1))}, media_type=media_type)
+
+    @routes.post("/call")
+    async def call(request: Request) -> Response:
+        content, media_type = await _read(request)
+        return await run(results_of, content, media_type, media_type=media_type)
+
+    @routes.post("/close")
+    async def close(request: Request) -> Response:
+        content, media_type = await _read(request)
+        return await run(sessions.close, content.get("sessions"), media_type=media_type)
+
+    return routes
+
+
 def _outputs(session: Session, method: Any, content: dict[str, Any], media_type: str) -> Any:
     wants_revision = "revision" in content
     if content.pop("revision", None) not in (None, session.revision):
         raise ResetNeededError(
             "Another client has reset or stepped this server's one environment, or the server was restarted, so your "
-            "episode is gone. Start a server for each client, or call reset() to take this one over"
+            "episode is gone. Open a session for each client, or reset to take this one over"
         )
 
     def reply(outputs: dict[str, Any]) -> dict[str, Any]:
@@ -201,13 +240,20 @@ async def _read(request: Request) -> tuple[dict[str, Any], str]:
 
 
 def _failure(error: BaseException) -> Response:
+    return _problem(*_described(error))
+
+
+def _described(error: BaseException) -> tuple[int, str, str]:
+    """The status, the detail and the name of an error."""
     name = type(error).__name__
+    if isinstance(error, TooManySessionsError):
+        return 429, str(error), name
     if isinstance(error, BusyError | ResetNeededError):
-        return _problem(409, str(error), name)
+        return 409, str(error), name
     if isinstance(error, NavArenaError) and isinstance(error, DataNotFoundError | ValueError):
-        return _problem(404 if isinstance(error, DataNotFoundError) else 400, str(error), name)
+        return 404 if isinstance(error, DataNotFoundError) else 400, str(error), name
     logging.getLogger(__name__).error("A call failed", exc_info=error)
-    return _problem(500, f"{name}: {error}", name)
+    return 500, f"{name}: {error}", name
 
 
 def _problem(status: int, detail: str, name: str | None = None) -> Response:

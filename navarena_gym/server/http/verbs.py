@@ -1,5 +1,6 @@
 """How a session's methods become the server's functions."""
 
+import functools
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -28,8 +29,13 @@ def verb(**output_types: str) -> Callable[[Method], Method]:
 
 def verbs_of(session: object) -> dict[str, Any]:
     """Return the methods of `session` that are marked with `verb`, by name."""
-    marked = inspect.getmembers(type(session), lambda member: hasattr(member, "output_types"))
-    return {name: getattr(session, name) for name, _ in marked}
+    return {name: getattr(session, name) for name in verb_names(type(session))}  # type: ignore[arg-type]
+
+
+@functools.cache
+def verb_names(kind: type) -> list[str]:
+    """Return the names of those methods of a `kind` of session."""
+    return [name for name, _ in inspect.getmembers(kind, lambda member: hasattr(member, "output_types"))]
 
 
 def describe(name: str, method: Any) -> dict[str, Any]:
