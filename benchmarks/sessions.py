@@ -35,9 +35,7 @@ def measure(name, step, server):
         positions = step(actions[-1])
     steps, seconds = COUNT * (len(actions) - 1), time.perf_counter() - start
     in_server, in_client = 1000 * ([cpu_seconds(server.pid), time.process_time()] - used) / steps
-    print(
-        f"{name}: {steps / seconds:.0f} steps/s. CPU a step: {in_server:.2f} ms serving, {in_client:.2f} ms in the client"
-    )
+    print(f"{name}: {steps / seconds:.0f} steps/s. CPU a step: {in_server:.2f} ms serving, {in_client:.2f} ms asking")
     local.reset(options={"episode_index": range(COUNT)})
     expected = [local.step(row)[4]["position"] for row in actions][-1]
     assert np.array_equal(positions, expected), "A session has left its own episode"
