@@ -2,6 +2,7 @@
 
 from navarena_gym.benchmark.agents.agent import Agent, AgentConfig, AgentNeeds
 from navarena_gym.benchmark.agents.briefs import EnvironmentBrief, EpisodeBrief, FullEpisodeBrief
+from navarena_gym.benchmark.agents.calling import GiveUp
 from navarena_gym.benchmark.collecting.sink import Frame, Sink, UnfitEpisodeError
 from navarena_gym.benchmark.running.evaluation import evaluate
 
@@ -13,6 +14,7 @@ __all__ = [
     "EpisodeBrief",
     "Frame",
     "FullEpisodeBrief",
+    "GiveUp",
     "Sink",
     "UnfitEpisodeError",
     "evaluate",

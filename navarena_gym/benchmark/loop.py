@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from navarena_gym.benchmark.agents.adapters import Player
 from navarena_gym.benchmark.agents.briefs import EpisodeHooks, episode_brief, episode_seed
-from navarena_gym.benchmark.agents.calling import AgentError, Answer, describe_failure
+from navarena_gym.benchmark.agents.calling import AgentError, Answer, GiveUp, describe_failure
+from navarena_gym.benchmark.results.outcomes import GAVE_UP
 from navarena_gym.benchmark.results.records import Record, episode_record
 from navarena_gym.core.errors import InvalidActionError
 from navarena_gym.datasets.episode import Episode
@@ -56,9 +57,12 @@ class Slot:
             await player.reset(episode_brief(env, self.track, seed, hooks), hooks)
             info = await act_until_done(player.next_action, env.observe, (recorder or env).advance)
             await player.end(info["metrics"])
+        except GiveUp as reason:
+            hooks.warnings.append(f"{GAVE_UP}{reason}")
         except AGENT_FAULTS as error:
             failure = describe_failure(error)
         record = episode_record(env, failure, hooks.notes, hooks.pulled, hooks.warnings)
+        record |= {"usage": dict(hooks.usage)} if hooks.usage else {}
         return recorder.finish(record) if recorder else record
 
 

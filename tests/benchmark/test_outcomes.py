@@ -27,6 +27,7 @@ OUT_OF_STEPS = {
         ("stuck", {"positions": WALKING[:10] + WALKING[10:12] * 25 + WALKING[12:13]}),
         ("out_of_steps", {"positions": WALKING[:14] + WALKING[14:15] * 47}),
         ("out_of_steps", {"positions": WALKING[:1] * 21, "actions": [2] * 20, "max_steps": 20}),
+        ("gave_up", {"max_steps": 500, "warnings": ["The agent gave up: it was lost"]}),
         ("unreachable", {"unreachable": True, "distances": [None] * 61}),
         ("error", {"error": "ValueError", "metrics": {"success": 1.0}}),
         ("not_scored", {"metrics": {"coverage": 3.0}}),

@@ -47,6 +47,8 @@ class AgentNeeds:
             another task only the body, the actions and the cameras are taken from them.
         method: Any text that is the same for checkpoints that differ only in the seed of their training. Their runs
             are then averaged as seeds of one method.
+        details: Plain values that say which agent this is beyond its code and its arguments, such as a prompt's hash.
+            The results keep them and name any `model`. A run in which they have changed does not resume.
     """
 
     env: str | None = None
@@ -56,6 +58,7 @@ class AgentNeeds:
     extra_files: Sequence[Path] = ()
     protocol: Protocol | None = None
     method: str | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Agent(Registered, ABC):

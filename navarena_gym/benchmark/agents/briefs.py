@@ -1,5 +1,6 @@
 """What an agent is told about its environment and about each episode."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -28,6 +29,7 @@ class EpisodeHooks:
         notes: Its notes for the record.
         warnings: Its warnings about this episode.
         pulled: The kinds of picture that it has pulled, beyond the view ahead.
+        usage: The amounts that it has used, by name.
         on_frame: What to call with each observation between the actions of a list.
         on_end: What to call with the final metrics.
         on_overruled: What to call with an action that was taken in place of the agent's.
@@ -36,6 +38,7 @@ class EpisodeHooks:
     notes: list[Any] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     pulled: set[str] = field(default_factory=set)
+    usage: Counter[str] = field(default_factory=Counter)
     on_frame: FrameCallback | None = None
     on_end: EndCallback | None = None
     on_overruled: Any = None
@@ -89,6 +92,7 @@ class EpisodeBrief:
         on_end: Takes a function to call with the metrics once the episode has ended.
         on_overruled: Takes a function to call with each action that `collect`'s expert takes in the agent's place.
         warn: Adds a warning to the episode's record. The results count and show it.
+        add_usage: Takes whole amounts by name, such as `calls=1`. The record and the results have their sums.
     """
 
     episode_id: str
@@ -103,12 +107,13 @@ class EpisodeBrief:
     observe_egocentric: Callable[..., dict[str, Any]] = field(repr=False)
     observe_panorama: Callable[..., Any] = field(repr=False)
     observe_semantic: Callable[[], dict[str, Any]] = field(repr=False)
-    describe_goals: Callable[[], list[GoalDescription]] = field(repr=False, kw_only=True, default=list)
+    describe_goals: Callable[[], list[GoalDescription]] = field(repr=False, kw_only=True)
     note: Callable[[Any], None] = field(repr=False)
     watch: Callable[[FrameCallback], None] = field(repr=False)
     on_end: Callable[[EndCallback], None] = field(repr=False, kw_only=True, default=lambda callback: None)
     on_overruled: Callable[[Callable[[Any], None]], None] = field(repr=False, kw_only=True, default=lambda _: None)
     warn: Callable[[str], None] = field(repr=False, kw_only=True, default=lambda warning: None)
+    add_usage: Callable[..., None] = field(repr=False, kw_only=True, default=lambda **amounts: None)
 
     @property
     def step_size(self) -> float:
@@ -202,6 +207,7 @@ def episode_brief(env: NavEnv, track: str, seed: int, hooks: EpisodeHooks) -> Ep
         on_end=hooks.set_on_end,
         on_overruled=lambda callback: setattr(hooks, "on_overruled", callback),
         warn=lambda warning: hooks.warnings.append(str(warning)),
+        add_usage=lambda **amounts: hooks.usage.update({name: int(amount) for name, amount in amounts.items()}),
     )
     if track != "full":
         return onboard

@@ -35,6 +35,13 @@ class AgentError(Exception):
     """The agent raised an error, called `sys.exit` or ran out of time. The original is the `__cause__`."""
 
 
+class GiveUp(AgentError):
+    """Raise this in an agent to end its episode where it is, without the stop that could make it a success.
+
+    The episode has not failed. Its outcome is `gave_up`, and the message becomes a warning in its record.
+    """
+
+
 class AgentTimeout(BaseException):
     """A call took too long. It is no `Exception`, so that an agent's own retry loop does not swallow it."""
 

@@ -9,6 +9,7 @@ import numpy as np
 from navarena_gym.core.protocols import SUBTASK_STOP, Action
 
 _STUCK_STEPS, _STUCK_RADIUS = 50, 0.5
+GAVE_UP = "The agent gave up: "  # How the warning of such an episode begins.
 
 OUTCOMES = {
     "success": "It reached the goal.",
@@ -17,6 +18,7 @@ OUTCOMES = {
     "never_stopped": "It was at the goal when the budget ended, but had not stopped.",
     "stuck": f"The budget ended, and its last {_STUCK_STEPS} steps stayed within {_STUCK_RADIUS} m.",
     "out_of_steps": "The budget ended while it was still on its way.",
+    "gave_up": "It gave up without stopping, as a language model does that runs out of turns.",
     "unreachable": "There is no way from the start to the goal.",
     "error": "The agent raised an error.",
     "not_scored": "The episode has no measure of success.",
@@ -36,6 +38,8 @@ def outcome_of(record: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
         return "success"
     if record["unreachable"]:
         return "unreachable"
+    if any(warning.startswith(GAVE_UP) for warning in record.get("warnings", ())):
+        return "gave_up"
     if not _ran_out(record, settings):
         return "missed_goals" if record.get("goal_count", 1) > 1 else "stopped_too_far"
     if (distance := record["distances"][-1]) is not None and distance < settings["success_distance"]:

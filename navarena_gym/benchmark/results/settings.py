@@ -33,7 +33,7 @@ _INCIDENTAL = (
     *("versions", "dataset_files", "navmeshes", "release", "episodes_sha256"),
     *("imports", "warnings", "protocol_overrides", "unrecorded"),
 )
-_FREE_TEXT = ("agent_args", "env_args", "ckpt_path", "warnings")
+_FREE_TEXT = ("agent_args", "agent_details", "env_args", "ckpt_path", "warnings")
 _HASH_ROUNDS = 100_000  # What is hashed may be a secret, so a guess at it should be slow to check.
 _DEEPEST = 16
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")

@@ -41,12 +41,14 @@ class Summary:
     def __init__(self) -> None:
         self.rows: list[Record] = []
         self._metric_errors: dict[str, str] = {}
+        self._usage = Counter[str]()
 
     def add(self, record: Record) -> None:
         """Count `record` in."""
         row = {key: record[key] for key in _KEPT} | {"activity": record["extras"].get("activity")}
         row["route_length"] = record["distances"][0]
         self.rows.append(row)
+        self._usage.update(record.get("usage", {}))
         self._metric_errors = record["metric_errors"] | self._metric_errors
 
     def as_json(self) -> dict[str, Any]:
@@ -58,6 +60,7 @@ class Summary:
             "activities": dict(sorted(_grouped(counted, "activity").items())),
             "outcomes_by": _outcomes_by(self.rows, counted),
             "metric_errors": self._metric_errors,
+            "usage": dict(self._usage),
             "episode_warnings": dict(Counter(line for row in self.rows for line in row["warnings"]).most_common()),
         }
 
@@ -82,9 +85,10 @@ def headline(results: Mapping[str, Any]) -> str:
 
 
 def agent_name(run: Mapping[str, Any]) -> str:
-    """Return the agent of the description `run`, with the name of its checkpoint if it has one."""
+    """Return the agent of the description `run`, with the name of its checkpoint or its model if it has one."""
     checkpoint = run.get("ckpt_path") and "/".join(PurePath(run["ckpt_path"]).parts[-2:])
-    name = f"{checkpoint} ({run['agent']})" if checkpoint else run["agent"]
+    model = checkpoint or (run.get("agent_details") or {}).get("model")
+    name = f"{model} ({run['agent']})" if model else run["agent"]
     share = (run.get("collection") or {}).get("expert_share")
     return name if share is None else f"{name} with an expert share of {share:g}"
 
@@ -126,6 +130,8 @@ def format_interval(ends: Sequence[float], sign: str = "") -> str:
 def remarks(results: Mapping[str, Any]) -> list[str]:
     """Return whatever a reader of the scores in `results` should know, as sentences."""
     lines = [f"Warning: {warning}" for warning in results["run"]["warnings"]]
+    if usage := results.get("usage"):
+        lines.append(f"Usage: {', '.join(f'{amount:,} {name}' for name, amount in usage.items()).replace('_', ' ')}.")
     if results.get("unknown_release"):
         lines.append(f"These episodes are not a release that is known here ({KNOWN_RELEASES}): cite their hash.")
     lines += [

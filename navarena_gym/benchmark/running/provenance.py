@@ -42,6 +42,7 @@ def describe_run(run: Run) -> dict[str, Any]:
         "env_args": env_args,
         "agent": qualified_name(settings.agent_class),
         "agent_args": settings.agent_args,
+        "agent_details": loaded.needs.details or None,
         "agent_sha256": code_digest([loaded.source]),
         "imports": settings.imports,
         "extensions_sha256": code_digest(extensions),

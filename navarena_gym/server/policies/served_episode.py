@@ -16,6 +16,7 @@ from navarena_gym.envs.setup import make_action_space
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.server.arrays import space_from
 from navarena_gym.server.policies.messages import EXTENSION, EXTENSION_VERSION, observation_from
+from navarena_gym.tasks.goal_description import GoalDescription, describe_goal
 
 
 class ServedEpisode:
@@ -61,6 +62,13 @@ class ServedEpisode:
 
     def _brief(self) -> EpisodeBrief:
         task, hooks = self._task, self._hooks
+        goal = describe_goal(task["instruction"], task["goal_category"], self._observation)
+
+        def describe_goals() -> list[GoalDescription]:
+            if self._protocol.subtask_stop:
+                raise SettingError("A served agent cannot have several goals described: read them in the observation")
+            return [goal]
+
         onboard = EpisodeBrief(
             **{name: task[name] for name in ("episode_id", "scene_id", "seed", "instruction", "language")},
             object_category=task["goal_category"],
@@ -70,6 +78,7 @@ class ServedEpisode:
             observe_egocentric=_cannot_pull,
             observe_panorama=_cannot_pull,
             observe_semantic=self._semantic,
+            describe_goals=describe_goals,
             note=lambda content: hooks.notes.append(as_note(content)),
             watch=hooks.set_on_frame,
             on_end=hooks.set_on_end,
