@@ -89,8 +89,8 @@ class WordAttention(nn.Module):
     def forward(self, tokens: Tensor, words: Words, segments: Segments) -> Tensor:
         """Return (T times N, K, features) for (T times N, K, query_size) `tokens`."""
         queries = segments.group(self.queries(tokens))
-        parts = queries.flatten(1, 2), *self.keys_and_values(words.features).chunk(2, dim=2)
-        read = attend(*parts, self._heads, (words.after >= 0)[:, None, None])
+        keys, values = self.keys_and_values(words.features).chunk(2, dim=2)
+        read = attend(queries.flatten(1, 2), keys, values, self._heads, (words.after >= 0)[:, None, None])
         return segments.ungroup(read.unflatten(1, queries.shape[1:3]))
 
 

@@ -54,7 +54,8 @@ class _EpisodeLabels:
         along = lengths_along(corners)
         self._route = points_at(np.arange(0, along[-1] + _SPACING, _SPACING), along, corners)
         self._rooms = scene.rooms_at(self._route)
-        goal = _named_goal(scene.objects, episode.instruction or "", self._route[-1])
+        # Without a route, neither the goal nor what comes next is known.
+        goal = _named_goal(scene.objects, episode.instruction or "", self._route[-1]) if along[-1] else None
         self._goal = [UNKNOWN if goal is None else table[goal] for table in (scene.categories, scene.colors)]
 
     def at(self, position: np.ndarray) -> dict[str, Any]:

@@ -122,8 +122,8 @@ class Collector:
         first_state, steps = self._state.clone(), [step() for _ in range(length)]
         self._network.train()
         columns = self._stacked(steps)
-        inputs = (columns.pop(name) for name in ("observations", "previous_actions", "starts"))
-        return Rollout(**dict.fromkeys(Rollout._fields) | {"sequences": Sequences(*inputs, first_state)} | columns)
+        columns["sequences"] = Sequences._make([*map(columns.pop, Sequences._fields[:-1]), first_state])
+        return Rollout(**dict.fromkeys(Rollout._fields) | columns)
 
     def _stacked(self, steps: list[Any]) -> Any:
         if isinstance(steps[0], dict):
