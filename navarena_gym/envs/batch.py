@@ -167,6 +167,11 @@ class EpisodeBatch:
             self.abandon(slot)
         self.simulator.close()
 
+    def step_all(self, actions: Any) -> None:
+        """Check and apply an action for each slot. Those whose episode has ended stay as they are."""
+        self._require_episodes()
+        self.step(self.actions, self.actions.checked(actions, len(self.every_slot)))
+
     def checked(self, actions: Any) -> tuple[np.ndarray, np.ndarray | None]:
         """Check an action for each slot. Returns them, and the mask of the slots that `WAIT` if there are any."""
         self._require_episodes()

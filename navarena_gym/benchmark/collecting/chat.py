@@ -46,7 +46,7 @@ class ChatSink(InstructionSink):
             self._pictures.append(self.encode_picture(observation["rgb"]))
 
     def finish(self, frames: Sequence[Frame]) -> Record:
-        messages = []
+        messages: list[dict[str, Any]] = []
         for turn in self._turns:
             question = [] if messages else [_text(self._prompt())]
             messages.append({"role": "user", "content": [*question, {"type": "image", "text": None}]})

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 import navarena_gym
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError, ResetNeededError
@@ -58,19 +60,7 @@ def make_app(make_sessions: Callable[[], tuple[Session, Sessions]], token: str |
     async def run(work: Callable[..., Any], *arguments: Any, media_type: str = bodies.JSON) -> Response:
         return await _answer(thread, functools.partial(work, *arguments), media_type)
 
-    @app.middleware("http")
-    async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-        path = request.scope["path"]
-        if refused := refusal(request.headers, token, path in _PAGE_FILES):
-            response = _problem(*refused)
-        elif path in _PAGE_FILES and request.method == "GET":
-            name, media_type = _PAGE_FILES[path]
-            response = Response((resources.files(__package__) / "page" / name).read_bytes(), media_type=media_type)
-        else:
-            response = await proceed(request)
-        response.headers.update(_HEADERS)
-        return response
-
+    app.add_middleware(_guarded, token=token)
     app.include_router(_verb_routes(session, run))
     app.include_router(_session_routes(sessions, run))
     routes = _panel_routes(session, run, thread)
@@ -78,6 +68,29 @@ def make_app(make_sessions: Callable[[], tuple[Session, Sessions]], token: str |
         app.include_router(routes, prefix=prefix)
     app.add_api_route("/api/env-panels", lambda: [panel.INFO])
     return app
+
+
+def _guarded(app: ASGIApp, token: str | None) -> ASGIApp:
+    """This is plain ASGI, since FastAPI's own kind of middleware costs as much as drawing a step."""
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await app(scope, receive, send)
+
+        def send_with_headers(message: Message) -> Awaitable[None]:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            return send(message)
+
+        path, respond = scope["path"], app
+        if refused := refusal(Headers(scope=scope), token, path in _PAGE_FILES):
+            respond = _problem(*refused)
+        elif path in _PAGE_FILES and scope["method"] == "GET":
+            name, media_type = _PAGE_FILES[path]
+            respond = Response((resources.files(__package__) / "page" / name).read_bytes(), media_type=media_type)
+        return await respond(scope, receive, send_with_headers)
+
+    return guard
 
 
 async def _answer(thread: Executor, work: Callable[[], Any], media_type: str) -> Response:
@@ -123,7 +136,7 @@ def _session_routes(sessions: Sessions, run: Run) -> APIRouter:
     def result_of(call: dict[str, Any], media_type: str) -> dict[str, Any]:
         try:
             session, name = sessions[call.get("session")], str(call.get("verb")).removeprefix(f"{panel.NAME}__")
-            check_choice("verb", name, verbs.verb_names(type(session)))
+            check_choice("verb", name, verbs.verb_names(type(session)))  # type: ignore[arg-type]
             request = {"inputs": call.get("inputs"), "config": call.get("config")}
             return _outputs(session, getattr(session, name), request, media_type)
         except Exception as error:  # The other sessions' calls go on.

@@ -6,6 +6,7 @@ environment is done on the session's thread, between two requests.
 
 import contextlib
 import dataclasses
+import functools
 import queue
 import threading
 import time
@@ -42,6 +43,12 @@ def described_error(error: BaseException) -> dict[str, str]:
     return {"summary": error_summary(traceback), "traceback": traceback}
 
 
+@functools.cache
+def _installed_agents() -> list[str]:
+    """Reading the entry points takes longer than all the rest of opening a session."""
+    return [name for name in _BUILT_IN_AGENTS if name in AGENTS.names()]
+
+
 class Autopilot:
     """Plays an agent in the panel's environment. Call it only on the session's thread.
 
@@ -58,7 +65,7 @@ class Autopilot:
 
     def __init__(self, own: dict[str, LoadedAgent], seed: int) -> None:
         self.own, self._agents, self.seed = own, dict(own), seed
-        self.names = list(dict.fromkeys([*own, *(name for name in _BUILT_IN_AGENTS if name in AGENTS.names())]))
+        self.names = list(dict.fromkeys([*own, *_installed_agents()]))
         self.agent = next(iter(self.names), None)
         self.run: AgentRun | None = None
         self._latest_runs: dict[str, AgentRun] = {}

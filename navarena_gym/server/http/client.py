@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import gymnasium
@@ -33,6 +34,7 @@ _ERRORS = {
     )
 }
 _USUAL_URL = "http://127.0.0.1:9200"
+_CALLS_A_REQUEST = 16  # The pictures of many more would outgrow the blocks that the C library reuses.
 _SECONDS_TO_CLOSE = 2.0  # Sessions expire anyway, so a server that is gone must not hold up the program's end.
 
 
@@ -55,7 +57,7 @@ class _OwnSessions:
         return space_from(described["observation"]), space_from(described["action"])
 
     def call(self, verb: str, inputs: Mapping[int, Any]) -> dict[int, Any]:
-        """Call `verb` in one request for each slot that has `inputs`, and return the results for `outputs_of`."""
+        """Call `verb` for each slot that has `inputs`, and return the results for `outputs_of`."""
         results = self._call(verb, inputs)
         gone = [slot for slot, result in results.items() if result.get("error") == SessionGoneError.__name__]
         if gone and verb.endswith("reset"):
@@ -89,11 +91,19 @@ class _OwnSessions:
         names = self._names
         calls = [{"session": names.get(slot, ""), "verb": verb, "inputs": one} for slot, one in inputs.items()]
         waiting = [name for slot, name in names.items() if slot not in inputs]
-        return dict(zip(inputs, self._post("/sessions/call", {"calls": calls, "keep": waiting})["results"]))
+        requests = [
+            {"calls": calls[start : start + _CALLS_A_REQUEST], "keep": [] if start else waiting}
+            for start in range(0, len(calls) or 1, _CALLS_A_REQUEST)
+        ]
+        with ThreadPoolExecutor(2) as threads:  # One reply is read while the server works on the next.
+            replies = (threads.map if len(requests) > 1 else map)(
+                lambda one: self._post("/sessions/call", one), requests
+            )
+            return dict(zip(inputs, [result for reply in replies for result in reply["results"]]))
 
     def _post(self, route: str, content: Any, timeout: float | None = None) -> Any:
         request = bodies.encode(content, bodies.MSGPACK)
-        status, body = post(self._url + route, request, self._headers, timeout or self._timeout)
+        status, body = post(self._url + route, request, self._headers, timeout or self._timeout, reuse=True)
         if status == 200:
             return bodies.decode(body, bodies.MSGPACK)
         try:
@@ -168,7 +178,7 @@ class RemoteEnv(gymnasium.Env[Any, Any]):
 
 
 class RemoteVectorEnv(VectorEnv[Any, Any, np.ndarray]):
-    """Sessions of one `navarena serve` as a vector environment. One request resets or steps them all.
+    """Sessions of one `navarena serve` as a vector environment. They are reset and stepped in batches.
 
     Like the local one, it takes a list in a reset option, and `WAIT`. An environment that waits has no row in `info`.
 
