@@ -13,6 +13,7 @@ import worlds
 from navarena_gym.benchmark.results.report.run_report import render_report
 from navarena_gym.benchmark.results.run_folder import RunFolder
 from navarena_gym.benchmark.results.summary import Summary
+from navarena_gym.benchmark.results.upgrade import upgraded_record
 
 HOSTILE = '</script><img src=x onerror=alert("बाएँ")> & {title} दरवा\u095bा'
 AGENT = """
@@ -122,7 +123,7 @@ def test_an_episode_opens_to_its_map_also_after_a_merge(evaluate, navarena, page
     assert page.locator(".reference").get_attribute("d") and not page.locator(".banner").count()
 
     expect(page.locator(".note p")).to_have_text(["</script><b>on</b>", "", "forward 6 times"])
-    page.wait_for_function("document.querySelector('.note img').naturalWidth === 30")
+    page.wait_for_function("() => document.querySelector('.note img').naturalWidth === 30")
     expect(page.locator(".agent")).to_have_attribute("transform", re.compile(r"translate\(30 90\)"))
     page.get_by_role("button", name="Next").click()
     expect(page.locator(".note p")).to_contain_text(["from step 0", "<b>on</b>", "[1.5]", "forward 2 times, stop"])
@@ -164,7 +165,7 @@ def test_a_comparison_lists_what_only_one_run_won(evaluate, navarena, page):
     names.first.click()
     under, over = page.locator(".walk").evaluate_all("walks => walks.map(walk => +walk.getAttribute('stroke-width'))")
     assert under > 2 * over and "+0.200" in page.locator("table").first.inner_text()
-    page.wait_for_function("[...document.querySelectorAll('.note img')].at(1)?.naturalWidth === 30")
+    page.wait_for_function("() => [...document.querySelectorAll('.note img')].at(1)?.naturalWidth === 30")
     assert_nothing_is_cut_off(page)
     assert "own report" in navarena("compare", "idle/out", "idle/out", "--output", "idle/out/report.html", status=2)
 
@@ -178,6 +179,10 @@ def test_several_goals_are_listed_and_mapped_with_their_results(navarena, page):
     count, subtasks = record["goal_count"], record["task_details"]["subtasks"]
     assert [end - start for start, end in (one["steps"] for one in record["given_goals"])] == [
         one["steps"] for one in subtasks
+    ]
+    earlier = upgraded_record({key: value for key, value in record.items() if key != "given_goals"}, lambda: None)
+    assert [[one["steps"], one["success"]] for one in earlier["given_goals"]] == [
+        [one["steps"], one["success"]] for one in record["given_goals"]
     ]
     visit(page, "one/report.html").click()
     expect(page.locator(".row")).to_contain_text(f"missed_goals{count - 1} of {count}")

@@ -245,7 +245,7 @@ def test_an_agent_follows_a_typed_instruction_aloud_and_may_hang(serve_agent, pa
     expect(page.locator("#status")).to_contain_text("waiting for mine.py:Thinker")
     page.reload()
     expect(page.locator("#notes p")).to_have_text(["<b>wax door</b>"])
-    page.wait_for_function("document.querySelector('#notes img').naturalWidth === 224")
+    page.wait_for_function("() => document.querySelector('#notes img').naturalWidth === 224")
     page.click("#stop")
     expect(page.locator("#status")).to_have_text("your turn")
     hang.unlink()  # The answer that now comes is not taken.

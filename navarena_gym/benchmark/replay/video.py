@@ -77,7 +77,9 @@ class VideoReplayer(BaseReplayer):
         notes_top = _SIDE + 2 * _MARGIN + _LINE_PITCH * (max(map(len, wrapped_aims)) + 1)
         for step, (position, yaw, tilt) in enumerate(zip(trajectory.positions, trajectory.headings, trajectory.tilts)):
             frame = Image.new("RGB", (width, notes_top + _NOTES_HEIGHT * bool(notes)), _BACKGROUND)
-            present = max((place for place, goal in enumerate(given) if goal.get("steps", [0])[0] <= step), default=0)
+            present = max(
+                (place for place, goal in enumerate(given) if goal.get("steps", [np.inf])[0] <= step), default=0
+            )
             goal = given[present] if given else {}
             if "steps" in goal:
                 goals, reference = (np.reshape(goal[name], (-1, 3)) for name in ("goals", "shortest_path"))

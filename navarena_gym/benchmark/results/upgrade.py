@@ -68,11 +68,11 @@ def upgraded_record(record: Record, stored_run: Callable[[], dict[str, Any] | No
 
 def _given_goals(record: Record) -> Record:
     """GOAT's subtasks were stored with their results, but without their places."""
-    subtasks = record.get("task_details", {}).get("subtasks") if "composite_success" in record["metrics"] else None
-    goals = [
-        GoalDescription(
-            category=one["category"], number=number, count=len(subtasks or ()), success=bool(one["success"])
-        )
-        for number, one in enumerate(subtasks or (), start=1)
-    ] or [GoalDescription(record["instruction"], record["object_category"])]
-    return {"given_goals": [{"text": one.text, "success": one.success} for one in goals], "goal_count": len(goals)}
+    subtasks = record.get("task_details", {}).get("subtasks", []) if "composite_success" in record["metrics"] else []
+    given, start = [], 0
+    for number, one in enumerate(subtasks, start=1):
+        text = GoalDescription(category=one["category"], number=number, count=len(subtasks)).text
+        steps = [start, start := start + one["steps"]]
+        given.append({"text": text, "success": bool(one["success"]), "steps": steps, "goals": [], "shortest_path": []})
+    only = {"text": GoalDescription(record["instruction"], record["object_category"]).text, "success": None}
+    return {"given_goals": given or [only], "goal_count": len(given) or 1}

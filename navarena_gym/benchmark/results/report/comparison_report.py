@@ -90,7 +90,7 @@ def _episodes(first: RunFolder, second: RunFolder, page_folder: Path, transcript
             metrics, walk = before[key_of(record)]
             walks = [walk, describe_walk(record, transcripts, "B")]
             values = [_difference(name, metrics, record["metrics"]) for name in columns]
-            episodes.append(describe_episode(record, _verdict(*walks, record["goal_count"]), values, walks))
+            episodes.append(describe_episode(record, _verdict(walks[0], walks[1], record["goal_count"]), values, walks))
     episodes.sort(key=lambda episode: list(_VERDICTS).index(episode["outcome"]))
     headings = [f"change in {with_unit(name)}" for name in columns]
     radius, folders = results["run"]["settings"]["success_distance"], [first.path, second.path]
