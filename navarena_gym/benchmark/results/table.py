@@ -79,7 +79,7 @@ def results_table(folders: Sequence[RunFolder]) -> Table:
     columns = {
         title: _columns([one for name, one in results.items() if titles[name] == title]) for title in titles.values()
     }
-    is_partial = {name: bool(why_partial(one["run"])) for name, one in results.items()}  # The whole runs share a row.
+    is_partial = {name: bool(why_partial(one)) for name, one in results.items()}  # The whole runs share a row.
     rows = [
         row
         for method in group_seeds({name: _method_of(one["run"]) for name, one in results.items()})
@@ -147,7 +147,7 @@ def _label(runs: Mapping[str, Results]) -> str:
 
 def _notes(results: Results) -> Iterator[str]:
     run = results["run"]
-    if why_partial(run):
+    if why_partial(results):
         whole = f" of {run['split_episodes']:,}" if run["split_episodes"] else ""
         yield f"partial ({count_in_all_tiers(results, 'episodes'):,}{whole} episodes)"
     if run["generated"]:
