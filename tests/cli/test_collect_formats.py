@@ -20,7 +20,7 @@ FORMATS = ["streamvln", "navila", "lerobot", "chat"]
 RUN_FILES = {"results.json", "report.html"}
 USERS_CODE = """
 import pathlib
-from navarena_gym.benchmark import Sink
+from navarena_gym.benchmark import GiveUp, Sink
 
 class Lefty:
     sensors = ()
@@ -34,6 +34,9 @@ class Lefty:
             if self.calls == 2 and pathlib.Path(f"{name}-{self.episode_id}").exists():
                 raise error
         return ["left", "forward", "stop"]
+
+class Quitter(Lefty):
+    def act(self, observation): raise GiveUp("lost")
 
 @Sink.register("counts")
 class Counts(Sink):
@@ -203,6 +206,11 @@ def test_only_whole_episodes_are_listed_and_the_rest_resume(collect, users_code,
 def test_an_episode_without_a_stop_is_not_given_one(collect):
     said = collect("--format", "streamvln", "--env-arg", "max_steps=5", "--num-episodes", 1)
     assert "left out of the dataset" in said and not list(read("streamvln"))
+
+
+def test_an_episode_that_was_given_up_is_left_out(collect, users_code):
+    collect("--format", "streamvln", "--agent-class", f"{users_code}:Quitter", "--num-episodes", 1)
+    assert not list(read("streamvln"))
 
 
 def test_a_users_format_collects_and_merges(collect, navarena, users_code):

@@ -89,6 +89,7 @@ class SinkRecorder:
     def begin(self, number: int, seed: int, overrule: Callable[[Any], None]) -> None:
         env = self._env
         self._frames: list[Frame] = []
+        self._has_ended = False
         self._overrule, self._coin = overrule, np.random.default_rng(stable_seed(seed, "expert"))
         self._expert = env.oracle_action if env.episode.reference_path is None else env.reference_path_action
         if (
@@ -112,6 +113,7 @@ class SinkRecorder:
                 self._overrule(action)
         self._add(taken, label)
         step = self._env.advance(action)
+        self._has_ended = step[1] or step[2]
         if self._sink.implies_stop and step[3].get("is_success") and label != Action.STOP:  # Arriving was enough.
             self._add(Action.STOP, Action.STOP)
         return step
@@ -121,7 +123,7 @@ class SinkRecorder:
         if self._share is not None:
             record["labels"] = as_plain_json([frame.label for frame in self._frames])
         try:
-            if not record["error"] or self._sink.keeps_failed_episodes:
+            if (self._has_ended and not record["error"]) or self._sink.keeps_failed_episodes:
                 record |= as_plain_json(self._sink.finish(self._frames)) | {"in_dataset": True}
         except UnfitEpisodeError as error:
             record["warnings"].append(f"The episode is left out of the dataset: {error}.")

@@ -59,7 +59,7 @@ class Sink(Registered):
         image_formats: Those that it can write. The first is the default.
         usual_jpeg_quality: The default of `--jpeg-quality`.
         implies_stop: Whether its reader takes the last label to be a stop. The expert then overrules an early one.
-        keeps_failed_episodes: Whether `finish` is called for an episode in which the agent failed, too.
+        keeps_failed_episodes: Whether `finish` is called for an episode in which the agent failed or gave up, too.
         number: The episode's, which no other shard nor a run with a later `--first-episode` gives to another.
 
     Examples:
