@@ -13,7 +13,8 @@ test: .venv/dev-installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
 docs: .venv/dev-installed
-	$(BIN)/mkdocs build
+	$(BIN)/python docs/site_pages.py
+	$(BIN)/python -m zensical build --strict
 	@echo "Open build/site/index.html"
 
 lint: .venv/dev-installed

@@ -1,18 +1,19 @@
+# Zensical builds the site from the pages that docs/site_pages.py writes.
 site_name: NavArena Gym
+docs_dir: build/pages
 site_dir: build/site
 strict: true
 use_directory_urls: false  # So that the built site also opens from a folder, with no server.
-exclude_docs: "*.py"
-hooks: [docs/site_pages.py]
-validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
+extra: {polyfills: [iframe-worker.js]}
 
 theme:
-  name: material
+  variant: classic
   font: false
   features: [content.code.copy, navigation.footer]
   palette:
-    - {media: "(prefers-color-scheme: light)", scheme: default}
-    - {media: "(prefers-color-scheme: dark)", scheme: slate}
+    - {media: "(prefers-color-scheme)", toggle: {icon: material/brightness-auto, name: Light}}
+    - {media: "(prefers-color-scheme: light)", scheme: default, toggle: {icon: material/brightness-7, name: Dark}}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate, toggle: {icon: material/brightness-4, name: As the system}}
 markdown_extensions: [pymdownx.highlight, pymdownx.superfences, {toc: {permalink: true}}]
 plugins:
   - search
@@ -62,3 +63,14 @@ nav:
   - Parity and performance: [parity.md, speed.md, gpu.md]
   - What you can rely on: [guarantees.md, limits.md]
   - Architecture: [architecture.md, navmeshes.md, mesh-files.md, rendering.md, splat-rendering.md]
+  - Reference:
+      - reference/environments.md
+      - reference/navarena_gym.md
+      - reference/navarena_gym.wrappers.md
+      - reference/navarena_gym.benchmark.md
+      - reference/navarena_gym.metrics.md
+      - reference/navarena_gym.sb3.md
+      - reference/navarena_gym.server.md
+      - reference/navarena_gym.forge.md
+      - reference/navarena_gym.generate.md
+      - reference/navarena_gym.compat.md

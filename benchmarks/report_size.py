@@ -1,8 +1,8 @@
 """The size of a long run's report, and how long Chromium takes to show it.
 
 An agent wanders through RxR-CE's generated episodes until its 500 steps run out, which gives the longest walks. Its
-records are repeated to the size of a real split. Then each gets a transcript of 100 turns, in words drawn at random from
-the instructions. Times are CPU seconds, of this process and of Chromium's renderer.
+records are repeated to the size of a real split. Then each gets a transcript of 100 turns, in words drawn at random
+from the instructions. Times are CPU seconds, of this process and of Chromium's renderer.
 """
 
 import itertools

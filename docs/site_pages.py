@@ -1,18 +1,19 @@
-"""MkDocs hooks that add the README, the changelog, the checkpoints' cards, linked source files and the reference."""
+"""Writes the site's pages: the manual, the README, the changelog, cards, linked source files and the reference."""
 
 import importlib
 import inspect
 import posixpath
 import re
 import runpy
+import shutil
 from pathlib import Path
 
-from mkdocs.structure.files import File, InclusionLevel
-
 CHECKOUT = Path(__file__).resolve().parents[1]
+PAGES = Path("build/pages")
 PACKAGES = ("", ".wrappers", ".benchmark", ".metrics", ".sb3", ".server", ".forge", ".generate", ".compat")
 ENVIRONMENTS = ("navarena_gym.envs.env.NavEnv", "navarena_gym.envs.vector.NavVectorEnv")
 LINK = re.compile(r"(?<=\]\()(?!https?:)[^)#\s]+")
+NOT_SEARCHED = "---\nsearch: {exclude: true}\n---\n\n"
 LANGUAGES = {".py": "python", ".toml": "toml", ".cfg": "ini"}
 
 
@@ -40,6 +41,11 @@ def relinked(path: str) -> str:
     return LINK.sub(move, (CHECKOUT / path).read_text("utf-8"))
 
 
+def retitled(page: str, is_card: bool) -> str:
+    """Search ranks by how early in a title a word comes, and a task's page should come before its checkpoints."""
+    return re.sub(r"\A# (NavArena/)?", "# Checkpoint " if is_card else "# ", page)
+
+
 def listing(path: str) -> str:
     source = CHECKOUT / path
     files = [file for file in sorted(source.rglob("*")) if file.suffix in LANGUAGES and "build" not in file.parts]
@@ -64,28 +70,34 @@ def reference() -> dict[str, str]:
     return {title: "\n\n".join([f"# {title}", *parts]) for title, parts in pages.items()}
 
 
-def reference_path(title: str) -> str:
-    return f"reference/{title.split()[-1]}.md"
+def write(path: str, content: str | bytes) -> None:
+    (PAGES / path).parent.mkdir(parents=True, exist_ok=True)
+    (PAGES / path).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def on_config(config):
-    config.nav.append({"Reference": [reference_path(title) for title in reference()]})
-
-
-def on_files(files, config):
-    def add(path, content, inclusion=InclusionLevel.NOT_IN_NAV):
-        files.append(File.generated(config, path, content=content, inclusion=inclusion))
-
-    cards = [f"checkpoints/{card.name}" for card in CHECKOUT.glob("checkpoints/*.md")]
-    pages = ["README.md", "CHANGELOG.md", *cards, *(f"docs/{file.src_uri}" for file in files.documentation_pages())]
-    for path in ("README.md", "CHANGELOG.md", *cards):
-        add(site_path(path), relinked(path))
+def main() -> None:
+    shutil.rmtree(PAGES, ignore_errors=True)
+    shutil.copytree(CHECKOUT / "docs", PAGES, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
+    manual, cards = (
+        [page.relative_to(CHECKOUT).as_posix() for page in (CHECKOUT / folder).rglob("*.md")]
+        for folder in ("docs", "checkpoints")
+    )
+    pages = ["README.md", "CHANGELOG.md", *cards, *manual]
+    for path in pages:
+        write(site_path(path), retitled(relinked(path), is_card=path in cards))
     for path in {target for page in pages for target in targets(page)} - set(pages):
-        if not path.startswith("docs/") and (CHECKOUT / path).exists():  # MkDocs names a link that leads nowhere.
-            add(site_path(path), (CHECKOUT / path).read_bytes() if path.endswith(".png") else listing(path))
-    for title, content in reference().items():
-        add(reference_path(title), content, InclusionLevel.INCLUDED)
+        if not path.startswith("docs/") and (CHECKOUT / path).exists():  # The builder names a link that leads nowhere.
+            write(
+                site_path(path),
+                (CHECKOUT / path).read_bytes() if path.endswith(".png") else NOT_SEARCHED + listing(path),
+            )
+    references = {f"reference/{title.split()[-1]}.md": content for title, content in reference().items()}
+    for path, content in references.items():
+        write(path, content)
+    in_nav = re.findall(r"[\w./-]+\.md", (CHECKOUT / "mkdocs.yml").read_text("utf-8"))
+    if left_out := sorted({*map(site_path, manual), *references} - set(in_nav)):
+        raise SystemExit(f"Add these pages to the nav of mkdocs.yml: {', '.join(left_out)}")
 
 
-def on_page_read_source(page, config):
-    return None if page.file.generated_by else relinked(f"docs/{page.file.src_uri}")
+if __name__ == "__main__":
+    main()
