@@ -138,7 +138,7 @@ class VideoReplayer(BaseReplayer):
             parts.append(f"{goals_reached(record)} of {record['goal_count']} goals reached")
         elif step == len(record["actions"]) and "success" in record["metrics"]:
             parts.append("success" if record["metrics"]["success"] else "no success")
-        if step == len(record["actions"]):
+        if step == len(record["actions"]) and record["goal_count"] <= 1:
             own = (name for name in record.get("task_metrics", ()) if name not in ALWAYS_RECORDED)
             parts += [f"{name} {record['metrics'][name]:.4g}" for name in own]
         return " ".join(", ".join(parts).split())

@@ -8,7 +8,7 @@ const varies = (key) => valuesOf(key).length > 1;
 const filtered = ["outcome", "tier", "scene"].filter(varies);
 const goalsColumn = {
   name: "goals",
-  value: (episode) => episode.walks.map((walk) => `${walk.name} ${reachedLabel(episode, walk)}`.trim()).join(", "),
+  value: (episode) => episode.walks.map((walk) => `${walk.name} ${reachedLabel(episode, walk)}`.trim().replaceAll(" ", "\u00a0")).join(", "),
   order: (episode) => episode.walks.at(-1).reached / episode.goalCount,
 };
 // `rank` says how soon a column gives way in a narrow window.

@@ -2,6 +2,7 @@
 const STOREY = 1.2; // Metres. Floors that are nearer than this in height are drawn as one.
 const STAIR = 1.8; // A point this far from every floor is on a storey of its own, and not on a stair.
 const SMALLEST_STOREY = 4; // Square metres. Less is a landing or a table.
+const SAME_OBJECT = 1; // Metres between two of its view points.
 const COLORS = { walks: ["#4a8fe7", "#e8890c"], goal: "#2e9e5b", miss: "#d43d3d", floor: "#8a919c55", other: "#8a919c" };
 
 function pointsOf(differences) {
@@ -32,6 +33,7 @@ function storeyHeights(triangles, points) {
   return heights.sort((a, b) => a - b);
 }
 
+const metresBetween = (one, other) => Math.hypot(...one.map((value, axis) => value - other[axis])) * data.unit;
 const resultColor = (goal) => ({ true: COLORS.goal, false: COLORS.miss, null: COLORS.other })[goal.success];
 
 // Returns the `figure`, with `showGoal` to pick out the way to one of several goals and `showAgent` to mark a pose.
@@ -72,10 +74,17 @@ function drawMap(episode) {
       taken.push([x, z]);
       return [x, z];
     };
-    const numbered = (goal, place, run) => goal.points.filter(isHere).map(freePlace).map(([x, z]) => svg("g", { class: "goal" },
-      ...dots([[x, height, z]], 2.6 * size, resultColor(goal), walks.length > 1 ? COLORS.walks[run] : "none"),
-      svg("text", { x, y: z, "font-size": 3.4 * size }, place + 1),
-    ));
+    const numbered = (goal, place, run) => {
+      // Two runs with the same result at the same object share a mark. Any other has its run's colour round it.
+      const isAlike = ({ goals: { [place]: other } }) => (
+        other?.success === goal.success && other.points.some((point) => metresBetween(point, goal.points[0]) < SAME_OBJECT)
+      );
+      const isShared = goal.points.length && walks.every(isAlike);
+      return (isShared && run ? [] : goal.points).filter(isHere).map(freePlace).map(([x, z]) => svg("g", { class: "goal" },
+        ...dots([[x, height, z]], 2.6 * size, resultColor(goal), isShared ? "none" : COLORS.walks[run]),
+        svg("text", { x, y: z, "font-size": 3.4 * size }, place + 1),
+      ));
+    };
     const floor = triangles.filter((triangle) => storeyAt(triangle[6]) === height && Math.abs(triangle[6] - height) * data.unit < STAIR);
     const [chosen, agent, only] = [svg("g", { class: "chosen" }), svg("g", {}), hasSeveral ? null : walks[0].goals.at(-1)];
     // Of two walks, the first is the wider, so that it shows on both sides of the second.
