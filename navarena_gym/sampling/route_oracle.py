@@ -16,7 +16,6 @@ from navarena_gym.sampling.oracle import HORIZON, ShortestPathOracle, Situation,
 SPACING = 0.5  # Between the points that stand for a route.
 _LOOK_AHEAD = 2.0
 _LEAST_DETOUR = 1.5  # A waypoint that adds this much to the way must be visited.
-_VISITING_DISTANCE = 0.75
 _MARGIN = 0.45  # How far inside an area of goals the agent should be when it stops.
 _AROUND = _MARGIN * np.array([(math.cos(angle), 0, math.sin(angle)) for angle in np.arange(8) * math.tau / 8])
 
@@ -37,6 +36,8 @@ class RouteOracle(ShortestPathOracle):
 
     It takes the shortest way if the episode has no reference path, or while the task has set other goals.
     """
+
+    _visiting_distance = 0.75  # Metres from the end of a stage within which it counts as visited.
 
     def __init__(self) -> None:
         super().__init__()
@@ -76,9 +77,9 @@ class RouteOracle(ShortestPathOracle):
         positions, self._states_seen = situation.states["position"][self._states_seen :], len(situation.states)
         while self._stage < len(self._stages) - 1:
             end = self._stages[self._stage].points[-1]
-            near = np.flatnonzero(np.square(positions - end).sum(axis=1) < _VISITING_DISTANCE**2)
+            near = np.flatnonzero(np.square(positions - end).sum(axis=1) < self._visiting_distance**2)
             if len(near):  # A straight line may go through a wall.
-                near = near[situation.navmesh.geodesic_distance(positions[near], end) < _VISITING_DISTANCE]
+                near = near[situation.navmesh.geodesic_distance(positions[near], end) < self._visiting_distance]
             if not len(near):
                 return
             self._stage, self._target, positions = self._stage + 1, 0, positions[near[0] :]

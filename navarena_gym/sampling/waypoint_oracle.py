@@ -19,6 +19,9 @@ _STOP_BONUS, _LEAST_STOP_BONUS = 0.6, 0.12
 class WaypointOracle(RouteOracle):
     """Prices the waypoints of one episode: along its `reference_path`, or else along the shortest way."""
 
+    # Long moves are coarse. A learner that is sent back from just short of a landmark learns to pace to and fro.
+    _visiting_distance = 1.5
+
     def costs(self, situation: Situation) -> np.ndarray:
         """Return the metres of route that are left after each action, plus its penalties. A wrong stop is infinite."""
         if situation.goals is not self._goals:
