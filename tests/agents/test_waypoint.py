@@ -76,11 +76,17 @@ def test_the_trail_knows_the_way_back():
     assert nearness[2].reshape(24, 5)[9, 3] == pytest.approx(2 * math.exp(2**0.5 - 1.75), abs=1e-4)
 
 
-def test_a_likely_stop_is_not_enough_until_the_agent_is_lost():
+@pytest.mark.parametrize(
+    ("earlier", "expected"),
+    [([], 63), ([3], 100), ([1] * 40, 0)],
+    ids=["the likeliest heading, though a stop is the likeliest action", "not straight back", "lost"],
+)
+def test_the_best_action(earlier, expected):
     network, chances = house_envs()[1], torch.full((1, 1, len(WAYPOINTS)), 1e-6)
-    chances[..., [0, 33, 38, 39, 100]] = torch.tensor([0.3, 0.15, 0.15, 0.1, 0.2])
-    for moves, expected in ((5, 38), (40, 0)):
-        assert network.best_actions(Output(chances.log(), None, torch.tensor([[float(moves)]]))) == expected
+    chances[..., [0, 58, 63, 64, 100]] = torch.tensor([0.3, 0.15, 0.15, 0.1, 0.2])
+    actions = torch.tensor([0, *earlier])[:, None]
+    trail = network.trail(actions, actions == 0, torch.zeros(1, Trail.state_size)).state
+    assert network.best_actions(Output(chances.log(), None, trail)) == expected
 
 
 def test_labels_follow_the_instruction():

@@ -9,6 +9,7 @@ from navarena_gym.core.waypoints import DISTANCES, HEADINGS, WAYPOINTS
 
 _LENGTH = 16  # Earlier positions that are kept.
 _NOWHERE = 1e3
+_SAME_PLACE = 0.6  # Metres.
 
 
 class Reckoning(NamedTuple):
@@ -52,10 +53,8 @@ class Trail(nn.Module):
             state = torch.where(start, blank, torch.cat([*moved, state[:, -2:-1] + angle, state[:, -1:] + 1], dim=1))
             states.append(state)
         rows = torch.cat(states)
-        ahead, left = rows[:, None, :-2].chunk(2, dim=2)
-        gaps = torch.hypot(ahead - self.ends[1:, :1], left - self.ends[1:, 1:]).amin(dim=2)
         yaws = rows[:, -2:-1] + self.waypoints[1 :: len(DISTANCES), 0]
-        nearness = (-gaps).exp().unflatten(1, (len(HEADINGS), -1))
+        nearness = (-self._gaps(rows).amin(dim=2)).exp().unflatten(1, (len(HEADINGS), -1))
         walked = ~starts
         moves = torch.stack([angles.cos() * walked, angles.sin() * walked, distances, starts.float()], dim=2)
         return Reckoning(
@@ -63,3 +62,12 @@ class Trail(nn.Module):
             moves=torch.cat([moves.flatten(0, 1), rows[:, -1:].log1p()], dim=1),
             state=state,
         )
+
+    def visits(self, state: Tensor) -> Tensor:
+        """Return (N, moves): about how often the agent has already stood where each move ends."""
+        return (-(self._gaps(state) / _SAME_PLACE).square()).exp().sum(dim=2)
+
+    def _gaps(self, state: Tensor) -> Tensor:
+        """(N, moves, positions): the metres from the end of each move to each earlier position."""
+        ahead, left = state[:, None, :-2].chunk(2, dim=2)
+        return torch.hypot(ahead - self.ends[1:, :1], left - self.ends[1:, 1:])

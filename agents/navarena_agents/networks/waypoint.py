@@ -22,7 +22,10 @@ from navarena_gym.core.waypoints import DISTANCES, WAYPOINTS
 _HEAD_WIDTH = 32
 _RANGES = (0.7, 1.0, 1.3, 2.0, 3.5, 20.0)  # Metres within which the goal is looked for.
 _SIGHTINGS = 2 * len(_RANGES) + 3
-_PATIENCE = 30  # Moves after which a lost agent stops on any hint of the goal.
+# A move's chance is multiplied by this for each visit to its end, or an agent in doubt would pace to and fro.
+_RETURNING = 0.2
+# After this many moves the agent is lost, and each further one lowers the chance that it asks of a stop by this factor.
+_PATIENCE, _GIVING_UP = 12, 0.9
 
 
 class WaypointNetwork(Network):
@@ -174,12 +177,12 @@ class WaypointNetwork(Network):
 
     def best_actions(self, output: Output) -> Tensor:
         """A move's chance is spread over its neighbours, so the likeliest single action would be a stop too soon."""
-        likely = output.logits[-1].softmax(dim=1)
-        moves = likely[:, 1:].unflatten(1, (COLUMNS, -1))
+        likely, trail = output.logits[-1].softmax(dim=1), output.state[:, -Trail.state_size :]
+        moves = (likely[:, 1:] * _RETURNING ** self.trail.visits(trail)).unflatten(1, (COLUMNS, -1))
         headings = moves.sum(dim=2)
         heading = (headings + (headings.roll(1, 1) + headings.roll(-1, 1)) / 2).argmax(dim=1)
         distance = moves.take_along_dim(heading[:, None, None], dim=1)[:, 0].argmax(dim=1)
-        doubt = 0.5 ** (output.state[:, -1] - _PATIENCE).clamp(min=0)
+        doubt = _GIVING_UP ** (trail[:, -1] - _PATIENCE).clamp(min=0)
         return torch.where(likely[:, 0] >= self._stop_chance * doubt, 0, 1 + heading * len(DISTANCES) + distance)
 
     def labelled_pixels(self, semantic: Tensor) -> Tensor:
