@@ -1,6 +1,7 @@
 """The manual's site, opened from its folder with no internet."""
 
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -17,10 +18,12 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 def test_the_site_is_searched_offline_and_lists_every_argument(page):
     pytest.importorskip("zensical")
     shutil.copy(CHECKOUT / "mkdocs.yml", ".")
-    subprocess.run([sys.executable, CHECKOUT / "docs/site_pages.py"], check=True)
+    runpy.run_path(str(CHECKOUT / "docs/site_pages.py"), run_name="__main__")
+    reference = Path("build/pages/reference")
+    assert set(ARGUMENTS) <= set(re.findall(r"^\| `(\w+)`", (reference / "environments.md").read_text("utf-8"), re.M))
+    for path in reference.iterdir():  # Reading the docstrings is most of a build, and `make docs` checks that.
+        path.write_text("# Reference")
     subprocess.run([sys.executable, "-m", "zensical", "build"], check=True)
-    reference = Path("build/site/reference/environments.html")
-    assert set(ARGUMENTS) <= set(re.findall(r"<td><code>(\w+)</code>", reference.read_text("utf-8")))
 
     requested = []
     page.context.set_offline(True)

@@ -68,6 +68,12 @@ def serve_agent(serve, tmp_path, data_root):
     return lambda name, *flags: serve("--data-root", data_root, "--agent-class", f"mine.py:{name}", *flags)
 
 
+@pytest.fixture
+def no_panorama(page):
+    """It takes most of a page's time."""
+    page.add_init_script("sessionStorage.setItem('views', 0)")
+
+
 def steps_reach(page, server, more):
     """Wait until the page shows that so many further steps have been taken."""
     least = server.ok("/env-panel/state")["step_count"] + more
@@ -233,6 +239,7 @@ def test_a_graded_episode_shows_its_own_budget(serve, page):
     expect(page.locator("#status")).to_have_text("ended: stuck")
 
 
+@pytest.mark.usefixtures("no_panorama")
 def test_an_agent_follows_a_typed_instruction_aloud_and_may_hang(serve_agent, page, tmp_path):
     (hang := tmp_path / "hang").touch()
     server = serve_agent("Thinker")
@@ -264,6 +271,7 @@ def test_an_agent_follows_a_typed_instruction_aloud_and_may_hang(serve_agent, pa
     server.stop(signal.SIGINT)
 
 
+@pytest.mark.usefixtures("no_panorama")
 def test_errors_of_a_task_are_named_and_lose_no_episode(serve_agent, page, tmp_path, data_root):
     (tmp_path / "brittle.py").write_text(TASK)
     episodes = data_root / "datasets/R2R_VLNCE_v1-3_preprocessed/val_unseen/val_unseen.json.gz"
@@ -295,6 +303,7 @@ def test_errors_of_a_task_are_named_and_lose_no_episode(serve_agent, page, tmp_p
     expect(page.locator("#connection")).to_be_hidden()
 
 
+@pytest.mark.usefixtures("no_panorama")
 def test_each_of_several_goals_is_shown_in_turn(server, page):
     server.ok("/env-panel/field/dataset", {"value": "GOAT"})
     page.goto(server.page)
