@@ -33,7 +33,7 @@ plugins:
 
 nav:
   - Home: index.md
-  - Tutorials: [tutorials/evaluate.md, tutorials/train.md, tutorials/own-scene-and-task.md]
+  - Tutorials: [tutorials/evaluate.md, tutorials/train.md, tutorials/language-model.md, tutorials/own-scene-and-task.md]
   - Getting the data: [data.md, own-scenes.md, splits.md, houses.md, composed-scenes.md, semantics.md]
   - Environments:
       - environments.md
@@ -56,7 +56,7 @@ nav:
       - states.md
       - server.md
   - Training: [training.md, demonstrations.md, networks.md, waypoints.md, recipes.md, published-checkpoints.md, libraries.md]
-  - The benchmark: [evaluation.md, agents.md, remote-policies.md, results.md, metrics.md]
+  - The benchmark: [evaluation.md, agents.md, language-models.md, remote-policies.md, results.md, metrics.md]
   - Gaussian splats: [splats.md, forge.md, generator.md]
   - Extending: [tasks.md, extending.md, metric-packs.md]
   - Coming from Habitat: [drop-in.md, from-habitat.md, habitat.md]

@@ -1,7 +1,7 @@
 """Runs the code blocks of the README and the manual, and checks their links.
 
-Long runs are cut short. A command that serves until it is stopped, or needs a cluster, is only parsed. Those that
-install or benchmark are run by `.ci/run` and by hand.
+Long runs are cut short. A command that serves until it is stopped, or needs a cluster or a model, is only parsed.
+Those that install or benchmark are run by `.ci/run` and by hand.
 """
 
 import re
@@ -30,7 +30,7 @@ BRIEFLY = {
     "collect": "--num-episodes 1 --env-arg max_steps=3",
     "train": "--steps 64 --num-envs 2 --eval-episodes 1 --env-arg max_steps=8",
 }
-ONLY_PARSED = ("navarena serve", "navarena run", "Remote", "-Habitat-", "--against")
+ONLY_PARSED = ("navarena serve", "navarena run", "Remote", "Chat", "-Habitat-", "--against")
 OTHER_PROGRAMS = ("cd ", "git ", "pip ", "make ", "docker", "python ", "export ", "VLNCE_PYTHON=", "#")
 
 
