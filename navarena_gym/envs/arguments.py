@@ -26,6 +26,9 @@ class EnvOptions:
     protocol: str | Protocol | None = None
     """The name of one of the task's protocols, or a `Protocol`. With None it is the one that the release was
     published for, or else the task's first."""
+    longest_side: Annotated[int, up_to(math.inf)] | None = None
+    """Shrinks the protocol's `rgb_size` and `depth_size` to at most this many pixels, keeping their shapes. A size that
+    is given itself is not changed."""
     reward_fn: Annotated[Callable[[Transition], ArrayLike], _is_function] | None = None
     """Replaces the task's reward."""
     tokenizer: Annotated[Tokenizer, _is_function] | None = None

@@ -180,7 +180,10 @@ def resolve_protocol(task: type[Task], given: Mapping[str, Any], published: str 
     if not isinstance(chosen, Protocol):
         check_choice(f"protocol for {task.name}:", str(chosen).lower(), named)
         chosen = named[chosen.lower()]
-    protocol = chosen.override({name: given[name] for name in PROTOCOL_SETTINGS if name in given})
+    changes = {name: given[name] for name in PROTOCOL_SETTINGS if name in given}
+    if side := given.get("longest_side"):
+        changes = {name: shrunk_size(getattr(chosen, name), side) for name in ("rgb_size", "depth_size")} | changes
+    protocol = chosen.override(changes)
     if chosen.tilt_angle and not protocol.tilt_angle and protocol.subtask_stop and protocol.actions == "discrete":
         raise SettingError("tilt_angle cannot be None here: SUBTASK_STOP is action 6, so 4 and 5 cannot be removed")
     if protocol.language:
@@ -197,6 +200,12 @@ def _named_protocols(task: type[Task], usual: Protocol) -> list[Protocol]:
     """The task's own, and then its `usual` one with the camera and steps of each paper that it has none for."""
     own = {protocol.name.lower() for protocol in task.protocols}
     return [*task.protocols, *(under_paper(usual, paper) for paper in PAPERS if paper.name not in own)]
+
+
+def shrunk_size(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
+    """Return a picture's `size` with the same shape, and no side longer than `longest_side`."""
+    height, width = (max(round(side * min(longest_side / max(size), 1)), 1) for side in size)
+    return height, width
 
 
 def _in_language_of_split(protocol: Protocol, task: type[Task], given: Mapping[str, Any]) -> Protocol:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -49,6 +50,12 @@ class Segmenter(nn.Module):
             if level:
                 cells = cells + self.decode[level - 1](cells)
         return self.head(cells.permute(0, 2, 3, 1))
+
+    @torch.inference_mode()
+    def probability_of(self, category: int, rgb: np.ndarray, depth: np.ndarray, height: np.ndarray) -> np.ndarray:
+        """Return the probability of the `category` with that number in one picture, which is as for `forward`."""
+        logits = self(*(torch.from_numpy(picture)[None] for picture in (rgb, depth, height)))[0]
+        return logits.softmax(-1)[..., category].numpy()
 
     def freeze(self) -> "Segmenter":
         """Fold the normalisation into the weights, which is quicker to run and can no longer be trained."""

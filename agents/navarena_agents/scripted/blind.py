@@ -41,10 +41,11 @@ class GoStraightAgent(Agent):
     """For PointNav: faces the goal and walks, sliding along whatever is in the way."""
 
     sensors: Sequence[str] = ()
+    _also_needs: Sequence[str] = ()
 
     def prepare(self, environment: EnvironmentBrief) -> list[str]:
         """Raise SettingError unless `environment` gives the observations that the agent needs."""
-        for key in ("pointgoal_with_gps_compass", *self.sensors):
+        for key in ("pointgoal_with_gps_compass", *self.sensors, *self._also_needs):
             if key not in environment.observation_space.spaces:
                 raise SettingError(f"{type(self).__name__} is for PointNav, and needs the observation {key}")
         return []

@@ -12,6 +12,7 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.envs.making import make_unwrapped
 from navarena_gym.envs.registration import TASK_IDS
+from navarena_gym.envs.setup import shrunk_size
 from navarena_gym.sampling.sampled import DATASET_NAME
 
 # For each task, the best shipped recipe whose policy learns from that task's own sensors and actions.
@@ -68,7 +69,7 @@ def _derive(recipe: Recipe) -> Recipe:
     env = _probe(recipe)
     observed, protocol = set(env.observation_space.spaces), env.protocol
     changes: dict[str, Any] = {
-        name: _shrunk(getattr(protocol, name) or protocol.rgb_size)
+        name: list(shrunk_size(getattr(protocol, name) or protocol.rgb_size, _LONGEST_SIDE))
         for name, keys in _PICTURES_OF_SIZE.items()
         if keys & observed
     }
@@ -81,11 +82,6 @@ def _derive(recipe: Recipe) -> Recipe:
     except SettingError:
         return dataclasses.replace(recipe, recurrent=True)
     return dataclasses.replace(recipe, wrappers=["surroundings"])
-
-
-def _shrunk(size: tuple[int, int]) -> list[int]:
-    scale = min(_LONGEST_SIDE / max(size), 1)
-    return [max(round(side * scale), 1) for side in size]
 
 
 def _probe(recipe: Recipe) -> NavEnv:

@@ -11,8 +11,17 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from navarena_agents.depth import DepthCamera, on_the_map, pixel_in_space, poses_in
+from navarena_agents.policies.sb3.floor_map import (
+    CELL,
+    FREE,
+    OBSTACLE,
+    SIDE,
+    add_bumps,
+    add_depth,
+    cell_at,
+    cell_toward,
+)
 from navarena_agents.policies.sb3.wrapper import Batch, EpisodeView, Spaces, Wrapper
-from navarena_agents.scripted.floor_map import CELL, FREE, OBSTACLE, SIDE, add_bumps, add_depth, cell_at, cell_toward
 from navarena_gym import Action, Protocol
 from navarena_gym.core.errors import SettingError
 from navarena_gym.kernels.decorators import inlined, kernel

@@ -1,4 +1,4 @@
-"""A map that an agent builds from its own depth pictures, odometry and bumps.
+"""The flat map behind the wrapper `surroundings`, whose trained policies depend on its exact results.
 
 It lies in the frame of the episode's start, as (forward, left), and wraps round at its edges. It has one layer, because
 odometry gives no height.
