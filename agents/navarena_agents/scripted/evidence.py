@@ -89,7 +89,7 @@ class Evidence:
             kept = np.flatnonzero(sums[:, _MASS] > (0 if self._exact else _LEAST_SHARE * sums[:, _WEIGHT] + 0.1))
             clusters = np.zeros(len(kept), int) if self._exact else _clusters(self._keys[kept])
             masses = np.bincount(clusters, sums[kept, _MASS])
-            large = np.flatnonzero(masses > 0.05 * self._enough)
+            large = np.flatnonzero(masses > 0.04 * self._enough)
             self._candidates = [self._candidate(kept[clusters == cluster]) for cluster in large]
         return self._candidates
 
@@ -108,7 +108,7 @@ class Evidence:
         if not self._exact:  # The stray pixels round an outline would make the object seem nearer than it is.
             core &= masses >= 0.25 * masses[core].mean()
         doubted = masses @ self._doubted[voxels] > 0.5 * masses.sum()
-        certain, plausible = mass >= 1 and confidence > _CERTAIN, mass > 0.2 and confidence > _PLAUSIBLE and not doubted
+        certain, plausible = mass >= 1 and confidence > _CERTAIN, mass > 0.1 and confidence > _PLAUSIBLE and not doubted
         return Candidate(sums[core, _PLACE] / masses[core, None], mass, confidence, certain, plausible)
 
 

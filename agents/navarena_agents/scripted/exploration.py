@@ -7,7 +7,7 @@ import numpy as np
 from navarena_agents.scripted.frames import Frame
 from navarena_agents.scripted.navigator import Navigator
 from navarena_agents.scripted.planner import Spot, spot_of
-from navarena_agents.scripted.voxel_map import NEAR, SOLID, STOREY_TOLERANCE, VIEWED, VISITED
+from navarena_agents.scripted.voxel_map import NEAR, SOLID, STOREY_TOLERANCE, VIEWED, VIEWED_CLOSELY, VISITED
 from navarena_agents.scripted.voxels import CELL, LEVEL, fill, fill_disc, inside, levels_in, read, stretch
 from navarena_gym import Action, Protocol
 from navarena_gym.kernels.decorators import kernel
@@ -19,7 +19,8 @@ _WORTH_A_TURN = 0.25  # The same. Turning lengthens no path.
 _GAIN_POWER, _OVERHEAD = 0.6, 2.0
 _GAIN_RANGE, _GAIN_RAYS, _LOOK_RAYS = 3.0, 20, 72
 _STAIRS_FROM = 6  # Levels from a storey.
-_VISITED_WITHIN = 0.7
+_CLOSE, _VISITED_WITHIN = 2.2, 0.7  # Metres.
+_SETBACK = 1.5  # Once the way to a target has grown by this much, the targets are compared again.
 _LATTICE = 3  # Cells between the frontiers that are compared.
 
 
@@ -43,16 +44,16 @@ class Explorer:
         self._half_view = math.radians(protocol.depth_hfov or protocol.hfov) / 2
         self._glimpse: tuple[float, float] | None = None
         self.target: Spot | None = None
-        self.rounds, self._deadline, self._done = 0, 0, VIEWED
+        self.rounds, self._deadline, self._nearest, self._done = 0, 0.0, 0.0, VIEWED
 
     def add(self, frame: Frame) -> float:
-        """Mark what `frame` shows as viewed, and return how many square metres of that are new."""
+        """Mark what `frame` shows as viewed, and return how many square metres are new, or newly seen from close by."""
         world = self._world
         drop = self._protocol.camera_height + (world.feet - world.ground - self._sight) * LEVEL
         view = frame.depth, frame.focal_length, frame.pose[2], frame.tilt
         new = _mark_viewed(world.layers, *view, *world.place, world.ground, drop, self._reach)
-        self._mark(VIEWED, (*world.cell, world.ground), 0.5)
-        self._mark(VISITED, (*world.cell, world.ground), _VISITED_WITHIN)
+        for layer, radius in ((VIEWED, 0.5), (VIEWED_CLOSELY, 0.5), (VISITED, _VISITED_WITHIN)):
+            self._mark(layer, (*world.cell, world.ground), radius)
         return new * CELL**2
 
     def favour(self, place: tuple[float, float]) -> None:
@@ -70,6 +71,12 @@ class Explorer:
             node = None
             if self.target and not read(world.layers, self._done, *self.target, 1):
                 node = navigator.planner.find(world, self.target)
+            if node is not None:
+                distance = float(navigator.planner.nodes[node]["distance"])
+                node, self._nearest = (
+                    None if distance > self._nearest + _SETBACK else node,
+                    min(self._nearest, distance),
+                )
             if node is None and (node := self._choose_target()) is None:
                 return None
             if navigator.steps < self._deadline and (action := navigator.follow(node)) is not None:
@@ -79,10 +86,12 @@ class Explorer:
         return Action.LEFT
 
     def start_again(self) -> None:
-        """Count everything as unviewed, to go over it once more from closer by."""
-        self.rounds, self.target, self._reach = self.rounds + 1, None, max(0.65 * self._reach, 2.0)
-        self._world.erase(VIEWED, VISITED)
+        """Go over whatever was seen only from afar, or if that is done too, over everything."""
+        known = self._world.known
+        known[..., VIEWED] = 0 if self.rounds else known[..., VIEWED_CLOSELY]
+        self.rounds, self.target, self._reach = self.rounds + 1, None, min(self._reach, _CLOSE)
         if self.rounds > 1:
+            known[..., VISITED] = 0
             self._world.forget_obstacles()
         self._navigator.forget_views()
 
@@ -108,7 +117,7 @@ class Explorer:
         navigator, world = self._navigator, self._world
         nodes = navigator.planner.survey(world)
         gains, is_stairs = _gains(world.layers, world.storeys, nodes, self._sight)
-        self.target, choices = None, np.flatnonzero(gains >= _LEAST_GAIN)
+        last, self.target, choices = self.target, None, np.flatnonzero(gains >= _LEAST_GAIN)
         if not len(choices):
             return None
         frontiers = nodes[choices]
@@ -119,8 +128,10 @@ class Explorer:
             self._glimpse = self._glimpse if near.any() else None
         node = int(choices[merits.argmax()])
         self.target, self._done = spot_of(nodes[node]), VISITED if is_stairs[node] else VIEWED
-        steps_there = nodes[node]["distance"] / self._protocol.step_size
-        self._deadline = navigator.steps + 900 / self._protocol.turn_angle + 3 * steps_there
+        self._nearest = float(nodes[node]["distance"])
+        if self.target != last:
+            patience = 900 / self._protocol.turn_angle + 3 * self._nearest / self._protocol.step_size
+            self._deadline = navigator.steps + patience
         return node
 
     def _mark(self, layer: int, spot: Spot, radius: float) -> None:
@@ -154,8 +165,10 @@ def _mark_viewed(
             u = depth.shape[1] / 2 - focal_length * left / along
             v = depth.shape[0] / 2 + focal_length * (ahead * tilt_sine + drop * tilt_cosine) / along
             if 0 <= u < depth.shape[1] and 0 <= v < depth.shape[0] and along < depth[int(v), int(u)]:
-                new += 1 - stretch(layers, VIEWED, row, column, ground, 1)
-                fill(layers, VIEWED, row, column, ground - _MARKED_LEVELS, 2 * _MARKED_LEVELS + 1)
+                for layer in (VIEWED, VIEWED_CLOSELY):
+                    if layer == VIEWED or ahead * ahead + left * left < _CLOSE**2:
+                        new += 1 - stretch(layers, layer, row, column, ground, 1)
+                        fill(layers, layer, row, column, ground - _MARKED_LEVELS, 2 * _MARKED_LEVELS + 1)
     return new
 
 

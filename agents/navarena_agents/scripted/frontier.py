@@ -28,7 +28,7 @@ _SEGMENTER, _TRANSFORMERS = "segmenter", "transformers:"
 _SMALL = 0.45  # Metres.
 _REACH, _REACH_FOR_SMALL = 4.7, 3.5  # How far away a detector notices the goal.
 _BLIND_FLOOR = 2.2  # A camera that sees no floor nearer than this is aimed down.
-_NEW_AREA = 0.1  # Square metres. Of the views that show less that is new, the detector sees only every other.
+_NEW_AREA = 0.25  # Square metres. Of the views that show less that is new, the detector sees only every other.
 _LAST_SHARE = 0.8  # Of the budget. After it, the best candidate is taken to be the goal.
 
 
@@ -162,7 +162,9 @@ def _make_detector(config: AgentConfig) -> Detector:
     elif not name.startswith(_TRANSFORMERS):
         return import_reference(name, "detector", Detector)(config)
     for setting in config.own_settings():
-        check_choice("setting of Frontier:", setting, ("detector", "map_every", *("threshold", "device") * (":" in name)))
+        check_choice(
+            "setting of Frontier:", setting, ("detector", "map_every", *("threshold", "device") * (":" in name))
+        )
     if name == _SEGMENTER:
         from navarena_agents.scripted.segmenter_detector import SegmenterDetector  # The others need no PyTorch.
 

@@ -14,6 +14,7 @@ from navarena_gym import Action, Protocol
 _TURN_COST = 0.03  # Metres, for the root of the radians turned. It settles near ties in favour of going on.
 _MOST_HEADINGS = 36
 _STUCK_PLANS, _STUCK_WITHIN = 16, 0.45
+_COST_OF_NEAR_WALL = 100.0
 _STAIRS_AHEAD = 22  # Nodes of the path.
 
 
@@ -47,7 +48,8 @@ class Navigator:
         self._recent: collections.deque[tuple[float, float]] = collections.deque(maxlen=_STUCK_PLANS)
         self._chosen: float | None = None
         self._turning = False
-        self._stairs_until = 0
+        self._near_walls: set[tuple[int, int]] = set()
+        self._near_walls_at, self._stairs_until = self._position, 0
 
     @property
     def headings(self) -> np.ndarray:
@@ -66,6 +68,7 @@ class Navigator:
             self._views.add(self._view(self.heading))
             tilt = self._protocol.camera_tilt - self._looks_down * (self._protocol.tilt_angle or 0)
             self.world.add(frame := Frame.of(observation, self._camera, math.radians(tilt)))
+            self._note_near_wall(frame)
         if self.bumped:
             self._failed_steps.append((self._position, self.heading))
             self.world.add_bump(self.heading)
@@ -132,6 +135,22 @@ class Navigator:
         elif action in (Action.LOOK_DOWN, Action.LOOK_UP):
             self._looks_down = action == Action.LOOK_DOWN
         return action
+
+    def _note_near_wall(self, frame: Frame) -> None:
+        """A wall too near to be measured is on no map, so the way through it is made dear until the agent has left."""
+        world, nearest = self.world, self._camera.nearest
+        if self._near_walls and math.dist(self._position, self._near_walls_at) > 2 * nearest:
+            cells = tuple(zip(*self._near_walls))
+            world.penalties[cells] = np.maximum(world.penalties[cells] - _COST_OF_NEAR_WALL, 0)
+            self._near_walls.clear()
+        row = len(frame.depth) // 2
+        too_near = frame.depth[row] <= nearest + 1e-3
+        if 0 < nearest < 1 and too_near.mean() > 0.5:
+            rows, columns = world.voxels[:2, row, too_near].astype(int).tolist()
+            for cell in {*zip(rows, columns), *zip(np.add(rows, 1).tolist(), columns)} - self._near_walls:
+                world.penalties[cell] += _COST_OF_NEAR_WALL
+                self._near_walls.add(cell)
+            self._near_walls_at = self._position
 
     def _view(self, heading: float) -> tuple[float, ...]:
         return *self._position, round(heading / self._turn) % round(math.tau / self._turn), self._looks_down

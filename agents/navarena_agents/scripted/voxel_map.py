@@ -34,8 +34,8 @@ SOLID = 0  # Any surface.
 FLOOR = 1  # A surface that faces up.
 HOLE = 2  # Where the floor would be, had a ray not gone through.
 TRAIL = 3  # Where the agent has stood.
-VIEWED, VISITED = 4, 5  # Exploration's own marks.
-NEAR = 6  # This and the next two are what is solid, widened by each of the `margins`.
+VIEWED, VISITED, VIEWED_CLOSELY = 4, 5, 6  # Exploration's own marks.
+NEAR = 7  # This and the next two are what is solid, widened by each of the `margins`.
 
 STOREY_TOLERANCE = 3  # Levels. A floor this near to a storey's own height belongs to it.
 _FARTHEST_TRUSTED, _TALLEST = 6.0, 2.2  # Metres from the camera, and above or below the feet.
@@ -138,14 +138,16 @@ class VoxelMap:
         row, column = self.cell
         self.penalties[row - 3 : row + 4, column - 3 : column + 4] += _BUMP_COST
 
-    def erase(self, *layers: int) -> None:
-        """Clear some layers."""
-        top, bottom, left, right = self.bounds + np.array([-EDGE, EDGE, -EDGE, EDGE])
-        self.layers[:, top:bottom, left:right, list(layers)] = 0
+    @property
+    def known(self) -> np.ndarray:
+        """The part of `layers` that anything is known of, to read or to write."""
+        top, bottom, left, right = (self.bounds + np.array([-EDGE, EDGE, -EDGE, EDGE])).tolist()
+        lowest, highest = np.flatnonzero(self.storeys < 64)[[0, -1]] // 64
+        return self.layers[lowest : highest + 1, top:bottom, left:right]
 
     def forget_obstacles(self) -> None:
         """Start the obstacles afresh, for when noise or a wrong height has walled the agent in."""
-        self.erase(SOLID, NEAR, NEAR + 1, NEAR + 2)
+        self.known[..., [SOLID, NEAR, NEAR + 1, NEAR + 2]] = 0
         self.penalties *= 0.5
 
     def _floor_between(self, lowest: int, highest: int) -> int | None:
