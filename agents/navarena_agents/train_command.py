@@ -31,6 +31,11 @@ def _parse_seeds(context: click.Context, option: click.Parameter, text: str | No
 @environment_options
 @imports_option(expose_value=False)
 @click.option("--recipe", help="A shipped recipe's name, or a YAML file.  [default: the best one for --env]")
+@click.option(
+    "--init-from",
+    metavar="CHECKPOINT",
+    help="Fine-tune a zip from `navarena train`, or a shipped checkpoint. Without --recipe it brings its own.",
+)
 @click.option("--steps", type=_count, help="In all. This and the options below override the recipe.")
 @click.option("--imitation-steps", type=click.IntRange(min=0), help="Imitate the oracle for the first steps.")
 @click.option("--recurrent/--no-recurrent", default=None, help="Give the policy an LSTM.")
@@ -99,6 +104,7 @@ def _choose_recipe(
     env: str | None, env_args: dict[str, Any], name: str | None, resumed: Path | None, changes: dict[str, Any]
 ) -> tuple["Recipe", str]:
     from navarena_agents.training.default_recipe import default_recipe
+    from navarena_agents.training.fine_tuning import fine_tuning_recipe
     from navarena_agents.training.recipe import load_recipe
     from navarena_agents.training.run import resumed_recipe
 
@@ -107,10 +113,12 @@ def _choose_recipe(
         base, origin = earlier, "the recipe that it began with"
     elif name:
         base, origin = load_recipe(name), f"the recipe {name}"
+    elif start := changes.get("init_from"):
+        base, origin = fine_tuning_recipe(start, env_args, changes.get("steps")), "the recipe that made it"
     elif env:
         base, origin = default_recipe(env, env_args, changes.get("recurrent", True))
     else:
-        raise click.UsageError("Pass --env or --recipe.")
+        raise click.UsageError("Pass --env, --recipe or --init-from.")
     settings = base.env_args | env_args
     is_continuous = settings.get("actions", "discrete") not in ("discrete", "waypoint")
     if base.network and (changes.get("recurrent") is False or is_continuous):
@@ -130,7 +138,10 @@ def _train(recipe: "Recipe", origin: str, folder: Path, resume: bool, device: st
         training.run(lambda steps: None, lambda evaluation: None)
         return
     where = f" in each of {processes.count} processes" * (processes.count > 1)
-    show(f"Training on {training.device}{where}, with {origin}.")
+    what = f"Fine-tuning {recipe.init_from}" if recipe.init_from else "Training"
+    show(f"{what} on {training.device}{where}, with {origin}.")
+    if training.fresh_tensors:
+        show(f"It has no weights that fit these, so they start afresh: {', '.join(training.fresh_tensors)}")
     with progress_bar() as bar:
         task = bar.add_task("steps", total=recipe.steps, completed=training.learner.steps)
 

@@ -32,14 +32,18 @@ _STORED_BOX = re.compile(r"'(\w+)'[:,] Box\(.*?, \(([\d, ]+)\), (\w+)\)", re.DOT
 
 def shipped_zips() -> dict[str, Path]:
     """Return the files of the shipped PPO checkpoints, by name."""
-    folder = Path(str(importlib.resources.files("navarena_agents.checkpoints")))
-    return {path.stem: path for path in sorted(folder.glob("*.zip"))}
+    return {path.stem: path for path in sorted(_shipped_folder().glob("*.zip"))}
+
+
+def _shipped_folder() -> Path:
+    return Path(str(importlib.resources.files("navarena_agents.checkpoints")))
 
 
 def find_checkpoint(name: str) -> Path:
     """Return the path of `name`: a file, with or without `.zip`, or else a shipped checkpoint."""
     shipped = shipped_zips()
-    for path in (Path(name).expanduser(), Path(f"{name}.zip").expanduser(), shipped.get(name)):
+    detector = _shipped_folder() / "detectors" / f"{name}.zip"
+    for path in (Path(name).expanduser(), Path(f"{name}.zip").expanduser(), shipped.get(name), detector):
         if path and path.is_file():
             return path
     raise DataNotFoundError(f"The checkpoint {name!r} is no file and is not shipped. {describe_choices(name, shipped)}")

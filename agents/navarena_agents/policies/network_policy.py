@@ -1,6 +1,7 @@
 """Runs the network of a checkpoint, one step at a time."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,12 +37,9 @@ class NetworkPolicy:
                 f"{checkpoint.path} does not fit this environment.\n"
                 f"  The checkpoint:  {wanted}, {stored['actions']}\n  The environment: {offered}, {action_space}"
             )
-        for name in users_classes(stored["name"], stored["arguments"]):
-            if not (trusted or is_imported(split_reference(name)[0])):
-                raise SettingError(
-                    f"{checkpoint.path} needs the class {name}. Importing it runs its code, so pass --import with its "
-                    "file or module, or --trust-checkpoint."
-                )
+        if not trusted:
+            remedy = "pass --import with its file or module, or --trust-checkpoint"
+            require_imported(checkpoint.path, stored["name"], stored["arguments"], remedy)
         space = spaces.Dict([(key, observation_space[key]) for key in wanted])
         self._network = build_network(
             stored["name"], stored["arguments"], space, action_space, stored.get("vocabulary")
@@ -65,6 +63,13 @@ class NetworkPolicy:
         self._action = int(chosen)
         self._state, self._is_start = output.state, False
         return self._action
+
+
+def require_imported(path: Path, network: str, arguments: Mapping[str, Any], remedy: str) -> None:
+    """Raise `SettingError` if the checkpoint at `path` names a user's class that has not been imported yet."""
+    for name in users_classes(network, arguments):
+        if not is_imported(split_reference(name)[0]):
+            raise SettingError(f"{path} needs the class {name}. Importing it runs its code, so {remedy}.")
 
 
 def load_weights(network: Network, checkpoint: Checkpoint) -> None:

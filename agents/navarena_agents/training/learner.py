@@ -56,6 +56,9 @@ class Learner(ABC):
     def save(self, path: Path, description: dict[str, Any], resumable: bool) -> None:
         """Write a checkpoint to `path`, with `description` and, if it is to be `resumable`, the optimiser's state."""
 
+    def inherit_labels(self, checkpoint: Checkpoint) -> None:  # noqa: B027
+        """Number the labels of pixels as `checkpoint` did, whose weights the network starts from."""
+
     def watch_for_divergence(self) -> None:
         """Have the network raise `DivergenceError` as soon as its output is not finite."""
         self.network.register_forward_hook(check_output)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import describe_choices
 from navarena_gym.storage.settings_files import (
@@ -16,11 +17,13 @@ from navarena_gym.storage.settings_files import (
     Range,
     Settings,
     Text,
+    parse_settings,
     read_settings,
     validate_fields,
 )
 
 FOLDER = Path(__file__).parents[1] / "recipes"
+ONLY_FOR_TRAINING = ("num_houses", "scenes", "episodes_per_visit")  # Of `env_args`.
 _PPO_SETTINGS = Keys(
     dict.fromkeys(("n_steps", "batch_size", "n_epochs"), Count)
     | dict.fromkeys(("learning_rate", "gamma", "gae_lambda", "clip_range"), NonNegative)
@@ -120,6 +123,7 @@ class Recipe(Settings):
     optimizer: Literal["adam", "muon"] = "adam"
     bfloat16: bool = False
     training_max_actions: Count | None = None
+    init_from: Text | None = None
 
     def __post_init__(self) -> None:
         validate_fields(self, Recipe)
@@ -145,6 +149,11 @@ def _without_network() -> dict[str, Any]:
     """The defaults of the keys that only a `network` uses."""
     blanks = {"network_args": {}, "dagger": DaggerSettings(), "side_losses": SideLosses()}
     return blanks | {"optimizer": "adam", "bfloat16": False, "training_max_actions": None}
+
+
+def recipe_of(checkpoint: Checkpoint) -> Recipe:
+    """Return the recipe of `checkpoint`. A key that was added after it was written takes its default."""
+    return parse_settings(Recipe, checkpoint.description.get("recipe", {}))
 
 
 def shipped_recipes() -> dict[str, Path]:

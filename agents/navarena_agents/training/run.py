@@ -11,10 +11,11 @@ from stable_baselines3.common.logger import Logger, configure
 from navarena_agents.networks.devices import resolve_device
 from navarena_agents.networks.network import DivergenceError, require_finite
 from navarena_agents.policies.checkpoint import Checkpoint, describe_ids, describe_protocol, untrained_for
+from navarena_agents.training.fine_tuning import inherit_weights, starting_checkpoint
 from navarena_agents.training.history import draw_curve, merit, shown_values, values_of
 from navarena_agents.training.learner import Learner
 from navarena_agents.training.processes import Processes
-from navarena_agents.training.recipe import Recipe
+from navarena_agents.training.recipe import ONLY_FOR_TRAINING, Recipe, recipe_of
 from navarena_agents.training.sb3_learner import StableBaselinesLearner
 from navarena_agents.training.segmenter_learner import SegmenterLearner
 from navarena_agents.training.sequence_learner import SequenceLearner
@@ -24,9 +25,6 @@ from navarena_gym.core.errors import DataNotFoundError, SettingError
 from navarena_gym.core.settings import check_choice
 from navarena_gym.envs.making import make_unwrapped
 from navarena_gym.storage.files import atomic_write, replace_file
-from navarena_gym.storage.settings_files import parse_settings
-
-_ONLY_FOR_TRAINING = ("num_houses", "scenes", "episodes_per_visit")
 
 
 class Training:
@@ -37,6 +35,7 @@ class Training:
     Attributes:
         learner: The policy and its algorithm.
         history: The evaluations so far, with those from before a resume.
+        fresh_tensors: The names of the weights for which the recipe's `init_from` had none that fit.
     """
 
     def __init__(self, recipe: Recipe, output_dir: Path, resume: bool, device: str, processes: Processes) -> None:
@@ -53,7 +52,7 @@ class Training:
         self._env_args = dict(recipe.env_args)
         if self._split == "train":
             self._env_args = {
-                key: value for key, value in self._env_args.items() if key not in (*_ONLY_FOR_TRAINING, "split")
+                key: value for key, value in self._env_args.items() if key not in (*ONLY_FOR_TRAINING, "split")
             }
         own_split = "val" if "scene" in recipe.env_args or "dataset" in recipe.env_args else "val_seen"
         self.eval_split = recipe.eval_split or (own_split if self._split == "train" else self._split)
@@ -71,6 +70,12 @@ class Training:
         self._check_evaluation()
         if earlier and (changes := untrained_for(vars(earlier.protocol or self._protocol), vars(self._protocol))):
             raise SettingError(f"The run in {output_dir} cannot go on, since its task has changed. {changes[0]}")
+        self.fresh_tensors: list[str] = []
+        if recipe.init_from and not processes.from_first(bool(earlier)):
+            start = starting_checkpoint(recipe.init_from)
+            self.fresh_tensors = inherit_weights(self.learner.network, start, recipe, self.learner.dataset)
+            if start.description["ids"].get("categories") == describe_ids(self.learner.dataset).get("categories"):
+                self.learner.inherit_labels(start)
         self.learner.restore(earlier)
         self.learner.watch_for_divergence()
 
@@ -180,7 +185,7 @@ class Training:
         if not resume:
             raise SettingError(f"{self._folder} already holds a run. Pass --resume, or choose another output folder.")
         earlier = Checkpoint(path)
-        then = dataclasses.asdict(_recipe_of(earlier))
+        then = dataclasses.asdict(recipe_of(earlier))
         for name, now in dataclasses.asdict(self.recipe).items():
             if name != "steps" and to_json(now) != to_json(then.get(name)):
                 raise SettingError(
@@ -193,9 +198,4 @@ class Training:
 def resumed_recipe(output_dir: Path) -> Recipe | None:
     """Return the recipe of the run in `output_dir`, or None if it holds none."""
     path = output_dir / "latest.zip"
-    return _recipe_of(Checkpoint(path)) if path.exists() else None
-
-
-def _recipe_of(checkpoint: Checkpoint) -> Recipe:
-    """A key that was added after the checkpoint was written takes its default."""
-    return parse_settings(Recipe, checkpoint.description.get("recipe", {}))
+    return recipe_of(Checkpoint(path)) if path.exists() else None

@@ -79,6 +79,9 @@ class SegmenterLearner(Learner):
             self._optimizer.load_state_dict(optimizer)
             self._steps, self._sampler.categories = description["steps"], description["network"]["categories"]
 
+    def inherit_labels(self, checkpoint: Checkpoint) -> None:
+        self._sampler.categories = checkpoint.description["network"]["categories"][: self._settings.categories]
+
     def imitate(self, end: int, on_steps: OnSteps, logger: Logger) -> None:
         settings, processes = self._settings, self._processes
         rng = np.random.default_rng(stable_seed(self._recipe.seed, self.steps, processes.rank))

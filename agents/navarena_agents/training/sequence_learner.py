@@ -102,6 +102,10 @@ class SequenceLearner(Learner):
             if self._labels:
                 self._labels.names = categories
 
+    def inherit_labels(self, checkpoint: Checkpoint) -> None:
+        if self._labels and (names := checkpoint.description["network"]["categories"]):
+            self._labels.names = names
+
     def imitate(self, end: int, on_steps: OnSteps, logger: Logger) -> None:
         recipe, settings = self._recipe, self._recipe.dagger
         teacher = Teacher(settings, recipe.num_envs, self._has_waypoints, self._start_interval())

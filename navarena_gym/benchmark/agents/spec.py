@@ -116,7 +116,7 @@ class LoadedAgent:
             raise SettingError(f"{settings.agent_class} needs the full track here: pass --track full")
 
         self.env_id = settings.env or needs.env
-        self.env_args = _merged(needs.env_args, settings.env_args)
+        self.env_args = merged_env_args(needs.env_args, settings.env_args)
         self._users_args = settings.env_args
         self.sensors = sensors_for(self.env_id, first.sensors)
 
@@ -164,7 +164,7 @@ def sensors_for(env_id: str | None, pictures: Sequence[str] | None) -> Sequence[
     return [*pictures, *(sensor for sensor in registered if sensor not in SENSORS)]
 
 
-def _merged(agents: Mapping[str, Any], users: Mapping[str, Any]) -> dict[str, Any]:
+def merged_env_args(agents: Mapping[str, Any], users: Mapping[str, Any]) -> dict[str, Any]:
     """If the user names other episodes, what the agent says about where its own came from no longer applies."""
     stale: Iterable[str] = ()
     if users.keys() & {"dataset", "dataset_path", "scene"}:
