@@ -18,8 +18,8 @@ TRANSFERS = {
     "vln-waypoint": (("NavArena/R2R-CE-v0", "demo"),),
 }
 PANORAMIC = """
-**It sees a panorama and turns at no cost, which is more than the official camera and actions give.** Compare it only with
-[other panoramic agents](../docs/waypoints.md).
+**It sees a panorama and turns at no cost, which is more than the official camera and actions give.** Compare it only
+with [other panoramic agents](../docs/waypoints.md).
 """
 CARD = """# {name}
 

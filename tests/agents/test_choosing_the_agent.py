@@ -13,7 +13,7 @@ from stable_baselines3 import PPO
 from navarena_agents.policies.checkpoint import find_checkpoint
 from navarena_gym.benchmark import Agent, AgentNeeds, evaluate
 from navarena_gym.benchmark.agents.spec import AgentSettings
-from navarena_gym.cli.serve import _open_session
+from navarena_gym.cli.serve import _open_sessions
 from navarena_gym.core.registry import AGENTS
 
 ENV = "NavArena/PointNav-v0"
@@ -53,7 +53,7 @@ def test_a_plain_zip_is_recognised_from_python():
 
 
 def test_the_panel_plays_the_checkpoints_agent():
-    session = _open_session(AgentSettings(None, None, ckpt_path="pointnav-blind"))
+    session, _ = _open_sessions(AgentSettings(None, None, ckpt_path="pointnav-blind"), 1, 60)
     assert session.env.unwrapped.spec.id == ENV
 
 

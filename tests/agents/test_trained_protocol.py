@@ -13,7 +13,7 @@ from navarena_agents.policies.checkpoint import Checkpoint, describe_protocol, f
 from navarena_gym import Protocol, register_task
 from navarena_gym.benchmark import evaluate
 from navarena_gym.benchmark.agents.spec import AgentSettings
-from navarena_gym.cli.serve import _open_session
+from navarena_gym.cli.serve import _open_sessions
 from navarena_gym.core.errors import FileFormatError
 from navarena_gym.server import serve_agent
 from navarena_gym.server.http.panel import Panel
@@ -70,7 +70,7 @@ def test_it_is_the_default_of_a_run_and_of_its_replay(navarena, turning, command
 
 
 def test_the_panel_keeps_it_in_another_task(turning):
-    session = _open_session(AgentSettings(None, None, ckpt_path=str(turning)))
+    session, _ = _open_sessions(AgentSettings(None, None, ckpt_path=str(turning)), 1, 60)
     assert (session.env.protocol.turn_angle, session.env.protocol.max_steps) == (20, 4)
     Panel(session).change("dataset", "ImageNav")
     assert (session.env.protocol.turn_angle, session.env.protocol.max_steps) == (20, 1000)
@@ -135,7 +135,7 @@ def test_a_release_does_not_bring_its_own_protocol(data_root):
     content = {"episodes": [episode], "category_to_task_category_id": {"chair": 0}}
     worlds.write_json(data_root / "datasets/objectnav/hm3d/v2/val/val.json.gz", content)
     source = {"data_root": data_root, "dataset": "hm3d/v2", "split": "val"}
-    session = _open_session(AgentSettings(None, None, source, ckpt_path="objectnav-rgbd"))
+    session, _ = _open_sessions(AgentSettings(None, None, source, ckpt_path="objectnav-rgbd"), 1, 60)
     assert session.env.protocol == Checkpoint(find_checkpoint("objectnav-rgbd")).protocol
 
 

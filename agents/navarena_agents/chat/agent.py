@@ -63,7 +63,7 @@ class ChatSettings(ModelSettings):
     @property
     def request(self) -> dict[str, Any]:
         """The fields that every request has."""
-        extra = self.extra_body or {}
+        extra: Any = self.extra_body or {}
         with contextlib.suppress(TypeError, ValueError):
             extra = json.loads(extra)
         if not isinstance(extra, Mapping) or extra.keys() & {"model", "messages", "tools", "stream"}:

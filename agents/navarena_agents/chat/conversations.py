@@ -115,7 +115,7 @@ class ToolConversation(Conversation):
         return []
 
     def read(self, answer: Message) -> list[str]:
-        given, calls = answer.get("tool_calls"), []
+        given, calls = answer.get("tool_calls"), list[dict[str, Any]]()
         for call in given if isinstance(given, list) else ():
             if isinstance(call, dict) and isinstance(function := call.get("function"), dict):
                 name, arguments = str(function.get("name")), _parsed(function.get("arguments"))

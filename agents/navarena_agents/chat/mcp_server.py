@@ -171,7 +171,7 @@ async def _listen(output: TextIO) -> None:
             on_list_tools=list_tools,
             on_call_tool=call_tool,
         )
-        async with stdio_server(stdout=anyio.wrap_file(output)) as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server(stdout=anyio.wrap_file(output)) as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
     finally:
         _LINE.calls.put(None)

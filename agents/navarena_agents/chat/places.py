@@ -68,7 +68,7 @@ def _points(views: list[dict[str, Any]], protocol: Protocol) -> np.ndarray:
 def _corridors(points: np.ndarray, headings: np.ndarray, half_width: float) -> np.ndarray:
     """Whether anything is seen at each heading, each cell along it and each height."""
     ahead, left, up = points[:, (points[2] > _HEIGHTS[0]) & (points[2] < _HEIGHTS[-1])]
-    levels = np.searchsorted(_HEIGHTS, up)
+    levels: np.ndarray = _HEIGHTS.searchsorted(up)
     seen = np.zeros((len(headings), _CELLS, len(_HEIGHTS)), bool)
     for corridor, heading in zip(seen, headings.tolist()):
         sine, cosine = math.sin(heading), math.cos(heading)
@@ -158,4 +158,4 @@ def _marked(views: list[dict[str, Any]], places: list[Place], protocol: Protocol
         pen = ImageDraw.Draw(images[view])
         pen.ellipse((x - radius, y - radius, x + radius, y + radius), "yellow", "black", 2)
         pen.text((x, y), str(number), "black", font, anchor="mm")
-    return composite(np.stack(images))
+    return composite(np.array(images))

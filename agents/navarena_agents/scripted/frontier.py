@@ -88,7 +88,7 @@ class FrontierAgent(Agent):
     def prepare(self, environment: EnvironmentBrief) -> list[str]:
         """Raise SettingError unless the agent can run in `environment`, and return its detector's warnings."""
         protocol, observed = environment.protocol, environment.observation_space.spaces
-        for key in (*self.sensors, "gps", "compass"):
+        for key in (*self.detector.sensors, "depth", "gps", "compass"):
             if key not in observed:
                 raise SettingError(f"Frontier is for ObjectNav and OVON, and needs the observation {key}")
         if protocol.actions != "discrete":

@@ -82,11 +82,11 @@ class Planner:
     def _search(self, world: VoxelMap, goal: Spot, slack: float, optimistic: bool) -> int:
         start, (top, bottom, left, right) = (*world.cell, world.ground), world.bounds.tolist()
         rows, columns = zip((top, left), (bottom, right), start[:2], goal[:2] if goal[0] >= 0 else start[:2])
-        first = [max(min(axis) - _BEYOND_BOUNDS, EDGE) for axis in (rows, columns)]
-        last = [min(max(axis) + _BEYOND_BOUNDS, SIDE - EDGE - 1) for axis in (rows, columns)]
+        top, left = (max(min(axis) - _BEYOND_BOUNDS, EDGE) for axis in (rows, columns))
+        bottom, right = (min(max(axis) + _BEYOND_BOUNDS, SIDE - EDGE - 1) for axis in (rows, columns))
         terrain = world.layers, world.penalties, world.storeys, world.shape
         scratch = self._store, self._queue, self._index
-        count, found = _search(*terrain, *scratch, start, goal, (*first, *last), slack, optimistic)
+        count, found = _search(*terrain, *scratch, start, goal, (top, left, bottom, right), slack, optimistic)
         self.nodes = self._store[:count]
         return found
 

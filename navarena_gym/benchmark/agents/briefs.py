@@ -18,7 +18,7 @@ from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.tasks.goal_description import GoalDescription
 
 FrameCallback = Callable[[dict[str, np.ndarray]], None]
-EndCallback = Callable[[dict[str, float]], None]
+EndCallback = Callable[[dict[str, float]], object]  # It may be async.
 
 
 @dataclass
