@@ -17,7 +17,7 @@ import navarena_gym  # noqa: F401
 from cases import EPISODE_STEPS, peak_megabytes, walking_actions
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.storage.json_files import write_gzipped_json
-from time_navarena import episode_runner
+from time_navarena import recorded_routes, replayer
 
 HOUSES = 2000
 SPLIT_SCENES, EPISODES_A_SCENE = 40, 25_000
@@ -54,9 +54,10 @@ def triangles(source):
             "scene": Path(folder, "dense.glb"),
             "navmesh_path": scene.mesh_file.path.with_suffix(".navmesh"),
         }
+        routes = recorded_routes(make_r2r(**source, sensors=[]), 1000)
         for title, cameras in (("R2R-CE", {}), ("64 px depth", {"sensors": ["depth"], "depth_size": (64, 64)})):
-            runners = [episode_runner(make_r2r(**source, **cameras, **other), 1) for other in ({}, own)]
-            times = np.array([[milliseconds(runner) for runner in runners] for _ in range(31)])[1:].sum(axis=0)
+            runners = [replayer(make_r2r(**source, **cameras, **other), routes) for other in ({}, own)]
+            times = np.array([[milliseconds(runner) for runner in runners] for _ in range(4)])[1:].sum(axis=0)
             print(f"  {title}: a step costs {times[1] / times[0]:.2f} times as much")
 
 

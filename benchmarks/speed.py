@@ -1,7 +1,7 @@
 """Steps a second and peak memory, beside Miniworld and Embree if installed, and Habitat if $VLNCE_PYTHON has it.
 
-Each figure comes from a process of its own. Agents take seeded random actions, never stop, and are reset every
-100 steps; resets and metrics are timed too.
+Each figure comes from a process of its own. Agents follow the episodes' stored walks, or in houses the oracle's
+routes. Resets and metrics are timed too.
 """
 
 import argparse

@@ -3,17 +3,16 @@
 The `embreex` package casts one ray at a time, on one core.
 """
 
-import itertools
 import sys
 import time
 
 import numpy as np
 from embreex import mesh_construction, rtcore_scene
 
-from cases import CASES, EPISODE_STEPS, report, walking_actions
+from cases import CASES, EPISODE_STEPS, report
 from navarena_gym.core.poses import yaw_of
 from navarena_gym.rendering.camera import Camera
-from time_navarena import make
+from time_navarena import make, recorded_routes
 
 
 def main(name, data_root, split, seconds):
@@ -28,7 +27,7 @@ def main(name, data_root, split, seconds):
     envs.reset(seed=0)
     durations = []
     # Every tenth step, so that a few seconds cover whole episodes.
-    for step, actions in enumerate(itertools.islice(walking_actions(case.num_envs), 1000 * EPISODE_STEPS)):
+    for step, actions in enumerate(recorded_routes(make(case._replace(pictures={}), data_root, split), 1000)):
         info = envs.step(actions)[-1]
         for position, rotation in zip(info["position"], info["orientation"]) if step % 10 == 0 else ():
             eye = np.array([*(position + np.array([0, protocol.camera_height, 0])), yaw_of(rotation), 0])

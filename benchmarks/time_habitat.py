@@ -1,46 +1,60 @@
-"""Times one case on habitat-lab and habitat-sim 0.1.7. `speed.py` runs this under $VLNCE_PYTHON.
+"""Times one case on habitat-sim, 0.1.7 or later, along the stored walks. `speed.py` runs this under $VLNCE_PYTHON.
 
-It is one environment, whatever the case: the software GL driver already uses every core. It measures distance to the
-goal, success and SPL, but not nDTW, which would slow it.
+It is one environment, whatever the case: the software GL driver already uses every core. Each step moves, draws and
+measures the distance to the goal. habitat-lab and its other metrics are left out, which favours Habitat.
 """
 
+import gzip
 import itertools
+import json
 import sys
 from pathlib import Path
 
-import habitat
+import habitat_sim
 
-from cases import CASES, EPISODE_STEPS, rate_of, report, walking_actions
+from cases import CASES, rate_of, report
+
+MOVES = {1: ("move_forward", 0.25), 2: ("turn_left", 15), 3: ("turn_right", 15)}
 
 
-def make(pictures, data_root, split):
-    config = habitat.get_config()
-    config.defrost()
-    config.DATASET.TYPE = "R2RVLN-v1"
-    config.DATASET.DATA_PATH = str(next(Path(data_root).glob(f"datasets/R2R_VLNCE_*/{split}/{split}.json.gz")))
-    config.DATASET.SCENES_DIR = str(Path(data_root, "scene_datasets"))
-    config.ENVIRONMENT.MAX_EPISODE_STEPS = EPISODE_STEPS
-    config.TASK.TYPE = "VLN-v0"
-    config.TASK.SENSORS, config.TASK.MEASUREMENTS = ["INSTRUCTION_SENSOR"], ["DISTANCE_TO_GOAL", "SUCCESS", "SPL"]
-    config.SIMULATOR.TURN_ANGLE = 15
-    config.SIMULATOR.AGENT_0.SENSORS = [f"{name.upper()}_SENSOR" for name in pictures]
+def make(pictures, scene):
+    settings, body = habitat_sim.SimulatorConfiguration(), habitat_sim.AgentConfiguration()
+    settings.scene_id, body.sensor_specifications = str(scene), []
     for name, size in pictures.items():
-        sensor = config.SIMULATOR[f"{name.upper()}_SENSOR"]
-        sensor.HEIGHT, sensor.WIDTH = size
-    config.freeze()
-    return habitat.Env(config)
+        sensor = getattr(habitat_sim, "CameraSensorSpec", habitat_sim.SensorSpec)()
+        sensor.uuid, sensor.resolution, sensor.position = name, list(size), [0, 1.25, 0]
+        sensor.sensor_type = habitat_sim.SensorType.COLOR if name == "rgb" else habitat_sim.SensorType.DEPTH
+        body.sensor_specifications.append(sensor)
+    body.action_space = {
+        number: habitat_sim.ActionSpec(name, habitat_sim.ActuationSpec(amount))
+        for number, (name, amount) in MOVES.items()
+    }
+    return habitat_sim.Simulator(habitat_sim.Configuration(settings, [body]))
 
 
 def main(name, data_root, split, seconds):
-    env, actions = make(CASES[name].pictures, data_root, split), walking_actions(1)
+    folder = next(Path(data_root).glob(f"datasets/R2R_VLNCE_*/{split}"))
+    content, walks = (
+        json.loads(gzip.decompress((folder / f"{split}{end}.json.gz").read_bytes())) for end in ("", "_gt")
+    )
+    simulator = make(CASES[name].pictures, Path(data_root, "scene_datasets", content["episodes"][0]["scene_id"]))
+    agent, episodes, path = simulator.get_agent(0), itertools.cycle(content["episodes"]), habitat_sim.ShortestPath()
 
     def run_episode():
-        env.reset()
-        for (action,) in itertools.islice(actions, EPISODE_STEPS):
-            env.step(int(action))
-            env.get_metrics()
+        episode, start = next(episodes), habitat_sim.AgentState()
+        start.position, start.rotation = episode["start_position"], episode["start_rotation"]
+        path.requested_end = episode["goals"][0]["position"]
+        agent.set_state(start)
+        simulator.get_sensor_observations()
+        actions = [action for action in walks[str(episode["episode_id"])]["actions"] if action]
+        for action in actions:
+            simulator.step(action)
+            path.requested_start = agent.get_state().position
+            simulator.pathfinder.find_path(path)
+        return len(actions) + 1
 
-    report(rate_of(run_episode, 1, seconds))
+    run_episode()
+    report(rate_of(run_episode, seconds))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Times Miniworld's FourRooms at its own 80x60 RGB. `speed.py` runs this. It needs a display, such as xvfb-run's."""
+"""Times Miniworld's FourRooms at its own 80x60 RGB. `speed.py` runs this. It needs a display, such as xvfb-run's.
+
+It has no routes, and draws its whole world from anywhere, so its agent walks at random.
+"""
 
 import itertools
 import sys
@@ -19,8 +22,10 @@ def main(name, data_root, split, seconds):
         for (action,) in itertools.islice(actions, EPISODE_STEPS):
             if any(env.step(IN_MINIWORLD[action])[2:4]):
                 env.reset()
+        return EPISODE_STEPS
 
-    report(rate_of(run_episode, 1, seconds))
+    run_episode()
+    report(rate_of(run_episode, seconds))
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def _points(views: list[dict[str, Any]], protocol: Protocol) -> np.ndarray:
 def _corridors(points: np.ndarray, headings: np.ndarray, half_width: float) -> np.ndarray:
     """Whether anything is seen at each heading, each cell along it and each height."""
     ahead, left, up = points[:, (points[2] > _HEIGHTS[0]) & (points[2] < _HEIGHTS[-1])]
-    levels: np.ndarray = _HEIGHTS.searchsorted(up)
+    levels = np.digitize(up, _HEIGHTS, right=True)
     seen = np.zeros((len(headings), _CELLS, len(_HEIGHTS)), bool)
     for corridor, heading in zip(seen, headings.tolist()):
         sine, cosine = math.sin(heading), math.cos(heading)

@@ -18,7 +18,9 @@ from navarena_gym.benchmark.results.records import Record
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.registry import FORMATS, Registered
 from navarena_gym.envs.env import NavEnv, Observation
+from navarena_gym.kernels.threads import get_num_threads
 from navarena_gym.storage.files import atomic_write
+from navarena_gym.storage.png import encode_png
 
 _MOST_WAITING = 8  # Pictures of one sink. Stepping then waits, so that a slow disk does not fill the memory.
 
@@ -106,17 +108,11 @@ class Sink(Registered):
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)  # A merged dataset may be linked to the old one.
-        self._later(Image.fromarray(pixels).save, path, quality=self.jpeg_quality, compress_level=1)
+        self._later(lambda: path.write_bytes(self._encoded(pixels, path.suffix[1:])))
 
     def encode_picture(self, pixels: np.ndarray) -> Future[bytes]:
         """Return the future content of a file of `pixels`, for a format that embeds its pictures."""
-
-        def encode() -> bytes:
-            file, kind = io.BytesIO(), "JPEG" if self.image_format == "jpg" else "PNG"
-            Image.fromarray(pixels).save(file, kind, quality=self.jpeg_quality, compress_level=1)
-            return file.getvalue()
-
-        return self._later(encode)
+        return self._later(lambda: self._encoded(pixels, self.image_format))
 
     def flush(self, but_for: int = 0) -> None:
         """Wait until all the pictures are written, `but_for` the latest few."""
@@ -146,9 +142,16 @@ class Sink(Registered):
                 file.writelines(b",\n" + line for line in lines)
                 file.write(b"]\n")
 
-    def _later(self, work: Callable[..., Any], *arguments: Any, **keywords: Any) -> Future[Any]:
+    def _encoded(self, pixels: np.ndarray, ending: str) -> bytes:
+        if ending == "png":
+            return encode_png(pixels)
+        kind = Image.registered_extensions()[f".{ending}"]
+        Image.fromarray(pixels).save(file := io.BytesIO(), kind, quality=self.jpeg_quality)
+        return file.getvalue()
+
+    def _later(self, work: Callable[[], Any]) -> Future[Any]:
         self.flush(but_for=_MOST_WAITING)
-        self._waiting.append(_encoders(os.getpid()).submit(work, *arguments, **keywords))
+        self._waiting.append(_encoders(os.getpid()).submit(work))
         return self._waiting[-1]
 
 
@@ -172,4 +175,4 @@ class InstructionSink(Sink):
 @functools.cache
 def _encoders(process_id: int) -> ThreadPoolExecutor:
     """One for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(2, "navarena-encoder")
+    return ThreadPoolExecutor(get_num_threads(), "navarena-encoder")
