@@ -14,9 +14,13 @@ from statistics import NormalDist
 import numpy as np
 
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError
+from navarena_gym.core.protocols import LARGEST_PICTURE_SIDE
+from navarena_gym.kernels.threads import run_shares
+from navarena_gym.rendering.picture_memory import empty_pictures
 from navarena_gym.simulators.noise.fields import store_as_float
 
 _LEVELS = 1 << 16
+_VALUES_WORTH_A_THREAD = 1 << 17
 
 _MAX_DEPTH = 10.0  # Metres. The camera reads 0 from here on.
 _JITTER_SIGMA = 0.25  # Pixels.
@@ -30,6 +34,7 @@ _TABLE_WIDTH, _TABLE_HEIGHT = 640, 480
 _CELLS = 80
 _RATIOS = 5
 _SMALLEST_RATIO = 1e-5
+_LIMITS = np.float32(_MAX_DEPTH), np.float32(_SMALLEST_RATIO), _STEPS_AT_ONE_METRE
 _WHERE_THE_TABLE_IS = "habitat-sim has it as habitat_sim/sensors/noise_models/data/redwood-depth-dist-model.npy"
 
 
@@ -75,8 +80,9 @@ class GaussianRgbNoise:
             raise SettingError(f"GaussianRgbNoise needs a picture of type uint8, not {rgb.dtype}")
         from navarena_gym.simulators.noise.pixel_kernels import add_offsets
 
-        noisy = np.empty(rgb.shape, np.uint8)
-        add_offsets(rgb.flatten(), _level_offsets(self), draw_indices(rgb.size, rng), noisy.reshape(-1))
+        noisy = empty_pictures(rgb.shape, np.uint8)
+        shares, channels = rgb.size // _VALUES_WORTH_A_THREAD, np.require(rgb, requirements="CW").reshape(-1)
+        run_shares(add_offsets, shares, _key_from(rng), channels, _level_offsets(self), noisy.reshape(-1))
         return noisy
 
 
@@ -94,9 +100,8 @@ def normal_quantiles() -> np.ndarray:
     return np.array([inverse_cdf((level + 0.5) / _LEVELS) for level in range(_LEVELS)])
 
 
-def draw_indices(count: int, rng: np.random.Generator) -> np.ndarray:
-    """Return `count` independent indices into the quantiles, from the bits of `rng`."""
-    return rng.integers(0, 1 << 64, size=(count + 3) // 4, dtype=np.uint64).view(np.uint16)[:count]
+def _key_from(rng: np.random.Generator) -> int:
+    return int(rng.integers(1 << 63))
 
 
 @dataclass(frozen=True)
@@ -160,47 +165,32 @@ class RedwoodDepthNoise:
                 "RedwoodDepthNoise needs floating-point metres of shape (height, width) or (height, width, 1), "
                 f"not {metres.dtype} of shape {metres.shape}"
             )
-        from navarena_gym.simulators.noise.pixel_kernels import measure_depth
+        from navarena_gym.simulators.noise.pixel_kernels import find_disparities, measure_depth
 
-        shape = metres.shape[:2]
-        draws, noisy = draw_indices(3 * metres.size, rng).reshape(3, *shape), np.empty(shape, np.float32)
-        steps = self._disparity_steps(metres.reshape(shape))
-        measure_depth(steps, *_noise_quantiles(self.multiplier), draws, _STEPS_AT_ONE_METRE, noisy)
+        shape, shares = metres.shape[:2], 3 * metres.size // _VALUES_WORTH_A_THREAD
+        exact = np.require(metres, np.float32, "CW").reshape(shape)
+        steps, noisy = empty_pictures(shape, np.float32), empty_pictures(shape, np.float32)
+        table = np.empty(0, np.float32) if self.table is None else _read_table(self.table)
+        run_shares(find_disparities, shares, exact, table, _first_entries(*shape, self.legacy_layout), _LIMITS, steps)
+        offsets = _noise_quantiles(self.multiplier)
+        run_shares(measure_depth, shares, _key_from(rng), steps, *offsets, _STEPS_AT_ONE_METRE, noisy)
         return noisy.reshape(metres.shape)
-
-    def _disparity_steps(self, metres: np.ndarray) -> np.ndarray:
-        """Return each pixel's disparity before any random noise. It is infinite where there is no reading."""
-        from navarena_gym.simulators.noise.pixel_kernels import look_up_ratios
-
-        height, width = metres.shape
-        coarse = metres[::2, ::2].astype(np.float32)
-        coarse[~((coarse > 0) & (coarse < _MAX_DEPTH))] = 0
-        depth = np.ascontiguousarray(coarse.repeat(2, axis=1).repeat(2, axis=0)[:height, :width])
-        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-            steps = _STEPS_AT_ONE_METRE / depth
-            if self.table is not None:
-                ratios = np.empty_like(depth)
-                look_up_ratios(
-                    depth, _read_table(self.table), _first_entries(height, width, self.legacy_layout), ratios
-                )
-                steps *= ratios
-                steps[ratios < _SMALLEST_RATIO] = np.inf
-        return steps
 
 
 @functools.lru_cache(maxsize=16)
 def _noise_quantiles(multiplier: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the quantiles of the jitter, in whole pixels, and of the disparity's noise, in steps."""
     normal = multiplier * normal_quantiles()
-    pixels = np.rint(_JITTER_SIGMA * normal).clip(-(1 << 30), 1 << 30)
-    return pixels.astype(np.int32), (_DISPARITY_SIGMA * _STEPS_PER_PIXEL * normal).astype(np.float32)
+    pixels = np.rint(_JITTER_SIGMA * normal).clip(-LARGEST_PICTURE_SIDE, LARGEST_PICTURE_SIDE)
+    return pixels.astype(np.int16), (_DISPARITY_SIGMA * _STEPS_PER_PIXEL * normal).astype(np.float32)
 
 
 @functools.lru_cache(maxsize=8)
 def _first_entries(height: int, width: int, legacy_layout: bool) -> np.ndarray:
     """Return, for each pixel of a picture, where its cell starts in the flat table."""
     rows, columns = _cell_indices(height, _TABLE_HEIGHT), _cell_indices(width, _TABLE_WIDTH)
-    return rows[:, None] * (_CELLS * _RATIOS) + columns * (_RATIOS - 1 if legacy_layout else _RATIOS)
+    entries = rows[:, None] * (_CELLS * _RATIOS) + columns * (_RATIOS - 1 if legacy_layout else _RATIOS)
+    return entries.astype(np.uint16)
 
 
 def _cell_indices(pixels: int, table_pixels: int) -> np.ndarray:
