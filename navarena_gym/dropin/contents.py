@@ -6,8 +6,8 @@ import typing
 from types import ModuleType
 from typing import Any
 
-from navarena_gym.dropin.magnum import angles, functions, matrices, ranges, vectors
-from navarena_gym.dropin.magnum.quaternions import Quaternion
+from navarena_gym.dropin.magnum import angles, bits, colors, functions, matrices, ranges, transformations, vectors
+from navarena_gym.dropin.magnum.quaternions import Quaternion, Quaterniond
 from navarena_gym.dropin.sim import (
     agent,
     configuration,
@@ -27,7 +27,7 @@ from navarena_gym.dropin.sim import (
 from navarena_gym.dropin.sim.configuration import NavMeshSettings
 from navarena_gym.dropin.sim.follower import GreedyFollowerCodes, GreedyGeodesicFollower
 from navarena_gym.dropin.sim.registry import registry
-from navarena_gym.dropin.utils import pictures, profiling, quaternions, settings
+from navarena_gym.dropin.utils import extractors, pictures, profiling, quaternions, settings
 
 Names = dict[str, Any]
 
@@ -68,6 +68,9 @@ def module_contents() -> dict[str, Names]:
     # Papers import the last two from `habitat_sim.simulator`, where they only happen to be.
     incidental = _named(agent.Agent, agent.AgentConfiguration, agent.AgentState, sensors.Sensor)
     incidental |= {"MutableMapping": collections.abc.MutableMapping, "MutableMapping_T": typing.MutableMapping}
+    data_names = _classes_of(extractors) | _named(extractors.make_pose_extractor) | {"registry": registry}
+    magnum_names = _classes_of(angles, bits, colors, matrices, ranges, transformations, vectors)
+    magnum_names |= _named(Quaternion, Quaterniond) | {f"BoolVector{n}": kind for n, kind in bits.BIT_VECTORS.items()}
 
     contents: dict[str, Names] = {
         "habitat_sim.agent": agent_names,
@@ -101,17 +104,21 @@ def module_contents() -> dict[str, Names]:
         "habitat_sim.simulator": simulator_names | incidental,
         "habitat_sim.utils": _named(quaternions.quat_from_angle_axis, quaternions.quat_rotate_vector),
         "habitat_sim.utils.common": common_names,
+        "habitat_sim.utils.data": data_names,
+        "habitat_sim.utils.data.data_extractor": data_names,
+        "habitat_sim.utils.data.data_structures": data_names,
+        "habitat_sim.utils.data.pose_extractor": data_names,
         "habitat_sim.utils.profiling_utils": _exports_of(profiling),
         "habitat_sim.utils.settings": _exports_of(settings),
         "habitat_sim.utils.viz_utils": _exports_of(pictures),
-        "magnum": _classes_of(angles, matrices, ranges, vectors) | _named(Quaternion),
+        "magnum": magnum_names,
         "magnum.math": _exports_of(functions),
         "corrade": {},
     }
     for module, names in unsupported.stand_ins().items():
         contents[module] = contents.get(module, {}) | names
 
-    compiled: Names = _named(kinematics.RigidState)
+    compiled: Names = _named(kinematics.RigidState, geo.OBB, geo.Ray)
     for module in ("nav", "physics", "scene", "sensor", "sim"):
         compiled |= contents[f"habitat_sim.{module}"]
     compiled |= dict.fromkeys(("audio_enabled", "built_with_bullet", "cuda_enabled", "vhacd_enabled"), False)
@@ -126,4 +133,7 @@ def module_contents() -> dict[str, Names]:
         "habitat_sim.bindings": compiled | templates,
         "habitat_sim._ext": {},
         "habitat_sim._ext.habitat_sim_bindings": compiled | templates,
+        "habitat_sim._ext.habitat_sim_bindings.geo": contents["habitat_sim.geo"],
+        "_magnum": contents["magnum"],
+        "_magnum.math": contents["magnum.math"],
     }

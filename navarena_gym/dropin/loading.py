@@ -8,7 +8,14 @@ from types import ModuleType
 from typing import Any
 
 from navarena_gym.core.errors import import_extra
-from navarena_gym.dropin.versions import VERSIONS, followed_version
+from navarena_gym.dropin.versions import (
+    NEW_GEOMETRY,
+    OLD_GEOMETRY,
+    VERSIONS,
+    followed_version,
+    geometry_version,
+    other_release,
+)
 
 
 @functools.cache
@@ -38,7 +45,12 @@ class _Loader:
         vars(module).update(contents[name], __file__=__file__, __getattr__=functools.partial(_missing_name, name))
 
 
-def _missing_name(module: str, name: str) -> str:
+def _missing_name(module: str, name: str) -> Any:
     if (module, name) == ("habitat_sim", "__version__"):
         return followed_version() or VERSIONS[-1]
+    if name == "BBox" and module in ("habitat_sim.geo", "habitat_sim._ext.habitat_sim_bindings"):
+        if geometry_version() == NEW_GEOMETRY:
+            # `from ... import` would drop the message of an AttributeError.
+            raise ImportError(other_release("BBox", "use magnum.Range3D", OLD_GEOMETRY))
+        return importlib.import_module("navarena_gym.dropin.sim.geo").BBox
     raise AttributeError(f"NavArena Gym's {module}, which covers navigation, has no attribute {name!r}")

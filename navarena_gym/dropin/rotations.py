@@ -5,6 +5,8 @@ from array import array
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 Point = tuple[float, float, float]
 Rotation = tuple[float, float, float, float]
 
@@ -16,9 +18,9 @@ Z_AXIS: Point = (0.0, 0.0, 1.0)
 
 
 def as_point(values: Any) -> Point:
-    """Return three numbers, from any sequence, rounded to `float32` as Habitat stores them."""
+    """Return three numbers, from any sequence or a column, rounded to `float32` as Habitat stores them."""
     try:
-        x, y, z = array("f", values.tolist() if hasattr(values, "tolist") else list(values))
+        x, y, z = array("f", values.ravel().tolist() if isinstance(values, np.ndarray) else list(values))
     except (TypeError, ValueError):
         raise TypeError(f"a point or a vector must be three numbers, not {values!r}") from None
     return x, y, z
@@ -29,6 +31,19 @@ def about_axis(radians: float, axis: Iterable[float]) -> Rotation:
     x, y, z = axis
     sine = math.sin(radians / 2)
     return x * sine, y * sine, z * sine, math.cos(radians / 2)
+
+
+def between(first: Any, second: Any) -> Rotation:
+    """Return the least rotation that turns one direction into another."""
+    start, end = (np.array(vector, float) / np.linalg.norm(vector) for vector in (first, second))
+    halfway = start + end
+    if not np.linalg.norm(halfway) <= 1e-4:
+        x, y, z = np.cross(start, halfway).tolist()
+        return normalized((x, y, z, float(start @ halfway)))
+    # Any axis across opposite vectors would do. The most upright one keeps an agent on its feet.
+    upright = np.array(Y_AXIS if abs(start[1]) < 0.9 else X_AXIS)
+    x, y, z = (upright - (upright @ start) * start).tolist()
+    return normalized((x, y, z, 0.0))
 
 
 def multiply(outer: Rotation, inner: Rotation) -> Rotation:
@@ -62,6 +77,11 @@ def rotate(rotation: Rotation, vector: Iterable[float]) -> Point:
     vx, vy, vz = vector
     tx, ty, tz = 2 * (y * vz - z * vy), 2 * (z * vx - x * vz), 2 * (x * vy - y * vx)
     return vx + w * tx + y * tz - z * ty, vy + w * ty + z * tx - x * tz, vz + w * tz + x * ty - y * tx
+
+
+def as_rows(rotation: Rotation) -> np.ndarray:
+    """Return the 3 by 3 matrix of a rotation."""
+    return np.array([rotate(rotation, axis) for axis in (X_AXIS, Y_AXIS, Z_AXIS)]).T
 
 
 def from_rows(rows: Sequence[Sequence[float]]) -> Rotation:

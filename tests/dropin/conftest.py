@@ -34,7 +34,7 @@ def hs(monkeypatch):
             return loading.find_spec(name) if is_supplied(name) else None
 
     def is_supplied(name):
-        return name.partition(".")[0] in ("habitat_sim", "magnum", "corrade")
+        return name.partition(".")[0] in ("habitat_sim", "magnum", "_magnum", "corrade")
 
     for name in list(filter(is_supplied, sys.modules)):
         monkeypatch.delitem(sys.modules, name)

@@ -165,3 +165,15 @@ def test_the_follower_chooses_the_same_through_a_users_own_filter(hs, make_sim, 
     standard = list(plans())
     sim.get_agent(0).controls.move_filter_fn = lambda *move: calls.append(move) or sim.step_filter(*move)
     assert list(plans()) == standard and len(calls) > sum(map(len, standard)) > 100
+
+
+def test_a_reconfigured_agent_draws_with_its_new_cameras_and_keeps_them_after_a_bad_try(hs, make_sim, camera):
+    sim = make_sim(camera("old"))
+    agent = sim.get_agent(0)
+    agent.reconfigure(hs.AgentConfiguration(sensor_specifications=[camera(hfov=5), camera("rgb", "COLOR")]))
+    for bad in (camera(hfov=200), camera(noise_model="GaussianNoiseModel")):
+        with pytest.raises(ValueError):
+            agent.reconfigure(hs.AgentConfiguration(sensor_specifications=[bad]))
+    seen = sim.get_sensor_observations()
+    assert list(seen) == list(agent.state.sensor_states) == ["depth", "rgb"] and seen["rgb"][..., :3].any()
+    assert seen["depth"] == pytest.approx(3.5, abs=1e-3)

@@ -21,10 +21,11 @@ def open_scene(make_sim):
     return make
 
 
-def without_object_bounds(contents, number=float):
-    """Habitat 0.3.3's `aabb` always reaches to the origin, a fault that the drop-in does not share."""
+def without_faulty_bounds(contents, name, number=float):
+    """In Habitat 0.3.3 an object's `aabb` always reaches to the origin, and an HM3D region's is empty."""
     scene = json.loads(contents.item(), parse_float=number)
-    return scene | {"objects": [one | {"bounds": None} for one in scene["objects"]]}
+    kinds = ("objects", "regions") if name.startswith("hm3d") else ("objects",)
+    return scene | {kind: [one | {"bounds": None} for one in scene[kind]] for kind in kinds}
 
 
 @pytest.mark.parametrize("name", [name for name in FORMATS if name != "composed_and_lit"])
@@ -37,8 +38,8 @@ def test_the_script_that_recorded_habitat_records_the_same_here(hs, name, monkey
         if name != "replica":  # Habitat leaves that one's visible mesh on its side.
             assert (np.abs(ours["depth_in_mm"].astype(int) - habitats["depth_in_mm"]) < 10).mean() >= 0.998
             assert ours["area"] == pytest.approx(habitats["area"], rel=0.01)
-        expected = without_object_bounds(habitats["contents"], lambda text: pytest.approx(float(text), abs=1e-4))
-        assert without_object_bounds(ours["contents"]) == expected
+        expected = without_faulty_bounds(habitats["contents"], name, lambda text: pytest.approx(float(text), abs=1e-4))
+        assert without_faulty_bounds(ours["contents"], name) == expected
 
 
 def test_a_matterport_scene_has_the_ids_that_habitat_0_1_7_gave(hs, open_scene, camera):
@@ -57,6 +58,18 @@ def test_a_matterport_scene_has_the_ids_that_habitat_0_1_7_gave(hs, open_scene, 
 def test_a_gibson_scenes_objects_stand_at_their_ids(open_scene):
     objects = open_scene("gibson").semantic_scene.objects
     assert len(objects) == 301 and objects[0] is None and (objects[7].id, objects[7].category.name()) == ("_7", "bed")
+
+
+def test_an_hm3d_region_is_the_box_of_its_objects_and_a_nameless_one_has_a_category(open_scene):
+    sim = open_scene("hm3d")
+    (names,) = Path().rglob("*.semantic.txt")
+    names.write_text(names.read_text().replace('"bed"', '""'))
+    scene = sim.semantic_scene
+    (bed,) = (one for one in scene.objects if one.category.name() == "")
+    corners = [corner for one in bed.region.objects for corner in (one.aabb.min, one.aabb.max)]
+    assert bed.region.aabb.min == np.min(corners, axis=0) and bed.region.aabb.max == np.max(corners, axis=0)
+    assert scene.regions.index(bed.region) in scene.get_regions_for_point(bed.aabb.center())
+    assert scene.get_regions_for_points([bed.aabb.center(), [99, 0, 0]])[0][1] == 0.5
 
 
 def test_old_releases_have_their_own_boxes(open_scene, monkeypatch):

@@ -1,1 +1,1 @@
-"""As much of Magnum's mathematics as Habitat's navigation interface uses. Values are `float32`, as they are there."""
+"""Magnum's mathematics. As there, values are `float32` unless a type's name ends in `d`, `i` or `ui`."""

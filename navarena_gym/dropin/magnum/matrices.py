@@ -1,183 +1,145 @@
-"""Square matrices. An index picks a column, while `np.array(matrix)` has rows first, as in mathematics."""
+"""Matrices. An index picks a column, while `np.array(matrix)` has rows first, as in mathematics."""
 
+import itertools
+import operator
+from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from navarena_gym.dropin import rotations
-from navarena_gym.dropin.magnum.angles import nearly_equal, radians_of
-from navarena_gym.dropin.magnum.vectors import Vector, Vector3, Vector4
+from navarena_gym.dropin.magnum.angles import nearly_equal
+from navarena_gym.dropin.magnum.vectors import VECTORS, Components
 
-_SomeMatrix = TypeVar("_SomeMatrix", bound="_Matrix")
-
-
-def rotation_rows(rotation: rotations.Rotation) -> np.ndarray:
-    """Return the 3 by 3 matrix of a rotation."""
-    return np.array([rotations.rotate(rotation, axis) for axis in np.eye(3).tolist()]).T
+SomeMatrix = TypeVar("SomeMatrix", bound="Matrix")
 
 
-class _Matrix:
-    """Made from its columns, from an array or another matrix, or from nothing for the identity."""
+def _elementwise(operation: Callable[[Any, Any], Any]) -> Any:
+    return lambda self, other: type(self)(operation(self._values, np.asarray(other)))
 
-    _COLUMN: ClassVar[type[Vector]]
+
+class Matrix(Components):
+    """The base of the matrices.
+
+    One is made from its columns, from one list or tuple of its columns, from an array or another matrix, or from one
+    number for all. By default a square one is the identity, and any other is zero.
+    """
+
+    _SHAPE: ClassVar[tuple[int, int]]  # Rows and columns.
 
     def __init__(self, *columns: Any) -> None:
-        size = self._COLUMN._SIZE
-        if len(columns) > 1 or (columns and isinstance(columns[0], tuple)):
-            rows = np.array(columns if len(columns) > 1 else columns[0], np.float32).T
+        if len(columns) > 1 or (columns and isinstance(columns[0], list | tuple)):
+            rows = np.array(columns if len(columns) > 1 else columns[0], self._DTYPE).T
         else:
-            rows = np.array(columns[0] if columns else np.eye(size), np.float32)
-        if rows.shape not in ((), (size, size)):
-            raise TypeError(f"a {type(self).__name__} is {size} by {size}, and cannot be made of {columns}")
-        self._rows = np.full((size, size), rows)
+            rows = np.asarray(columns[0] if columns else np.eye(*self._SHAPE) * isinstance(self, Square))
+        if rows.shape not in ((), self._SHAPE) or rows.dtype.kind not in "biuf":
+            shape = "{} rows and {} columns".format(*self._SHAPE)
+            raise TypeError(f"a {type(self).__name__} has {shape}, and cannot be made of {columns}")
+        self._values = np.full(self._SHAPE, rows, self._DTYPE)
 
     @classmethod
-    def identity_init(cls: type[_SomeMatrix], value: float = 1.0) -> _SomeMatrix:
-        return cls(np.eye(cls._COLUMN._SIZE) * value)
-
-    @classmethod
-    def zero_init(cls: type[_SomeMatrix]) -> _SomeMatrix:
+    def zero_init(cls: type[SomeMatrix]) -> SomeMatrix:
         return cls(0)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self._rows, dtype)
+    @classmethod
+    def from_diagonal(cls: type[SomeMatrix], diagonal: Any) -> SomeMatrix:
+        matrix = cls(0)
+        np.fill_diagonal(matrix._values, np.asarray(VECTORS[min(cls._SHAPE), cls._DTYPE](diagonal)))
+        return matrix
+
+    def _wrapped(self, values: np.ndarray) -> Any:
+        """Return an array as the vector or the matrix of its shape and of this one's precision."""
+        if values.ndim == 1:
+            return VECTORS[len(values), self._DTYPE](values)
+        return (type(self) if values.shape == self._SHAPE else MATRICES[values.shape, self._DTYPE])(values)
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return self._SHAPE[1]
 
     def __getitem__(self, index: Any) -> Any:
-        return self._rows.T[index].item() if isinstance(index, tuple) else self._COLUMN(self._rows.T[index])
+        found = self._values.T[index]
+        return self._wrapped(found) if found.ndim else found.item()
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        self._rows.T[index] = value
+        self._values.T[index] = value
 
     def __repr__(self) -> str:
-        rows = (", ".join(format(value, "g") for value in row) for row in self._rows.tolist())
+        rows = (", ".join(format(value, "g") for value in row) for row in self._values.tolist())
         return "Matrix(" + ",\n       ".join(rows) + ")"
 
     def __eq__(self, other: Any) -> bool:
-        return np.shape(other) == self._rows.shape and all(map(nearly_equal, self._rows.flat, np.ravel(other)))
+        return np.shape(other) == self._SHAPE and all(map(nearly_equal, self._values.flat, np.ravel(other)))
 
-    def __matmul__(self: _SomeMatrix, other: Any) -> _SomeMatrix:
-        return type(self)(self._rows @ np.asarray(other))
+    def __matmul__(self, other: Any) -> Any:
+        return self._wrapped(self._values @ np.asarray(other))
 
     def __mul__(self, other: Any) -> Any:
         """Scale the matrix by a number, or apply it to a vector."""
         if np.ndim(other) == 0:
-            return type(self)(self._rows * other)
-        return self._COLUMN(self._rows @ np.asarray(self._COLUMN(other)))
+            return type(self)(self._values * other)
+        return self @ VECTORS[len(self), self._DTYPE](other)
 
-    def __add__(self: _SomeMatrix, other: Any) -> _SomeMatrix:
-        return type(self)(self._rows + np.asarray(other))
+    __add__, __sub__ = _elementwise(operator.add), _elementwise(operator.sub)
+    __rmul__, __truediv__ = _elementwise(operator.mul), _elementwise(operator.truediv)
+    __rtruediv__ = _elementwise(lambda values, number: number / values)
 
-    def __sub__(self: _SomeMatrix, other: Any) -> _SomeMatrix:
-        return type(self)(self._rows - np.asarray(other))
+    def transposed(self) -> Any:
+        return self._wrapped(self._values.T)
 
-    def inverted(self: _SomeMatrix) -> _SomeMatrix:
-        return type(self)(np.linalg.inv(self._rows))
+    def flipped_cols(self: SomeMatrix) -> SomeMatrix:
+        return type(self)(self._values[:, ::-1])
 
-    inverted_rigid = inverted_orthogonal = inverted
-
-    def transposed(self: _SomeMatrix) -> _SomeMatrix:
-        return type(self)(self._rows.T)
-
-    def determinant(self) -> float:
-        return float(np.linalg.det(self._rows))
-
-    def trace(self) -> float:
-        return float(self._rows.trace())
+    def flipped_rows(self: SomeMatrix) -> SomeMatrix:
+        return type(self)(self._values[::-1])
 
     def diagonal(self) -> Any:
-        return self._COLUMN(self._rows.diagonal())
+        return self._wrapped(self._values.diagonal())
 
 
-class Matrix3x3(_Matrix):
-    """A 3 by 3 matrix, such as a rotation."""
-
-    _COLUMN = Vector3
-
-
-class Matrix3(Matrix3x3):
-    """A 3 by 3 matrix. Magnum's has constructors for transformations of the plane, which navigation does not use."""
-
-
-class Matrix4x4(_Matrix):
-    """A 4 by 4 matrix."""
-
-    _COLUMN = Vector4
-
-
-class _OnClassAndInstance:
-    """Magnum gives some names two meanings: a constructor on the class, and a part of the matrix on an instance."""
-
-    def __init__(self, constructor: Any, part: Any) -> None:
-        self._constructor, self._part = constructor, part
-
-    def __get__(self, instance: Any, owner: type) -> Any:
-        return self._constructor if instance is None else self._part.__get__(instance, owner)
-
-    def __set__(self, instance: Any, value: Any) -> None:
-        self._part.__set__(instance, value)
-
-
-def _column_property(column: int) -> Any:
-    def write(matrix: "Matrix4", value: Any) -> None:
-        matrix._rows[:3, column] = value
-
-    return property(lambda matrix: Vector3(matrix._rows[:3, column]), write)
-
-
-def _rotation_matrix(angle: Any, axis: Any) -> "Matrix4":
-    return Matrix4.from_(rotation_rows(rotations.about_axis(radians_of(angle), axis)), rotations.ORIGIN)
-
-
-class Matrix4(Matrix4x4):
-    """A transformation of space."""
+class Square(Matrix):
+    """The base of the square matrices."""
 
     @classmethod
-    def from_(cls, rotation_scaling: Any, translation: Any) -> "Matrix4":
-        matrix = cls()
-        matrix._rows[:3, :3], matrix._rows[:3, 3] = np.asarray(rotation_scaling), np.asarray(translation)
-        return matrix
+    def identity_init(cls: type[SomeMatrix], value: float = 1.0) -> SomeMatrix:
+        return cls.from_diagonal(value)
 
-    @staticmethod
-    def rotation_x(angle: Any) -> "Matrix4":
-        return _rotation_matrix(angle, rotations.X_AXIS)
+    def inverted(self: SomeMatrix) -> SomeMatrix:
+        """Return the inverse, which is NaN if there is none."""
+        try:
+            return type(self)(np.linalg.inv(self._values))
+        except np.linalg.LinAlgError:
+            return type(self)(np.nan)
 
-    @staticmethod
-    def rotation_y(angle: Any) -> "Matrix4":
-        return _rotation_matrix(angle, rotations.Y_AXIS)
+    inverted_orthogonal = inverted
 
-    @staticmethod
-    def rotation_z(angle: Any) -> "Matrix4":
-        return _rotation_matrix(angle, rotations.Z_AXIS)
+    def is_orthogonal(self) -> bool:
+        return bool(np.allclose(self._values.T @ self._values, np.eye(len(self)), rtol=1e-5, atol=1e-5))
 
-    @classmethod
-    def look_at(cls, eye: Any, target: Any, up: Any) -> "Matrix4":
-        """Return the pose of a camera at `eye` whose -Z points at `target`."""
-        backward = (Vector3(eye) - Vector3(target)).normalized()
-        right = Vector3(np.cross(up, backward)).normalized()
-        return cls.from_(np.column_stack([right, np.cross(backward, right), backward]), eye)
+    def determinant(self) -> float:
+        return float(np.linalg.det(self._values))
 
-    def rotation_scaling(self) -> Matrix3x3:
-        return Matrix3x3(self._rows[:3, :3])
+    def trace(self) -> float:
+        return float(self._values.trace())
 
-    def rotation_shear(self) -> Matrix3x3:
-        return Matrix3x3(self._rows[:3, :3] / np.asarray(self._scaling()))
+    def cofactor(self, col: int, row: int) -> float:
+        return (-1) ** (col + row) * float(np.linalg.det(np.delete(np.delete(self._values, row, 0), col, 1)))
 
-    rotation_normalized = rotation_shear
+    def comatrix(self) -> Any:
+        places = range(len(self))
+        return type(self)([[self.cofactor(col, row) for row in places] for col in places])
 
-    def _scaling(self) -> Vector3:
-        return Vector3(np.linalg.norm(self._rows[:3, :3], axis=0))
+    def adjugate(self) -> Any:
+        return self.comatrix().transposed()
 
-    def transform_vector(self, vector: Any) -> Vector3:
-        return Vector3(self._rows[:3, :3] @ np.asarray(Vector3(vector)))
 
-    def transform_point(self, point: Any) -> Vector3:
-        transformed = self._rows @ np.asarray(Vector4(Vector3(point), 1))
-        return Vector3(transformed[:3] / transformed[3])
+def _matrix_class(rows: int, columns: int, dtype: type) -> Any:
+    name = f"Matrix{columns}x{rows}{'d' * (dtype is np.float64)}"
+    members = {"_SHAPE": (rows, columns), "_DTYPE": dtype, "__module__": __name__}
+    globals()[name] = type(name, (Square if rows == columns else Matrix,), members)  # Where pickle looks for it.
+    return globals()[name]
 
-    right, up, backward = _column_property(0), _column_property(1), _column_property(2)
-    translation = _OnClassAndInstance(lambda offset: Matrix4.from_(np.eye(3), offset), _column_property(3))
-    rotation = _OnClassAndInstance(_rotation_matrix, rotation_shear)
-    scaling = _OnClassAndInstance(lambda factors: Matrix4.from_(np.diag(factors), rotations.ORIGIN), _scaling)
+
+# From Matrix2x2 to Matrix4x4d.
+MATRICES = {
+    ((rows, columns), dtype): _matrix_class(rows, columns, dtype)
+    for rows, columns, dtype in itertools.product((2, 3, 4), (2, 3, 4), (np.float32, np.float64))
+}

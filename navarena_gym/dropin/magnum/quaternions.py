@@ -1,98 +1,129 @@
-"""Magnum's quaternion, which scene nodes use. Agent states use numpy-quaternion's."""
+"""Magnum's quaternions, which scene nodes use. Agent states use numpy-quaternion's."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from navarena_gym.dropin import rotations
-from navarena_gym.dropin.magnum.angles import Rad, arccos, nearly_equal, radians_of
-from navarena_gym.dropin.magnum.matrices import Matrix3x3, rotation_rows
-from navarena_gym.dropin.magnum.vectors import Vector3
+from navarena_gym.dropin.magnum.angles import Deg, Rad, arccos, nearly_equal, radians_of
+from navarena_gym.dropin.magnum.matrices import MATRICES
+from navarena_gym.dropin.magnum.vectors import VECTORS, unit_vector
+
+_Some = TypeVar("_Some", bound="_Quaternion")
 
 
-class Quaternion:
-    """Made from a vector and a scalar, from one pair of them, or from nothing for no rotation."""
+class _Quaternion:
+    """Made from a vector and a scalar, from one pair of them, from another, or from nothing for no rotation."""
 
-    __slots__ = ("xyzw",)
+    __slots__ = ("_xyzw",)
+    _DTYPE: ClassVar[type]
 
     def __init__(self, vector: Any = None, scalar: float | None = None) -> None:
         if vector is None:
             vector, scalar = rotations.ORIGIN, 1.0
-        elif isinstance(vector, Quaternion):
-            vector, scalar = vector.xyzw[:3], vector.scalar
+        elif isinstance(vector, _Quaternion):
+            vector, scalar = vector._xyzw[:3], vector.scalar
         elif scalar is None:
             vector, scalar = vector if len(vector) == 2 else (vector, 0.0)
-        self.xyzw: rotations.Rotation = (*rotations.as_point(vector), float(np.float32(scalar)))
+        x, y, z = self._vector(vector)
+        self._xyzw: rotations.Rotation = x, y, z, float(self._DTYPE(scalar))
 
     @classmethod
-    def from_xyzw(cls, xyzw: Any) -> "Quaternion":
+    def _vector(cls, values: Any) -> Any:
+        return VECTORS[3, cls._DTYPE](values)
+
+    @classmethod
+    def from_xyzw(cls: type[_Some], xyzw: Any) -> _Some:
         return cls(xyzw[:3], xyzw[3])
 
     @classmethod
-    def identity_init(cls) -> "Quaternion":
+    def identity_init(cls: type[_Some]) -> _Some:
         return cls()
 
     @classmethod
-    def zero_init(cls) -> "Quaternion":
+    def zero_init(cls: type[_Some]) -> _Some:
         return cls(rotations.ORIGIN, 0.0)
 
     @classmethod
-    def rotation(cls, angle: Any, normalized_axis: Any) -> "Quaternion":
-        """Return the rotation by a `Rad` or a `Deg` about a unit axis."""
-        axis = Vector3(normalized_axis)
-        if not axis.is_normalized():
-            raise ValueError(f"the axis {axis} is not normalized")
-        return cls.from_xyzw(rotations.about_axis(radians_of(angle), axis))
+    def rotation(
+        cls: type[_Some],
+        angle: Any = None,
+        normalized_axis: Any = None,
+        *,
+        normalized_from: Any = None,
+        normalized_to: Any = None,
+    ) -> _Some:
+        """Return the rotation by a `Rad` or a `Deg` about a unit axis, or the least from one unit vector to another."""
+        if np.ndim(angle) == 1:
+            normalized_from, normalized_to = angle, normalized_axis
+        if normalized_from is not None and not isinstance(angle, Rad | Deg):
+            return cls.from_xyzw(rotations.between(unit_vector(normalized_from), unit_vector(normalized_to)))
+        return cls.from_xyzw(rotations.about_axis(radians_of(angle), unit_vector(normalized_axis).tolist()))
 
     @classmethod
-    def from_matrix(cls, matrix: Any) -> "Quaternion":
-        return cls.from_xyzw(rotations.from_rows(np.asarray(Matrix3x3(matrix)).tolist()))
+    def reflection(cls: type[_Some], normal: Any) -> _Some:
+        return cls(unit_vector(normal), 0.0)
+
+    @classmethod
+    def from_matrix(cls: type[_Some], matrix: Any) -> _Some:
+        return cls.from_xyzw(rotations.from_rows(np.asarray(MATRICES[(3, 3), cls._DTYPE](matrix)).tolist()))
 
     @property
-    def vector(self) -> Vector3:
-        return Vector3(self.xyzw[:3])
+    def vector(self) -> Any:
+        return self._vector(self._xyzw[:3])
 
     @vector.setter
     def vector(self, value: Any) -> None:
-        self.xyzw = Quaternion(value, self.scalar).xyzw
+        self._xyzw = type(self)(value, self.scalar)._xyzw
 
     @property
     def scalar(self) -> float:
-        return self.xyzw[3]
+        return self._xyzw[3]
 
     @scalar.setter
     def scalar(self, value: float) -> None:
-        self.xyzw = Quaternion(self.xyzw[:3], value).xyzw
+        self._xyzw = type(self)(self._xyzw[:3], value)._xyzw
+
+    @property
+    def xyzw(self) -> Any:
+        return VECTORS[4, self._DTYPE](self._xyzw)
+
+    @property
+    def wxyz(self) -> Any:
+        return self.xyzw.wxyz
 
     def __repr__(self) -> str:
-        return "Quaternion({{{:g}, {:g}, {:g}}}, {:g})".format(*self.xyzw)
+        return "Quaternion({{{:g}, {:g}, {:g}}}, {:g})".format(*self._xyzw)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Quaternion) and all(map(nearly_equal, self.xyzw, other.xyzw))
+        return isinstance(other, _Quaternion) and all(map(nearly_equal, self._xyzw, other._xyzw))
 
-    def __neg__(self) -> "Quaternion":
+    def __neg__(self: _Some) -> _Some:
         return self * -1
 
-    def __add__(self, other: "Quaternion") -> "Quaternion":
-        return self.from_xyzw(np.add(self.xyzw, other.xyzw))
+    def __add__(self: _Some, other: "_Quaternion") -> _Some:
+        return self.from_xyzw(np.add(self._xyzw, other._xyzw))
 
-    def __sub__(self, other: "Quaternion") -> "Quaternion":
+    def __sub__(self: _Some, other: "_Quaternion") -> _Some:
         return self + -other
 
-    def __mul__(self, other: Any) -> "Quaternion":
-        if isinstance(other, Quaternion):
-            return self.from_xyzw(rotations.multiply(self.xyzw, other.xyzw))
-        return self.from_xyzw(np.multiply(self.xyzw, float(other)))
+    def __mul__(self: _Some, other: Any) -> _Some:
+        if isinstance(other, _Quaternion):
+            return self.from_xyzw(rotations.multiply(self._xyzw, other._xyzw))
+        return self.from_xyzw(np.multiply(self._xyzw, float(other)))
 
     __rmul__ = __mul__
 
-    def __truediv__(self, divisor: float) -> "Quaternion":
+    def __truediv__(self: _Some, divisor: float) -> _Some:
         return self * (1 / divisor)
+
+    def __rtruediv__(self: _Some, number: float) -> _Some:
+        return self.from_xyzw(number / self.xyzw)
 
     def dot(self) -> float:
         """Return the squared length."""
-        return sum(value * value for value in self.xyzw)
+        return sum(value * value for value in self._xyzw)
 
     def length(self) -> float:
         return math.sqrt(self.dot())
@@ -100,27 +131,44 @@ class Quaternion:
     def is_normalized(self) -> bool:
         return abs(self.dot() - 1) < 2e-5
 
-    def normalized(self) -> "Quaternion":
-        return self.from_xyzw(rotations.normalized(self.xyzw))
+    def normalized(self: _Some) -> _Some:
+        return self.from_xyzw(rotations.normalized(self._xyzw))
 
-    def conjugated(self) -> "Quaternion":
-        return self.from_xyzw(rotations.inverse(self.xyzw))
+    def conjugated(self: _Some) -> _Some:
+        return self.from_xyzw(rotations.inverse(self._xyzw))
 
     inverted_normalized = conjugated
 
-    def inverted(self) -> "Quaternion":
+    def inverted(self: _Some) -> _Some:
         return self.conjugated() / self.dot()
 
     def angle(self) -> Rad:
         return arccos(self.scalar) * 2
 
-    def axis(self) -> Vector3:
+    def axis(self) -> Any:
         return self.vector.normalized()
 
-    def to_matrix(self) -> Matrix3x3:
-        return Matrix3x3(rotation_rows(self.xyzw))
+    def to_matrix(self) -> Any:
+        return MATRICES[(3, 3), self._DTYPE](rotations.as_rows(self._xyzw))
 
-    def transform_vector(self, vector: Any) -> Vector3:
-        return Vector3(rotations.rotate(rotations.normalized(self.xyzw), rotations.as_point(vector)))
+    def transform_vector(self, vector: Any) -> Any:
+        return self._vector(rotations.rotate(rotations.normalized(self._xyzw), self._vector(vector)))
 
     transform_vector_normalized = transform_vector
+
+    def reflect_vector(self, vector: Any) -> Any:
+        return (self * type(self)(vector, 0.0) * self).vector
+
+
+class Quaternion(_Quaternion):
+    """Four `float32` numbers."""
+
+    __slots__ = ()
+    _DTYPE = np.float32
+
+
+class Quaterniond(_Quaternion):
+    """Four `float64` numbers."""
+
+    __slots__ = ()
+    _DTYPE = np.float64

@@ -1,4 +1,4 @@
-"""Vectors and colours."""
+"""Vectors."""
 
 import math
 import operator
@@ -8,33 +8,82 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from navarena_gym.dropin.magnum.angles import nearly_equal
+from navarena_gym.dropin.magnum.bits import BIT_VECTORS
+from navarena_gym.dropin.versions import OLD_GEOMETRY, other_release
 
 SomeVector = TypeVar("SomeVector", bound="Vector")
 _COMPONENTS = {letter: index for letters in ("xyzw", "rgba") for index, letter in enumerate(letters)}
 
 
-def _arithmetic(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    """Return an operator and its reflection. Both take a number, or anything with as many components."""
-
-    def forward(self: "Vector", other: Any) -> Any:
-        if not isinstance(other, Vector | np.ndarray | np.number | list | tuple | int | float):
-            return NotImplemented
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return type(self)(operation(self._values, np.asarray(other, np.result_type(self._DTYPE, np.float32))))
-
-    def reflected(self: "Vector", other: Any) -> Any:
-        return forward(type(self)(other), self)
-
-    return forward, reflected
+def unit_vector(values: Any) -> np.ndarray:
+    """Return an axis or a normal as an array, or raise Magnum's `ValueError` if its length is not 1."""
+    vector = np.asarray(values, float)
+    if not abs(vector @ vector - 1) < 2e-5:
+        raise ValueError(f"the vector {values} is not normalized")
+    return vector
 
 
-class Vector:
-    """The base of the vectors. One is made from its components, from one sequence, or from one number for all."""
+def _in_place(name: str) -> Any:
+    def assign(self: "Components", other: Any) -> Any:
+        result = getattr(self, name)(other)
+        if type(result) is not type(self):
+            return result
+        self._values[...] = result._values
+        return self
+
+    return assign
+
+
+class Components:
+    """What vectors and matrices share: an array, which `+=` and its like change in place."""
 
     __slots__ = ("_values",)
     _values: np.ndarray
-    _SIZE: ClassVar[int]
     _DTYPE: ClassVar[type] = np.float32
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self._values, dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._values,)
+
+    def __neg__(self) -> Any:
+        return type(self)(-self._values)  # type: ignore[call-arg]
+
+    __iadd__, __isub__, __imul__, __itruediv__ = map(_in_place, ("__add__", "__sub__", "__mul__", "__truediv__"))
+
+
+def _arithmetic(operation: Callable[[Any, Any], Any], dtype: type | None = None) -> tuple[Any, Any]:
+    """Return an operator and its reflection. Both take a number, or anything with as many components."""
+
+    def apply(self: "Vector", other: Any, order: int = 1) -> Any:
+        if not isinstance(other, Vector | np.ndarray | np.number | list | tuple | int | float):
+            return NotImplemented
+        operands = self._values, np.asarray(other, dtype or np.result_type(self._DTYPE, np.float32))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return type(self)(operation(*operands[::order]))
+
+    return apply, lambda self, other: apply(self, other, -1)
+
+
+def _comparison(operation: Callable[[Any, Any], Any]) -> Any:
+    return lambda self, other: BIT_VECTORS[self._SIZE](operation(self._values, type(self)(other)._values))
+
+
+def _along(axis: int) -> tuple[Any, Any]:
+    """Return the constructors of a vector along an axis, and of one that scales only that axis."""
+
+    def make(cls: Any, value: float, others: float) -> Any:
+        return cls(np.where(np.arange(cls._SIZE) == axis, value, others))
+
+    return classmethod(lambda cls, length=1: make(cls, length, 0)), classmethod(lambda cls, scale: make(cls, scale, 1))
+
+
+class Vector(Components):
+    """The base of the vectors. One is made from its components, from one sequence, or from one number for all."""
+
+    __slots__ = ()
+    _SIZE: ClassVar[int]
 
     def __init__(self, *components: Any) -> None:
         values = np.hstack(components) if len(components) > 1 else np.asarray(components[0] if components else 0)
@@ -46,24 +95,21 @@ class Vector:
     def zero_init(cls: type[SomeVector]) -> SomeVector:
         return cls()
 
-    @classmethod
-    def x_axis(cls: type[SomeVector], length: float = 1.0) -> SomeVector:
-        return cls(np.eye(cls._SIZE)[0] * length)
+    x_axis, x_scale = _along(0)
+    y_axis, y_scale = _along(1)
+    z_axis, z_scale = _along(2)
 
-    @classmethod
-    def y_axis(cls: type[SomeVector], length: float = 1.0) -> SomeVector:
-        return cls(np.eye(cls._SIZE)[1] * length)
-
-    @classmethod
-    def z_axis(cls: type[SomeVector], length: float = 1.0) -> SomeVector:
-        return cls(np.eye(cls._SIZE)[2] * length)
+    @staticmethod
+    def of(values: Any) -> "Vector":
+        """Return the `float32` vector of a sequence's length."""
+        return VECTORS[len(values), np.float32](values)
 
     def __getattr__(self, name: str) -> Any:
         """Read components by their letters, as in `v.x`, `v.xz` or `colour.rgb`."""
         indices = self._indices(name)
         if len(indices) == 1:
             return self[indices[0]]
-        return _VECTOR_TYPES[len(indices), self._DTYPE](self._values[indices])
+        return VECTORS[len(indices), self._DTYPE](self._values[indices])
 
     def __setattr__(self, name: str, value: Any) -> None:
         self._values[self._indices(name)] = value
@@ -71,14 +117,10 @@ class Vector:
     def _indices(self, name: str) -> list[int]:
         indices = [_COMPONENTS.get(letter, self._SIZE) for letter in name]
         if not 1 <= len(indices) <= 4 or max(indices) >= self._SIZE:
+            if not name.startswith("_") and hasattr(np.ndarray, name):
+                raise AttributeError(other_release(f"A point's {name}", "use np.array(point)", OLD_GEOMETRY))
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return indices
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self._values, dtype)
 
     def __len__(self) -> int:
         return self._SIZE
@@ -98,9 +140,7 @@ class Vector:
     def __eq__(self, other: Any) -> bool:
         return np.shape(other) == (self._SIZE,) and all(map(nearly_equal, self, other))
 
-    def __neg__(self: SomeVector) -> SomeVector:
-        return type(self)(-self._values)
-
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, (operator.lt, operator.le, operator.gt, operator.ge))
     __add__, __radd__ = _arithmetic(operator.add)
     __sub__, __rsub__ = _arithmetic(operator.sub)
     __mul__, __rmul__ = _arithmetic(operator.mul)
@@ -153,84 +193,83 @@ class Vector:
     def max(self) -> float:
         return self._values.max().item()
 
+    def minmax(self) -> tuple[float, float]:
+        return self.min(), self.max()
 
-class Vector2(Vector):
-    """Two `float32` components."""
 
+class _InPlane(Vector):
     _SIZE = 2
+
+    def perpendicular(self: SomeVector) -> SomeVector:
+        return type(self)(-self.y, self.x)
+
+    def aspect_ratio(self) -> float:
+        return self.x / self.y
+
+
+class _Whole(Vector):
+    _DTYPE = np.int32
+
+    __mod__, __and__, __or__, __xor__, __lshift__, __rshift__ = (
+        _arithmetic(operation, np.int64)[0]
+        for operation in (np.fmod, operator.and_, operator.or_, operator.xor, operator.lshift, operator.rshift)
+    )
+
+    def __invert__(self: SomeVector) -> SomeVector:
+        return type(self)(~self._values)
+
+
+class Vector2(_InPlane):
+    pass
 
 
 class Vector3(Vector):
-    """Three `float32` components."""
-
     _SIZE = 3
 
 
 class Vector4(Vector):
-    """Four `float32` components."""
-
     _SIZE = 4
 
 
-class Vector2d(Vector):
-    """Two `float64` components."""
-
-    _SIZE, _DTYPE = 2, np.float64
+class Vector2d(_InPlane):
+    _DTYPE = np.float64
 
 
 class Vector3d(Vector):
-    """Three `float64` components."""
-
     _SIZE, _DTYPE = 3, np.float64
 
 
 class Vector4d(Vector):
-    """Four `float64` components."""
-
     _SIZE, _DTYPE = 4, np.float64
 
 
-class Vector2i(Vector):
-    """Two `int32` components."""
-
-    _SIZE, _DTYPE = 2, np.int32
+class Vector2i(_Whole, _InPlane):
+    pass
 
 
-class Vector3i(Vector):
-    """Three `int32` components."""
-
-    _SIZE, _DTYPE = 3, np.int32
+class Vector3i(_Whole):
+    _SIZE = 3
 
 
-class Vector4i(Vector):
-    """Four `int32` components."""
-
-    _SIZE, _DTYPE = 4, np.int32
+class Vector4i(_Whole):
+    _SIZE = 4
 
 
-_VECTOR_TYPES = {(kind._SIZE, kind._DTYPE): kind for kind in Vector.__subclasses__()}
+class Vector2ui(_Whole, _InPlane):
+    _DTYPE = np.uint32
 
 
-def _named_color(*rgb: float) -> Any:
-    return classmethod(lambda cls: cls(*rgb))
+class Vector3ui(_Whole):
+    _SIZE, _DTYPE = 3, np.uint32
 
 
-class _Color(Vector):
-    red, green, blue = _named_color(1, 0, 0), _named_color(0, 1, 0), _named_color(0, 0, 1)
-    cyan, magenta, yellow = _named_color(0, 1, 1), _named_color(1, 0, 1), _named_color(1, 1, 0)
-
-    @classmethod
-    def from_linear_rgb_int(cls: type[SomeVector], packed: int) -> SomeVector:
-        return cls(*(channel / 255 for channel in packed.to_bytes(3, "big")))
+class Vector4ui(_Whole):
+    _SIZE, _DTYPE = 4, np.uint32
 
 
-class Color3(_Color, Vector3):
-    """Red, green and blue, from 0 to 1."""
-
-
-class Color4(_Color, Vector4):
-    """Red, green, blue and alpha, from 0 to 1. A colour that is given without alpha is opaque."""
-
-    def __init__(self, *components: Any) -> None:
-        values = np.hstack(components) if components else np.zeros(4)
-        super().__init__(values if len(values) == 4 else [*np.broadcast_to(values, 3), 1])
+VECTORS: dict[tuple[int, type], Any] = {
+    (kind._SIZE, kind._DTYPE): kind
+    for base in (Vector, _InPlane, _Whole)
+    for kind in base.__subclasses__()
+    if not kind.__name__.startswith("_")
+}

@@ -1,5 +1,6 @@
 """Agents, their settings and their states."""
 
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -144,6 +145,7 @@ class Agent:
         self.controls = controls or ObjectControls()
         self.initial_state: AgentState | None = None
         self._sensors = _sensors or SensorSuite()
+        self._on_new_sensors: Callable[[], None] = lambda: None
         self.reconfigure(agent_config or AgentConfiguration())
 
     @property
@@ -153,13 +155,24 @@ class Agent:
         return self.body.object  # type: ignore[return-value]
 
     def reconfigure(self, agent_config: AgentConfiguration, reconfigure_sensors: bool = True) -> None:
-        """Take new settings."""
-        self.agent_config = agent_config
+        """Take new settings, and unless told otherwise the cameras that they list. The body stays where it is."""
+        assert_obj_valid(self.body)
+        before = dict(self._sensors)
         if reconfigure_sensors:
-            self._sensors.clear()
-            self.scene_node.node_sensors.clear()
-            for spec in agent_config.sensor_specifications:
-                self._add_sensor(spec, modify_agent_config=False)
+            try:
+                self._replace_sensors({})
+                for spec in agent_config.sensor_specifications:
+                    self._add_sensor(spec, modify_agent_config=False)
+                self._on_new_sensors()
+            except Exception:
+                self._replace_sensors(before)
+                raise
+        self.agent_config = agent_config
+
+    def _replace_sensors(self, sensors: dict[str, CameraSensor]) -> None:
+        for holder in (self._sensors, self.scene_node.node_sensors):
+            holder.clear()
+            holder.update(sensors)
 
     def _add_sensor(self, spec: SensorSpec, modify_agent_config: bool = True) -> None:
         if spec.uuid in self._sensors:

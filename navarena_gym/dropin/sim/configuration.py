@@ -69,6 +69,21 @@ class NavMeshSettings:
         return BakeSettings(*(float(str(np.float32(number))) for number in numbers))
 
 
+class _Scene:
+    """`SimulatorConfiguration.scene`."""
+
+    def __init__(self, settings: "SimulatorConfiguration") -> None:
+        self._settings = settings
+
+    @property
+    def id(self) -> str:
+        return self._settings.scene_id
+
+    @id.setter
+    def id(self, scene_id: str) -> None:
+        self._settings.scene_id = scene_id
+
+
 @attrs.define(slots=False)
 class SimulatorConfiguration:
     """The settings of the scene. Those that are not described here are accepted and have no effect.
@@ -104,6 +119,11 @@ class SimulatorConfiguration:
     requires_textures: bool = True
     scene_light_setup: str = NO_LIGHT_KEY
     use_semantic_textures: bool = True
+
+    @property
+    def scene(self) -> _Scene:
+        """Before 0.1.7, `scene_id` was `scene.id`."""
+        return _Scene(self)
 
 
 @attrs.define

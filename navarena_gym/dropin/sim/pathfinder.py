@@ -15,7 +15,7 @@ from navarena_gym.core.settings import check_number
 from navarena_gym.dropin.magnum.vectors import Vector3
 from navarena_gym.dropin.rotations import as_point
 from navarena_gym.dropin.sim.configuration import NavMeshSettings
-from navarena_gym.dropin.sim.points import habitat_point
+from navarena_gym.dropin.sim.points import PointArray, habitat_point
 from navarena_gym.dropin.versions import followed_version
 from navarena_gym.navmesh import batch_queries
 from navarena_gym.navmesh.batch_queries import find_nearest_wall
@@ -51,7 +51,12 @@ def _as_rows(point: Any) -> np.ndarray:
 
 
 def _like(given: Any, point: np.ndarray) -> Any:
-    return Vector3(point) if isinstance(given, Vector3) else habitat_point(point)
+    if isinstance(given, Vector3):
+        return Vector3(point)
+    answer = habitat_point(point)
+    # Older releases answer a float32 array with an array, and most other things with a Vector3.
+    is_either = isinstance(answer, np.ndarray) and getattr(given, "dtype", None) != np.float32
+    return answer.view(PointArray) if is_either else answer
 
 
 def _recorded_settings(navmesh: NavMesh) -> NavMeshSettings:

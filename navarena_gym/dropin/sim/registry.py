@@ -1,15 +1,16 @@
-"""The controls and noise models that actions and sensors name."""
+"""The controls, noise models and pose extractors that settings name."""
 
 import re
 from typing import Any
 
 
 class _Registry:
-    """Both `register_` methods work as a plain call, as a decorator, and as a decorator with keywords."""
+    """Each `register_` method works as a plain call, as a decorator, and as a decorator with keywords."""
 
     def __init__(self) -> None:
         self._controls: dict[str, Any] = {}
         self._noise_models: dict[str, Any] = {}
+        self._pose_extractors: dict[str, Any] = {}
 
     def register_move_fn(
         self, controller: Any = None, *, name: str | None = None, body_action: bool | None = None
@@ -38,12 +39,16 @@ class _Registry:
             noise_model: A subclass of `SensorNoiseModel`.
             name: What a `SensorSpec` calls it. By default, the name of the class.
         """
+        return _register_class(self._noise_models, noise_model, name)
 
-        def register(model_class: Any) -> Any:
-            self._noise_models[name or model_class.__name__] = model_class
-            return model_class
+    def register_pose_extractor(self, pose_extractor: Any = None, *, name: str | None = None) -> Any:
+        """Add a rule by which an `ImageExtractor` chooses poses.
 
-        return register if noise_model is None else register(noise_model)
+        Args:
+            pose_extractor: A subclass of `PoseExtractor`.
+            name: What an `ImageExtractor` calls it. By default, the name of the class.
+        """
+        return _register_class(self._pose_extractors, pose_extractor, name)
 
     def get_move_fn(self, name: str) -> Any:
         """Return the control of this name, or None."""
@@ -52,6 +57,18 @@ class _Registry:
     def get_noise_model(self, name: str) -> Any:
         """Return the class of the noise model of this name, or None."""
         return self._noise_models.get(name)
+
+    def get_pose_extractor(self, name: str) -> Any:
+        """Return the class of the pose extractor of this name, or None."""
+        return self._pose_extractors.get(name)
+
+
+def _register_class(classes: dict[str, Any], given: Any, name: str | None) -> Any:
+    def register(new_class: Any) -> Any:
+        classes[name or new_class.__name__] = new_class
+        return new_class
+
+    return register if given is None else register(given)
 
 
 registry = _Registry()

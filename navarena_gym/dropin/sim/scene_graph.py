@@ -7,9 +7,9 @@ import numpy as np
 
 from navarena_gym.dropin import rotations
 from navarena_gym.dropin.magnum.angles import radians_of
-from navarena_gym.dropin.magnum.matrices import Matrix4, rotation_rows
 from navarena_gym.dropin.magnum.quaternions import Quaternion
 from navarena_gym.dropin.magnum.ranges import Range3D
+from navarena_gym.dropin.magnum.transformations import Matrix4
 from navarena_gym.dropin.magnum.vectors import Vector3
 from navarena_gym.dropin.rotations import Point, Rotation, as_point
 
@@ -58,7 +58,7 @@ class SceneNode:
 
     @property
     def transformation(self) -> Matrix4:
-        return Matrix4.from_(rotation_rows(self.xyzw), self.xyz)
+        return Matrix4.from_(rotations.as_rows(self.xyzw), self.xyz)
 
     @transformation.setter
     def transformation(self, value: Any) -> None:
@@ -93,7 +93,7 @@ class SceneNode:
 
     def absolute_transformation(self) -> Matrix4:
         position, rotation = self.world_pose()
-        return Matrix4.from_(rotation_rows(rotation), position)
+        return Matrix4.from_(rotations.as_rows(rotation), position)
 
     absolute_transformation_matrix = absolute_transformation
 

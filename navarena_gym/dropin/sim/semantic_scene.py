@@ -1,5 +1,6 @@
 """A scene's annotations, in the classes and with the ids that Habitat gives them."""
 
+import collections
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,13 +9,13 @@ import numpy as np
 
 from navarena_gym.core.settings import check_choice
 from navarena_gym.dropin import rotations
-from navarena_gym.dropin.magnum.ranges import Range3D
-from navarena_gym.dropin.sim.geo import OBB, BBox
-from navarena_gym.dropin.sim.points import habitat_point
+from navarena_gym.dropin.magnum.vectors import Vector2
+from navarena_gym.dropin.sim.geo import OBB, aligned_box
 from navarena_gym.scenes.annotations import AnnotatedObject, Annotations, OrientedBox, Region
 
 _NO_BOX = OrientedBox(np.zeros(3), np.zeros(3), np.eye(3))
 _INDEXED_FORMATS = ("gibson", "replica")  # Their lists have each object at its id, and None in the gaps.
+_CATEGORIZED_FORMATS = ("gibson", "hm3d", "mp3d")  # Each object has a category, even one whose name is empty.
 
 
 class SemanticCategory:
@@ -63,6 +64,26 @@ class SemanticRegion:
         """Return whether a point is inside."""
         return self._region.contains(rotations.as_point(point))
 
+    @property
+    def poly_loop_points(self) -> list[Vector2]:
+        """The x and z of its outline's corners, if it has an outline."""
+        return [] if self._region.outline is None else list(map(Vector2, self._region.outline[:, ::2]))
+
+    @property
+    def floor_height(self) -> float:
+        return float((self._region.box or _NO_BOX).bounds[0, 1])
+
+    @property
+    def extrusion_height(self) -> float:
+        return float((self._region.box or _NO_BOX).sizes[1])
+
+    @property
+    def _area(self) -> float:
+        if self._region.outline is None:
+            return float((self._region.box or _NO_BOX).sizes[::2].prod())
+        x, _, z = self._region.outline.T
+        return abs(float(x @ np.roll(z, 1) - z @ np.roll(x, 1))) / 2
+
 
 @attrs.define(eq=False, repr=False)
 class SemanticObject:
@@ -79,12 +100,12 @@ class SemanticObject:
 class SemanticScene:
     """The `levels`, `regions`, `objects` and `categories` of a scene. Without annotations each list is empty.
 
-    Before `version` 0.3 an `aabb` was a `BBox`, and not a `magnum.Range3D`.
+    Before `version` 0.3.3 an `aabb` was a `BBox`, and not a `magnum.Range3D`.
     """
 
     def __init__(self, annotations: Annotations | None = None, version: str | None = None) -> None:
         annotations = annotations or Annotations()
-        self._format, self._has_old_boxes = annotations.format, version in ("0.1.7", "0.2.4")
+        self._format, self._version = annotations.format, version
         self.aabb = self._aligned(annotations.box)
         self._levels = {
             level.level_id: SemanticLevel(str(level.level_id), self._aligned(level.box)) for level in annotations.levels
@@ -95,6 +116,21 @@ class SemanticScene:
         self.levels, self.regions = list(self._levels.values()), list(self._regions.values())
         self.objects = _listed(objects, self._format in _INDEXED_FORMATS)
         self.categories = _listed(categories, self._format == "replica")
+
+    def get_regions_for_point(self, point: Any) -> list[int]:
+        """Return the places in `regions` of those that hold a point."""
+        return [index for index, region in enumerate(self.regions) if region.contains(point)]
+
+    def get_weighted_regions_for_point(self, point: Any) -> list[tuple[int, float]]:
+        """Return the same, smallest first, each with 1 less its share of their area. A lone one has 1."""
+        areas = {index: self.regions[index]._area for index in self.get_regions_for_point(point)}
+        total = sum(areas.values()) if len(areas) > 1 else 0
+        return [(index, 1 - areas[index] / total if total else 1.0) for index in sorted(areas, key=areas.__getitem__)]
+
+    def get_regions_for_points(self, points: Any) -> list[tuple[int, float]]:
+        """Return each region that holds any of some points, with its share of them, greatest first."""
+        counts = collections.Counter(index for point in points for index in self.get_regions_for_point(point))
+        return [(index, count / len(points)) for index, count in counts.most_common()]
 
     def _add_region(self, region: Region) -> SemanticRegion:
         level = None if region.level is None else self._levels.get(region.level)
@@ -111,18 +147,15 @@ class SemanticScene:
         mappings = {"": (one.category_id, one.category)}
         if self._format == "mp3d":
             mappings |= {"mpcat40": mappings[""], "raw": (one.raw_category_id, one.raw_category)}
-        category = SemanticCategory(mappings) if one.category or self._format == "mp3d" else None
-        boxes = self._aligned(one.box), OBB(one.box or _NO_BOX)
+        category = SemanticCategory(mappings) if one.category or self._format in _CATEGORIZED_FORMATS else None
+        boxes = self._aligned(one.box), OBB.of(one.box or _NO_BOX, self._version)
         made = SemanticObject(f"{prefix}_{one.semantic_id}", one.semantic_id, *boxes, region, category)
         if region:
             region.objects.append(made)
         return made
 
     def _aligned(self, box: OrientedBox | None) -> Any:
-        lower, upper = (box or _NO_BOX).bounds
-        if self._has_old_boxes:
-            return BBox(habitat_point((lower + upper) / 2), habitat_point(upper - lower))
-        return Range3D(lower, upper)
+        return aligned_box(box or _NO_BOX, self._version)
 
 
 def _listed(by_id: Mapping[int, Any], with_gaps: bool) -> list[Any]:

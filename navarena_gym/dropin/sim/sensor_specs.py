@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from navarena_gym.dropin.magnum.angles import Deg, Rad
-from navarena_gym.dropin.magnum.vectors import Color4
+from navarena_gym.dropin.magnum.colors import Color4
 from navarena_gym.dropin.rotations import as_point
 from navarena_gym.dropin.sim.points import habitat_point
 from navarena_gym.rendering.camera import NEAR_PLANE

@@ -11,7 +11,7 @@ from navarena_gym.core.protocols import LARGEST_PICTURE_SIDE
 from navarena_gym.core.settings import check_count, check_number
 from navarena_gym.dropin import rotations
 from navarena_gym.dropin.magnum.angles import Deg
-from navarena_gym.dropin.magnum.matrices import Matrix4
+from navarena_gym.dropin.magnum.transformations import Matrix4
 from navarena_gym.dropin.magnum.vectors import Vector2i
 from navarena_gym.dropin.sim.errors import refuse
 from navarena_gym.dropin.sim.noise import make_sensor_noise_model

@@ -1,9 +1,10 @@
 """The simulator: a scene, its navmesh and the agents in it."""
 
+import functools
 import math
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
@@ -25,7 +26,7 @@ from navarena_gym.dropin.sim.sensor_specs import SensorSpec
 from navarena_gym.dropin.sim.sensors import Sensor
 from navarena_gym.dropin.sim.stage import Stage
 from navarena_gym.dropin.sim.unsupported import SimulatorBackend
-from navarena_gym.dropin.versions import followed_version
+from navarena_gym.dropin.versions import followed_version, geometry_version
 from navarena_gym.navmesh.navmesh import NavMesh
 
 Observations = dict[str, Any]
@@ -85,10 +86,17 @@ class Simulator(SimulatorBackend):
         root, controls = self.__graph.get_root_node(), ObjectControls(self.step_filter)
         self.agents = [Agent(root.create_child(), agent, controls=attrs.evolve(controls)) for agent in config.agents]
         self._stage_renderer.expect(sensor for agent in self.agents for sensor in agent._sensors.values())
-        self.__sensors = [{uuid: Sensor(self, agent, uuid) for uuid in agent._sensors} for agent in self.agents]
+        self.__sensors: list[dict[str, Sensor]] = [{} for _ in self.agents]
         self.__last_state: dict[int, AgentState] = {}
-        for agent_id in range(len(self.agents)):
+        for agent_id, agent in enumerate(self.agents):
+            agent._on_new_sensors = functools.partial(self.__take_sensors, agent, self.__sensors[agent_id])
+            agent._on_new_sensors()
             self.initialize_agent(agent_id)
+
+    def __take_sensors(self, agent: Agent, handles: dict[str, Sensor]) -> None:
+        fresh = {uuid: Sensor(self, agent, uuid) for uuid in agent._sensors}
+        handles.clear()
+        handles.update(fresh)
 
     def close(self, destroy: bool = True) -> None:
         """Let go of the scene and the agents."""
@@ -179,9 +187,11 @@ class Simulator(SimulatorBackend):
     def add_sensor(self, sensor_spec: SensorSpec, agent_id: int | None = None) -> None:
         """Give an agent, by default the default one, another sensor."""
         agent_id = self._default_agent_id if agent_id is None else agent_id
-        agent = self.get_agent(agent_id)
-        agent._add_sensor(sensor_spec)
-        self.__sensors[agent_id][sensor_spec.uuid] = Sensor(self, agent, sensor_spec.uuid)
+        self.get_agent(agent_id)._add_sensor(sensor_spec)
+        self._update_simulator_sensors(sensor_spec.uuid, agent_id)
+
+    def _update_simulator_sensors(self, uuid: str, agent_id: int) -> None:
+        self.__sensors[agent_id][uuid] = Sensor(self, self.get_agent(agent_id), uuid)
 
     def step_filter(self, start_pos: Any, end_pos: Any) -> Any:
         """Return where a move from `start_pos` to `end_pos` ends, sliding or not as the settings say."""
@@ -251,7 +261,7 @@ class Simulator(SimulatorBackend):
         """The scene's annotations, which are read when they are first asked for."""
         if self.__semantic_scene is None:
             annotations = self.__stage.scene().semantics.annotations() if self.__stage else None
-            self.__semantic_scene = SemanticScene(annotations, _version_for(self.config))
+            self.__semantic_scene = SemanticScene(annotations, _version_for(self.config, geometry_version))
         return self.__semantic_scene
 
     @property
@@ -273,10 +283,10 @@ class Simulator(SimulatorBackend):
         return self.__stage.path.name.partition(".")[0] if self.__stage else "NONE"
 
 
-def _version_for(config: Configuration) -> str | None:
+def _version_for(config: Configuration, otherwise: Callable[[], str | None] = followed_version) -> str | None:
     """No release after 0.1.7 can draw with a plain `SensorSpec`, so code that has one was written for that."""
     is_old = any(type(spec) is SensorSpec for agent in config.agents for spec in agent.sensor_specifications)
-    return "0.1.7" if is_old else followed_version()
+    return "0.1.7" if is_old else otherwise()
 
 
 def _open_pathfinder(stage: Stage | None, config: Configuration, version: str | None) -> PathFinder:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navarena_gym.dropin.magnum.matrices import rotation_rows
+from navarena_gym.dropin import rotations
 from navarena_gym.dropin.sim.controls import LookLeft, LookRight, MoveForward, ObjectControls
 from navarena_gym.dropin.sim.pathfinder import SAME_POINT, PathFinder, ShortestPath
 from navarena_gym.dropin.sim.registry import registry
@@ -52,7 +52,7 @@ def try_steps(
         steps = _local_steps(
             specs["move_forward"].amount, specs["turn_left"].amount, specs["turn_right"].amount, counts
         )
-        offsets = (steps @ rotation_rows(turned[0].xyzw).T).astype(np.float32)
+        offsets = (steps @ rotations.as_rows(turned[0].xyzw).T).astype(np.float32)
         outcomes = np.empty((counts, 2, 3), np.float32)
         _try_standard_steps(navmesh.address, start, offsets, sliding, path.located_ends(navmesh), outcomes)
         for count, pair in enumerate(outcomes.tolist()):

@@ -8,7 +8,6 @@ import numpy as np
 
 from navarena_gym.core.errors import SettingError
 from navarena_gym.dropin import rotations
-from navarena_gym.dropin.magnum.matrices import rotation_rows
 from navarena_gym.dropin.sim.sensor_specs import EquirectangularSensorSpec, FisheyeSensorDoubleSphereSpec
 from navarena_gym.dropin.sim.sensors import CameraSensor
 
@@ -58,7 +57,7 @@ def _make_lookup(side: int, find_rays: Any, *lens: Any) -> CubeLookup:
     rays = find_rays(*lens)
     is_seen = np.isfinite(rays).all(axis=-1)
     rays[~is_seen] = (0, 0, -1)
-    in_faces = np.stack([rays @ rotation_rows(face) for face in CUBE_FACES])
+    in_faces = np.stack([rays @ rotations.as_rows(face) for face in CUBE_FACES])
     faces = in_faces[..., 2].argmin(axis=0)
     x, y, z = np.moveaxis(np.take_along_axis(in_faces, faces[None, ..., None], axis=0)[0], -1, 0)
     places = (np.array([y / z, -x / z]) + 1) * side / 2 - 0.5

@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-_SUPPLIED_PACKAGES = ("habitat_sim", "magnum", "corrade")
+_SUPPLIED_PACKAGES = ("habitat_sim", "magnum", "_magnum", "corrade")
 _patches = importlib.import_module("navarena_patches")
 
 

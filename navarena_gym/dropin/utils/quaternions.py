@@ -7,8 +7,8 @@ import numpy as np
 import quaternion
 
 from navarena_gym.dropin import rotations
-from navarena_gym.dropin.magnum.matrices import Matrix4, rotation_rows
 from navarena_gym.dropin.magnum.quaternions import Quaternion
+from navarena_gym.dropin.magnum.transformations import Matrix4
 
 __all__ = [
     "angle_between_quats",
@@ -61,13 +61,7 @@ def quat_to_angle_axis(quat: Any) -> tuple[float, np.ndarray]:
 
 def quat_from_two_vectors(v0: Any, v1: Any) -> Any:
     """Return the least rotation that turns the direction of `v0` into that of `v1`."""
-    start, end = (np.array(vector, float) / np.linalg.norm(vector) for vector in (v0, v1))
-    halfway = start + end
-    if np.linalg.norm(halfway) > 1e-4:
-        return quaternion.quaternion(start @ halfway, *np.cross(start, halfway)).normalized()
-    # Any axis across opposite vectors would do. The most upright one keeps an agent on its feet.
-    axis = np.array(rotations.Y_AXIS if abs(start[1]) < 0.9 else rotations.X_AXIS)
-    return quat_from_angle_axis(math.pi, axis - (axis @ start) * start)
+    return quat_from_coeffs(rotations.between(v0, v1))
 
 
 def angle_between_quats(q1: Any, q2: Any) -> float:
@@ -90,4 +84,4 @@ def random_quaternion() -> Quaternion:
 def orthonormalize_rotation_shear(transform: Matrix4) -> Matrix4:
     """Return the transformation without the scale and shear that rounding has added to it."""
     rotation = rotations.from_rows(np.asarray(transform.rotation_shear()).tolist())
-    return Matrix4.from_(rotation_rows(rotation), transform.translation)
+    return Matrix4.from_(rotations.as_rows(rotation), transform.translation)

@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-from navarena_gym.dropin.magnum.vectors import Color4
+from navarena_gym.dropin.magnum.colors import Color4
 from navarena_gym.dropin.sim.agent import AgentConfiguration
 from navarena_gym.dropin.sim.configuration import Configuration, NavMeshSettings, SimulatorConfiguration
 from navarena_gym.dropin.sim.sensor_specs import (

@@ -11,7 +11,7 @@ from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 from navarena_gym.kernels.decorators import inlined, kernel
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.kernels.source_digest import source_digest
-from navarena_gym.scenes.annotations import Annotations, OrientedBox
+from navarena_gym.scenes.annotations import AnnotatedObject, Annotations, OrientedBox
 from navarena_gym.scenes.habitat.descriptors import MOST_IDS, read_descriptor, read_regions
 from navarena_gym.scenes.habitat.frames import FROM_SCAN, FRONT, SCAN_FRONT, SCAN_UP, UP, Vector, upright
 from navarena_gym.scenes.meshes.mesh import Filters, Mesh, Texture
@@ -79,12 +79,13 @@ class SemanticFiles:
         return f"{contents} {self.up} {self.front} {self.scale} {self.textured}"
 
     def annotations(self, boxes: bool = True) -> Annotations:
-        """Read the descriptor and the regions. The `boxes` of HM3D's objects take reading `mesh` too."""
+        """Read the descriptor and the regions. The `boxes` of HM3D's objects and regions take reading `mesh` too."""
         annotations, colors = read_descriptor(_present(self.descriptor)) if self.descriptor else (Annotations(), {})
         if boxes and colors and self.mesh:
             measured = self._boxes_by_color(colors)
             objects = tuple(one._replace(box=measured.get(one.semantic_id)) for one in annotations.objects)
-            annotations = replace(annotations, objects=objects)
+            rooms = tuple(room._replace(box=_box_round(objects, room.region_id)) for room in annotations.regions)
+            annotations = replace(annotations, objects=objects, regions=rooms)
         regions = read_regions(self.regions) if self.regions else ()
         return replace(annotations, regions=regions) if regions else annotations
 
@@ -161,6 +162,11 @@ class _ColorTable:
             return _spelled(self.ids_of(texture.pixels()))
 
         return Texture(texture.height, texture.width, pixels, False, _UNFILTERED)
+
+
+def _box_round(objects: Sequence[AnnotatedObject], region_id: int) -> OrientedBox | None:
+    corners = [corner for one in objects if one.region == region_id and one.box for corner in one.box.bounds]
+    return OrientedBox.around(corners) if corners else None
 
 
 def _present(path: Path) -> Path:
