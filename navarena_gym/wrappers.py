@@ -137,6 +137,35 @@ class TopDownMapObservation(_PulledObservation, RecordConstructorArgs):
         return {"top_down_map": self._navigation.observe_top_down_map(self._size, show_goal=self._show_goal)}
 
 
+class OrthographicObservation(_PulledObservation, RecordConstructorArgs):
+    """Adds `orthographic` and `orthographic_depth` from `observe_orthographic`.
+
+    Args:
+        env: A NavArena environment whose observation is still a `Dict`.
+        size: The side of the pictures, in pixels.
+        extent: The same in metres, with the agent in the middle. With None they show the whole navmesh.
+        height: How far above the agent's feet the camera is.
+    """
+
+    def __init__(
+        self, env: gymnasium.Env[Observation, Any], size: int = 512, extent: float | None = None, height: float = 2.0
+    ) -> None:
+        RecordConstructorArgs.__init__(self, size=size, extent=extent, height=height)
+        check_count("size", size, most=LARGEST_MAP_SIDE)
+        self._size, self._extent, self._height = size, extent, height
+        super().__init__(env)
+
+    def _added_spaces(self) -> Mapping[str, spaces.Space[Any]]:
+        return {
+            "orthographic": spaces.Box(0, 255, (self._size, self._size, 3), np.uint8),
+            "orthographic_depth": spaces.Box(0, np.finfo(np.float32).max, (self._size, self._size, 1), np.float32),
+        }
+
+    def _pull(self) -> Observation:
+        seen = self._navigation.observe_orthographic(self._size, self._extent, height=self._height)
+        return {"orthographic": seen["rgb"], "orthographic_depth": seen["depth"]}
+
+
 class PrivilegedObservation(_PulledObservation, RecordConstructorArgs):
     """Adds `position`, `orientation`, `goal_position`, `distance_to_goal` and `oracle_action` to `env`'s observation.
 

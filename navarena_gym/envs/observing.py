@@ -10,13 +10,14 @@ import numpy as np
 from navarena_gym.core.errors import ResetNeededError
 from navarena_gym.core.poses import rotation_of
 from navarena_gym.core.protocols import MOST_PANORAMA_VIEWS, Protocol
-from navarena_gym.core.settings import check_choice, check_count
+from navarena_gym.core.settings import check_choice, check_count, check_number
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import NO_POINTS, Episode
 from navarena_gym.envs.batch import EpisodeBatch
 from navarena_gym.envs.cameras import AHEAD, REPRESENTATIONS, CameraRig, Images, composite, panorama_turns, view_name
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE, draw_top_down
 from navarena_gym.scenes.annotations import Annotations
 from navarena_gym.scenes.cache import annotations_of, labels_of
@@ -24,6 +25,8 @@ from navarena_gym.scenes.houses.categories import goal_category
 from navarena_gym.tasks.goal_description import GoalDescription
 from navarena_gym.tasks.reachability import episode_problems
 from navarena_gym.tasks.task import Task
+
+_OVERHEAD_MARGIN = 0.5  # Metres. The navmesh ends short of the walls.
 
 
 class EnvView:
@@ -209,6 +212,36 @@ class EnvView:
             ("map", size, positions.tobytes(), goals.tobytes()),
             lambda: draw_top_down(self.navmesh, positions, trajectory.headings[-1], goals, size),
         )
+
+    def observe_orthographic(
+        self, size: int = 512, extent: float | None = None, *, height: float = 2.0, semantic: bool = False
+    ) -> dict[str, Any]:
+        """Draw the scene to scale from straight above, with +X to the right and -Z up.
+
+        Args:
+            size: The length of the picture's side in pixels.
+            extent: The same in metres, with the agent in the middle. With None it shows the whole navmesh.
+            height: How far above the agent's feet the camera is. Nothing above that is drawn.
+            semantic: Whether to draw semantic ids too.
+
+        Returns:
+            `rgb`, `depth` in metres below the camera and 0 where there is nothing, `semantic` if it was asked for,
+            `metres_per_pixel`, and `corner`: the x, y and z of the picture's top left corner, at the camera's height.
+
+        Raises:
+            SettingError: An argument is out of range, or the scene is drawn from splats or by Habitat.
+        """
+        check_count("size", size, most=LARGEST_MAP_SIDE)
+        check_number("height", height)
+        centre = np.add(self.pose["position"], (0.0, height, 0.0))
+        if extent is None:
+            lower, upper = self.navmesh.bounds[:, ::2]
+            centre[::2], extent = (lower + upper) / 2, float((upper - lower).max()) + 2 * _OVERHEAD_MARGIN
+        check_number("extent", extent)
+        camera = Camera(size, size, 90, rgb=True, depth=True, semantic=semantic, extent=extent)
+        (frames,) = self._batch.simulator.draw(np.array([self._slot]), np.array([[*centre, 0, -math.pi / 2]]), [camera])
+        images = {channel: pictures[0] for channel, pictures in frames._asdict().items() if pictures is not None}
+        return {**images, "metres_per_pixel": extent / size, "corner": centre - (extent / 2, 0, extent / 2)}
 
     def observe_privileged(self) -> dict[str, Any]:
         """Return what an agent could not know.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import LARGEST_PICTURE_SIDE
 from navarena_gym.kernels.simd import LANES
 from navarena_gym.rendering.camera import Camera, Frames
@@ -22,6 +23,14 @@ def check_camera(camera: Camera) -> None:
         )
     if not 0 < camera.hfov < 180:
         raise ValueError(f"hfov must be between 0 and 180 degrees, not {camera.hfov}")
+    if camera.extent is not None and not 0 < camera.extent < math.inf:
+        raise ValueError(f"extent must be a positive number of metres, not {camera.extent}")
+
+
+def require_pinhole(camera: Camera) -> None:
+    """Raise SettingError for an orthographic camera, which the splat renderers do not have."""
+    if camera.extent is not None:
+        raise SettingError("An orthographic picture needs a mesh, and this scene is drawn from splats")
 
 
 def checked_views(scenes: ArrayLike, eyes: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

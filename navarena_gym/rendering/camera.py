@@ -1,4 +1,4 @@
-"""Pinhole cameras and the pictures that they take."""
+"""Cameras and the pictures that they take."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ NEAR_PLANE = 0.01
 
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole camera, sampled at pixel centres, and the channels that it records.
+    """A pinhole or orthographic camera, sampled at pixel centres, and the channels that it records.
 
     Args:
         height: The number of rows.
@@ -23,6 +23,7 @@ class Camera:
         aspect: The ratio fy / fx of a calibrated camera's focal lengths.
         shift: Where the view axis passes, in pixels right of and below the middle of the picture.
         roll: Radians about the view axis. A positive roll lowers the camera's right side.
+        extent: If given, its rays are parallel and its picture is this many metres wide, whatever `hfov` is.
     """
 
     height: int
@@ -34,10 +35,13 @@ class Camera:
     aspect: float = 1.0
     shift: tuple[float, float] = (0.0, 0.0)
     roll: float = 0.0
+    extent: float | None = None
 
     @property
     def focal_length(self) -> float:
-        """The horizontal focal length, in pixels."""
+        """The horizontal focal length, in pixels. For an orthographic camera it is the pixels in a metre."""
+        if self.extent is not None:
+            return self.width / self.extent
         return self.width / 2 / math.tan(math.radians(self.hfov) / 2)
 
     @property

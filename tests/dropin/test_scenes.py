@@ -144,7 +144,6 @@ def test_what_is_missing_can_be_imported_and_is_named_when_used(hs, make_sim, ca
         ("physics", lambda: sim.cast_ray(hs.geo.Ray())),
         ("articulated objects", JointMotorSettings),
         ("audio", hs.AudioSensorSpec),
-        ("orthographic", lambda: make_sim(camera(sensor_subtype=hs.SensorSubType.ORTHOGRAPHIC))),
     ]:
         with pytest.raises(NotImplementedError, match=f"needs {feature}"):
             use()

@@ -164,3 +164,18 @@ def test_the_map_tells_a_goal_on_another_storey(rise):
     if rise:
         rows = elsewhere[:, 0]
         assert (rows.mean() > (rows.min() + rows.max()) / 2) == (rise > 0), "the triangle points to that storey"
+
+
+def test_the_orthographic_picture_is_to_scale(make_r2r):
+    env = make_r2r()
+    env.reset()
+    above = env.observe_orthographic(60)
+    assert above["metres_per_pixel"] == pytest.approx(0.1) and above["corner"] == pytest.approx([0.5, 2, 0])
+    floor = np.array([[mark != "#" for mark in row] for row in worlds.HORSESHOE]).repeat(10, 0).repeat(10, 1)
+    np.testing.assert_allclose(above["depth"][..., 0], 2 * floor[:, 5:-5], atol=1e-5)
+    wrapped = wrappers.OrthographicObservation(env, 8, extent=4, height=1)
+    observation, _ = wrapped.reset()
+    assert observation in wrapped.observation_space
+    np.testing.assert_allclose(observation["orthographic_depth"][4, :, 0], [0, 0, 0, 1, 1, 0, 0, 1], atol=1e-5)
+    with pytest.raises(SettingError, match="extent"):
+        env.observe_orthographic(extent=0)

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from gl.gl_stages import KINDS, assert_agrees, draw_on_gl, psnr, small_scene
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.rendering.splats.prepare import prepare_splats
@@ -57,6 +58,13 @@ def test_pictures_meet_the_limits_against_habitats_recordings(renderer, referenc
 def test_odd_sizes_and_calibrated_cameras_agree_with_the_cpu(renderer, kind, calibration):
     eyes = random_eyes(np.random.default_rng(1), 3)
     assert_agrees(renderer, kind, small_scene(kind), eyes, full_camera(37, 51, 70, **calibration))
+
+
+def test_an_orthographic_camera_agrees_with_the_cpu_and_needs_a_mesh(renderer):
+    eyes, camera = random_eyes(np.random.default_rng(1), 3), full_camera(37, 151, extent=6.0, roll=0.4)
+    assert_agrees(renderer, "meshes", small_scene("meshes"), eyes, camera)
+    with pytest.raises(SettingError, match="needs a mesh"):
+        draw_on_gl(renderer, "splats", [small_scene("splats")], [0] * 3, eyes, [camera])
 
 
 @pytest.mark.parametrize(("textured", "tinted"), [(False, False), (False, True), (True, False)])

@@ -14,7 +14,7 @@ class Hits(NamedTuple):
 
 
 def rays_of(camera, eye, shift=(0, 0)):
-    """(H, W, 3) directions, each of length 1 along the view axis."""
+    """Their starts and their directions, which are of length 1 along the view axis. Each is (H, W, 3) or (3,)."""
     columns, rows = np.meshgrid(np.arange(camera.width) + 0.5 + shift[0], np.arange(camera.height) + 0.5 + shift[1])
     lens = camera.intrinsics
     x, y = (columns - lens["cx"]) / lens["fx"], (lens["cy"] - rows) / lens["fy"]
@@ -22,14 +22,15 @@ def rays_of(camera, eye, shift=(0, 0)):
     yaw, tilt = eye[3:]
     turn = np.array([[np.cos(yaw), 0, np.sin(yaw)], [0, 1, 0], [-np.sin(yaw), 0, np.cos(yaw)]])
     lift = np.array([[1, 0, 0], [0, np.cos(tilt), -np.sin(tilt)], [0, np.sin(tilt), np.cos(tilt)]])
-    return np.stack([x, y, -np.ones_like(x)], axis=-1) @ (turn @ lift).T
+    aside, ahead = np.stack([x, y, 0 * x], axis=-1) @ (turn @ lift).T, -(turn @ lift)[:, 2]
+    return (eye[:3] + aside, ahead) if camera.extent else (np.array(eye[:3]), ahead + aside)
 
 
 def cast(mesh, camera, eye):
-    depth, triangles, runner_up = _nearest(mesh, eye, rays_of(camera, eye))
+    depth, triangles, runner_up = _nearest(mesh, *rays_of(camera, eye))
     clear_cut = (triangles < 0) | (runner_up > depth * 1.001)
     for shift in (0.01, 0.01), (0.01, -0.01), (-0.01, 0.01), (-0.01, -0.01):
-        clear_cut &= _nearest(mesh, eye, rays_of(camera, eye, shift))[1] == triangles
+        clear_cut &= _nearest(mesh, *rays_of(camera, eye, shift))[1] == triangles
     return Hits(np.where(triangles < 0, 0, depth), triangles, clear_cut)
 
 
@@ -38,7 +39,7 @@ def shade(mesh, camera, eye, triangles):
     vertex_ids = mesh.triangles[triangles]
 
     def interpolate(values, shift=(0, 0)):
-        weights = _weights(mesh.vertices[vertex_ids].astype(float) - eye[:3], rays_of(camera, eye, shift))
+        weights = _weights(mesh.vertices[vertex_ids], *rays_of(camera, eye, shift))
         return np.einsum("hwc,hwcv->hwv", weights, values[vertex_ids])
 
     colors = np.full((*triangles.shape, 3), 255.0)
@@ -52,13 +53,15 @@ def shade(mesh, camera, eye, triangles):
     return np.where(triangles[..., None] < 0, 0, colors)
 
 
-def _nearest(mesh, eye, rays):
-    depth, runner_up = np.full((2, *rays.shape[:2]), np.inf)
-    triangles = np.full(rays.shape[:2], -1)
-    for number, corners in enumerate(mesh.vertices[mesh.triangles].astype(float) - eye[:3]):
-        volume = np.linalg.det(corners)
-        if volume < 0:
-            sides = rays @ np.cross(corners[[1, 2, 0]], corners[[2, 0, 1]]).T
+def _nearest(mesh, starts, rays):
+    triangles = np.full(np.broadcast(starts, rays).shape[:2], -1)
+    depth, runner_up = np.full((2, *triangles.shape), np.inf)
+    for number, corners in enumerate(mesh.vertices[mesh.triangles]):
+        corners = corners - starts[..., None, :]
+        planes = np.cross(corners[..., [1, 2, 0], :], corners[..., [2, 0, 1], :])
+        volume = (planes[..., 0, :] * corners[..., 0, :]).sum(axis=-1)
+        if (volume < 0).any():
+            sides = np.einsum("...ca,...a->...c", planes, rays)
             distance = volume / sides.sum(axis=-1)
             distance[(sides > 0).any(axis=-1) | (distance < NEAR_PLANE)] = np.inf
             triangles[distance < depth] = number
@@ -66,8 +69,9 @@ def _nearest(mesh, eye, rays):
     return depth, triangles, runner_up
 
 
-def _weights(corners, rays):
-    sides = np.einsum("hwca,hwa->hwc", np.cross(np.roll(corners, -1, axis=2), np.roll(corners, -2, axis=2)), rays)
+def _weights(corners, starts, rays):
+    corners = corners - starts[..., None, :]
+    sides = np.einsum("...ca,...a->...c", np.cross(np.roll(corners, -1, axis=2), np.roll(corners, -2, axis=2)), rays)
     return sides / sides.sum(axis=-1, keepdims=True)
 
 

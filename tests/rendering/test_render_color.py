@@ -25,6 +25,18 @@ def test_agrees_with_a_ray_caster(build, textured, tinted, optics):
     assert errors.mean() < 0.6
 
 
+@pytest.mark.parametrize("build", [soup, room])
+def test_an_orthographic_camera_agrees_with_a_ray_caster(build):
+    generator = np.random.default_rng(0)
+    mesh, eye = painted(build(generator), generator), random_eyes(generator, 1)[0]
+    camera = replace(full_camera(9, 139), extent=7.0, aspect=0.1, shift=(7.5, -1.0), roll=0.4)
+    drawn, hits = photograph(mesh, camera, eye), cast(mesh, camera, eye)
+    assert (hits.clear_cut & (hits.triangles >= 0)).mean() > 0.3
+    np.testing.assert_array_equal(drawn.semantic[hits.clear_cut], hits.triangles[hits.clear_cut] + 1)
+    np.testing.assert_allclose(drawn.depth[hits.clear_cut], hits.depth[hits.clear_cut], atol=1e-3)
+    assert np.abs(drawn.rgb - shade(mesh, camera, eye, hits.triangles))[hits.clear_cut].max() < 5
+
+
 def test_a_bare_mesh_is_white():
     assert (photograph(wall(2)).rgb == 255).all()
 

@@ -136,6 +136,7 @@ class FullEpisodeBrief(EpisodeBrief):
         ground_truth: The stored walk and its actions, if the split has them.
         navmesh: The floor of the scene.
         pose: Returns the body's present `position` and `orientation`.
+        observe_orthographic: The environment's method of that name.
         observe_top_down_map: The environment's method of that name.
         observe_privileged: The environment's method of that name.
         current_goals: Returns the goals as they are now, since a task may change them. It is None for a remote policy.
@@ -148,6 +149,7 @@ class FullEpisodeBrief(EpisodeBrief):
     ground_truth: GroundTruth | None
     navmesh: NavMesh
     pose: Callable[[], dict[str, np.ndarray]] = field(repr=False)
+    observe_orthographic: Callable[..., dict[str, Any]] = field(repr=False)
     observe_top_down_map: Callable[..., np.ndarray] = field(repr=False)
     observe_privileged: Callable[[], dict[str, Any]] = field(repr=False)
     current_goals: Callable[[], np.ndarray] | None = field(repr=False, kw_only=True, default=None)
@@ -218,6 +220,7 @@ def episode_brief(env: NavEnv, track: str, seed: int, hooks: EpisodeHooks) -> Ep
         ground_truth=episode.ground_truth,
         navmesh=env.navmesh,
         pose=lambda: env.pose,
+        observe_orthographic=env.observe_orthographic,
         observe_top_down_map=env.observe_top_down_map,
         observe_privileged=env.observe_privileged,
         current_goals=lambda: env.trajectory.goals,

@@ -25,13 +25,14 @@ _LAYOUTS = (3, np.uint8), (1, np.float32), (1, np.int32)  # Of the fields of `Fr
 
 
 class _View(NamedTuple):
-    """One pinhole picture. Sensors with equal views share the work of finding what each pixel sees."""
+    """One picture. Sensors with equal views share the work of finding what each pixel sees."""
 
     eye: tuple[float, ...]  # x, y, z, yaw and tilt.
     roll: float
     height: int
     width: int
     hfov: float
+    extent: float | None
     near: float
 
 
@@ -56,12 +57,13 @@ class StageRenderer:
             return
         sensor_type = sensor.specification().sensor_type
         self.expect([sensor])
-        drawable = self._drawable(self._stage, sensor.near)
+        near = _views_of(sensor)[0].near
+        drawable = self._drawable(self._stage, near)
         if sensor_type == SensorType.COLOR and self._stage.is_lit:
             self._warn_once("is lit in Habitat, and NavArena Gym has no lights, so its colours differ")
         if sensor_type == SensorType.SEMANTIC:
             scene = self._stage.scene()
-            if self._label_drawable(self._stage, sensor.near) is None and not has_labels(scene, drawable):
+            if self._label_drawable(self._stage, near) is None and not has_labels(scene, drawable):
                 self._warn_once("has no semantic annotations, so its sensors give zeros")
 
     def _warn_once(self, problem: str) -> None:
@@ -83,7 +85,7 @@ class StageRenderer:
         """Cameras with the same poses are drawn in one call, since each call wakes the renderer's threads."""
         by_camera = collections.defaultdict(list)
         for view, names in channels.items():
-            by_camera[_camera(view[1:5], frozenset(names)), view.near].append(view)
+            by_camera[_camera(view[1:-1], frozenset(names)), view.near].append(view)
         by_poses = collections.defaultdict(list)
         for (camera, near), views in by_camera.items():
             by_poses[near, tuple(view.eye for view in views)].append((camera, views))
@@ -124,8 +126,9 @@ class StageRenderer:
 
 @functools.lru_cache(maxsize=256)
 def _camera(lens: tuple[Any, ...], channels: frozenset[str]) -> Camera:
-    roll, height, width, hfov = lens
-    return Camera(height, width, hfov, "rgb" in channels, "depth" in channels, "semantic" in channels, roll=roll)
+    roll, height, width, hfov, extent = lens
+    rgb, depth, semantic = (name in channels for name in Frames._fields)
+    return Camera(height, width, hfov, rgb, depth, semantic, roll=roll, extent=extent)
 
 
 def _draw(drawable: PackedArrays, eyes: np.ndarray, camera: Camera) -> Frames:
@@ -143,9 +146,12 @@ def _views_of(sensor: CameraSensor) -> list[_View]:
         turns, lens = [rotations.multiply(rotation, face) for face in CUBE_FACES], (lookup.side, lookup.side, 90.0)
     else:
         turns, lens = [rotation], (sensor.height, sensor.width, sensor.zoomed_hfov)
+    near, extent = sensor.near, None if lookup else sensor.extent
+    if extent:  # Along parallel rays, a step forward moves the near plane and changes nothing else.
+        position, near = tuple(np.add(position, rotations.rotate(rotation, (0, 0, NEAR_PLANE - near)))), NEAR_PLANE
     angles = map(rotations.yaw_tilt_roll, turns)
     # The renderer keeps a plan for each lens, of which the roll is part, so rounding errors must not make new ones.
-    return [_View((*position, yaw, tilt), round(roll, 6), *lens, sensor.near) for yaw, tilt, roll in angles]
+    return [_View((*position, yaw, tilt), round(roll, 6), *lens, extent, near) for yaw, tilt, roll in angles]
 
 
 def _clear_color(sensor: CameraSensor) -> tuple[float, ...]:
@@ -162,7 +168,7 @@ def _channels_of(sensor: CameraSensor) -> set[str]:
 
 
 def _compose(sensor: CameraSensor, views: list[dict[str, np.ndarray]]) -> np.ndarray:
-    """Turn a sensor's pinhole pictures into its observation."""
+    """Turn a sensor's pictures into its observation."""
     sensor_type, names, lookup = sensor.specification().sensor_type, _channels_of(sensor), cube_lookup(sensor)
     seen = {name: lookup.sample([view[name] for view in views]) if lookup else views[0][name] for name in names}
     background: np.ndarray | int = 0
@@ -176,8 +182,13 @@ def _compose(sensor: CameraSensor, views: list[dict[str, np.ndarray]]) -> np.nda
     if sensor_type == SensorType.COLOR and "depth" in seen:
         background = np.rint(np.clip(_clear_color(sensor), 0, 1) * 255)
         picture[seen["depth"][..., 0] == 0] = background
-    if "depth" in seen and seen["depth"].max() > sensor.far:
-        picture[seen["depth"][..., 0] > sensor.far] = background
+    ahead = sensor.near - NEAR_PLANE if sensor.extent else 0
+    if sensor_type == SensorType.DEPTH and sensor.extent:
+        # Habitat reads every depth buffer back by a pinhole's formula, and code that is written for it undoes that.
+        middle = (sensor.near + sensor.far) / 2
+        np.divide(middle, middle + 1 - ahead - picture.astype(float), out=picture, where=picture > 0)
+    if "depth" in seen and seen["depth"].max() > sensor.far - ahead:
+        picture[seen["depth"][..., 0] > sensor.far - ahead] = background
     return picture
 
 

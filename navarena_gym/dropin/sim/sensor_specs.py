@@ -90,8 +90,8 @@ class SensorSpec:
             self.parameters = {"far": "1000", "hfov": "90", "near": "0.01", "ortho_scale": ".1", **self.parameters}
 
     def lens_setting(self, name: str) -> float:
-        """Return `hfov`, `near` or `far`, from wherever the caller's release of Habitat keeps it."""
-        default = {"hfov": 90, "near": NEAR_PLANE, "far": math.inf}[name]
+        """Return `hfov`, `near`, `far` or `ortho_scale`, from wherever the caller's release of Habitat keeps it."""
+        default = {"hfov": 90, "near": NEAR_PLANE, "far": math.inf, "ortho_scale": 0.1}[name]
         return float(self.parameters[name] if name in self.parameters else getattr(self, name, default))
 
     def is_visual_sensor_spec(self) -> bool:
@@ -117,10 +117,11 @@ class VisualSensorSpec(SensorSpec):
 
 @attrs.define(slots=False)
 class CameraSensorSpec(VisualSensorSpec):
-    """The settings of a pinhole camera, from 0.2 on.
+    """The settings of a pinhole or orthographic camera, from 0.2 on.
 
     Attributes:
         hfov: The horizontal field of view. A plain number is in degrees.
+        ortho_scale: One over the width of an orthographic picture, in metres.
     """
 
     hfov: Deg = attrs.field(default=Deg(90), converter=_as_degrees)

@@ -27,8 +27,6 @@ class CameraSensor:
             refuse(f"The sensor {spec.uuid!r}", "audio")
         if spec.sensor_type not in (SensorType.COLOR, SensorType.DEPTH, SensorType.SEMANTIC):
             raise SettingError(f"The sensor {spec.uuid!r} must be COLOR, DEPTH or SEMANTIC, not {spec.sensor_type!r}")
-        if spec.sensor_subtype in (SensorSubType.ORTHOGRAPHIC, "ORTHOGRAPHIC"):
-            refuse(f"The sensor {spec.uuid!r}", "orthographic projection")
         if len(spec.resolution) != 2:
             raise SettingError(f"The resolution of {spec.uuid!r} must be a height and a width, not {spec.resolution}")
         self.node = self.object = node
@@ -51,10 +49,12 @@ class CameraSensor:
                 self.node.xyzw = rotations.multiply(rotations.about_axis(angle, axis), self.node.xyzw)
 
     def set_projection_params(self, spec: SensorSpec) -> None:
-        """Take the field of view and the clipping planes from some settings."""
+        """Take the projection, the field of view and the clipping planes from some settings."""
         self.fov = Deg(spec.lens_setting("hfov"))
         self.near_plane_dist, self.far_plane_dist = spec.lens_setting("near"), spec.lens_setting("far")
         check_number(f"near, of the sensor {spec.uuid!r},", self.near_plane_dist, below=self.far_plane_dist)
+        self.camera_type, self._ortho_scale = spec.sensor_subtype, spec.lens_setting("ortho_scale")
+        check_number(f"ortho_scale, of the sensor {spec.uuid!r},", self._ortho_scale)
         self.reset_zoom()
 
     @property
@@ -84,6 +84,12 @@ class CameraSensor:
         return math.degrees(2 * math.atan(math.tan(math.radians(float(self._fov)) / 2) / self._zoom))
 
     @property
+    def extent(self) -> float | None:
+        """The width of an orthographic picture in metres, or None for any other."""
+        is_orthographic = self.camera_type in (SensorSubType.ORTHOGRAPHIC, "ORTHOGRAPHIC")
+        return 1 / (self._ortho_scale * self._zoom) if is_orthographic else None
+
+    @property
     def near(self) -> float:
         return self.near_plane_dist
 
@@ -100,9 +106,13 @@ class CameraSensor:
     def render_camera(self) -> SimpleNamespace:
         """OpenGL's `projection_matrix` and `camera_matrix` for the camera as it is now, and its `node`."""
         near, far = self.near_plane_dist, self.far_plane_dist
-        focal = 1 / math.tan(math.radians(self.zoomed_hfov) / 2)
-        rows = np.diag([focal, focal * self.width / self.height, (far + near) / (near - far), 0])
-        rows[2, 3], rows[3, 2] = 2 * far * near / (near - far), -1
+        if self.extent:
+            focal, last_rows = 2 / self.extent, [[2, far + near], [0, near - far]]
+        else:
+            focal = 1 / math.tan(math.radians(self.zoomed_hfov) / 2)
+            last_rows = [[far + near, 2 * far * near], [far - near, 0]]
+        rows = np.diag([focal, focal * self.width / self.height, 0, 0])
+        rows[2:, 2:] = np.divide(last_rows, near - far)
         view = self.node.absolute_transformation().inverted()
         return SimpleNamespace(projection_matrix=Matrix4(rows), camera_matrix=view, node=self.node)
 

@@ -10,7 +10,8 @@ struct Shot {
     vec2 focal_lengths;
     vec2 centre;  // The pixel through which the view axis passes.
     ivec2 size;
-    ivec2 spare;
+    int orthographic;
+    int spare;
     uint rgb_place;  // The picture's first byte in the target; 0 for a channel that is not recorded.
     uint depth_place;
     uint semantic_place;
@@ -38,7 +39,7 @@ bool is_in_picture() {
     return all(lessThan(pixel, shot.size));
 }
 
-// The x / z and y / z of all that this pixel sees.
+// The x / z and y / z of all that this pixel sees, or for an orthographic camera the x and y.
 vec2 pixel_slopes() {
     return (vec2(pixel) - shot.centre) / shot.focal_lengths;
 }

@@ -27,7 +27,8 @@ SHOT = np.dtype(
         ("pose", "f4", (4, 4)),
         ("lens", "f4", 4),
         ("size", "i4", 2),
-        ("spare", "i4", 2),
+        ("orthographic", "i4"),
+        ("spare", "i4"),
         ("places", "u4", 3),
         ("sees", "u4"),
     ]
@@ -151,7 +152,7 @@ def _plan_shots(eyes: np.ndarray, order: np.ndarray, cameras: Sequence[Camera], 
         row["sees"] = ~np.isnan(poses[:, 0])
         row["pose"][..., :3] = poses.reshape(-1, 4, 3)
         row["lens"] = intrinsics["fx"], intrinsics["fy"], intrinsics["cx"] - 0.5, intrinsics["cy"] - 0.5
-        row["size"] = camera.width, camera.height
+        row["size"], row["orthographic"] = (camera.width, camera.height), camera.extent is not None
         for channel, pictures in enumerate(channels):
             if pictures is not None:
                 row["places"][:, channel] = end + order * pictures[0].nbytes

@@ -92,8 +92,9 @@ vec3 along_rays(Ray ray, vec3 direction) {
 // A gradient's value where the ray meets the triangle, and how that changes per column and per row.
 vec3 interpolate(vec4 gradient, Ray ray, float depth, vec3 facing) {
     vec3 along = along_rays(ray, gradient.xyz);
-    float at_eye = dot(gradient.xyz, shot.eye.xyz) + gradient.w;
-    return vec3(at_eye + depth * along.x, depth * (along.yz - along.x * facing.yz / facing.x));
+    float at_eye = dot(gradient.xyz, ray.start) + gradient.w;
+    float spread = shot.orthographic != 0 ? 1.0 : depth;
+    return vec3(at_eye + depth * along.x, spread * (along.yz - along.x * facing.yz / facing.x));
 }
 
 // In 0..255.
@@ -109,7 +110,7 @@ vec3 color_of(Ray ray, Hit hit) {
     }
     if (section_bytes(COLORS) > 0u) {
         int row = first_row(COLORS) + hit.triangle * (COLOR_WORDS / 4);
-        vec4 point = vec4(shot.eye.xyz + hit.depth * ray.direction, 1);
+        vec4 point = vec4(ray.start + hit.depth * ray.direction, 1);
         color *= point * mat3x4(floats_at(row), floats_at(row + 1), floats_at(row + 2));
     }
     return color;

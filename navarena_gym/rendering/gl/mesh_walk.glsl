@@ -8,6 +8,7 @@ const uint ALL_CHILDREN = 255u;
 const float BOX_SLACK = 1.0001;
 
 struct Ray {
+    vec3 start;
     vec3 direction;  // One metre along the view axis, so that distances along the ray are depths.
     vec3 reciprocal;
     vec3 to_x;  // With `to_y`, measures how far a point is off the ray.
@@ -21,10 +22,16 @@ struct Hit {
 
 Ray pixel_ray() {
     vec2 slopes = pixel_slopes();
+    vec3 start = shot.eye.xyz;
+    if (shot.orthographic != 0) {
+        start += slopes.x * shot.right.xyz + slopes.y * shot.down.xyz;
+        slopes = vec2(0);
+    }
     vec3 forward = shot.forward.xyz;
     vec3 direction = forward + slopes.x * shot.right.xyz + slopes.y * shot.down.xyz;
     vec3 never_zero = mix(direction, vec3(1e-20), lessThan(abs(direction), vec3(1e-20)));
-    return Ray(direction, 1.0 / never_zero, shot.right.xyz - slopes.x * forward, shot.down.xyz - slopes.y * forward);
+    vec3 to_x = shot.right.xyz - slopes.x * forward;
+    return Ray(start, direction, 1.0 / never_zero, to_x, shot.down.xyz - slopes.y * forward);
 }
 
 void clip_to_slabs(int row, float eye, float reciprocal, inout vec4 enters, inout vec4 leaves) {
@@ -38,9 +45,9 @@ void clip_to_slabs(int row, float eye, float reciprocal, inout vec4 enters, inou
 vec4 box_entries(Ray ray, int row, uint wanted, float limit) {
     vec4 enters = vec4(NEAR_PLANE);
     vec4 leaves = vec4(limit);
-    clip_to_slabs(row, shot.eye.x, ray.reciprocal.x, enters, leaves);
-    clip_to_slabs(row + 2, shot.eye.y, ray.reciprocal.y, enters, leaves);
-    clip_to_slabs(row + 4, shot.eye.z, ray.reciprocal.z, enters, leaves);
+    clip_to_slabs(row, ray.start.x, ray.reciprocal.x, enters, leaves);
+    clip_to_slabs(row + 2, ray.start.y, ray.reciprocal.y, enters, leaves);
+    clip_to_slabs(row + 4, ray.start.z, ray.reciprocal.z, enters, leaves);
     uvec4 met = uvec4(lessThanEqual(enters * (1.0 / BOX_SLACK), leaves));
     met &= uvec4(notEqual(scene[row + NODE_LINKS / 4], uvec4(NO_CHILD))) & (uvec4(wanted) >> uvec4(0, 1, 2, 3));
     return mix(vec4(FARTHEST), enters, bvec4(met));
@@ -79,9 +86,9 @@ vec4 along(vec3 axis, vec4 x, vec4 y, vec4 z) {
 }
 
 Corners corners_at(Ray ray, int row) {
-    precise vec4 x = floats_at(row) - shot.eye.x;
-    precise vec4 y = floats_at(row + 2) - shot.eye.y;
-    precise vec4 z = floats_at(row + 4) - shot.eye.z;
+    precise vec4 x = floats_at(row) - ray.start.x;
+    precise vec4 y = floats_at(row + 2) - ray.start.y;
+    precise vec4 z = floats_at(row + 4) - ray.start.z;
     return Corners(along(ray.to_x, x, y, z), along(ray.to_y, x, y, z), along(shot.forward.xyz, x, y, z));
 }
 

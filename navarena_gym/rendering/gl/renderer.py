@@ -16,7 +16,7 @@ import numpy as np
 
 from navarena_gym.core.settings import check_count
 from navarena_gym.kernels.packed import PackedArrays
-from navarena_gym.rendering.batches import check_camera, checked_views
+from navarena_gym.rendering.batches import check_camera, checked_views, require_pinhole
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.gl.dispatcher import Dispatcher
 from navarena_gym.rendering.gl.errors import GpuError
@@ -101,6 +101,8 @@ class GlRenderer:
         self, scenes: Sequence[PackedArrays], which: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]
     ) -> list[Frames]:
         """Like `draw_meshes`, for buffers from `prepare_splats`."""
+        for camera in cameras:
+            require_pinhole(camera)
         return self._draw(SPLATS, scenes, which, eyes, cameras)
 
     def close(self) -> None:

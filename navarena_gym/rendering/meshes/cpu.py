@@ -41,6 +41,7 @@ class _Plan(NamedTuple):
     tiles: np.ndarray
     group_starts: np.ndarray  # A group has one tile of each camera. They often show the same triangles.
     pixels: int
+    orthographic: bool | None
 
 
 def draw(scenes: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> list[Frames]:
@@ -59,19 +60,29 @@ def draw(scenes: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> lis
     """
     scenes, eyes = checked_views(scenes, eyes)
     check_addresses(scenes, "a prepared mesh")
-    plan, frames = _plan_tiles(tuple(cameras)), [empty_frames(camera, len(scenes)) for camera in cameras]
+    plans, frames = _plan_tiles(tuple(cameras)), [empty_frames(camera, len(scenes)) for camera in cameras]
     pictures = np.array(
         [0 if channel is None else channel.ctypes.data for each in frames for channel in each], np.int64
     )
-    shares = min(len(scenes) * (len(plan.group_starts) - 1), len(scenes) * plan.pixels // _PIXELS_PER_THREAD)
-    run_shares(_draw_tiles, shares, scenes, eyes, plan.tiles, plan.group_starts, pictures, np.zeros(1, np.int64))
+    for tiles, group_starts, pixels, orthographic in plans:
+        shares = min(len(scenes) * (len(group_starts) - 1), len(scenes) * pixels // _PIXELS_PER_THREAD)
+        tickets = np.zeros(1, np.int64)
+        run_shares(_draw_tiles, shares, scenes, eyes, tiles, group_starts, orthographic, pictures, tickets)
     return frames
 
 
 @functools.lru_cache(maxsize=64)
-def _plan_tiles(cameras: tuple[Camera, ...]) -> _Plan:
-    tiles, groups = [], []
+def _plan_tiles(cameras: tuple[Camera, ...]) -> list[_Plan]:
+    """A plan for the pinhole cameras and one for the orthographic, if there are any."""
+    kinds: dict[bool | None, dict[int, Camera]] = {}
     for number, camera in enumerate(cameras):
+        kinds.setdefault(None if camera.extent is None else True, {})[number] = camera
+    return [_plan_alike(alike, orthographic) for orthographic, alike in kinds.items()]
+
+
+def _plan_alike(cameras: dict[int, Camera], orthographic: bool | None) -> _Plan:
+    tiles, groups = [], []
+    for number, camera in cameras.items():
         rectangles = cut_into_tiles(camera, TILE_SIDE).tolist()
         fx, fy, cx, cy = (camera.intrinsics[name] for name in ("fx", "fy", "cx", "cy"))
         for group, (left, top, *size) in enumerate(rectangles):
@@ -79,8 +90,8 @@ def _plan_tiles(cameras: tuple[Camera, ...]) -> _Plan:
             tiles.append((number, (left, top), size, (camera.width, camera.height), centre, (fx, fy, camera.roll)))
             groups.append(group)
     starts = np.append(0, np.cumsum(np.bincount(np.array(groups, int))))
-    pixels = sum(camera.height * camera.width for camera in cameras)
-    return _Plan(np.array(tiles, _TILE)[np.argsort(groups, kind="stable")], starts, pixels)
+    pixels = sum(camera.height * camera.width for camera in cameras.values())
+    return _Plan(np.array(tiles, _TILE)[np.argsort(groups, kind="stable")], starts, pixels, orthographic)
 
 
 @kernel
@@ -91,6 +102,7 @@ def _draw_tiles(
     eyes: np.ndarray,
     tiles: np.ndarray,
     group_starts: np.ndarray,
+    orthographic: bool | None,
     pictures: np.ndarray,
     tickets: np.ndarray,
 ) -> None:
@@ -105,9 +117,9 @@ def _draw_tiles(
             channels = advance(pointer_to(pictures), 3 * place.camera)
             rgb, depth, semantic, width = channels[0], channels[1], channels[2], place.picture_size[0]
             first_pixel = (view * place.picture_size[1] + place.corner[1]) * width + place.corner[0]
-            tile = Tile(place.size[0], place.size[1], inverse_depth, triangles, rgb | semantic != 0)
-            lens = place.lens[0], place.lens[1], place.lens[2]
-            projection = tile_projection(advance(pointer_to(eyes), 5 * view), lens, place.centre[0], place.centre[1])
+            tile = Tile(place.size[0], place.size[1], inverse_depth, triangles, rgb | semantic != 0, orthographic)
+            eye, lens = advance(pointer_to(eyes), 5 * view), (place.lens[0], place.lens[1], place.lens[2])
+            projection = tile_projection(tile, eye, lens, place.centre[0], place.centre[1])
             find_nearest_triangles(tile, projection, scene)
             if depth:
                 write_depth(tile, advance(pointer_at(depth, np.float32), first_pixel), width)

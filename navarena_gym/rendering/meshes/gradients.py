@@ -11,14 +11,17 @@ from navarena_gym.kernels.decorators import inlined, kernel
 from navarena_gym.kernels.memory import Pointer
 from navarena_gym.kernels.simd import WIDE_LANES, Lanes, multiply_add, select, splat
 from navarena_gym.rendering.meshes.layout import GRADIENT_WORDS, NORMAL_COLUMN
-from navarena_gym.rendering.meshes.tile import Projection
+from navarena_gym.rendering.meshes.tile import Projection, Tile
 from navarena_gym.rendering.meshes.vectors import Vector, dot
 
 Gradient = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 class Ramp(NamedTuple):
-    """A linear function along the rays of a strip's columns. It is `at_eye + depth * (at_top + row * per_row)`."""
+    """A linear function along the rays of a strip's columns. It is `at_eye + depth * (at_top + row * per_row)`.
+
+    Along parallel rays it is `at_eye + row * per_row + depth * at_top`.
+    """
 
     at_eye: Lanes
     at_top: Lanes
@@ -45,16 +48,26 @@ def replace_gradient(gradient: Gradient, lanes: Lanes, words: Pointer) -> Gradie
 
 
 @inlined
-def ramp_of(gradient: Gradient, projection: Projection, columns: Lanes) -> Ramp:
+def ramp_of(tile: Tile, gradient: Gradient, projection: Projection, columns: Lanes) -> Ramp:
     slope = Vector(gradient[0], gradient[1], gradient[2])
     per_column = dot(slope, projection.ray_per_column)
-    at_top = multiply_add(per_column, columns, dot(slope, projection.first_ray))
-    return Ramp(dot(slope, projection.eye) + gradient[3], at_top, per_column, dot(slope, projection.ray_per_row))
+    at_eye, at_top = dot(slope, projection.eye) + gradient[3], dot(slope, projection.first_ray)
+    if tile.orthographic is None:
+        at_top = multiply_add(per_column, columns, at_top)
+    else:
+        at_eye = multiply_add(per_column, columns, at_eye)
+    return Ramp(at_eye, at_top, per_column, dot(slope, projection.ray_per_row))
 
 
 @inlined
-def per_depth(ramp: Ramp, row: Lanes) -> Lanes:
-    return multiply_add(ramp.per_row, row, ramp.at_top)
+def per_depth(tile: Tile, ramp: Ramp, row: Lanes) -> Lanes:
+    return multiply_add(ramp.per_row, row, ramp.at_top) if tile.orthographic is None else ramp.at_top
+
+
+@inlined
+def at_depth(tile: Tile, ramp: Ramp, row: Lanes, depth: Lanes) -> Lanes:
+    at_start = ramp.at_eye if tile.orthographic is None else multiply_add(ramp.per_row, row, ramp.at_eye)
+    return multiply_add(depth, per_depth(tile, ramp, row), at_start)
 
 
 @kernel

@@ -6,6 +6,8 @@ That holds for triangles that reach behind the eye too, so nothing is clipped.
 A plane's value is linear in a pixel's column and row, and so is the inverse of the depth. Eight triangles get these
 four functions and their bounds at once, one in each lane. Each that is left is then filled on its own, with a pixel in
 each lane: those that pass the three edges, and are nearer than what the tile holds, take its depth and its number.
+
+An orthographic picture is the pinhole picture of triangles flattened to z = 1. There the depth itself is linear.
 """
 
 import numpy as np
@@ -62,6 +64,9 @@ def draw_packet(tile: Tile, projection: Projection, scene: Scene, packet: int) -
     a = to_tile_space(projection, load_vector(scene.packets, start))
     b = to_tile_space(projection, load_vector(scene.packets, start + 3 * LANES))
     c = to_tile_space(projection, load_vector(scene.packets, start + 6 * LANES))
+    depths = Vector(a.z, b.z, c.z)
+    if tile.orthographic is not None:
+        a, b, c = Vector(a.x, a.y, splat(1.0)), Vector(b.x, b.y, splat(1.0)), Vector(c.x, c.y, splat(1.0))
     facing = dot(cross(subtract(b, a), subtract(c, a)), a) < 0
     if not true_lanes(facing):
         return
@@ -70,7 +75,7 @@ def draw_packet(tile: Tile, projection: Projection, scene: Scene, packet: int) -
     if not waiting:
         return
     planes, areas = scratch(_PLANE_WORDS, np.float32), scratch(_AREA_WORDS, np.int32)
-    _store_planes(planes, _from_corner(a, bounds), _from_corner(b, bounds), _from_corner(c, bounds))
+    _store_planes(tile, planes, _from_corner(a, bounds), _from_corner(b, bounds), _from_corner(c, bounds), depths)
     # Most small triangles have one pixel centre within their bounds, and half of those miss it.
     lone = (bounds.left == bounds.right) & (bounds.top == bounds.bottom)
     waiting &= ~true_lanes(lone & _misses_first_pixel(planes))
@@ -147,13 +152,17 @@ def _from_corner(points: Vector, bounds: Bounds) -> Vector:
 
 
 @inlined
-def _store_planes(planes: Pointer, a: Vector, b: Vector, c: Vector) -> None:
+def _store_planes(tile: Tile, planes: Pointer, a: Vector, b: Vector, c: Vector, depths: Vector) -> None:
     error = _ROUNDING * maximum(maximum(_magnitude(a), _magnitude(b)), _magnitude(c))
     store_vector(planes, _FIRST_EDGE, _edge_plane(a, b, error))
     store_vector(planes, _SECOND_EDGE, _edge_plane(b, c, error))
     store_vector(planes, _THIRD_EDGE, _edge_plane(c, a, error))
+    a, b, c = Vector(a.x, a.y, depths.x), Vector(b.x, b.y, depths.y), Vector(c.x, c.y, depths.z)
     normal = cross(subtract(b, a), subtract(a, c))
-    scale = 1 / dot(normal, a)
+    if tile.orthographic is None:
+        scale = 1 / dot(normal, a)
+    else:
+        normal, scale = Vector(normal.x, normal.y, -1 * dot(normal, a)), -1 / normal.z
     store_vector(planes, _INVERSE_DEPTH, Vector(normal.x * scale, normal.y * scale, normal.z * scale))
     # The near plane, and a guard against the arbitrary depths of a triangle seen exactly edge on.
     store(planes, _MAX_INVERSE_DEPTH, 1 / maximum(0.99 * minimum(minimum(a.z, b.z), c.z), NEAR_PLANE))
@@ -238,7 +247,7 @@ def _fill_strip(
     first, second = _down_strip(planes, _FIRST_EDGE, columns), _down_strip(planes, _SECOND_EDGE, columns)
     third, plane = _down_strip(planes, _THIRD_EDGE, columns), _down_strip(planes, _INVERSE_DEPTH, columns)
     while True:
-        inverse_depth = _at_row(plane, row)
+        inverse_depth = _inverse_depth(tile, _at_row(plane, row))
         signs = float_bits(_at_row(first, row)) | float_bits(_at_row(second, row)) | float_bits(_at_row(third, row))
         _keep_nearer(tile, pixel, select(signs | float_bits(limit - inverse_depth) < 0, 0, inverse_depth), triangle)
         row, pixel = row + 1, pixel + PITCH
@@ -253,7 +262,8 @@ def _fill_cutout(tile: Tile, planes: Pointer, area: Pointer, triangle: int, uvs:
         for column in range(area[_COLUMNS]):
             of_c, of_a = _at_pixel(planes, _FIRST_EDGE, column, row), _at_pixel(planes, _SECOND_EDGE, column, row)
             of_b, pixel = _at_pixel(planes, _THIRD_EDGE, column, row), area[_FIRST_PIXEL] + row * PITCH + column
-            inverse_depth, whole = _at_pixel(planes, _INVERSE_DEPTH, column, row), of_a + of_b + of_c
+            inverse_depth = _inverse_depth(tile, _at_pixel(planes, _INVERSE_DEPTH, column, row))
+            whole = of_a + of_b + of_c
             if min(of_a, of_b, of_c) >= 0 and tile.inverse_depth[pixel] < inverse_depth <= planes[_MAX_INVERSE_DEPTH]:
                 across = _texel((of_a * uvs[0] + of_b * uvs[2] + of_c * uvs[4]) / whole, mask[0], mask[2])
                 bit = (
@@ -263,6 +273,11 @@ def _fill_cutout(tile: Tile, planes: Pointer, area: Pointer, triangle: int, uvs:
                     tile.inverse_depth[pixel] = inverse_depth
                     if tile.keeps_triangles:
                         tile.triangles[pixel] = triangle
+
+
+@inlined
+def _inverse_depth(tile: Tile, on_plane: Lanes) -> Lanes:
+    return on_plane if tile.orthographic is None else np.float32(1) / on_plane
 
 
 @inlined

@@ -24,7 +24,7 @@ from navarena_gym.kernels.simd import (
     to_integers,
     true_lanes,
 )
-from navarena_gym.rendering.meshes.gradients import Ramp, blank_gradient, per_depth, ramp_of, replace_gradient
+from navarena_gym.rendering.meshes.gradients import Ramp, at_depth, blank_gradient, per_depth, ramp_of, replace_gradient
 from navarena_gym.rendering.meshes.layout import (
     COLOR_WORDS,
     GRADIENT_WORDS,
@@ -105,20 +105,21 @@ def _find_texture_points(tile: Tile, projection: Projection, scene: Scene, colum
             level = advance(scene.levels, first_level * LEVEL_WORDS)
             levels, flags = select(lanes, first_level, levels), select(lanes, level[3], flags)
             width, height = select(lanes, level[0], width), select(lanes, level[1], height)
-        u, v = ramp_of(u_gradient, projection, columns), ramp_of(v_gradient, projection, columns)
-        normal, repeats = ramp_of(facing, projection, columns), flags & REPEATS != 0
+        u, v = ramp_of(tile, u_gradient, projection, columns), ramp_of(tile, v_gradient, projection, columns)
+        normal, repeats = ramp_of(tile, facing, projection, columns), flags & REPEATS != 0
         squared_size = to_floats(width) * to_floats(width), to_floats(height) * to_floats(height)
         while not changed:
             depth = 1 / load_wide(tile.inverse_depth, row * PITCH + column)
-            along = per_depth(u, rows), per_depth(v, rows)
+            along = per_depth(tile, u, rows), per_depth(tile, v, rows)
             store(points.levels, row * WIDE_LANES, levels)
-            store(points.u, row * WIDE_LANES, wrap(multiply_add(depth, along[0], u.at_eye), repeats))
-            store(points.v, row * WIDE_LANES, wrap(multiply_add(depth, along[1], v.at_eye), repeats))
+            store(points.u, row * WIDE_LANES, wrap(at_depth(tile, u, rows, depth), repeats))
+            store(points.v, row * WIDE_LANES, wrap(at_depth(tile, v, rows, depth), repeats))
             # The next pixel's ray is turned a little, and meets the triangle's plane at another depth.
-            slant = 1 / per_depth(normal, rows)
+            slant = 1 / per_depth(tile, normal, rows)
             across = _squared_step(along, normal.per_column * slant, u.per_column, v.per_column, squared_size)
             down = _squared_step(along, normal.per_row * slant, u.per_row, v.per_row, squared_size)
-            store(points.squared_spans, row * WIDE_LANES, maximum(across, down) * (depth * depth))
+            spread = depth * depth if tile.orthographic is None else splat(1.0, WIDE_LANES)
+            store(points.squared_spans, row * WIDE_LANES, maximum(across, down) * spread)
             row, rows = row + 1, rows + 1
             changed = _changed_lanes(tile, triangles, row, shown)
 
@@ -152,18 +153,18 @@ def _tint(tile: Tile, projection: Projection, scene: Scene, column: int, colors:
             reds = replace_gradient(reds, lanes, words)
             greens = replace_gradient(greens, lanes, advance(words, GRADIENT_WORDS))
             blues = replace_gradient(blues, lanes, advance(words, 2 * GRADIENT_WORDS))
-        red, green = ramp_of(reds, projection, columns), ramp_of(greens, projection, columns)
-        blue = ramp_of(blues, projection, columns)
+        red, green = ramp_of(tile, reds, projection, columns), ramp_of(tile, greens, projection, columns)
+        blue = ramp_of(tile, blues, projection, columns)
         while not changed:
             depth, plain = 1 / load_wide(tile.inverse_depth, row * PITCH + column), load_wide(colors, row * WIDE_LANES)
-            tinted = _tinted(plain, red, depth, rows) | _tinted(plain >> 8, green, depth, rows) << 8
-            store(colors, row * WIDE_LANES, tinted | _tinted(plain >> 16, blue, depth, rows) << 16)
+            tinted = _tinted(tile, plain, red, depth, rows) | _tinted(tile, plain >> 8, green, depth, rows) << 8
+            store(colors, row * WIDE_LANES, tinted | _tinted(tile, plain >> 16, blue, depth, rows) << 16)
             row, rows = row + 1, rows + 1
             changed = _changed_lanes(tile, triangles, row, shown)
 
 
 @inlined
-def _tinted(words: Lanes, tint: Ramp, depth: Lanes, rows: Lanes) -> Lanes:
+def _tinted(tile: Tile, words: Lanes, tint: Ramp, depth: Lanes, rows: Lanes) -> Lanes:
     """The lowest byte of each word, times one channel of the vertex colours."""
-    factor = multiply_add(depth, per_depth(tint, rows), tint.at_eye)
+    factor = at_depth(tile, tint, rows, depth)
     return to_integers(clamp(multiply_add(to_floats(words & 255), factor, 0.5), 0, 255))

@@ -2,6 +2,7 @@
 
 Tile space has the eye at its origin and depth along z. It is scaled and sheared so that
 the centre of the tile's pixel (column, row) sees the points with x / z = column and y / z = row.
+For an orthographic camera the eye is where the ray of the tile's first pixel starts, and x = column and y = row.
 """
 
 import math
@@ -30,10 +31,15 @@ class Tile(NamedTuple):
     # The nearest triangle's number; zero where nothing is drawn. Depth alone does not need it.
     triangles: Pointer
     keeps_triangles: bool
+    # None for a pinhole. That is known from its type, so each kind of camera gets machine code without the other's.
+    orthographic: bool | None
 
 
 class Projection(NamedTuple):
-    """From the world to tile space, and back from pixels to the rays that they see."""
+    """From the world to tile space, and back from pixels to the rays that they see.
+
+    An orthographic camera's rays all run along `first_ray`. It is their start that changes per column and per row.
+    """
 
     eye: Vector
     to_x: Vector
@@ -55,7 +61,7 @@ class Bounds(NamedTuple):
 
 @inlined
 def tile_projection(
-    eye: Pointer, lens: tuple[float, float, float], centre_column: float, centre_row: float
+    tile: Tile, eye: Pointer, lens: tuple[float, float, float], centre_column: float, centre_row: float
 ) -> Projection:
     """For an eye (x, y, z, yaw, tilt) and a lens (fx, fy, roll) whose axis passes through that point of the tile."""
     sin_yaw, cos_yaw, sin_tilt, cos_tilt = math.sin(eye[3]), math.cos(eye[3]), math.sin(eye[4]), math.cos(eye[4])
@@ -65,8 +71,12 @@ def tile_projection(
     fx, fy, roll = lens
     axes, sine, cosine = (right, down, forward), math.sin(roll), math.cos(roll)
     across, below = -centre_column / fx, -centre_row / fy
+    start = Vector(np.float32(eye[0]), np.float32(eye[1]), np.float32(eye[2]))
+    if tile.orthographic is not None:
+        start = subtract(start, _combine(axes, below * sine - across * cosine, -across * sine - below * cosine, 0.0))
+        centre_column = centre_row = across = below = 0.0
     return Projection(
-        Vector(np.float32(eye[0]), np.float32(eye[1]), np.float32(eye[2])),
+        start,
         _combine(axes, fx * cosine, fx * sine, centre_column),
         _combine(axes, -fy * sine, fy * cosine, centre_row),
         _combine(axes, 0.0, 0.0, 1.0),

@@ -82,8 +82,8 @@ def _push_children(tile: Tile, projection: Projection, scene: Scene, node: int, 
     to_z = Vector(splat(projection.to_z.x), splat(projection.to_z.y), splat(projection.to_z.z))
     half_depth = _reach(half_sizes, to_z)
     depths = maximum(centres.z - half_depth, NEAR_PLANE), centres.z, centres.z + half_depth
-    left, right = _box_span(centres.x, depths, half_sizes, projection.to_x, to_z, tile.width)
-    top, bottom = _box_span(centres.y, depths, half_sizes, projection.to_y, to_z, tile.height)
+    left, right = _box_span(tile, centres.x, depths, half_sizes, projection.to_x, to_z, tile.width)
+    top, bottom = _box_span(tile, centres.y, depths, half_sizes, projection.to_y, to_z, tile.height)
     in_view = (links != NO_CHILD) & (depths[2] >= NEAR_PLANE) & (left <= right) & (top <= bottom)
 
     rectangles, inverse_depth = left | right << 8 | top << 16 | bottom << 24, 1 / depths[0]
@@ -118,13 +118,16 @@ def _reach(half_sizes: Vector, direction: Vector) -> Lanes:
 
 @inlined
 def _box_span(
-    centres: Lanes, depths: tuple[Lanes, Lanes, Lanes], half_sizes: Vector, axis: Vector, to_z: Vector, size: int
+    tile: Tile, centres: Lanes, depths: tuple[Lanes, ...], half_sizes: Vector, axis: Vector, to_z: Vector, size: int
 ) -> tuple[Lanes, Lanes]:
     """The pixels that boxes may cover along one axis of the tile.
 
     Each is measured from the plane through the eye and its own centre, which is tight without projecting eight corners.
     For a box beyond the tile that plane stops at the tile's edge, and this becomes the usual frustum test.
     """
+    if tile.orthographic is not None:
+        reach = _reach(half_sizes, Vector(splat(axis.x), splat(axis.y), splat(axis.z)))
+        return pixel_span(centres - reach, centres + reach, size)
     near, middle, far = depths
     pivot = clamp(centres / maximum(middle, NEAR_PLANE), -1, size)
     offset = centres - pivot * middle

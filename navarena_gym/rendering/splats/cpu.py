@@ -20,6 +20,7 @@ from navarena_gym.rendering.batches import (
     cut_into_tiles,
     empty_frames,
     poses_of,
+    require_pinhole,
     with_placeholders,
 )
 from navarena_gym.rendering.camera import Camera, Frames
@@ -68,6 +69,7 @@ def _run_jobs(share: int, shares: int, jobs: list[tuple[Any, ...]]) -> None:
 @functools.lru_cache(maxsize=64)
 def _plan_tiles(camera: Camera) -> tuple[np.ndarray, np.ndarray]:
     """(T, 4) left, top, width and height, and (T, 2, 4) each tile's `Lens` across and down."""
+    require_pinhole(camera)
     tiles = cut_into_tiles(camera, TILE_SIDE)
     focal, centre, size = (
         np.array([camera.intrinsics[name] for name in names])

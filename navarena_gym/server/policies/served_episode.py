@@ -94,6 +94,7 @@ class ServedEpisode:
             ground_truth=truth and GroundTruth(truth["locations"], tuple(truth["actions"])),
             navmesh=NavMesh(full["navmesh"]),
             pose=lambda: self._message["privileged"]["pose"],
+            observe_orthographic=_cannot_pull,
             observe_top_down_map=_cannot_pull,
             observe_privileged=lambda: self._message["privileged"],
             oracle_action=lambda: self._privileged_action("oracle_action"),

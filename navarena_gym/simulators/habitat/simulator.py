@@ -92,8 +92,8 @@ class HabitatSimulator(Simulator):
                 agents["collided"][slot] = math.dist(start, end) ** 2 + COLLISION_SLACK < math.dist(start, target) ** 2
 
     def draw(self, slots: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> list[Frames]:
-        if any(camera.aspect != 1 or any(camera.shift) or camera.roll for camera in cameras):
-            raise SettingError("Habitat draws only cameras that are level and centred, with square pixels")
+        if any(camera.aspect != 1 or any(camera.shift) or camera.roll or camera.extent for camera in cameras):
+            raise SettingError("Habitat draws only pinhole cameras that are level and centred, with square pixels")
         rows_by_site = defaultdict(list)
         for row, slot in enumerate(slots.tolist()):
             rows_by_site[self._sites[slot]].append(row)
