@@ -141,7 +141,7 @@ def lerp(a: Any, b: Any, t: Any) -> Any:
     """Return the value that is the fraction `t` of the way from `a` to `b`. A quaternion is normalized."""
     if isinstance(a, _QUATERNIONS):
         return (a * (1 - t) + b * t).normalized()
-    if isinstance(t, tuple(BIT_VECTORS.values())):
+    if type(t) in BIT_VECTORS.values():
         return _elementwise(lambda start, end: np.where(list(t), end, start))(a, b)
     return _elementwise(lambda start, end: start * (1 - t) + end * t)(a, b)
 

@@ -28,7 +28,7 @@ class Matrix(Components):
 
     def __init__(self, *columns: Any) -> None:
         if len(columns) > 1 or (columns and isinstance(columns[0], list | tuple)):
-            rows = np.array(columns if len(columns) > 1 else columns[0], self._DTYPE).T
+            rows: np.ndarray = np.array(columns if len(columns) > 1 else columns[0], self._DTYPE).T
         else:
             rows = np.asarray(columns[0] if columns else np.eye(*self._SHAPE) * isinstance(self, Square))
         if rows.shape not in ((), self._SHAPE) or rows.dtype.kind not in "biuf":
@@ -139,7 +139,7 @@ def _matrix_class(rows: int, columns: int, dtype: type) -> Any:
 
 
 # From Matrix2x2 to Matrix4x4d.
-MATRICES = {
+MATRICES: dict[tuple[Any, type], Any] = {
     ((rows, columns), dtype): _matrix_class(rows, columns, dtype)
     for rows, columns, dtype in itertools.product((2, 3, 4), (2, 3, 4), (np.float32, np.float64))
 }

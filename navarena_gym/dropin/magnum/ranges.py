@@ -57,7 +57,7 @@ class Range:
 
     def __init__(self, *corners: Any) -> None:
         if len(corners) == 1:
-            corners = corners[0]._ends if isinstance(corners[0], Range) else corners[0]
+            corners = tuple(corners[0]._ends if isinstance(corners[0], Range) else corners[0])
         elif not corners:
             corners = 0, 0
         if len(corners) != 2:
@@ -115,7 +115,7 @@ class Range:
         if isinstance(inner, Range) or np.ndim(inner) == (2 if self._SIZE > 1 else 1):
             inner_lower, inner_upper = type(self)(inner)._ends
             return bool(np.all((lower <= inner_lower) & (inner_upper <= upper)))
-        point = self._as_array(inner).astype(self._DTYPE)
+        point: np.ndarray = self._as_array(inner).astype(self._DTYPE)
         return bool(np.all((lower <= point) & (point < upper)))
 
 

@@ -208,7 +208,7 @@ class _InPlane(Vector):
 
 
 class _Whole(Vector):
-    _DTYPE = np.int32
+    _DTYPE: ClassVar[type] = np.int32
 
     __mod__, __and__, __or__, __xor__, __lshift__, __rshift__ = (
         _arithmetic(operation, np.int64)[0]

@@ -169,6 +169,9 @@ class ImageExtractor:
         SettingError: A name is unknown, `split` does not add up to 100, or a scene has no navmesh.
     """
 
+    sim: Any
+    cur_fp: str | None
+
     def __init__(
         self,
         scene_filepath: str | list[str],
@@ -194,8 +197,7 @@ class ImageExtractor:
         scenes = sim.config.sim_cfg.scene_id if sim else scene_filepath
         self.scene_filepaths = [scenes] if isinstance(scenes, str | os.PathLike) else list(scenes)
         self._dataset = sim.active_dataset if sim else "default"
-        self.sim: Any = sim
-        self.cur_fp: Any = None
+        self.sim, self.cur_fp = sim, None
         self.tdv_fp_ref_triples = list(map(self._map, self.scene_filepaths))
         self.pose_extractor = extractor_class(self.tdv_fp_ref_triples, meters_per_pixel)
         self.poses = self.pose_extractor.extract_all_poses()
