@@ -56,7 +56,7 @@ nav:
       - states.md
       - server.md
   - Training: [training.md, demonstrations.md, networks.md, waypoints.md, recipes.md, published-checkpoints.md, libraries.md]
-  - The benchmark: [evaluation.md, agents.md, language-models.md, remote-policies.md, results.md, metrics.md]
+  - The benchmark: [evaluation.md, agents.md, language-models.md, frontier.md, remote-policies.md, results.md, metrics.md]
   - Gaussian splats: [splats.md, forge.md, generator.md]
   - Extending: [tasks.md, extending.md, metric-packs.md]
   - Coming from Habitat: [drop-in.md, from-habitat.md, habitat.md]

@@ -3,9 +3,10 @@
 Numba's `parallel=True` kills forked workers, so kernels release the GIL and are spread over plain threads.
 """
 
+import contextlib
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from navarena_gym.core.errors import SettingError
@@ -26,6 +27,10 @@ class _Worker:
         self._call, self._error = (function, arguments), None
         self._given.release()
 
+    @property
+    def is_busy(self) -> bool:
+        return self._call is not None
+
     def wait(self) -> BaseException | None:
         self._done.acquire()
         return self._error
@@ -42,6 +47,7 @@ class _Worker:
 
 _idle_workers: list[_Worker] = []
 _chosen_count: int | None = None
+_callers = threading.local()
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle_workers.clear)
@@ -95,12 +101,29 @@ def run_shares(function: Callable[..., Any], most_shares: int, *arguments: Any) 
     for share, worker in enumerate(workers, start=1):
         worker.start(function, (share, shares, *arguments))
     try:
+        for _ in vars(_callers).pop("chores", ()):
+            if not any(worker.is_busy for worker in workers):
+                break
         function(0, shares, *arguments)
     finally:
         errors = [worker.wait() for worker in workers]
         _idle_workers.extend(workers)
     for error in filter(None, errors):
         raise error
+
+
+@contextlib.contextmanager
+def meanwhile(chores: Iterable[object]) -> Iterator[None]:
+    """Have the next `run_shares` go through `chores` before its own share, for as long as its other threads are busy.
+
+    Kernels need no GIL, so Python that would have to run later anyway can run beside them, and still on its own thread.
+    A kernel whose threads take tickets makes up for the late share. With one thread, no chore is done.
+    """
+    _callers.chores = chores
+    try:
+        yield
+    finally:
+        vars(_callers).pop("chores", None)
 
 
 def _take_worker() -> _Worker:
