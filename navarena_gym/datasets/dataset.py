@@ -1,6 +1,7 @@
 """A split's episodes, the scenes that they are in, and the order in which `reset` goes through them."""
 
 import bisect
+import contextlib
 import functools
 import itertools
 import operator
@@ -241,13 +242,21 @@ class EpisodeOrder:
         self._visits: list[tuple[int, int, int]] = []  # Scene, seed of its shuffle, episodes already taken.
         self._episodes: Sequence[Episode] = ()
         self._waiting: list[int] = []
+        self._prepared: Episode | None = None
 
     def __next__(self) -> Episode:
         while not self._waiting:
             if not self._visits:
                 self._plan_pass()
             self._visit(*self._visits.pop())
-        return self._episodes[self._waiting.pop()]
+        index, prepared, self._prepared = self._waiting.pop(), self._prepared, None
+        return prepared or self._episodes[index]
+
+    def prepare(self) -> None:
+        """Make the next episode of this scene now, if it has yet to be sampled. An error waits until it is due."""
+        if self._waiting:
+            with contextlib.suppress(Exception):
+                self._prepared = self._episodes[self._waiting[-1]]
 
     def _plan_pass(self) -> None:
         dataset, rng = self._dataset, self._rng

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from navarena_gym.envs.noise import Noise
 from navarena_gym.envs.setup import Setup, make_action_space
 from navarena_gym.envs.slots import options_by_slot
 from navarena_gym.envs.transition import EndingMetrics, Transition
+from navarena_gym.kernels.threads import meanwhile
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.sampling.sampled import checked_episode
 from navarena_gym.tasks.context import Context
@@ -73,6 +74,7 @@ class EpisodeBatch:
         self._blocked_views = BlockedViews(simulator, rig)
         self._checker = EpisodeChecker(dataset, setup.protocol.success_distance)
         self._orders: dict[int, EpisodeOrder] = {}
+        self._unprepared: dict[int, None] = {}  # The slots whose next episode is yet to be made, oldest first.
 
     def reset(
         self, seeds: Mapping[int, int | None], options: Mapping[str, Any], rng: np.random.Generator | None = None
@@ -111,6 +113,7 @@ class EpisodeBatch:
                     self.dataset, self._order_rngs[slot], self.setup.options.episodes_per_visit
                 )
             episode = next(self._orders[slot])
+            self._unprepared[slot] = None
         if instruction is not None:
             episode = with_instruction(episode, instruction)
         scene = self.dataset.scene(episode.scene_id)
@@ -221,7 +224,19 @@ class EpisodeBatch:
             slots = self.every_slot
         else:
             readings = {key: column[slots] for key, column in readings.items()}
-        return self.rig.observe(functools.partial(self._blocked_views.look, slots), self.simulator, slots) | readings
+        look = functools.partial(self._blocked_views.look, slots)
+        if not (self.setup.protocol.sensors and self._unprepared):
+            return self.rig.observe(look, self.simulator, slots) | readings
+        with meanwhile(self._prepare_episodes()):
+            return self.rig.observe(look, self.simulator, slots) | readings
+
+    def _prepare_episodes(self) -> Iterator[None]:
+        """Sampling an episode costs as much as drawing dozens of small pictures, and would leave other cores idle."""
+        for slot in list(self._unprepared):
+            del self._unprepared[slot]
+            if slot in self._orders:
+                self._orders[slot].prepare()
+                yield
 
     def info(self, slot: int | None = None, more: Info | None = None, row: Progress | None = None) -> Info:
         """Return the keys that every `info` has, and any `more`: those of one `slot`, or else a column of each.

@@ -12,7 +12,7 @@ import numpy as np
 
 from navarena_gym.kernels.decorators import kernel, subroutine
 from navarena_gym.kernels.memory import Pointer, advance, pointer_at, pointer_to, scratch, take_ticket
-from navarena_gym.kernels.threads import run_shares
+from navarena_gym.kernels.threads import get_num_threads, run_shares
 from navarena_gym.rendering.batches import check_addresses, checked_views, cut_into_tiles, empty_frames
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.rendering.meshes.layout import Scene, open_scene
@@ -60,7 +60,9 @@ def draw(scenes: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> lis
     """
     scenes, eyes = checked_views(scenes, eyes)
     check_addresses(scenes, "a prepared mesh")
-    plans, frames = _plan_tiles(tuple(cameras)), [empty_frames(camera, len(scenes)) for camera in cameras]
+    # With few views each tile is a group of its own, or threads would idle while one of them drew the last group.
+    plans = _plan_tiles(tuple(cameras), grouped=len(scenes) >= get_num_threads())
+    frames = [empty_frames(camera, len(scenes)) for camera in cameras]
     pictures = np.array(
         [0 if channel is None else channel.ctypes.data for each in frames for channel in each], np.int64
     )
@@ -72,15 +74,15 @@ def draw(scenes: np.ndarray, eyes: np.ndarray, cameras: Sequence[Camera]) -> lis
 
 
 @functools.lru_cache(maxsize=64)
-def _plan_tiles(cameras: tuple[Camera, ...]) -> list[_Plan]:
+def _plan_tiles(cameras: tuple[Camera, ...], grouped: bool) -> list[_Plan]:
     """A plan for the pinhole cameras and one for the orthographic, if there are any."""
     kinds: dict[bool | None, dict[int, Camera]] = {}
     for number, camera in enumerate(cameras):
         kinds.setdefault(None if camera.extent is None else True, {})[number] = camera
-    return [_plan_alike(alike, orthographic) for orthographic, alike in kinds.items()]
+    return [_plan_alike(alike, orthographic, grouped) for orthographic, alike in kinds.items()]
 
 
-def _plan_alike(cameras: dict[int, Camera], orthographic: bool | None) -> _Plan:
+def _plan_alike(cameras: dict[int, Camera], orthographic: bool | None, grouped: bool) -> _Plan:
     tiles, groups = [], []
     for number, camera in cameras.items():
         rectangles = cut_into_tiles(camera, TILE_SIDE).tolist()
@@ -88,7 +90,7 @@ def _plan_alike(cameras: dict[int, Camera], orthographic: bool | None) -> _Plan:
         for group, (left, top, *size) in enumerate(rectangles):
             centre = cx - 0.5 - left, cy - 0.5 - top
             tiles.append((number, (left, top), size, (camera.width, camera.height), centre, (fx, fy, camera.roll)))
-            groups.append(group)
+            groups.append(group if grouped else len(groups))
     starts = np.append(0, np.cumsum(np.bincount(np.array(groups, int))))
     pixels = sum(camera.height * camera.width for camera in cameras.values())
     return _Plan(np.array(tiles, _TILE)[np.argsort(groups, kind="stable")], starts, pixels, orthographic)
