@@ -1,7 +1,6 @@
 """Objects of generated houses as goals: where one counts as found, as in Habitat, and episodes that look for one."""
 
 import math
-import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -11,14 +10,13 @@ from navarena_gym.core.seeds import PortableRandom
 from navarena_gym.datasets.episode import GoalObject, GoalView
 from navarena_gym.sampling.constraints import Candidate, RouteConstraints
 from navarena_gym.sampling.plan_view import distances_to, grid_between
-from navarena_gym.sampling.site import Site, random_rotation, rounded
+from navarena_gym.sampling.site import Site, random_rotation, remembered, rounded
 from navarena_gym.scenes.houses.categories import GOAL_CATEGORIES, goal_category
 from navarena_gym.scenes.houses.model import House, Item
 
 _VIEW_DISTANCE = 1.0
 # Every point among view points this far apart is within ObjectNav's 0.1 m of one.
 _SPACING = 0.125
-_KNOWN: weakref.WeakKeyDictionary[Site, dict[int, np.ndarray]] = weakref.WeakKeyDictionary()
 SHORTEST_SEARCH = 3.0
 _SEARCH = RouteConstraints(SHORTEST_SEARCH, else_longest=True)
 _STARTS_TRIED, _STARTS_PER_BATCH = 32, 4
@@ -28,24 +26,19 @@ _ROOM_TO_SPARE = 1.4
 _FARTHEST_SHARE = 0.9
 
 
+@remembered
 def view_points(site: Site, item: Item) -> np.ndarray:
     """Return a read-only `(N, 3)` grid over the floor of an item's room, up to 1 m from the item.
 
     A small object must also be in plain view from each point. There are none if the body cannot get near.
     """
-    known = _KNOWN.setdefault(site, {})
-    if item.semantic_id not in known:
-        room = site.house.rooms[item.room]
-        lower = np.maximum(np.subtract(item.footprint[:2], _VIEW_DISTANCE), room.area[:2])
-        upper = np.minimum(np.add(item.footprint[2:], _VIEW_DISTANCE), room.area[2:])
-        grid = np.insert(grid_between(lower, upper, _SPACING), 1, room.floor_height, axis=1)
-        near = grid[distances_to(item.footprint, grid) <= _VIEW_DISTANCE]
-        points = site.on_floor(near, sideways=1e-4, vertically=0.45)
-        if item in site.house.objects:
-            points = points[_in_plain_view(site.house, item, points)]
-        points.flags.writeable = False
-        known[item.semantic_id] = points
-    return known[item.semantic_id]
+    room = site.house.rooms[item.room]
+    lower = np.maximum(np.subtract(item.footprint[:2], _VIEW_DISTANCE), room.area[:2])
+    upper = np.minimum(np.add(item.footprint[2:], _VIEW_DISTANCE), room.area[2:])
+    grid = np.insert(grid_between(lower, upper, _SPACING), 1, room.floor_height, axis=1)
+    near = grid[distances_to(item.footprint, grid) <= _VIEW_DISTANCE]
+    points = site.on_floor(near, sideways=1e-4, vertically=0.45)
+    return points[_in_plain_view(site.house, item, points)] if item in site.house.objects else points
 
 
 def _in_plain_view(house: House, target: Item, points: np.ndarray) -> np.ndarray:

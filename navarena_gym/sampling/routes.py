@@ -20,7 +20,7 @@ from navarena_gym.sampling.instructions.house_routes import WalkedStage, destina
 from navarena_gym.sampling.object_goals import view_points
 from navarena_gym.sampling.oracle import Walk, walk_to
 from navarena_gym.sampling.plan_view import distances_to, grid_between
-from navarena_gym.sampling.site import Site, random_rotation, rounded
+from navarena_gym.sampling.site import Site, random_rotation, remembered, rounded
 from navarena_gym.scenes.houses.model import Item, Room
 
 _ROUTES = RouteConstraints(7.0, 20.0, else_longest=True)
@@ -143,15 +143,21 @@ def _with_detour(site: Site, rng: PortableRandom, landmarks: Sequence[Item], sta
 
 def _stop(site: Site, start: Any, landmark: Item) -> _Stop | None:
     """None if the landmark is in the start's own room, or cannot be walked up to."""
+    points = _floor_beside(site, landmark)
+    if not len(points) or place_at(site.house, start) is site.house.rooms[landmark.room]:
+        return None
+    path = site.shortest_path(start, points)
+    return None if path is None else _Stop(landmark, path[-1], site.navmesh.geodesic_distance(start, path[-1]))
+
+
+@remembered
+def _floor_beside(site: Site, landmark: Item) -> np.ndarray:
     points = view_points(site, landmark)
     points = points[distances_to(landmark.footprint, points) <= _BESIDE]
     for opening in site.house.openings:
         if len(opening.rooms) == 2 and landmark.room in opening.rooms:  # Or the walk could end before the doorway.
             points = points[distances_to(opening.footprint, points) >= _BESIDE]
-    if not len(points) or place_at(site.house, start) is site.house.rooms[landmark.room]:
-        return None
-    path = site.shortest_path(start, points)
-    return None if path is None else _Stop(landmark, path[-1], site.navmesh.geodesic_distance(start, path[-1]))
+    return points
 
 
 @dataclass(frozen=True)
@@ -181,7 +187,7 @@ class FaithfulRouteSampler:
             if description := self._describe(site, rng, route, has_rival):
                 goals = floor_around(site, route.stages[-1].destination)
                 if site.navmesh.geodesic_distance(route.walks[-1].positions[-1], goals) < GOAL_TOLERANCE:
-                    return route.episode_fields(description, rng) | {"goals": goals}
+                    return route.episode_fields(description, rng) | {"goals": goals.copy()}
         raise SettingError(f"No route in {site.name} could be put into words")
 
     def _describe(self, site: Site, rng: PortableRandom, route: Route, has_rival: bool) -> RouteDescription | None:
@@ -202,6 +208,7 @@ class FaithfulRouteSampler:
         return description
 
 
+@remembered
 def floor_around(site: Site, item: Item) -> np.ndarray:
     """Return goal points for the floor that is within `GOAL_REACH` of an item and in its room.
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,7 +16,7 @@ from navarena_gym.sampling.floors import Floor, FloorChoice
 from navarena_gym.sampling.plan_view import distances_to, grid_between
 from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.scenes.houses.house_scene import HouseScene
-from navarena_gym.scenes.houses.model import House
+from navarena_gym.scenes.houses.model import House, Item
 from navarena_gym.scenes.scene import Scene
 
 STANDING_GRID_SPACING = 0.1
@@ -68,6 +68,7 @@ class Site:
         self.floor = Floor(scene, body, self.navmesh, choice or FloorChoice())
         self.island = self.floor.island
         self._grids: dict[float, np.ndarray] = {}
+        self._near_items: dict[tuple[str, int], np.ndarray] = {}
 
     @property
     def name(self) -> str:
@@ -149,6 +150,19 @@ class Site:
 def site_of(scene: Scene, body: Body, choice: FloorChoice | None = None) -> Site:
     """Return the `Site` of `scene` for `body` and `choice`. Recent ones are kept, with what is known about them."""
     return Site(scene, body, choice)
+
+
+def remembered(function: Callable[[Site, Item], np.ndarray]) -> Callable[[Site, Item], np.ndarray]:
+    """Keep the points that `function` finds near an item, read-only, for as long as its site lives."""
+
+    @functools.wraps(function)
+    def points_of(site: Site, item: Item) -> np.ndarray:
+        if (key := (function.__name__, item.semantic_id)) not in site._near_items:
+            site._near_items[key] = function(site, item)
+            site._near_items[key].flags.writeable = False
+        return site._near_items[key]
+
+    return points_of
 
 
 def level_grid(lower: np.ndarray, upper: np.ndarray, spacing: float) -> np.ndarray:

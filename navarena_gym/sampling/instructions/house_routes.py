@@ -16,7 +16,7 @@ from navarena_gym.sampling.instructions.description import (
     Stage,
     offset_of,
 )
-from navarena_gym.sampling.plan_view import Direction, direction_of, distances_to, turn_angle
+from navarena_gym.sampling.plan_view import Direction, direction_of, turn_angle
 from navarena_gym.scenes.houses.model import House, Item, Rectangle, Room, Stairs
 
 Place = Room | Stairs
@@ -139,13 +139,15 @@ def _crossing(place: Place, following: Place, points: np.ndarray) -> Direction:
 def _landmarks(house: House, place: Place, points: np.ndarray, destination: Item) -> tuple[Landmark, ...]:
     """The furniture that the walk comes close to, and then leaves behind."""
     furniture, landmarks = [item for item in house.furniture if house.rooms[item.room] is place], []
-    for item in furniture:
-        if item is destination or item.category in _FITTINGS:
+    plan, corners = points[:, None, ::2], np.array([item.footprint for item in furniture]).reshape(-1, 2, 2)
+    gaps = np.sqrt(np.square(plan - plan.clip(corners[:, 0], corners[:, 1])).sum(axis=2).min(axis=0))
+    for item, gap in zip(furniture, gaps.tolist()):
+        if gap > _PASSING_DISTANCE or item is destination or item.category in _FITTINGS:
             continue
         offsets = item.footprint.centre - points[:, ::2]
         abreast = int(np.square(offsets).sum(axis=1).argmin())
         from_ends = np.linalg.norm(points[[0, -1]] - points[abreast], axis=1).min()
-        if from_ends >= _PASSING_MARGIN and distances_to(item.footprint, points).min() <= _PASSING_DISTANCE:
+        if from_ends >= _PASSING_MARGIN:
             heading = offset_of(points[abreast - 1 : abreast + 2])
             size, side = AMONG_ROOMS.classify(turn_angle(heading, tuple(offsets[abreast])))
             if size == "full":
