@@ -32,7 +32,7 @@ def make(pictures, scene):
     return habitat_sim.Simulator(habitat_sim.Configuration(settings, [body]))
 
 
-def main(name, data_root, split, seconds):
+def episode_runner(name, data_root, split):
     folder = next(Path(data_root).glob(f"datasets/R2R_VLNCE_*/{split}"))
     content, walks = (
         json.loads(gzip.decompress((folder / f"{split}{end}.json.gz").read_bytes())) for end in ("", "_gt")
@@ -53,6 +53,11 @@ def main(name, data_root, split, seconds):
             simulator.pathfinder.find_path(path)
         return len(actions) + 1
 
+    return run_episode
+
+
+def main(name, data_root, split, seconds):
+    run_episode = episode_runner(name, data_root, split)
     run_episode()
     report(rate_of(run_episode, seconds))
 

@@ -60,3 +60,9 @@ def navarena():
         return result.output
 
     return run
+
+
+@pytest.fixture
+def use_threads(monkeypatch):
+    """Sets the number of threads for one test, whatever the machine has."""
+    return lambda count: monkeypatch.setattr("navarena_gym.kernels.threads._chosen_count", count)

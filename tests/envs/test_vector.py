@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode
 
 import navarena_gym
 from navarena_gym.core.errors import InvalidActionError, ResetNeededError, SettingError
+from navarena_gym.datasets.dataset import EpisodeOrder
 from navarena_gym.envs.making import environment_ids
 from navarena_gym.envs.vector import NavVectorEnv
 
@@ -138,3 +139,12 @@ def test_workers_of_a_process_that_has_used_its_threads(method):
     assert data_equivalence(
         observations, gymnasium.make_vec("NavArena/PointNav-v0", 2, **arguments).reset(seed=0)[0], exact=True
     )
+
+
+def test_episodes_that_are_sampled_while_other_threads_draw_are_the_same(use_threads, monkeypatch):
+    use_threads(2)
+    prepared, prepare = [], EpisodeOrder.prepare
+    monkeypatch.setattr(EpisodeOrder, "prepare", lambda order: prepared.append(prepare(order)))
+    arguments = in_two_houses("VLN") | {"rgb_size": (80, 80), "episodes_per_visit": 3}
+    assert_matches_sync("NavArena/VLN-v1", AutoresetMode.SAME_STEP, **arguments)
+    assert len(prepared) > 10

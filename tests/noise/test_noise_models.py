@@ -200,3 +200,13 @@ def test_bad_settings_are_named(make, message):
 def test_an_action_cannot_both_step_and_turn():
     with pytest.raises(InvalidActionError, match="has both"):
         PyRobotMotionNoise().apply(0.25, 0.1, rng())
+
+
+def test_the_noise_does_not_depend_on_the_threads(use_threads):
+    rgb, metres = np.full((361, 640, 3), 90, np.uint8), np.linspace(0, 11, 361 * 640, dtype=np.float32).reshape(361, -1)
+    results = []
+    for count in (1, 3):
+        use_threads(count)
+        rng = np.random.default_rng(0)
+        results.append([GaussianRgbNoise().apply(rgb, rng), RedwoodDepthNoise().apply(metres, rng)])
+    assert all(map(np.array_equal, *results))
