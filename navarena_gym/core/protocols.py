@@ -1,6 +1,7 @@
 """The settings under which a score is comparable: body, cameras, actions and success rule."""
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,7 +20,20 @@ from navarena_gym.core.settings import (
     up_to,
 )
 
-SENSORS = ("rgb", "depth", "semantic", "panorama", "panorama_semantic")
+PICTURES = ("rgb", "depth", "semantic", "panorama", "panorama_semantic")
+SENSORS = (*PICTURES, "lidar", "velocity")
+CAMERA_SETTINGS = ("camera_height", "camera_tilt", "hfov", "depth_hfov")
+COLOR_SETTINGS = ("brightness", "contrast", "saturation", "hue")
+DRIVE_SETTINGS = (
+    *("max_linear_speed", "max_angular_speed", "max_linear_accel", "max_angular_accel"),
+    *("latency", "velocity_noise"),
+)
+RANDOMIZABLE = (
+    *CAMERA_SETTINGS,
+    *COLOR_SETTINGS,
+    *DRIVE_SETTINGS,
+    *("rgb_noise", "depth_noise", "motion_noise", "lidar_height"),
+)
 LARGEST_PICTURE_SIDE = 8192
 MOST_PANORAMA_VIEWS = 360
 MOST_PIXELS_AT_ONCE = 1 << 32
@@ -146,6 +160,21 @@ def _check_amount(name: str, amount: object) -> None:
         check_number(name, amount, below=1000)
 
 
+def _checked_ranges(given: Any) -> tuple[tuple[str, tuple[float, float]], ...]:
+    """Return `randomize` as sorted pairs, which can be hashed and come back the same from JSON."""
+    try:
+        ranges = {name: (low, high) for name, (low, high) in dict(given).items()}
+    except (TypeError, ValueError):
+        raise SettingError(f"randomize must be like {{'camera_height': (0.3, 1.5)}}, not {given!r:.80}") from None
+    for name, ends in ranges.items():
+        check_choice("setting to randomize:", name, RANDOMIZABLE)
+        for end, check in itertools.product(ends, settings_of(Protocol)[name].checks):
+            check(f"each end of randomize's {name}", end)
+        if ends[0] > ends[1]:
+            raise SettingError(f"randomize's {name} must be (low, high), not {ends!r}")
+    return tuple((name, (float(low), float(high))) for name, (low, high) in sorted(ranges.items()))
+
+
 _Positive = Annotated[float, between(0, 1000)]
 _Amount = Annotated[float, _check_amount]  # The same, or 0.
 _CellSide = Annotated[float, between(0.001, 1000)]
@@ -190,9 +219,10 @@ class Protocol:
     allow_sliding: bool = True
     """Whether a step into a wall slides along it."""
     sensors: Annotated[tuple[str, ...], _check_sensors] = ("rgb", "depth")
-    """The images in each observation: any of `rgb`, `depth`, `semantic`, `panorama` (which brings `panorama_depth`)
-    and `panorama_semantic`. An environment's argument may also hold subclasses of `Sensor`, or their names as
-    `file.py:Class`. With `[]` no mesh is opened, except for a goal image or a bake."""
+    """What each observation has besides the task's own keys: any of `rgb`, `depth`, `semantic`, `panorama` (which
+    brings `panorama_depth`), `panorama_semantic`, `lidar` and `velocity`. An environment's argument may also hold
+    subclasses of `Sensor`, or their names as `file.py:Class`. With `[]` no mesh is opened, except for a goal image or
+    a bake."""
     rgb_size: _Size = (224, 224)
     """The size of `rgb` and `semantic`."""
     depth_size: _Size = (256, 256)
@@ -255,6 +285,39 @@ class Protocol:
     """The same, after more steps in a row than this have left the distance to the goal unchanged."""
     language: Literal["en", "hi", "te"] | None = None
     """The only language of RxR-CE whose episodes run, or None for all. A split's suffix overrides it."""
+    stop_linear_speed: _Amount = 0.025
+    """A `velocity` action is a stop if it asks for fewer metres a second than this, and turns slowly too."""
+    stop_angular_speed: _Amount = 1.0
+    """The degrees a second below which it turns slowly."""
+    max_linear_speed: _Positive | None = None
+    """The most metres a second that the base drives at, whatever a `velocity` action asks for."""
+    max_angular_speed: _Positive | None = None
+    """The most degrees a second that it turns at."""
+    max_linear_accel: _Positive | None = None
+    """The most by which its speed changes in a second. With None it changes at once."""
+    max_angular_accel: Annotated[float, between(0, 100_000)] | None = None
+    """The same for its turning, in degrees."""
+    latency: _Amount = 0.0
+    """The seconds that a `velocity` action takes to reach the wheels."""
+    velocity_noise: _Amount = 0.0
+    """The standard deviation of the wheels' slip under `velocity` actions, as a share of the speed."""
+    lidar_beams: Annotated[int, up_to(1 << 16)] = 360
+    """The number of beams of `lidar`. The first points ahead, and the rest go round to the left at equal angles."""
+    lidar_range: _Positive = 10.0
+    """What a beam reads if it hits nothing nearer."""
+    lidar_height: _Positive = 0.3
+    """How far the lidar is above the agent's feet."""
+    brightness: _Amount = 1.0
+    """The factor on the colours that the cameras record."""
+    contrast: _Amount = 1.0
+    """The factor on their difference from middle grey."""
+    saturation: _Amount = 1.0
+    """The factor on their difference from the grey of the same luminance."""
+    hue: Annotated[float, between(-360, 360)] = 0.0
+    """The angle by which they are turned about the grey axis, from red toward green."""
+    randomize: Any = ()
+    """A (low, high) for each setting that is to be drawn anew for each episode, as in `{"camera_height": (0.3, 1.5)}`.
+    The protocol keeps them as pairs."""
 
     def __post_init__(self) -> None:
         check_settings(self, Protocol)
@@ -264,6 +327,18 @@ class Protocol:
             raise SettingError("Give cameras in a file, as camera_config") from None
         for camera in self.cameras:
             camera.check()
+        object.__setattr__(self, "randomize", _checked_ranges(self.randomize))
+
+    @property
+    def pictures(self) -> tuple[str, ...]:
+        """Those of `sensors` that are images."""
+        return tuple(sensor for sensor in self.sensors if sensor in PICTURES)
+
+    def uses(self, names: tuple[str, ...]) -> list[str]:
+        """Return those of the settings `names` that are randomized, or are not at their defaults."""
+        return [
+            name for name in names if name in dict(self.randomize) or getattr(self, name) != getattr(Protocol, name)
+        ]
 
     @property
     def body(self) -> BodySize:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypedDict
 
 from numpy.typing import ArrayLike
 
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Protocol
 from navarena_gym.core.settings import check_settings, must_be, settings_of, up_to
 from navarena_gym.datasets.locating import PathArgument
@@ -17,6 +18,12 @@ from navarena_gym.tasks.context import Tokenizer
 
 _is_function = must_be("a function", callable)
 _is_table = must_be("a path or False", lambda value: value is False or (isinstance(value, str | os.PathLike) and value))
+
+
+def _is_range(name: str, value: Any) -> None:
+    is_pair = isinstance(value, tuple) and len(value) == 2 and all(type(end) in (int, float) for end in value)
+    if not (is_pair and 0 <= value[0] < value[1]):
+        raise SettingError(f"{name} must be (shortest, longest) in metres, not {value!r:.80}")
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,9 @@ class EnvOptions:
     episodes_per_visit: Annotated[int, up_to(math.inf)] | None = None
     """How many episodes `reset` takes from one scene before it moves to another. With None it is at most 1,000. With
     fewer, training meets more scenes and loads more often."""
+    distance_range: Annotated[tuple[float, float], _is_range] | None = None
+    """The (shortest, longest) geodesic distance from start to goal of the episodes that `reset` draws. With None it
+    draws them all."""
 
     def __post_init__(self) -> None:
         check_settings(self, EnvOptions)

@@ -18,8 +18,10 @@ from navarena_gym.datasets.dataset import Dataset, EpisodeOrder
 from navarena_gym.datasets.episode import Episode
 from navarena_gym.envs.actions import WAIT
 from navarena_gym.envs.actions.discrete import ActionSpace, as_array
+from navarena_gym.envs.actions.drive import drive_for
+from navarena_gym.envs.arguments import EnvOptions
 from navarena_gym.envs.cameras import CameraRig
-from navarena_gym.envs.episode_source import chosen_episode, with_instruction
+from navarena_gym.envs.episode_source import chosen_episode, next_within, with_instruction
 from navarena_gym.envs.frame_cache import BlockedViews, FrameCache
 from navarena_gym.envs.noise import Noise
 from navarena_gym.envs.setup import Setup, make_action_space
@@ -49,6 +51,7 @@ class EpisodeBatch:
         self.setup, self.actions, self.every_slot = setup, make_action_space(setup.protocol), np.arange(count)
         self._is_numeric, self._reward_fn = setup.options.numeric_info, setup.options.reward_fn
         self._forces_stops = bool(setup.protocol.forced_stop_steps or setup.protocol.forced_stop_stalls)
+        self.has_pictures, self._distance_range = bool(setup.protocol.pictures), setup.options.distance_range
         self._order_rngs: dict[int, np.random.Generator] = {}
         self._episode_ids, self._scene_ids = np.full((2, count), None, object)
         # Under `numeric_info`, the values that `closing_info`'s keys have until an episode ends.
@@ -61,14 +64,15 @@ class EpisodeBatch:
         setup, count = self.setup, len(self.every_slot)
         simulator = setup.make_simulator(count)
         context = Context(setup.protocol, dataset, simulator, setup.options.tokenizer)
-        noise = Noise(setup.protocol, setup.options.redwood_table, context.rngs)
-        rig = CameraRig(setup.protocol, noise, count)
+        noise = Noise(setup.options.redwood_table, context.rngs, context.settings)
+        rig = CameraRig(setup.protocol, noise, count, context.settings)
+        context.drive = drive_for(context)
         context.task = setup.task(context)
         self.sensors = SensorSuite(setup.sensors, context, taken=rig.sensor_spaces)
         context.step.outcome = Outcome(np.zeros(count), np.zeros(count, bool), np.zeros(count, bool))
         self.dataset, self.simulator, self.context, self.rig, self._noise = dataset, simulator, context, rig, noise
         self.task, self.history, self.rngs = context.task, context.history, context.rngs
-        self.episodes = context.episodes
+        self.episodes, self.drive = context.episodes, context.drive
         self.frames = [FrameCache(simulator, rig, slot) for slot in range(count)]
         self.idle_count = count  # Slots without a live episode.
         self._blocked_views = BlockedViews(simulator, rig)
@@ -112,7 +116,8 @@ class EpisodeBatch:
                 self._orders[slot] = EpisodeOrder(
                     self.dataset, self._order_rngs[slot], self.setup.options.episodes_per_visit
                 )
-            episode = next(self._orders[slot])
+            order, distances = self._orders[slot], self._distance_range
+            episode = next_within(order, self.dataset, self.setup.protocol, distances) if distances else next(order)
             self._unprepared[slot] = None
         if instruction is not None:
             episode = with_instruction(episode, instruction)
@@ -124,6 +129,9 @@ class EpisodeBatch:
         self.context.note_goals(slot, episode.goals)
         self.history.begin(slot, episode.max_steps)
         self.rngs.next_episode(slot)
+        self.context.settings.draw(slot, self.rngs.episode_seeds[slot])
+        if self.drive:
+            self.drive.halt(slot)
         self.reset_task(slot, episode)
         self.episodes[slot] = episode
         self._episode_ids[slot], self._scene_ids[slot] = episode.episode_id, episode.scene_id
@@ -132,6 +140,10 @@ class EpisodeBatch:
         if self._is_numeric and not self._blank_closing_info:
             names = (_METRIC_PREFIX + name for name in self.metrics(slot))
             self._blank_closing_info = {"is_success": False, **dict.fromkeys(names, 0.0)}
+
+    def set_distance_range(self, distance_range: tuple[float, float] | None) -> None:
+        """Limit the episodes that the slots' orders give from now on."""
+        self._distance_range = EnvOptions(distance_range=distance_range).distance_range
 
     def reset_task(self, slot: int, episode: Episode) -> None:
         """Tell the task and the sensors that the agent of `slot` stands at the start of `episode`."""
@@ -204,7 +216,11 @@ class EpisodeBatch:
         progress = self.history.progress
         before = progress.copy() if self._reward_fn or self.setup.max_episode_steps else None
         starts_action = True
-        for motions in action_space.primitives(actions, self.simulator):
+        drive = self.drive
+        primitives = (
+            drive.primitives(action_space, actions) if drive else action_space.primitives(actions, self.simulator)
+        )
+        for motions in primitives:
             if self.idle_count:
                 motions = motions.copy()
                 motions["active"] &= progress["live"]
@@ -225,7 +241,7 @@ class EpisodeBatch:
         else:
             readings = {key: column[slots] for key, column in readings.items()}
         look = functools.partial(self._blocked_views.look, slots)
-        if not (self.setup.protocol.sensors and self._unprepared):
+        if not (self.has_pictures and self._unprepared):
             return self.rig.observe(look, self.simulator, slots) | readings
         with meanwhile(self._prepare_episodes()):
             return self.rig.observe(look, self.simulator, slots) | readings

@@ -1,5 +1,6 @@
 """The protocol's cameras, mounted on a simulator's agents, and the views of a panorama."""
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -8,15 +9,18 @@ import numpy as np
 from gymnasium.spaces import Box
 from PIL import Image, ImageDraw, ImageFont
 
-from navarena_gym.core.protocols import Mount, Protocol, check_pixels
+from navarena_gym.core.protocols import CAMERA_SETTINGS, COLOR_SETTINGS, Mount, Protocol, check_pixels
 from navarena_gym.core.settings import check_choice
+from navarena_gym.envs.colors import adjust_colors
 from navarena_gym.envs.noise import Noise
 from navarena_gym.kernels.decorators import kernel
 from navarena_gym.kernels.memory import load, pointer_to, store
 from navarena_gym.kernels.simd import LANES, clamp
 from navarena_gym.kernels.threads import run_shares
+from navarena_gym.rendering.batches import empty_frames
 from navarena_gym.rendering.camera import Camera, Frames
 from navarena_gym.simulators.simulator import Simulator
+from navarena_gym.tasks.randomization import EpisodeSettings
 
 Images = dict[str, np.ndarray]
 # Takes turns to the left of each agent's heading, and channels. Gives (slots, turns, H, W, C) a channel.
@@ -35,8 +39,13 @@ _LEFT_HALF = ("Front", "Front-Left", "Left", "Back-Left", "Back")
 class CameraRig:
     """Takes the images that a `protocol` describes, for `count` agents. One without `noise` only describes them."""
 
-    def __init__(self, protocol: Protocol, noise: Noise | None = None, count: int = 1) -> None:
+    def __init__(
+        self, protocol: Protocol, noise: Noise | None = None, count: int = 1, settings: EpisodeSettings | None = None
+    ) -> None:
         self.protocol, self.noise = protocol, noise
+        self._settings = settings or EpisodeSettings(protocol, count)
+        self._adjusts_colors = bool(protocol.uses(COLOR_SETTINGS))
+        self._is_plain = not (self._adjusts_colors or self._settings.drawn.keys() & set(CAMERA_SETTINGS))
         self._height, self._tilt = float(protocol.camera_height), math.radians(protocol.camera_tilt)
         self._cameras: dict[tuple[str, ...], list[Camera]] = {}
         channels = tuple(channel for channel in CHANNELS if channel in protocol.sensors)
@@ -53,6 +62,10 @@ class CameraRig:
         check_pixels(
             count * bool(self._mounted_channels), sum(mount.height * mount.width for mount in protocol.cameras)
         )
+
+    def drawn_settings(self, slot: int) -> tuple[float, ...]:
+        """What the images of `slot` depend on, besides its scene and its pose."""
+        return () if self._is_plain else tuple(self._settings.of(slot).values())
 
     def optics(self, channel: str) -> tuple[int, int, float]:
         """Height, width and field of view."""
@@ -119,7 +132,7 @@ class CameraRig:
         _place_eyes(simulator.agents, slots, np.array(turns), self._height, self._tilt, eyes)
         if blind_rows is not None:
             eyes.reshape(len(slots), -1)[blind_rows] = np.nan
-        all_frames = _draw(simulator, slots.repeat(len(turns)), eyes, self._cameras_for(channels))
+        all_frames = self._draw(simulator, slots.repeat(len(turns)), eyes, channels)
         return {
             channel: images.reshape(len(slots), len(turns), *images.shape[1:])
             for frames in all_frames
@@ -143,10 +156,51 @@ class CameraRig:
         eyes[:, 0] -= sine * mount.forward + cosine * mount.left
         eyes[:, 1] += mount.up
         eyes[:, 2] -= cosine * mount.forward - sine * mount.left
-        (frames,) = _draw(simulator, slots, eyes, [_camera_of(mount, self._mounted_channels)])
+        (frames,) = self._draw(simulator, slots, eyes, self._mounted_channels, mount)
         drawn = {channel: getattr(frames, channel)[:, None] for channel in self._mounted_channels}
         self.finish(drawn, slots, [mount.name])
         return {f"{channel}_{mount.name}": getattr(frames, channel) for channel in self._mounted_channels}
+
+    def _draw(
+        self,
+        simulator: Simulator,
+        slots: np.ndarray,
+        eyes: np.ndarray,
+        channels: tuple[str, ...],
+        mount: Mount | None = None,
+    ) -> list[Frames]:
+        """Draw with each slot's own settings, from `eyes` that were placed by the protocol's."""
+        cameras = [_camera_of(mount, channels)] if mount else self._cameras_for(channels)
+        check_pixels(len(slots), _pixels(cameras))
+        if self._is_plain:
+            return simulator.draw(slots, eyes, cameras)
+        settings = self._settings
+        eyes[:, 1] += settings.column("camera_height")[slots] - self._height
+        eyes[:, 4] += np.radians(settings.column("camera_tilt")[slots]) - self._tilt
+        if settings.drawn.keys() & {"hfov", "depth_hfov"}:
+            all_frames = self._draw_by_lens(simulator, slots, eyes, cameras)
+        else:
+            all_frames = simulator.draw(slots, eyes, cameras)
+        for frames in all_frames:
+            if self._adjusts_colors and frames.rgb is not None:
+                adjust_colors(frames.rgb, *(settings.column(name)[slots] for name in COLOR_SETTINGS))
+        return all_frames
+
+    def _draw_by_lens(
+        self, simulator: Simulator, slots: np.ndarray, eyes: np.ndarray, cameras: list[Camera]
+    ) -> list[Frames]:
+        """A renderer takes one field of view for all the views of a camera, so each that occurs is a call."""
+        all_frames = [empty_frames(camera, len(slots)) for camera in cameras]
+        for camera, frames in zip(cameras, all_frames):
+            has_own = camera.depth and self.protocol.uses(("depth_hfov",))
+            hfovs = self._settings.column("depth_hfov" if has_own else "hfov")[slots]
+            for hfov in set(hfovs.tolist()):
+                rows = np.flatnonzero(hfovs == hfov)
+                (part,) = simulator.draw(slots[rows], eyes[rows], [dataclasses.replace(camera, hfov=hfov)])
+                for whole, images in zip(frames, part):
+                    if whole is not None:
+                        whole[rows] = images
+        return all_frames
 
     def _add_noise(self, images: Images, slots: np.ndarray, views: Sequence[object]) -> None:
         """Change images of shape (slots, views, H, W, C) in place."""
@@ -161,19 +215,17 @@ class CameraRig:
         """Channels with the same optics share a camera, and so one pass over the scene."""
         if channels not in self._cameras:
             self._cameras[channels] = []
-            for optics in dict.fromkeys(map(self.optics, channels)):
-                rgb, depth, semantic = (name in channels and self.optics(name) == optics for name in CHANNELS)
+            # Two fields of view that are equal in the protocol may be drawn apart.
+            is_apart = self._settings.drawn.keys() & {"hfov", "depth_hfov"} and self.protocol.uses(("depth_hfov",))
+            lenses = {name: (self.optics(name), bool(is_apart) and name == "depth") for name in channels}
+            for optics, apart in dict.fromkeys(lenses.values()):
+                rgb, depth, semantic = (lenses.get(name) == (optics, apart) for name in CHANNELS)
                 self._cameras[channels].append(Camera(*optics, rgb, depth, semantic))
         return self._cameras[channels]
 
 
 def _pixels(cameras: list[Camera]) -> int:
     return sum(camera.height * camera.width for camera in cameras)
-
-
-def _draw(simulator: Simulator, slots: np.ndarray, eyes: np.ndarray, cameras: list[Camera]) -> list[Frames]:
-    check_pixels(len(slots), _pixels(cameras))
-    return simulator.draw(slots, eyes, cameras)
 
 
 def _camera_of(mount: Mount, channels: tuple[str, ...]) -> Camera:

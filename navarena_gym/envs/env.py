@@ -115,7 +115,7 @@ class NavEnv(EnvView, gymnasium.Env[Observation, Any]):
         """Return the observation that `reset` and `step` would give for the present state."""
         batch = self._begun()
         columns = batch.sensors.observe()
-        if batch.setup.protocol.sensors:
+        if batch.has_pictures:
             columns = batch.rig.observe(batch.frames[0].look, batch.simulator, _ONLY_SLOT) | columns
         return {key: column[0] for key, column in columns.items()}
 
@@ -168,6 +168,14 @@ class NavEnv(EnvView, gymnasium.Env[Observation, Any]):
         if self._batch.idle_count:
             raise self._no_live_episode("teleport")
         teleport(self._batch, position, orientation)
+
+    def set_distance_range(self, distance_range: tuple[float, float] | None) -> None:
+        """Change the argument `distance_range`, for the episodes that begin from now on.
+
+        Raises:
+            SettingError: It is neither None nor a (shortest, longest) in metres.
+        """
+        self._batch.set_distance_range(distance_range)
 
     def get_keys_to_action(self) -> dict[tuple[str, ...], Any]:
         """Return the keys for `gymnasium.utils.play`: W forward, A and D turn, R and F look, and the space bar stops.

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from navarena_gym.core.errors import DataNotFoundError, SettingError, UnknownEpisodeError
-from navarena_gym.core.protocols import Body
+from navarena_gym.core.protocols import Body, Protocol
 from navarena_gym.core.settings import check_choice, check_count, check_settings, must_be, settings_of, up_to
-from navarena_gym.datasets.dataset import Dataset
+from navarena_gym.datasets.dataset import Dataset, EpisodeOrder
 from navarena_gym.datasets.episode import EXTRAS, NO_POINTS, Episode
 from navarena_gym.datasets.file_datasets import open_episode_files
 from navarena_gym.datasets.locating import (
@@ -31,6 +31,7 @@ from navarena_gym.datasets.parquet.reader import ParquetDataset, folder_name_of,
 from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.datasets.scene_files import SceneFiles
 from navarena_gym.sampling.floors import FloorChoice
+from navarena_gym.scenes.cache import navmesh_of
 from navarena_gym.storage.json_files import json_stem
 from navarena_gym.tasks.splits import DEMO, OWN_SCENE_EPISODES
 from navarena_gym.tasks.task import Task
@@ -41,6 +42,7 @@ _Name = Annotated[str, must_be("a name", lambda value: isinstance(value, str) an
 PathSetting = Annotated[PathArgument, must_be("a path", lambda value: isinstance(value, str | os.PathLike) and value)]
 _are_names = must_be("a list of one or more scene names", lambda value: isinstance(value, tuple | Set) and value)
 _CHOOSERS = ("episode_id", "episode_index", "episode")
+_MOST_SKIPPED = 5000
 
 
 @dataclass(frozen=True)
@@ -247,6 +249,23 @@ def chosen_episode(dataset: Dataset, options: Mapping[str, Any]) -> Episode | No
     if given and not isinstance(options["episode"], Episode):
         raise SettingError(f"The reset option episode takes an item of `episodes`, not {options['episode']!r:.80}")
     return options.get("episode")
+
+
+def next_within(order: EpisodeOrder, dataset: Dataset, protocol: Protocol, distances: tuple[float, float]) -> Episode:
+    """The next episode of `order` whose geodesic distance from start to goal is within `distances`."""
+    met = []
+    for _ in range(_MOST_SKIPPED):
+        episode = next(order)
+        if not len(episode.goals):
+            raise SettingError(f"distance_range needs goals, and episode {episode.episode_id} has none")
+        navmesh = navmesh_of(dataset.scene(episode.scene_id), protocol.navmesh_body)
+        met.append(navmesh.geodesic_distance(episode.start_position, episode.goals))
+        if distances[0] <= met[-1] <= distances[1]:
+            return episode
+    raise SettingError(
+        f"None of {_MOST_SKIPPED:,} episodes in a row is within distance_range {distances}. "
+        f"They are {min(met):.2f} to {max(met):.2f} m long"
+    )
 
 
 def with_instruction(episode: Episode, text: str) -> Episode:

@@ -52,7 +52,8 @@ class FrameCache:
 
     def _forget_other_poses(self) -> None:
         agent = self._simulator.agent(self._slot)
-        pose = (self._simulator.scene(self._slot), agent.position.tobytes(), agent.yaw, agent.tilt)
+        pose: tuple[object, ...] = (self._simulator.scene(self._slot), agent.position.tobytes(), agent.yaw, agent.tilt)
+        pose += self._rig.drawn_settings(self._slot)
         if pose != self._pose:
             self._pose, self._drawn = pose, {}
 

@@ -7,22 +7,25 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from navarena_gym.core.errors import ResetNeededError
+from navarena_gym.core.errors import ResetNeededError, SettingError
 from navarena_gym.core.poses import rotation_of
-from navarena_gym.core.protocols import MOST_PANORAMA_VIEWS, Protocol
+from navarena_gym.core.protocols import DRIVE_SETTINGS, MOST_PANORAMA_VIEWS, Protocol
 from navarena_gym.core.settings import check_choice, check_count, check_number
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import NO_POINTS, Episode
+from navarena_gym.envs.actions.continuous import VectorActions
 from navarena_gym.envs.batch import EpisodeBatch
 from navarena_gym.envs.cameras import AHEAD, REPRESENTATIONS, CameraRig, Images, composite, panorama_turns, view_name
 from navarena_gym.metrics.trajectory import Trajectory
 from navarena_gym.navmesh.navmesh import NavMesh
 from navarena_gym.rendering.camera import Camera
 from navarena_gym.rendering.top_down import LARGEST_MAP_SIDE, draw_top_down
+from navarena_gym.sampling.steering import aim_of
 from navarena_gym.scenes.annotations import Annotations
 from navarena_gym.scenes.cache import annotations_of, labels_of
 from navarena_gym.scenes.houses.categories import goal_category
 from navarena_gym.tasks.goal_description import GoalDescription
+from navarena_gym.tasks.randomization import EpisodeSettings
 from navarena_gym.tasks.reachability import episode_problems
 from navarena_gym.tasks.task import Task
 
@@ -40,6 +43,11 @@ class EnvView:
     def protocol(self) -> Protocol:
         """The settings in force, overrides included."""
         return self._batch.setup.protocol
+
+    @property
+    def episode_protocol(self) -> Protocol:
+        """The settings of the present episode: `protocol`, with the values that `randomize` has drawn for it."""
+        return self._begun().context.settings.protocol_of(self._slot)
 
     @property
     def protocol_overrides(self) -> list[str]:
@@ -100,7 +108,8 @@ class EnvView:
         Args:
             sensor: `rgb`, `depth`, `semantic`, or the name of a camera from `camera_config`.
         """
-        return self._batch.rig.intrinsics(sensor)
+        is_drawn = self.protocol.randomize and self._slot in self._batch.episodes
+        return (CameraRig(self.episode_protocol) if is_drawn else self._batch.rig).intrinsics(sensor)
 
     def evaluate(self) -> dict[str, float]:
         """Return the task's metrics for the episode so far."""
@@ -129,11 +138,12 @@ class EnvView:
             `rgb` and `depth`, with `depth_unit`, `depth_range`, `pose`, `camera_tilt` in radians, `intrinsics`,
             `depth_intrinsics` and `instruction`.
         """
+        tilt = math.radians(self.episode_protocol.camera_tilt) + self._batch.simulator.agent(self._slot).tilt
         return {
             **self._ahead(("rgb", "depth"), normalize_depth),
             **self._depth_units(normalize_depth),
             "pose": self.pose,
-            "camera_tilt": self._batch.simulator.agent(self._slot).tilt + math.radians(self.protocol.camera_tilt),
+            "camera_tilt": tilt,
             "intrinsics": self.intrinsics("rgb"),
             "depth_intrinsics": self.intrinsics("depth"),
             "instruction": self.episode.instruction,
@@ -145,7 +155,7 @@ class EnvView:
         Args:
             degrees: How far above the horizon it looks, in place of `camera_tilt`. There is no noise.
         """
-        batch, rig = self._begun(), _tilted_rig(self.protocol, degrees)
+        batch, rig = self._begun(), _tilted_rig(self.episode_protocol, degrees, len(self._batch.every_slot))
         images = rig.draw(batch.simulator, np.array([self._slot]), AHEAD, ("rgb", "depth"))
         rig.convert_depth(images["depth"], images["depth"], normalize=False)
         return {channel: image[0, 0] for channel, image in images.items()}
@@ -263,16 +273,29 @@ class EnvView:
             "oracle_action": self.oracle_action(),
         }
 
-    def oracle_action(self) -> int:
+    def oracle_action(self) -> Any:
         """Return the oracle's next action alone. Unlike `observe_privileged`, it is cheap to ask at every step.
 
-        It is an `Action`, or with `actions="waypoint"` the number of the cheapest waypoint.
+        It is an `Action`, or with `actions="waypoint"` the number of the cheapest waypoint. A base with limits,
+        latency or `velocity_noise` cannot make an `Action`'s exact move, and gets `oracle_vector`.
         """
         if self.protocol.actions == "waypoint":
             return int(self.oracle_costs().argmin())
-        batch = self._begun()
-        batch.rngs.start_call("oracle_action")
-        return batch.task.oracle_action(self._slot)
+        return self.oracle_vector() if self._is_driven else self._discrete_oracle_action()
+
+    def oracle_vector(self) -> np.ndarray:
+        """Return a `velocity`, `relative` or `hightolow` action along the shortest way to the present goals.
+
+        It keeps clear of corners, allows for the base's limits and latency, and is all zeros at the goal.
+
+        Raises:
+            SettingError: The actions are of another kind.
+        """
+        batch, protocol = self._begun(), self.episode_protocol
+        if not isinstance(batch.actions, VectorActions):
+            raise SettingError(f"The actions {protocol.actions!r} are no vectors: ask for oracle_action")
+        agent, goals = batch.simulator.agent(self._slot), batch.context.goals[self._slot]
+        return batch.actions.toward(aim_of(self.navmesh, protocol, agent.position, agent.yaw, goals), protocol)
 
     def oracle_costs(self) -> np.ndarray:
         """Return a cost for each action that `oracle_action` could give. `softmax(-costs / 0.1)` makes soft labels.
@@ -284,7 +307,7 @@ class EnvView:
         if self.protocol.actions == "waypoint":
             return self._begun().context.waypoint_costs(self._slot)
         costs = np.full(self.protocol.action_count, np.inf, np.float32)
-        costs[self.oracle_action()] = 0
+        costs[self._discrete_oracle_action()] = 0
         return costs
 
     def reference_path_action(self) -> int:
@@ -296,6 +319,15 @@ class EnvView:
         if self.protocol.actions == "waypoint":
             return self.oracle_action()
         return self._begun().task.reference_path_action(self._slot)
+
+    @property
+    def _is_driven(self) -> bool:
+        return bool(self._batch.drive and self.protocol.uses(DRIVE_SETTINGS))
+
+    def _discrete_oracle_action(self) -> int:
+        batch = self._begun()
+        batch.rngs.start_call("oracle_action")
+        return batch.task.oracle_action(self._slot)
 
     def _begun(self) -> EpisodeBatch:
         if self._slot not in self._batch.episodes:
@@ -314,8 +346,9 @@ class EnvView:
 
 
 @functools.lru_cache(maxsize=8)
-def _tilted_rig(protocol: Protocol, degrees: float) -> CameraRig:
-    return CameraRig(protocol.override({"camera_tilt": degrees, "depth_size": protocol.rgb_size, "depth_hfov": None}))
+def _tilted_rig(protocol: Protocol, degrees: float, count: int) -> CameraRig:
+    tilted = protocol.override({"camera_tilt": degrees, "depth_size": protocol.rgb_size, "depth_hfov": None})
+    return CameraRig(tilted, settings=EpisodeSettings(tilted, count))
 
 
 def _goal_categories(dataset: Dataset, scene_id: str) -> dict[int, str]:

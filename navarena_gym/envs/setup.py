@@ -18,6 +18,7 @@ from navarena_gym.datasets.locating import stored_split_and_language, user_path
 from navarena_gym.datasets.scene_files import require_scenes
 from navarena_gym.envs.actions.continuous import HighToLowActions, PoseActions, RelativeActions, VelocityActions
 from navarena_gym.envs.actions.discrete import ActionSpace, DiscreteActions
+from navarena_gym.envs.actions.drive import Velocity
 from navarena_gym.envs.actions.waypoints import WaypointActions
 from navarena_gym.envs.arguments import ARGUMENTS, EnvOptions
 from navarena_gym.envs.camera_file import read_camera_file
@@ -29,10 +30,12 @@ from navarena_gym.simulators.native import NativeSimulator
 from navarena_gym.simulators.simulator import Simulator
 from navarena_gym.tasks.r2r_ce import PAPERS, under_paper
 from navarena_gym.tasks.reachability import warn_of_unsolvable_episodes
+from navarena_gym.tasks.sensors.lidar import Lidar
 from navarena_gym.tasks.sensors.sensor import Sensor
 from navarena_gym.tasks.task import Task
 
 _SIMULATORS = {"native": NativeSimulator, "habitat": HabitatSimulator}
+_NAMED_SENSORS: dict[str, type[Sensor]] = {"lidar": Lidar, "velocity": Velocity}
 _ACTION_SPACES: dict[str, type[ActionSpace]] = {
     "discrete": DiscreteActions,
     "hightolow": HighToLowActions,
@@ -65,7 +68,7 @@ class Setup:
         protocol, protocols = self.protocol, _named_protocols(self.task, self.task.protocols[0])
         named = next((one for one in protocols if one.name == protocol.name), protocols[0])
         changed = [name for name in PROTOCOL_SETTINGS if getattr(named, name) != getattr(protocol, name)]
-        lacks_table = bool(protocol.depth_noise) and self.options.redwood_table is False
+        lacks_table = bool(protocol.uses(("depth_noise",))) and self.options.redwood_table is False
         return [name for name in changed if name != "sensors"] + ["redwood_table"] * lacks_table
 
     def allows_split(self, split: str) -> bool:
@@ -100,7 +103,7 @@ class Setup:
                     "Are they for another task?"
                 )
         others = self.options.render_mode or any(sensor.needs_mesh for sensor in self.sensors)
-        draws = self.protocol.sensors or others
+        draws = self.protocol.pictures or others or "lidar" in self.protocol.sensors
         colored = bool(others or {"rgb", "panorama"} & set(self.protocol.sensors))
         require_scenes(dataset, self.protocol.navmesh_body, bool(draws), colored)
         if draws and self.options.simulator == "native" and dataset.info.files:
@@ -139,7 +142,8 @@ def resolve_setup(
     if published not in (None, protocol.name):
         notes.append(f"These episodes were published for protocol {published!r}, and run under {protocol.name!r}.")
         warnings.warn(notes[-1], stacklevel=1)
-    sensors = tuple(dict.fromkeys([*task.sensors_under(protocol), *own_sensors]))
+    named = [kind for name, kind in _NAMED_SENSORS.items() if name in protocol.sensors]
+    sensors = tuple(dict.fromkeys([*task.sensors_under(protocol), *named, *own_sensors]))
     return Setup(task, protocol, source, options, sensors, max_episode_steps, tuple(notes))
 
 
@@ -156,7 +160,7 @@ def _without_blanks(arguments: Mapping[str, Any], registered: Mapping[str, Any])
 
 
 def _take_sensor_classes(given: dict[str, Any]) -> list[type[Sensor]]:
-    """Return the users' own sensors that `sensors` names, and leave only the names of pictures in it."""
+    """Return the users' own sensors that `sensors` names, and leave only the built-in names in it."""
     if not isinstance(given.get("sensors"), list | tuple):
         return []
     pictures, classes = [], []

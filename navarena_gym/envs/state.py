@@ -45,6 +45,7 @@ class EnvState:
     states: np.ndarray
     actions: np.ndarray
     simulator: Any
+    drive: np.void | None
     has_attributes: bool  # Otherwise `task` and the values of `sensors` are None.
     task: Any
     sensors: dict[str, Any]
@@ -76,6 +77,7 @@ def save_state(batch: EpisodeBatch, slot: int) -> EnvState:
         states=batch.history.states[slot, : progress.steps + 1].copy(),
         actions=batch.history.actions[slot, : progress.steps].copy(),
         simulator=batch.simulator.get_state(slot),
+        drive=batch.drive.records[slot].copy() if batch.drive else None,
         has_attributes=is_alone,
         task=task,
         sensors=sensors,
@@ -104,6 +106,8 @@ def restore_states(batch: EpisodeBatch, states: Mapping[int, EnvState]) -> None:
         _show_steps_again(batch, states)
     for slot, state in states.items():
         batch.simulator.set_state(slot, state.goals, state.simulator)
+        if batch.drive:
+            batch.drive.records[slot] = state.drive
         context.note_goals(slot, state.goals)
         context.goal_changes[slot] = list(state.goal_changes)
         batch.idle_count += history.progress["live"].item(slot) - state.progress.live
@@ -181,6 +185,8 @@ def teleport(batch: EpisodeBatch, position: ArrayLike, orientation: ArrayLike | 
     batch.history.replace_latest(_SLOT, simulator.agents)
     batch.history.progress["teleported"][_SLOT] = True
     batch.context.oracles.pop(_SLOT, None)
+    if batch.drive:
+        batch.drive.halt(_SLOT)
 
 
 def _copies(oracles: dict[type, ShortestPathOracle]) -> dict[type, ShortestPathOracle]:

@@ -158,6 +158,14 @@ class NavVectorEnv(VectorEnv[Observation, Any, np.ndarray]):
             raise SettingError(f"set_state takes one state, or one for each slot, not {len(listed)} for {chosen!r:.80}")
         restore_states(self._batch, dict(zip(chosen, itertools.cycle(listed))))
 
+    def set_distance_range(self, distance_range: tuple[float, float] | None) -> None:
+        """Change the argument `distance_range` of every environment, for the episodes that begin from now on.
+
+        Raises:
+            SettingError: It is neither None nor a (shortest, longest) in metres.
+        """
+        self._batch.set_distance_range(distance_range)
+
     def render(self) -> tuple[Any, ...]:
         """Return each environment's image."""
         return self.call("render")

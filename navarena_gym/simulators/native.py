@@ -57,7 +57,7 @@ class NativeSimulator(Simulator):
         super().__init__(slot_count)
         if gpu_id is not None:
             import_extra("moderngl", "gpu", "Drawing on a GPU")
-        elif protocol.sensors:
+        elif protocol.pictures:
             expect(_DRAWING)
         expect(_PATH_FINDING)
         # It is opened at the first picture: a driver does not survive the fork that AsyncVectorEnv makes after this.

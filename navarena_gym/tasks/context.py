@@ -19,6 +19,7 @@ from navarena_gym.sampling.waypoint_oracle import WaypointOracle
 from navarena_gym.simulators.simulator import Simulator
 from navarena_gym.tasks.agents import Agents, Step
 from navarena_gym.tasks.history import History
+from navarena_gym.tasks.randomization import EpisodeSettings
 
 Tokenizer = Callable[[str], Sequence[int]]
 _ATTRIBUTE_NAMES = "__attributes__"
@@ -94,6 +95,7 @@ class Context:
 
     # These are set once they have been made.
     task: Any = None
+    drive: Any = None
     sensors: Sequence[Any] = ()
     memo: dict[Any, Any] | None = None  # While a whole state is being saved or restored.
 
@@ -103,6 +105,7 @@ class Context:
         self.agents = Agents(simulator.agents, self.history)
         self.step = Step(simulator.agents, self.history)
         self.rngs = EpisodeRngs(self.history)
+        self.settings = EpisodeSettings(protocol, len(simulator.agents))
         self.goals: dict[int, np.ndarray] = {}  # Those that each slot's distance is measured to.
         self.goal_changes: dict[int, list[tuple[int, np.ndarray]]] = {}  # Each so far, with the step that set them.
         self.first_goals = np.zeros((len(simulator.agents), 3))  # The first of each, in one array for kernels.

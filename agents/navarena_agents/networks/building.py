@@ -36,10 +36,8 @@ def build_network(
         vocabulary: The dataset's, by which a pretrained encoder reads the instruction. With None it is UTF-8 bytes.
 
     Raises:
-        SettingError: The class cannot be found or does not take these arguments, or the actions are not discrete.
+        SettingError: The class cannot be found or does not take these arguments.
     """
-    if not isinstance(action_space, spaces.Discrete):
-        raise SettingError("A recipe with a `network` needs discrete actions. One without trains on any")
     network_class, keywords = network_class_of(name), dict(arguments)
     if encoders := keywords.get("encoders"):
         keywords["encoders"] = {

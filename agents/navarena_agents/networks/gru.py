@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from torch import Tensor, nn
-from torch.nn import functional
 
 from navarena_agents.networks.grounding import COLORS, GoalReader, chances, goal_matches
 from navarena_agents.networks.instructions import InstructionReader
@@ -43,7 +42,7 @@ class GruNetwork(Network):
     def __init__(
         self,
         observation_space: spaces.Dict,
-        action_space: spaces.Discrete,
+        action_space: spaces.Discrete | spaces.Box,
         hidden: int = 128,
         cell_width: int = 64,
         categories: int = 0,
@@ -58,7 +57,6 @@ class GruNetwork(Network):
         check_count("context_layers", context_layers, least=0)
         self.observation_keys = [key for key in self.observation_keys if key not in ignore]
         boxes = {key: _box(key, observation_space[key]) for key in self.observation_keys}
-        self._action_count = int(action_space.n)
         self.encoders = nn.ModuleDict(encoders)
         for key in self.encoders:
             check_choice("observation to encode:", key, boxes)
@@ -77,6 +75,10 @@ class GruNetwork(Network):
             for keys in self._picture_keys
         )
         self._number_keys = [key for key, box in built_in.items() if len(box.shape) < 3 and key not in _ID_KEYS]
+        self._lidar_range = float(boxes["lidar"].high.max()) if "lidar" in built_in else None
+        if self._lidar_range:
+            self._number_keys.remove("lidar")
+            self.lidar = nn.Linear(boxes["lidar"].shape[0], hidden)
         self._tracks_gps = "gps" in self._number_keys
         self.goals = None
         if "objectgoal" in built_in:
@@ -93,17 +95,17 @@ class GruNetwork(Network):
             self.colors = nn.Linear(cell_width, len(COLORS))
         blank = {key: torch.as_tensor(np.zeros((2, *box.shape), box.dtype)) for key, box in boxes.items()}
         with torch.no_grad():
-            other_size = self._other_features(blank, torch.zeros(2, dtype=torch.long)).shape[1] + self._tracks_gps
-        other_size += cell_count * ((self.goals is not None) + 2 * grounding)
+            other_size = self._other_features(blank, torch.as_tensor(self.actions.blank(2))).shape[1]
+        other_size += self._tracks_gps + cell_count * ((self.goals is not None) + 2 * grounding)
         self.others = nn.Linear(other_size, hidden // 2 or 1)
-        input_size = hidden * len(self.pictures) + self.others.out_features
+        input_size = hidden * (len(self.pictures) + bool(self._lidar_range)) + self.others.out_features
         self.memory = nn.GRU(input_size, hidden)
         if self.reader:
             self.wanted = nn.Linear(self.reader.features, 2 * categories) if categories else None
             self.fuse = nn.Linear(hidden + input_size + self.reader.features + 2 * cell_count, hidden)
             self.following = nn.GRU(hidden, hidden)
         self.head = nn.Linear(2 * hidden if self.reader else hidden + input_size, hidden)
-        self.actor, self.critic = nn.Linear(hidden, self._action_count), nn.Linear(hidden, 1)
+        self.actor, self.critic = nn.Linear(hidden, self.actions.width), nn.Linear(hidden, 1)
         self.distance = nn.Linear(hidden, 1)
         nn.init.orthogonal_(self.actor.weight, 0.01)
         nn.init.zeros_(self.critic.weight)
@@ -117,7 +119,7 @@ class GruNetwork(Network):
         cell_logits = self.categories(cells[self._colour_index]) if self.categories else None
         shown = None if cell_logits is None else chances(cell_logits).flatten(1, 2)
 
-        others = [self._other_features(rows, sequences.previous_actions.flatten())]
+        others = [self._other_features(rows, sequences.previous_actions.flatten(0, 1))]
         if self._tracks_gps:
             others.append(_strides(sequences).flatten()[:, None])
         if shown is not None and self.goals:
@@ -130,6 +132,8 @@ class GruNetwork(Network):
             labels["goal"], labels["goal_color"] = map(segments.spread, self.goal(*words))
             others += [4 * found.sqrt() for found in goal_matches(shown, labels)]
         seen = [encoder(grid) for encoder, grid in zip(self.pictures, cells)]
+        if self._lidar_range:  # The root spreads out near ranges, which are those that matter.
+            seen.append(self.lidar((rows["lidar"] * (9 / self._lidar_range)).sqrt() - 1.3).relu_())
         inputs = torch.cat([*seen, self.others(torch.cat(others, dim=1)).relu_()], dim=1)
         memories = [segments.run(self.memory, inputs, sequences.state[:, :hidden])]
 
@@ -167,7 +171,7 @@ class GruNetwork(Network):
         return rows * columns
 
     def _other_features(self, rows: Mapping[str, Tensor], previous_actions: Tensor) -> Tensor:
-        parts = [functional.one_hot(previous_actions, self._action_count).float()]
+        parts = [self.actions.features(previous_actions)]
         parts += [_number_features(key, rows[key].flatten(1).float()) for key in self._number_keys]
         parts += [encoder(rows[key]) for key, encoder in self.encoders.items()]
         if self.goals:

@@ -8,6 +8,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from navarena_agents.networks.distributions import distribution_for
 from navarena_gym.core.errors import NavArenaError
 from navarena_gym.core.protocols import Protocol
 
@@ -20,7 +21,8 @@ class Sequences(NamedTuple):
 
     Attributes:
         observations: For each key, a tensor of shape (T, N, ...) with the observation's own type.
-        previous_actions: (T, N), the action that led to each observation. It is 0 where an episode starts.
+        previous_actions: (T, N), or (T, N, K) for vectors: the action that led to each observation. It is 0 where an
+            episode starts.
         starts: (T, N), true where an observation is the first of its episode.
         state: (N, state_size), the memory from before the first step. It must be ignored where an episode starts.
     """
@@ -35,7 +37,8 @@ class Output(NamedTuple):
     """A network's answer to `Sequences`.
 
     Attributes:
-        logits: (T, N, actions).
+        logits: (T, N, actions). For vectors of K numbers it is (T, N, 1 + 2K): the logit of stopping, the means, and
+            the standard deviations before a softplus.
         values: (T, N), the expected return.
         state: (N, state_size), the memory after the last step.
         distances: (T, N), a guess at the geodesic distance to the goal, as log(1 + metres), for a side loss.
@@ -62,6 +65,7 @@ class Network(nn.Module, ABC):
         action_space: One environment's.
 
     Attributes:
+        actions: The distribution that its logits describe. `actions.width` is their number.
         observation_keys: The observations that it reads. Only these must be present wherever it is evaluated.
         state_size: The length of its memory.
         reads_grids: Whether a pretrained encoder should give it each cell or token, and not their mean.
@@ -83,8 +87,9 @@ class Network(nn.Module, ABC):
 
     reads_grids: ClassVar[bool] = False
 
-    def __init__(self, observation_space: spaces.Dict, action_space: spaces.Discrete) -> None:
+    def __init__(self, observation_space: spaces.Dict, action_space: spaces.Space[Any]) -> None:
         super().__init__()
+        self.actions = distribution_for(action_space)
         self.observation_keys = list(observation_space.spaces)
         self.state_size = 0
 
@@ -98,8 +103,8 @@ class Network(nn.Module, ABC):
         return {}
 
     def best_actions(self, output: Output) -> Tensor:
-        """Return the (N,) actions to take after the last step of `output` when none is sampled: the likeliest."""
-        return output.logits[-1].argmax(dim=1)
+        """Return the N actions to take after the last step of `output` when none is sampled: the likeliest."""
+        return self.actions.best(output.logits[-1])
 
     def labelled_pixels(self, semantic: Tensor) -> Tensor:
         """Return the (B, height, width) ids that `cell_logits` divide into cells, for a batch of semantic pictures."""

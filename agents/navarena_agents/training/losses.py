@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from navarena_agents.networks.distributions import Distribution
 from navarena_agents.networks.network import Output
 from navarena_agents.training.labels import UNKNOWN
 from navarena_agents.training.recipe import PpoSettings, SideLosses
@@ -29,31 +30,31 @@ def advantages_of(rollout: Rollout, settings: PpoSettings) -> Tensor:
     return advantages
 
 
-def ppo_losses(output: Output, rollout: Rollout, advantages: Tensor, settings: PpoSettings) -> tuple[Losses, Tensor]:
+def ppo_losses(
+    actions: Distribution, output: Output, rollout: Rollout, advantages: Tensor, settings: PpoSettings
+) -> tuple[Losses, Tensor]:
     """Return the losses of `output`, the network's present answer to `rollout`, and its KL from the old policy."""
-    log_chances, old = output.logits.log_softmax(dim=2), rollout.logits.log_softmax(dim=2)
-    log_ratios = (log_chances - old).take_along_dim(rollout.actions[..., None], dim=2)[..., 0]
+    log_ratios = actions.log_chances(output.logits, rollout.actions)
+    log_ratios = log_ratios - actions.log_chances(rollout.logits, rollout.actions)
     ratios, scaled = log_ratios.exp(), (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
     clipped = ratios.clamp(1 - settings.clip_range, 1 + settings.clip_range)
     losses = {
         "policy": -torch.minimum(ratios * scaled, clipped * scaled).mean(),
         "value": settings.vf_coef * functional.mse_loss(output.values, rollout.values + advantages),
-        "entropy": settings.ent_coef * (log_chances.exp() * log_chances).sum(dim=2).mean(),
+        "entropy": -settings.ent_coef * actions.entropy(output.logits).mean(),
     }
     return losses, (ratios - 1 - log_ratios).mean().detach()
 
 
-def imitation_losses(output: Output, rollout: Rollout, inflection_weight: float) -> Losses:
+def imitation_losses(actions: Distribution, output: Output, rollout: Rollout, inflection_weight: float) -> Losses:
     """Return how far `output` diverges from the oracle's advice in `rollout`.
 
     A step at which the oracle would change from the previous action counts `inflection_weight` times.
     """
     advice = rollout.advice
     assert advice is not None
-    errors = functional.cross_entropy(output.logits.flatten(0, 1), advice.flatten(0, 1), reduction="none")
-    errors = errors - torch.special.entr(advice).sum(dim=2).flatten()  # So that a perfect policy has no loss.
-    weights = torch.where(advice.argmax(dim=2) != rollout.sequences.previous_actions, inflection_weight, 1.0).flatten()
-    return {"imitation": (errors * weights).sum() / weights.sum()}
+    weights = torch.where(actions.inflections(advice, rollout.sequences.previous_actions), inflection_weight, 1.0)
+    return {"imitation": (actions.imitation_errors(output.logits, advice) * weights).sum() / weights.sum()}
 
 
 def side_losses(output: Output, rollout: Rollout, weights: SideLosses) -> Losses:

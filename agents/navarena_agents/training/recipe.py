@@ -23,7 +23,7 @@ from navarena_gym.storage.settings_files import (
 )
 
 FOLDER = Path(__file__).parents[1] / "recipes"
-ONLY_FOR_TRAINING = ("num_houses", "scenes", "episodes_per_visit")  # Of `env_args`.
+ONLY_FOR_TRAINING = ("num_houses", "scenes", "episodes_per_visit", "distance_range", "randomize")  # Of `env_args`.
 _PPO_SETTINGS = Keys(
     dict.fromkeys(("n_steps", "batch_size", "n_epochs"), Count)
     | dict.fromkeys(("learning_rate", "gamma", "gae_lambda", "clip_range"), NonNegative)

@@ -22,14 +22,14 @@ class Rollout(NamedTuple):
 
     Attributes:
         sequences: What the network was given.
-        actions: The actions that were carried out.
+        actions: The actions that were chosen. The environments got them clipped to their space.
         logits: The network's, at the time.
         values: The network's, at the time.
         rewards: Where the budget ran out, the discounted value of the state that was cut off is added.
         next_values: The value after each step, or 0 where the episode ended.
         ended: Where an episode ended.
         distances: The geodesic distance to the goal before each step.
-        advice: The oracle's distribution over the actions.
+        advice: The oracle's distribution over discrete actions, or its vector.
         labels: Those of the side losses, by name.
     """
 
@@ -78,7 +78,7 @@ class Collector:
         """Start new episodes, in an order that `seed` decides."""
         self._observations, self._info = self._timed(self._envs.reset, seed=seed)
         count = self._envs.num_envs
-        self._previous_actions, self._starts = np.zeros(count, np.int64), np.ones(count, bool)
+        self._previous_actions, self._starts = self._network.actions.blank(count), np.ones(count, bool)
         self._state = initial_state(self._network, count, self._device)
 
     def remember(self, envs: Tensor, state: Tensor) -> None:
@@ -90,8 +90,8 @@ class Collector:
         """Take `length` steps in every environment as `teacher` decides, and note its advice."""
 
         def step() -> _Step:
-            advice = teacher.advice(np.array(self._timed(self._envs.call, "oracle_costs")))
-            logits = np.zeros_like(advice)
+            advice = teacher.advice(np.array(self._timed(self._envs.call, teacher.question)))
+            logits = np.zeros((len(advice), self._network.actions.width), np.float32)
             if len(rows := teacher.call_on_policy(self._starts)):
                 output = self._run(rows)
                 logits[rows], self._state[rows] = output.logits[0].cpu().numpy(), output.state
@@ -105,14 +105,16 @@ class Collector:
 
         def step() -> _Step:
             output = self._run()
-            actions, self._state = output.logits[0].softmax(dim=1).multinomial(1)[:, 0].cpu().numpy(), output.state
+            drawn, self._state = self._network.actions.sample(output.logits[0]), output.state
+            actions = self._network.actions.clipped(drawn).cpu().numpy()
             taken, cut_off = self._take(actions)
             if len(cut_off):
                 finals = self._info["final_obs"][cut_off]
                 last = {key: np.stack([final[key] for final in finals]) for key in self._network.observation_keys}
                 values = self._ask(last, actions[cut_off], np.zeros(len(cut_off), bool), output.state[cut_off]).values
                 taken["rewards"][cut_off] += discount * values[0].cpu().numpy()
-            return taken | {"logits": output.logits[0].cpu().numpy(), "values": output.values[0].cpu().numpy()}
+            answers = {"actions": drawn, "logits": output.logits[0], "values": output.values[0]}
+            return taken | {name: tensor.cpu().numpy() for name, tensor in answers.items()}
 
         rollout = self._collect(length, step)
         return rollout._replace(next_values=torch.cat([rollout.values[1:], self._run().values]) * ~rollout.ended)
@@ -141,7 +143,7 @@ class Collector:
         }
         self._observations, rewards, terminated, truncated, self._info = self._timed(self._envs.step, actions)
         ended = terminated | truncated
-        self._previous_actions, self._starts = np.where(ended, 0, actions), ended
+        self._previous_actions, self._starts = np.where(ended, 0, actions.T).T, ended
         step |= {"actions": actions, "rewards": rewards.astype(np.float32), "ended": ended}
         return step, np.flatnonzero(truncated & ~terminated)
 

@@ -23,7 +23,7 @@ from navarena_agents.training.muon import Muon
 from navarena_agents.training.processes import Processes
 from navarena_agents.training.recipe import PpoSettings, Recipe, SideLosses
 from navarena_agents.training.rollouts import Collector, Rollout
-from navarena_agents.training.teacher import Teacher
+from navarena_agents.training.teacher import Teacher, VectorTeacher
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.seeds import stable_seed
 from navarena_gym.envs.making import make_unwrapped
@@ -108,7 +108,10 @@ class SequenceLearner(Learner):
 
     def imitate(self, end: int, on_steps: OnSteps, logger: Logger) -> None:
         recipe, settings = self._recipe, self._recipe.dagger
-        teacher = Teacher(settings, recipe.num_envs, self._has_waypoints, self._start_interval())
+        if isinstance(space := self._spaces[1], spaces.Box):
+            teacher: Teacher = VectorTeacher(settings, recipe.num_envs, space, self._start_interval())
+        else:
+            teacher = Teacher(settings, recipe.num_envs, self._has_waypoints, self._start_interval())
         last_step = min(recipe.imitation_steps, recipe.steps)
         while self.steps < end:
             self._set_rate(settings.learning_rate, self.steps / last_step, settings.level_share)
@@ -118,7 +121,7 @@ class SequenceLearner(Learner):
                 part = rollout.of(envs)
                 output = self._learning_pass(part)
                 self._collector.remember(envs, output.state.detach())
-                losses = imitation_losses(output, part, settings.inflection_weight)
+                losses = imitation_losses(self.network.actions, output, part, settings.inflection_weight)
                 self._update(losses | side_losses(output, part, recipe.side_losses), _IMITATION_GRAD_NORM, logger)
             on_steps(self._count(rollout))
 
@@ -162,7 +165,7 @@ class SequenceLearner(Learner):
             for envs in self._minibatches(settings.batch_size, settings.n_steps):
                 part = rollout.of(envs)
                 output = self._learning_pass(part)
-                losses, divergence = ppo_losses(output, part, advantages[:, envs], settings)
+                losses, divergence = ppo_losses(self.network.actions, output, part, advantages[:, envs], settings)
                 if settings.target_kl:
                     self._processes.average([divergence])
                     if divergence > 1.5 * settings.target_kl:
@@ -193,5 +196,5 @@ class SequenceLearner(Learner):
             logger.record_mean(f"loss/{name}", loss.item())
 
     def _count(self, rollout: Rollout) -> int:
-        self._steps += rollout.actions.numel() * self._processes.count
+        self._steps += rollout.ended.numel() * self._processes.count
         return self.steps

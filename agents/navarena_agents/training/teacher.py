@@ -1,7 +1,10 @@
 """Who acts while a network imitates, and what it is told that it should have done."""
 
 import numpy as np
+import torch
+from gymnasium import spaces
 
+from navarena_agents.networks.distributions import StopOrGaussian
 from navarena_agents.training.recipe import DaggerSettings
 from navarena_gym import SUBTASK_STOP, Action
 
@@ -17,7 +20,10 @@ class Teacher:
 
     Attributes:
         oracle_share: The chance that the oracle is given the next step or episode.
+        question: The environments' method whose answers `advice` takes.
     """
+
+    question = "oracle_costs"
 
     def __init__(self, settings: DaggerSettings, count: int, has_waypoints: bool, rng: np.random.Generator) -> None:
         self._settings, self._rng, self.oracle_share = settings, rng, 1.0
@@ -54,3 +60,25 @@ class Teacher:
 
     def _sample(self, logits: np.ndarray) -> np.ndarray:
         return (logits + self._rng.gumbel(size=logits.shape)).argmax(axis=1)
+
+
+class VectorTeacher(Teacher):
+    """The teacher of continuous actions in `space`. Its advice is the oracle's vector, which is all zeros to stop."""
+
+    question = "oracle_vector"
+
+    def __init__(self, settings: DaggerSettings, count: int, space: spaces.Box, rng: np.random.Generator) -> None:
+        super().__init__(settings, count, False, rng)
+        self._space, self._actions = space, StopOrGaussian(space)
+
+    def advice(self, costs: np.ndarray) -> np.ndarray:
+        return costs
+
+    def choose(self, advice: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        noise = self._settings.policy_temperature * self._rng.normal(size=(len(advice), 1 + advice.shape[1]))
+        noise[:, 0] = np.inf  # The policy's stops are overruled.
+        own = self._actions.clipped(self._actions.sample(torch.as_tensor(logits), torch.as_tensor(noise))).numpy()
+        own = np.where(self._policy_acts[:, None], own, self._rng.uniform(self._space.low, self._space.high, own.shape))
+        slips = (self._rng.random(len(advice)) < self._settings.random_share) & advice.any(axis=1)
+        # Only the oracle's own turn brings a stop, so a policy near the goal is also shown how to get back to it.
+        return np.where((self._policy_acts | slips)[:, None], own, advice).astype(np.float32)

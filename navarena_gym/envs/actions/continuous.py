@@ -2,18 +2,19 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
-from navarena_gym.core.errors import InvalidActionError
+from navarena_gym.core.errors import InvalidActionError, SettingError
 from navarena_gym.core.protocols import Action, Protocol
 from navarena_gym.core.waypoints import ROUNDING, whole_steps
 from navarena_gym.envs.actions.discrete import ActionSpace, as_array
 from navarena_gym.navmesh.file_format import FARTHEST_COORDINATE
 from navarena_gym.sampling.oracle import arrival_radius, walk_to
+from navarena_gym.sampling.steering import Aim, speeds_toward
 from navarena_gym.simulators.simulator import CONTINUOUS, MOTION, Simulator
 
 _FARTHEST_MOVE = 10.0
@@ -21,7 +22,9 @@ _ANY_TURN = (-math.tau, math.tau)  # A panorama's headings run up to a whole tur
 _TOP_SPEED = 2.0
 
 
-class _VectorActions(ActionSpace):
+class VectorActions(ActionSpace):
+    """The `ranges` name the numbers of an action."""
+
     ranges: ClassVar[Mapping[str, tuple[float, float]]]
 
     def __init__(self, protocol: Protocol) -> None:
@@ -45,18 +48,30 @@ class _VectorActions(ActionSpace):
             action = self._spelled(*self._motions[["forward", "turn"]][action].tolist())
         return self.checked(action, 1)
 
+    def toward(self, aim: Aim | None, protocol: Protocol) -> np.ndarray:
+        """Return the action that heads for `aim`, or with None stops. `protocol` is the episode's own."""
+        action = self._toward(aim, protocol) if aim else np.zeros_like(self._low)
+        return np.minimum(np.maximum(np.array(action, np.float32), self._low), self._high)
+
+    def _toward(self, aim: Aim, protocol: Protocol) -> Sequence[float]:
+        raise SettingError(f"The oracle has no vector for the actions {protocol.actions!r}, so it cannot be imitated")
+
     def _spelled(self, forward: float, turn: float) -> list[float] | None:
         """A discrete move as an action of this space, if there is one."""
         return None
 
-    def _moves(self, active: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """Motions that go nowhere yet. An action of all zeros stops, where success needs a stop."""
-        motions, goes_on = np.zeros(len(active), MOTION), actions.any(axis=1) | self.protocol.success_on_arrival
-        motions["active"], motions["action"] = active, np.where(goes_on, CONTINUOUS, self._stop)
+    def stops(self, actions: np.ndarray) -> np.ndarray:
+        """Return which `actions` are stops: those of all zeros, where success needs a stop."""
+        return ~(actions.any(axis=1) | self.protocol.success_on_arrival)
+
+    def _moves(self, active: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """Motions that go nowhere yet."""
+        motions = np.zeros(len(active), MOTION)
+        motions["active"], motions["action"] = active, np.where(stops, self._stop, CONTINUOUS)
         return motions
 
 
-class HighToLowActions(_VectorActions):
+class HighToLowActions(VectorActions):
     """Turn at once, then take the whole forward steps that fit the distance: at least one, unless it is zero."""
 
     ranges: ClassVar = {"angle": _ANY_TURN, "distance": (0, _FARTHEST_MOVE)}
@@ -64,7 +79,7 @@ class HighToLowActions(_VectorActions):
     def primitives(self, actions: np.ndarray, simulator: Simulator) -> Iterator[np.ndarray]:
         angles, distances = actions.T
         step_size = self.protocol.step_size
-        first = self._moves(np.ones(len(actions), bool), actions)
+        first = self._moves(np.ones(len(actions), bool), self.stops(actions))
         stride = np.where(distances > 0, step_size, 0)
         first["forward"], first["left"], first["turn"] = stride * np.cos(angles), stride * np.sin(angles), angles
         yield first
@@ -77,8 +92,11 @@ class HighToLowActions(_VectorActions):
     def _spelled(self, forward: float, turn: float) -> list[float]:
         return [turn, forward]
 
+    def _toward(self, aim: Aim, protocol: Protocol) -> Sequence[float]:
+        return aim.bearing, protocol.step_size
 
-class RelativeActions(_VectorActions):
+
+class RelativeActions(VectorActions):
     """Go straight to a point of the agent's own frame, in equal parts no longer than a step, and then turn."""
 
     ranges: ClassVar = {
@@ -88,10 +106,14 @@ class RelativeActions(_VectorActions):
     }
 
     def primitives(self, actions: np.ndarray, simulator: Simulator) -> Iterator[np.ndarray]:
-        forward, left, turns = self._displacements(actions)
+        return self.carry_out(actions, self.stops(actions))
+
+    def carry_out(self, actions: np.ndarray, stops: np.ndarray) -> Iterator[np.ndarray]:
+        """The primitives of `actions`, or of a stop where it is already decided that one `stops`."""
+        forward, left, turns = np.where(stops, 0, self._displacements(actions))
         counts = np.ceil(np.hypot(forward, left) / self.protocol.step_size - ROUNDING).clip(min=1)
         for done in range(int(counts.max())):
-            motions = self._moves(done < counts, actions)
+            motions = self._moves(done < counts, stops)
             motions["forward"], motions["left"] = forward / counts, left / counts
             motions["turn"] = np.where(done + 1 == counts, turns, 0)
             yield motions
@@ -102,11 +124,24 @@ class RelativeActions(_VectorActions):
     def _spelled(self, forward: float, turn: float) -> list[float]:
         return [forward, 0, turn]
 
+    def _toward(self, aim: Aim, protocol: Protocol) -> Sequence[float]:
+        stride = min(aim.distance, protocol.step_size)
+        return stride * math.cos(aim.bearing), stride * math.sin(aim.bearing), aim.bearing
+
 
 class VelocityActions(RelativeActions):
     """One Euler step of the protocol's `time_step`."""
 
     ranges: ClassVar = {"linear": (-_TOP_SPEED, _TOP_SPEED), "angular": (-math.pi, math.pi)}
+
+    def stops(self, actions: np.ndarray) -> np.ndarray:
+        """As in habitat-lab's `VelocityAction`, both speeds must be below their thresholds."""
+        protocol = self.protocol
+        is_slow = abs(actions) < (protocol.stop_linear_speed, math.radians(protocol.stop_angular_speed))
+        return super().stops(np.where(is_slow, 0, actions))
+
+    def _toward(self, aim: Aim, protocol: Protocol) -> Sequence[float]:
+        return speeds_toward(aim, protocol)
 
     def _displacements(self, actions: np.ndarray) -> np.ndarray:
         linear, angular = actions.T
@@ -116,7 +151,7 @@ class VelocityActions(RelativeActions):
         return [forward / self.protocol.time_step, turn / self.protocol.time_step]
 
 
-class PoseActions(_VectorActions):
+class PoseActions(VectorActions):
     """Walk by the shortest path to a point of the world. With `go` below a half, stop instead."""
 
     ranges: ClassVar = {**dict.fromkeys("xyz", (-FARTHEST_COORDINATE, FARTHEST_COORDINATE)), "go": (0, 1)}
