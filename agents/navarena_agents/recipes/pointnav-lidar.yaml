@@ -11,7 +11,7 @@ env_args:
   episodes_per_visit: 20
 network: gru
 network_args: {hidden: 128}
-steps: 4e6
+steps: 2.4e6
 imitation_steps: 6e5
 success_bonus: 2.5
 failure_penalty: 0.5
