@@ -120,8 +120,7 @@ def _choose_recipe(
     else:
         raise click.UsageError("Pass --env, --recipe or --init-from.")
     settings = base.env_args | env_args
-    is_continuous = settings.get("actions", "discrete") not in ("discrete", "waypoint")
-    if base.network and (changes.get("recurrent") is False or is_continuous):
+    if base.network and (changes.get("recurrent") is False or settings.get("actions") == "pose"):
         base, origin = base.without_network(), f"{origin} on Stable-Baselines3, since its network does not fit"
     if changes.get("imitation_steps") and not name:  # An LSTM that the user did not ask for must not stand in the way.
         changes = {"recurrent": False, **changes}

@@ -9,6 +9,7 @@ from stable_baselines3 import PPO
 
 from navarena_agents.networks import Output, Sequences
 from navarena_agents.networks.building import build_network
+from navarena_agents.networks.distributions import Categorical
 from navarena_agents.training.losses import advantages_of, ppo_losses
 from navarena_agents.training.recipe import DaggerSettings, PpoSettings
 from navarena_agents.training.rollouts import Rollout
@@ -140,7 +141,7 @@ def test_the_losses_of_ppo_are_those_of_stable_baselines3():
             weights += 0.1 * torch.randn_like(weights)
     model.train()
     theirs = {name.removeprefix("train/"): value for name, value in model.logger.name_to_value.items()}
-    losses, divergence = ppo_losses(answer(), rollout, advantages, settings)
+    losses, divergence = ppo_losses(Categorical(Discrete(4)), answer(), rollout, advantages, settings)
     assert ended.any() and 0.1 < theirs["clip_fraction"] < 0.9
     # It scales the advantages by their deviation over n - 1, and we over n, so that a batch of one is finite too.
     assert losses["policy"] * (63 / 64) ** 0.5 == pytest.approx(theirs["policy_gradient_loss"], rel=1e-4)

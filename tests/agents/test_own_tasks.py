@@ -122,8 +122,8 @@ def test_a_built_in_task_gets_the_best_recipe_that_learns_from_its_own_sensors(t
 
 
 def test_a_shipped_recipe_gives_way_where_it_does_not_fit():
-    recipe, _ = default_recipe("NavArena/PointNav-v0", {"actions": "velocity", "rgb_size": [90, 160]})
-    assert recipe.env_args == {"actions": "velocity", "rgb_size": [90, 160], "depth_size": [64, 64]}
+    recipe, _ = default_recipe("NavArena/PointNav-v0", {"actions": "pose", "rgb_size": [90, 160]})
+    assert recipe.env_args == {"actions": "pose", "rgb_size": [90, 160], "depth_size": [64, 64]}
     assert recipe.recurrent and not (recipe.wrappers or recipe.network)
     assert default_recipe("NavArena/ObjectNav-v0", {"sensors": ["depth", "semantic"]})[0].wrappers == ["surroundings"]
     recipe, _ = default_recipe("NavArena/ObjectNav-v0", {"sensors": ["depth"]})

@@ -1,11 +1,8 @@
-import copy
-
 import gymnasium
 import numpy as np
 import pytest
 
 from navarena_gym import Action
-from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import yaw_of
 from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.rendering.meshes.scanning import scan
@@ -34,7 +31,9 @@ def test_ranges_in_houses_are_those_of_a_brute_force_cast(beams, height, reach):
     meshes = [envs.episodes.scene(name).load_mesh(False) for name in info["scene_id"]]
     for _ in range(4):
         assert observations in envs.observation_space
-        for mesh, ranges, position, rotation in zip(meshes, observations["lidar"], info["position"], info["orientation"]):
+        for mesh, ranges, position, rotation in zip(
+            meshes, observations["lidar"], info["position"], info["orientation"]
+        ):
             eye = position + np.array([0, height, 0])
             expected = brute_force(mesh.vertices[mesh.triangles], eye, yaw_of(rotation), beams, reach)
             np.testing.assert_allclose(ranges, expected, atol=1e-3)

@@ -4,8 +4,6 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from gymnasium import spaces
-
 from navarena_agents.policies.sb3.inputs import WrapperChain
 from navarena_agents.training.recipe import Recipe, load_recipe
 from navarena_gym.core.errors import SettingError
@@ -50,7 +48,7 @@ def default_recipe(env_id: str, env_args: Mapping[str, Any], recurrent: bool = T
             return recipe, f"the recipe {name}"
         env = _probe(recipe)
         observed = env.observation_space.spaces
-        if recurrent and isinstance(env.action_space, spaces.Discrete) and "semantic" not in observed:
+        if recurrent and env.protocol.actions != "pose" and "semantic" not in observed:
             # Only generated houses are sure to name their objects, and in as many categories as the network has.
             if recipe.side_losses.categories and not (env.episodes.info.name == DATASET_NAME and "rgb" in observed):
                 return _without_categories(recipe), f"the recipe {name}, without its side loss on categories"
