@@ -141,6 +141,10 @@ class _NavVecEnv(VecEnv):
         self._batch.close()
         self._monitor.close()
 
+    def set_distance_range(self, distance_range: tuple[float, float] | None) -> None:
+        """Change the argument `distance_range` of every environment, for the episodes that begin from now on."""
+        self._batch.set_distance_range(distance_range)
+
     def get_images(self) -> Sequence[np.ndarray | None]:
         return self.env_method("render")
 

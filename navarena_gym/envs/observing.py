@@ -270,7 +270,7 @@ class EnvView:
             "goal": goal,
             "distance_to_goal": self._batch.simulator.agent(self._slot).distance,
             "shortest_path": path,
-            "oracle_action": self.oracle_action(),
+            "oracle_action": self._discrete_oracle_action() if self._is_driven else self.oracle_action(),
         }
 
     def oracle_action(self) -> Any:

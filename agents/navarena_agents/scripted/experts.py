@@ -9,7 +9,7 @@ from navarena_gym import Action
 from navarena_gym.benchmark import Agent, AgentConfig, EpisodeBrief, FullEpisodeBrief
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import yaw_of
-from navarena_gym.core.protocols import SUBTASK_STOP, DiscreteAction
+from navarena_gym.core.protocols import DRIVE_SETTINGS, SUBTASK_STOP, DiscreteAction
 from navarena_gym.sampling.oracle import oracle_actions, walk_to
 
 _WAYPOINT_RADIUS = 0.5
@@ -58,6 +58,8 @@ class OracleAgent(_Expert):
         """Return the whole walk to the present goal, or STOP once there. The `observation` is not used."""
         if self._episode.protocol.actions == "waypoint":
             return [self._episode.observe_privileged()["oracle_action"]]
+        if self._episode.protocol.uses(DRIVE_SETTINGS):  # Such a base makes no move exactly, so none is planned ahead.
+            return [self._episode.oracle_action()]
         if self._overruled:  # The walk that was planned is void, and the environment's expert goes on from anywhere.
             episode = self._episode
             return [episode.reference_path_action() if self._waypoints_of(episode) else episode.oracle_action()]
@@ -97,6 +99,8 @@ class ReferencePathAgent(OracleAgent):
     """Goes the way that the instruction describes, which is often not the shortest. It skips what it cannot reach."""
 
     def _waypoints_of(self, episode: FullEpisodeBrief) -> list[np.ndarray]:
+        if names := episode.protocol.uses(DRIVE_SETTINGS):
+            raise SettingError(f"ReferencePath follows its route in exact steps, which a base with {names[0]} lacks")
         return [] if episode.reference_path is None else list(episode.reference_path)
 
 

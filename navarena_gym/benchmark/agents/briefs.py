@@ -80,7 +80,7 @@ class EpisodeBrief:
         instruction: The text to follow, if the task has one.
         language: The language of that text.
         object_category: The kind of object to find, if the task has one.
-        protocol: The body, cameras, actions and success rule.
+        protocol: The body, cameras, actions and success rule, with any values that `randomize` has drawn.
         intrinsics: `fx`, `fy`, `cx`, `cy`, `width` and `height` of the RGB camera.
         depth_intrinsics: The same for the depth camera.
         observe_egocentric: The environment's method of that name, without the pose on the `onboard` track.
@@ -197,7 +197,7 @@ def episode_brief(env: NavEnv, track: str, seed: int, hooks: EpisodeHooks) -> Ep
         instruction=episode.instruction,
         language=episode.language,
         object_category=episode.object_category,
-        protocol=env.protocol,
+        protocol=env.episode_protocol,
         intrinsics=env.intrinsics("rgb"),
         depth_intrinsics=env.intrinsics("depth"),
         observe_egocentric=observe_egocentric,

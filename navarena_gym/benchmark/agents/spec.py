@@ -23,7 +23,9 @@ from navarena_gym.envs.registration import TASK_IDS
 _EMBODIMENT = (
     *("body_height", "body_radius", "actions", "step_size", "turn_angle", "tilt_angle", "time_step", "allow_sliding"),
     *("rgb_size", "depth_size", "goal_size", "panorama_views", "cameras", "hfov", "depth_hfov"),
-    *("camera_height", "camera_tilt", "depth_range", "normalize_depth"),
+    *("camera_height", "camera_tilt", "depth_range", "normalize_depth", "lidar_beams", "lidar_range", "lidar_height"),
+    *("stop_linear_speed", "stop_angular_speed", "max_linear_speed", "max_angular_speed"),
+    *("max_linear_accel", "max_angular_accel", "latency"),
 )
 
 

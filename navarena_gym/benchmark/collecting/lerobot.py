@@ -12,7 +12,7 @@ import numpy as np
 from navarena_gym.benchmark.collecting.sink import Frame, InstructionSink, Sink
 from navarena_gym.benchmark.collecting.streamvln import arrivals, require_arrow_steps
 from navarena_gym.benchmark.results.records import Record
-from navarena_gym.core.errors import import_extra
+from navarena_gym.core.errors import SettingError, import_extra
 from navarena_gym.core.poses import yaw_of
 from navarena_gym.core.settings import check_number
 from navarena_gym.datasets.episode import scene_name
@@ -35,6 +35,8 @@ class LeRobotSink(InstructionSink):
     def __init__(self, *arguments: Any, look_down: int = 30) -> None:
         super().__init__(*arguments)
         require_arrow_steps(protocol := self.env.protocol)
+        if drawn := dict(protocol.randomize).keys() & {"camera_height", "camera_tilt", "hfov"}:
+            raise SettingError(f"--format lerobot has one camera for a dataset, so {min(drawn)} cannot be randomized")
         check_number("look_down", look_down, below=90)
         self._arrow = import_extra("pyarrow", "parquet", "--format lerobot")
         self._parquet = import_extra("pyarrow.parquet", "parquet", "--format lerobot")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from navarena_gym.benchmark.agents.briefs import episode_seed
 from navarena_gym.benchmark.replay.base import BaseReplayer
 from navarena_gym.benchmark.results.notes import ShownNote, pictures_folder, shown_note
 from navarena_gym.benchmark.results.outcomes import goals_reached
@@ -60,6 +61,9 @@ class VideoReplayer(BaseReplayer):
         )
         protocol, trajectory = env.protocol, trajectory_of(record, run)
         episode = env.episodes.find(record["episode_id"], record["scene_id"])
+        if protocol.randomize:  # The episode's seed gives its camera again.
+            env.reset(seed=episode_seed(run["seed"], episode), options={"episode": episode})
+            protocol = env.episode_protocol
         simulator = NativeSimulator(1, protocol)
         simulator.place(0, env.episodes.scene(episode.scene_id), episode.start_position, 0.0, episode.goals)
         navmesh, reference = simulator.navmesh(0), trajectory.reference_locations

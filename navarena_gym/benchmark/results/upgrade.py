@@ -27,7 +27,9 @@ _RECORD_DEFAULTS: dict[str, Any] = {
 def upgraded_results(content: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Return `results.json`, or the heading of `unfinished.jsonl`, of the run in `folder`."""
     run = _RUN_DEFAULTS | {"shard_as_given": content["run"].get("shard")} | content["run"]
-    # A protocol setting that is newer than the run gets its default, which is always the earlier behaviour.
+    if run["settings"].get("actions") == "velocity":  # Only exact zeros stopped, before there were thresholds.
+        run["settings"] = {"stop_linear_speed": 0.0, "stop_angular_speed": 0.0} | run["settings"]
+    # Any other protocol setting that is newer than the run gets its default, which is the earlier behaviour.
     run["settings"] = (
         describe_setting({name: getattr(Protocol(), name) for name in PROTOCOL_SETTINGS}) | run["settings"]
     )

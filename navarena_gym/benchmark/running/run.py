@@ -82,6 +82,8 @@ class Run:
         self.env_arguments: dict[str, Any] = loaded.environment_arguments(sensors, stored_protocol) | {
             "numeric_info": False
         }
+        if self.env_arguments.get("distance_range"):
+            raise SettingError("distance_range would go unused: it limits training, and a run plays its whole split")
         self.env = self._new_env()
         if collection:
             SinkRecorder(collection, self.env)  # A format may refuse the environment.

@@ -51,7 +51,7 @@ class Choices:
         family, served = find_task(task).family, self._arguments
         arguments = {name: served[name] for name in _FOR_EVERY_TASK if name in served}
         if served.get("sensors") is not None:
-            pictures = [sensor for sensor in served["sensors"] if sensor in SENSORS]
+            pictures = [sensor for sensor in served["sensors"] if sensor in SENSORS and sensor != "velocity"]
             arguments["sensors"] = sensors_for(self.ids[task], pictures)
         if dataset == GENERATED:
             return [arguments | ({"split": DEMO} if family.usual_releases else {})]
