@@ -1,8 +1,11 @@
+import copy
+
 import gymnasium
 import numpy as np
 import pytest
 
 from navarena_gym import Action
+from navarena_gym.core.errors import SettingError
 from navarena_gym.core.poses import yaw_of
 from navarena_gym.rendering.meshes.prepare import prepare_mesh
 from navarena_gym.rendering.meshes.scanning import scan
@@ -49,3 +52,27 @@ def test_ranges_among_random_triangles_are_those_of_a_brute_force_cast(beams):
     eyes = rng.uniform(-1, 1, (20, 4)) * (10, 1, 10, 7)
     ranges = scan(np.full(20, prepared.address), eyes, beams, 12)
     np.testing.assert_allclose(ranges, [brute_force(corners, eye[:3], eye[3], beams, 12) for eye in eyes], atol=1e-3)
+
+
+@pytest.mark.parametrize("more", [{}, {"lidar_height": 3.5}])
+def test_the_first_beam_points_ahead_and_the_rest_go_round_to_the_left(make_r2r, more):
+    env = make_r2r(sensors=["lidar"], lidar_beams=4, turn_angle=90, **more)
+    env.reset()
+    env.teleport((1.25, 0, 4.5))
+    expected = np.array([10.0] * 4 if more else [3.5, 0.25, 0.5, 0.75])  # The walls are 3 m high.
+    np.testing.assert_allclose(env.observe()["lidar"], expected, atol=1e-5)
+    np.testing.assert_allclose(env.step(Action.LEFT)[0]["lidar"], np.roll(expected, -1), atol=1e-5)
+    np.testing.assert_allclose(copy.deepcopy(env).step(Action.RIGHT)[0]["lidar"], expected, atol=1e-5)
+
+
+def test_a_restored_state_scans_its_own_scene():
+    env = gymnasium.make("NavArena/PointNav-v0", sensors=["lidar"]).unwrapped
+    first, state = env.reset(options={"episode_index": 0})[0], env.get_state()
+    env.reset(options={"episode_index": 499})
+    env.set_state(state)
+    np.testing.assert_array_equal(env.observe()["lidar"], first["lidar"])
+
+
+def test_splats_are_refused():
+    with pytest.raises(SettingError, match="made of splats"):
+        gymnasium.make("NavArena/PointNav-Splat-v0", sensors=["lidar"])

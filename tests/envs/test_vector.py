@@ -50,6 +50,14 @@ def test_it_matches_a_sync_vector(env_id, mode):
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
+def test_a_randomized_robot_matches_a_sync_vector(mode):
+    ranges = {"camera_height": (0.3, 1.5), "hfov": (60, 100), "hue": (-30, 30), "rgb_noise": (0, 0.1)}
+    ranges |= {"latency": (0, 0.6), "velocity_noise": (0, 0.2), "max_linear_accel": (1, 4), "lidar_height": (0.1, 1)}
+    robot = {"actions": "velocity", "sensors": ["rgb", "depth", "lidar", "velocity"], "distance_range": (2, 9)}
+    assert_matches_sync("NavArena/PointNav-v0", mode, randomize=ranges, **robot, **in_two_houses("PointNav"))
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("actions", ["hightolow", "pose", "relative", "velocity"])
 def test_it_matches_in_every_action_space(data_root, actions, mode):
     assert_matches_sync("NavArena/R2R-CE-v0", mode, data_root=data_root, sensors=[], actions=actions, max_steps=40)

@@ -43,6 +43,12 @@ def test_a_map_alone_gives_walls_to_see_and_to_bump_into(pixels):
     assert env.step(Action.STOP)[2]
 
 
+def test_a_lidar_measures_a_maps_walls(pixels):
+    env = gymnasium.make("NavArena/PointNav-Splat-v0", scene="map.yaml", sensors=["lidar"], lidar_beams=4)
+    episode = Episode("0", "map", tuple(from_z_up([1, 1.5, 0])), rotation_of(-math.pi / 2), from_z_up([[3.5, -0.5, 0]]))
+    assert env.reset(options={"episode": episode})[0]["lidar"] == pytest.approx([2, 0.5, 1, 2.5])
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_robot_keeps_its_radius_from_every_obstacle(seed):
     rng = np.random.default_rng(seed)

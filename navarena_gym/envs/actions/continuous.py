@@ -93,7 +93,9 @@ class HighToLowActions(VectorActions):
         return [turn, forward]
 
     def _toward(self, aim: Aim, protocol: Protocol) -> Sequence[float]:
-        return aim.bearing, protocol.step_size
+        steps = aim.distance / protocol.step_size
+        # A goal that one step would overshoot is reached by two, along the sides of a triangle.
+        return aim.bearing + (math.acos(steps / 2) if aim.is_last and steps < 2 / 3 else 0), protocol.step_size
 
 
 class RelativeActions(VectorActions):
