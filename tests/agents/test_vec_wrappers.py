@@ -67,9 +67,14 @@ def prepared_agent(**settings):
 def test_the_policy_gets_the_inputs_that_it_was_trained_on(wrappers, monkeypatch):
     model = train(wrappers.split(), SMALL)
     agent, env = prepared_agent(vec_normalize="statistics.pkl" if "normalize" in wrappers else None)
-    loaded = agent._policy._policy
-    seen, predict = [], loaded.predict
-    monkeypatch.setattr(loaded, "predict", lambda inputs, *_, **__: seen.append(inputs) or predict(inputs))
+    loaded, seen = agent.policy.network, []
+    distribution = loaded.get_distribution
+
+    def watched(inputs):
+        seen.append({key: rows[:1].numpy() for key, rows in inputs.items()})
+        return distribution(inputs)
+
+    monkeypatch.setattr(loaded, "get_distribution", watched)
 
     def values(policy, inputs):
         return policy.predict_values(policy.obs_to_tensor(inputs)[0]).item()
@@ -78,7 +83,7 @@ def test_the_policy_gets_the_inputs_that_it_was_trained_on(wrappers, monkeypatch
     for index in (0, 1):
         envs.set_options({"episode_index": index})
         expected, observation = envs.reset(), env.reset(options={"episode_index": index})[0]
-        agent.reset(None)
+        agent.policy.begin(0, seed=0)
         for action in (1, 2, 1, 3):
             agent.act(observation)
             for key, rows in expected.items():

@@ -4,18 +4,24 @@ PyTorch is imported late, so that without it a checkpoint is still recognised, a
 """
 
 import dataclasses
+import math
 import zipfile
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from navarena_agents.policies.checkpoint import Checkpoint, describe_ids, find_checkpoint, shipped_zips, untrained_for
+from navarena_agents.policies.policy import Batch, Options, Policy
 from navarena_gym.benchmark import Agent, AgentConfig, AgentNeeds, EnvironmentBrief, EpisodeBrief
-from navarena_gym.core.errors import DataNotFoundError, SettingError, import_extra
+from navarena_gym.core.errors import DataNotFoundError, FileFormatError, SettingError, import_extra
 from navarena_gym.core.protocols import PROTOCOL_SETTINGS
 from navarena_gym.core.settings import check_choice
 
 _SETTINGS = ("deterministic", "device", "vec_normalize")
+# Two of the widest vector registers. Of fewer rows, PyTorch gives the last to scalar code, which rounds otherwise.
+_ROWS = 32
+_MOST_BATCHED_VALUES = 1 << 15  # In one observation. Padding a batch of larger ones would cost more than batches save.
 
 
 class PPOAgent(Agent):
@@ -31,6 +37,9 @@ class PPOAgent(Agent):
             that wrapper normalised only rewards. `trust_checkpoint` allows unpickling the zip, which a policy with the
             user's own classes needs.
 
+    Attributes:
+        policy: What `load_policy` gives, once the agent has been prepared.
+
     Raises:
         SettingError: A setting is unknown, the device is absent, or the checkpoint needs statistics that are not given.
         DataNotFoundError: The checkpoint or the statistics do not exist.
@@ -43,6 +52,8 @@ class PPOAgent(Agent):
         ('NavArena/PointNav-v0', (32, 32))
     """
 
+    policy: Policy
+
     def __init__(self, config: AgentConfig) -> None:
         super().__init__(config)
         if not config.get("ckpt_path"):
@@ -53,12 +64,18 @@ class PPOAgent(Agent):
         if config.get("deterministic") not in (None, True, False):
             raise SettingError(f"deterministic must be true or false, not {config.deterministic!r}")
         self._checkpoint = checkpoint = Checkpoint(find_checkpoint(config.ckpt_path))
+        if checkpoint.description.get("network", {}).get("name") == "segmenter":
+            advice = "pass it to --agent-class Frontier, as --agent-arg detector=FILE"
+            raise FileFormatError(checkpoint.path, f"it is a segmenter and no policy: {advice}")
         import_extra("torch", "ppo", f"The checkpoint {config.ckpt_path}")
         from navarena_agents.networks.devices import resolve_device
 
-        self._device = resolve_device(config.get("device", "auto"))
-        deterministic = config.get("deterministic")
-        self._deterministic = _only_imitated(checkpoint) if deterministic is None else deterministic
+        self._options = Options(
+            resolve_device(config.get("device", "auto")),
+            _only_imitated(checkpoint) if config.get("deterministic") is None else config.deterministic,
+            _ROWS if _suits_batches(checkpoint) else None,
+            bool(config.get("trust_checkpoint")),
+        )
         self.needs = AgentNeeds(
             checkpoint.description.get("env"),
             checkpoint.env_args,
@@ -69,6 +86,13 @@ class PPOAgent(Agent):
             self._add_needs_of_wrappers()
         elif config.get("vec_normalize"):
             raise SettingError(f"{checkpoint.path} was not trained under VecNormalize: leave out vec_normalize")
+
+    @classmethod
+    def adapted(cls, config: AgentConfig) -> Any:
+        """Return the agent for `config`, as a batch agent if its records will be the same and its `act` is this one."""
+        agent = cls(config)
+        is_plain = cls.act is PPOAgent.act and cls.reset is PPOAgent.reset
+        return _InBatches(agent) if is_plain and agent._options.rows else agent
 
     @staticmethod
     def recognises_checkpoint(ckpt_path: str) -> bool:
@@ -86,7 +110,7 @@ class PPOAgent(Agent):
 
     def prepare(self, environment: EnvironmentBrief) -> list[str]:
         """Check that the checkpoint fits `environment`, load its policy, and return warnings for the results."""
-        checkpoint, dataset, actions = self._checkpoint, environment.dataset, environment.action_space
+        checkpoint, dataset = self._checkpoint, environment.dataset
         description = checkpoint.description
         if description and description["ids"] != describe_ids(dataset):
             raise SettingError(
@@ -94,20 +118,19 @@ class PPOAgent(Agent):
                 f"  The checkpoint:  {description['ids'] or 'no vocabulary or categories'}\n"
                 f"  The environment: {describe_ids(dataset) or 'no vocabulary or categories'}"
             )
-        trusted, warnings = bool(self.config.get("trust_checkpoint")), []
+        warnings = []
         if trained := self.needs.protocol:  # Which pictures are drawn changes nothing, as long as its own are.
             settings = {name: getattr(trained, name) for name in PROTOCOL_SETTINGS if name != "sensors"}
             warnings += untrained_for(settings, vars(environment.protocol))
-        self._policy: Any
         if "network" in description:
             from navarena_agents.policies.network_policy import NetworkPolicy
 
-            self._policy = NetworkPolicy(checkpoint, environment.observation_space, actions, self._device, trusted)
+            self.policy = NetworkPolicy(checkpoint, environment, self._options)
         else:
             from navarena_agents.policies.sb3.policy import StableBaselinesPolicy
 
-            self._policy = StableBaselinesPolicy(checkpoint, environment, self._normalizers, self._device, trusted)
-            if (frames := self._policy.inputs.frames) > 1:
+            self.policy = policy = StableBaselinesPolicy(checkpoint, environment, self._normalizers, self._options)
+            if (frames := policy.inputs.frames) > 1:
                 warnings.append(f"The checkpoint's shapes imply VecFrameStack, so {frames} frames are stacked.")
         if "panorama" in environment.observation_space.spaces:
             warnings.append(
@@ -120,11 +143,11 @@ class PPOAgent(Agent):
 
     def reset(self, episode: EpisodeBrief) -> None:
         """Clear the policy's memory, its wrappers' and the stack of frames for a new `episode`."""
-        self._policy.reset(episode)
+        self.policy.begin(0, episode.seed, episode)
 
     def act(self, observation: dict[str, np.ndarray]) -> Any:
         """Return the policy's action for `observation`."""
-        return self._policy.act(observation, self._deterministic)
+        return self.policy.act_in([0], {key: value[None] for key, value in observation.items()})[0]
 
     def _add_needs_of_wrappers(self) -> None:
         """A zip of Stable-Baselines3 may need statistics, the full track, or cameras that only its shapes show."""
@@ -140,6 +163,33 @@ class PPOAgent(Agent):
             track=track_needed(checkpoint.description.get("wrappers", [])),
             extra_files=[statistics] if statistics else [],
         )
+
+
+class _InBatches:
+    """One `PPOAgent` that plays many episodes at once. It is that agent in all but the way that it is asked."""
+
+    batch_size, batches_for_speed = _ROWS, True
+
+    def __init__(self, agent: PPOAgent) -> None:
+        self._agent = agent
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._agent, name)
+
+    def reset_slot(self, slot: int, episode: EpisodeBrief) -> None:
+        self._agent.policy.begin(slot, episode.seed, episode)
+
+    def act_batch(self, observations: Batch, slots: Sequence[int]) -> np.ndarray:
+        return self._agent.policy.act_in(slots, observations)
+
+
+def _suits_batches(checkpoint: Checkpoint) -> bool:
+    """Whether it is small, and computes in shapes that the rest of a batch cannot change, as instructions would."""
+    network = checkpoint.description.get("network")
+    if network and (network["name"] != "gru" or network["arguments"].get("encoders")):
+        return False
+    shapes = network["observations"] if network else checkpoint.shapes
+    return "instruction" not in shapes and sum(map(math.prod, shapes.values())) <= _MOST_BATCHED_VALUES
 
 
 def _only_imitated(checkpoint: Checkpoint) -> bool:

@@ -90,7 +90,7 @@ class Run:
         self.warnings = loaded.instances[0].prepare(environment_brief(self.env))
         self.episodes = ChosenEpisodes(self.env.episodes, settings)
         self._slots: list[Slot] = []
-        self.loop = Loop(self._new_slot, _slot_count(settings, loaded.instances[0]))
+        self.loop = Loop(self._new_slot, _slot_count(settings, loaded.instances[0], self.env))
 
     def records(self, episodes: Iterable[Episode]) -> list[Record]:
         """Play any `episodes` of the split, and return their records in the same order."""
@@ -123,13 +123,15 @@ class Run:
         return self._slots[-1]
 
 
-def _slot_count(settings: RunSettings, agent: AdaptedAgent) -> int:
+def _slot_count(settings: RunSettings, agent: AdaptedAgent, env: NavEnv) -> int:
     if settings.concurrency is not None:
         check_count("concurrency", settings.concurrency, most=_MOST_SLOTS)
     if agent.batch_size is None:
         return settings.concurrency or 1
     if settings.concurrency and settings.batch_size not in (None, settings.concurrency):
         raise SettingError("For an agent with act_batch, --concurrency is the --batch-size: pass only one of them")
-    count = settings.batch_size or settings.concurrency or agent.batch_size
+    # Many environments are cheap only on the CPU's renderer. Each of Habitat's, for one, is a process.
+    is_costly = getattr(agent.agent, "batches_for_speed", False) and env.backend["renderer"] != "cpu"
+    count = settings.batch_size or settings.concurrency or (1 if is_costly else agent.batch_size)
     check_count("the batch size", count, most=_MOST_SLOTS)
     return count

@@ -1,5 +1,6 @@
 """Opens a checkpoint of VLN-CE or habitat-baselines, and checks that all of it has been understood."""
 
+import copy
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +15,7 @@ from navarena_agents.policies.published.saved_config import SavedConfig
 from navarena_agents.policies.published.torch_file import TorchFile
 from navarena_agents.policies.published.training_setup import read_setup
 from navarena_agents.policies.published.vlnce import CrossModalAttention, Seq2Seq
-from navarena_agents.policies.published.weights import PublishedNetwork, Weights
+from navarena_agents.policies.published.weights import Memory, PublishedNetwork, Weights
 from navarena_gym.core.errors import FileFormatError
 
 _PREFIX = "actor_critic."  # Until 0.2.4 the trainer was saved, with the policy inside it under this name.
@@ -85,6 +86,15 @@ class PublishedCheckpoint:
             picture = transformed(torch.tensor(observation[camera], device=self._device), transforms)
             inputs[camera] = picture / 255 if camera == "rgb" else picture
         return self.network.step(inputs, previous_action).cpu().numpy()
+
+    def with_own_memory(self) -> "PublishedCheckpoint":
+        """Return a copy for another episode. It shares the weights."""
+        twin = copy.copy(self)
+        twin.network = copy.copy(self.network)
+        vars(twin.network).update(
+            {name: copy.copy(one) for name, one in vars(self.network).items() if isinstance(one, Memory)}
+        )
+        return twin
 
     def trained_size(self, camera: str) -> Size:
         """Return the (height, width) of a `camera` in training, before any transform."""

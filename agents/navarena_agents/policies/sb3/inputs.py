@@ -29,7 +29,7 @@ def track_needed(names: Sequence[str]) -> str:
 
 
 class WrapperChain:
-    """Some wrappers, applied in turn. `space` is that of the observations that come out."""
+    """Some wrappers, applied in turn. `space` is that of what comes out, and `sensors` are all of theirs."""
 
     def __init__(self, names: Sequence[str], protocol: Protocol, count: int, boxes: Spaces) -> None:
         track_needed(names)
@@ -38,6 +38,7 @@ class WrapperChain:
             self._wrappers.append(_WRAPPERS[name](protocol, count, boxes))
             boxes = self._wrappers[-1].spaces
         self.space = spaces.Dict(dict(boxes))
+        self.sensors = {key: name for wrapper in self._wrappers for key, name in wrapper.sensors.items()}
         self._episodes: list[EpisodeView] = [None] * count
 
     def begin(self, slot: int, episode: EpisodeView) -> None:
@@ -50,11 +51,11 @@ class WrapperChain:
         """Pass `observations` through the wrappers. `actions` led to them, and are STOP at the start of an episode."""
         for wrapper in self._wrappers:
             observations = wrapper.observe(observations, actions, self._episodes)
-        return observations
+        return {key: observations[key] for key in self.space}
 
 
 class PolicyInputs:
-    """The observations of one episode, as `VecFrameStack`, `VecNormalize` and `VecTransposeImage` gave them.
+    """Each episode's observations, as `VecFrameStack`, `VecNormalize` and `VecTransposeImage` gave them.
 
     A zip does not name the wrappers that it was trained under, but the shapes tell. Frames were stacked if the last
     axis of every observation is the same multiple of the environment's. They were normalised before stacking if the
@@ -103,14 +104,14 @@ class PolicyInputs:
                     "It was trained with other VecNormalize statistics, or under a wrapper that changed the picture."
                 )
 
-    def reset(self) -> None:
-        """Forget the frames of the last episode."""
+    def begin(self, slot: int) -> None:
+        """Forget the frames of the last episode of `slot`."""
         for one in self._inputs.values():
-            one.stack = None
+            one.stacks.pop(slot, None)
 
-    def observe(self, observations: Batch) -> Batch:
-        """Take in the next observation, as a batch of one, and return the policy's inputs."""
-        return {key: one.observe(observations[key]) for key, one in self._inputs.items()}
+    def observe(self, slot: int, observations: Batch) -> Batch:
+        """Take in the next observation of `slot`, as a batch of one, and return the policy's inputs."""
+        return {key: one.observe(slot, observations[key]) for key, one in self._inputs.items()}
 
 
 class _Input:
@@ -122,7 +123,7 @@ class _Input:
         self._transposes = is_image_space(box) and shape == _channels_first(stacked)
         self._before_stacking: Normalizer | None = None
         self._after_stacking: Normalizer | None = None
-        self.stack: np.ndarray | None = None
+        self.stacks: dict[int, np.ndarray] = {}
         if normalizer:
             given = normalizer.mean.shape
             if self._transposes and given in (_channels_first(box.shape), shape):
@@ -142,15 +143,15 @@ class _Input:
             low, high = (self._laid_out(np.tile(bound, frames)) for bound in (box.low, box.high))
             self.space = spaces.Box(low, high, dtype=box.dtype)
 
-    def observe(self, frame: np.ndarray) -> np.ndarray:
+    def observe(self, slot: int, frame: np.ndarray) -> np.ndarray:
         if self._before_stacking:
             frame = self._before_stacking(frame)
         if self._frames > 1:
-            if self.stack is None:
-                self.stack = np.zeros(_stacked(frame.shape, self._frames), self.space.dtype)
+            if (stack := self.stacks.get(slot)) is None:
+                stack = np.zeros(_stacked(frame.shape, self._frames), self.space.dtype)
             # As in `VecFrameStack`, the stack has the type of the space, even where that rounds a normalised integer.
-            frame = self.stack = np.concatenate(
-                [self.stack[..., frame.shape[-1] :], frame], axis=-1, dtype=self.stack.dtype, casting="unsafe"
+            frame = self.stacks[slot] = np.concatenate(
+                [stack[..., frame.shape[-1] :], frame], axis=-1, dtype=stack.dtype, casting="unsafe"
             )
         return self._laid_out(self._after_stacking(frame) if self._after_stacking else frame)
 

@@ -1,6 +1,7 @@
 """Runs a policy of Stable-Baselines3, which is built from its weights and the plain text of its settings."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,47 +14,95 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 
 from navarena_agents.networks.network import require_finite
 from navarena_agents.policies.checkpoint import Checkpoint
+from navarena_agents.policies.policy import Batch, Options, Policy, in_blocks
+from navarena_agents.policies.sampling import Noise, choose
 from navarena_agents.policies.sb3.inputs import PolicyInputs, WrapperChain
 from navarena_agents.policies.sb3.normalization import Normalizer
 from navarena_agents.ppo.features import NavigationFeatures
 from navarena_gym import Action
 from navarena_gym.benchmark import EnvironmentBrief, EpisodeBrief
 from navarena_gym.core.errors import FileFormatError
+from navarena_gym.core.registry import import_reference
+from navarena_gym.tasks.sensors.sensor import Sensor
 
 _ACTIVATIONS = [getattr(torch.nn, name) for name in torch.nn.modules.activation.__all__]
 _KNOWN_CLASSES = {str(known): known for known in (NavigationFeatures, torch_layers.CombinedExtractor, *_ACTIVATIONS)}
+_MEMORY, _NOISE = ":memory", ":noise"  # No observation has such a key.
 _TRUST = "If you trust whoever made it, pass --trust-checkpoint, which unpickles it and so runs any code in it"
 
 
-class StableBaselinesPolicy:
-    """A policy of Stable-Baselines3, behind the wrappers that it was trained under."""
+class StableBaselinesPolicy(Policy):
+    """A policy of Stable-Baselines3, behind the wrappers that it was trained under.
+
+    Attributes:
+        inputs: What stands for Stable-Baselines3's own wrappers.
+        network: Stable-Baselines3's policy.
+    """
 
     def __init__(
         self,
         checkpoint: Checkpoint,
         environment: EnvironmentBrief,
         normalizers: Mapping[str, Normalizer],
-        device: torch.device,
-        trusted: bool,
+        options: Options,
     ) -> None:
-        wrappers, actions = checkpoint.description.get("wrappers", []), environment.action_space
-        self._chain = WrapperChain(wrappers, environment.protocol, 1, dict(environment.observation_space.spaces))
-        self.inputs = PolicyInputs(checkpoint, self._chain.space, actions, normalizers)
-        self._policy = _build_policy(checkpoint, self.inputs.space, actions, device, trusted)
-        watch_for_divergence(self._policy)
+        wrappers, boxes = checkpoint.description.get("wrappers", []), dict(environment.observation_space.spaces)
+        self._new_chain = functools.partial(WrapperChain, wrappers, environment.protocol, 1)
+        chain, actions = self._new_chain(boxes), environment.action_space
+        self.inputs = PolicyInputs(checkpoint, chain.space, actions, normalizers)
+        super().__init__(environment, list(boxes if wrappers else self.inputs.space), options.deterministic)
+        self._boxes, self.sensors = dict(self.observation_space.spaces), list(chain.sensors.values())
+        for key, name in chain.sensors.items():
+            self.observation_space[key] = import_reference(name, "sensor", Sensor).space
+        self.network: Any = _build_policy(checkpoint, self.inputs.space, actions, options.device, options.trusted)
+        self.network.set_training_mode(False)
+        watch_for_divergence(self.network)
+        self._rows, self._noise = options.rows, Noise()
+        self._is_discrete = isinstance(actions, spaces.Discrete)
+        layers, _, width = getattr(self.network, "lstm_hidden_state_shape", (0, 1, 0))
+        self._blank_memory = np.zeros((2, layers, width), np.float32)
+        self._episodes: dict[int, tuple[WrapperChain, np.ndarray, np.ndarray]] = {}  # With the action and the memory.
 
-    def reset(self, episode: EpisodeBrief) -> None:
-        self._chain.begin(0, episode)
-        self.inputs.reset()
-        self._action: Any = np.array([Action.STOP])
-        self._memory: Any = None
+    def begin(self, slot: int, seed: int, episode: EpisodeBrief | None = None) -> None:
+        chain = self._episodes[slot][0] if slot in self._episodes else self._new_chain(self._boxes)
+        chain.begin(0, episode)
+        self.inputs.begin(slot)
+        self._noise.seed(slot, seed)
+        self._episodes[slot] = chain, np.array(Action.STOP), self._blank_memory
 
-    def act(self, observation: dict[str, np.ndarray], deterministic: bool) -> Any:
-        batch = self._chain.observe({key: value[None] for key, value in observation.items()}, self._action)
-        self._action, self._memory = self._policy.predict(
-            self.inputs.observe(batch), self._memory, deterministic=deterministic
-        )
-        return self._action[0]
+    def act_in(self, slots: Sequence[int], observations: Batch) -> np.ndarray:
+        chains, previous, memories = zip(*(self._episodes[slot] for slot in slots))
+        rows = []
+        for row, slot in enumerate(slots):
+            own = {key: values[row : row + 1] for key, values in observations.items()}
+            rows.append(self.inputs.observe(slot, chains[row].observe(own, previous[row][None])))
+        inputs = {key: np.concatenate([row[key] for row in rows]) for key in rows[0]}
+        noise = self._noise.draw(slots, self.network.action_net.out_features, self._is_discrete)
+        answers = in_blocks(self._run, inputs | {_MEMORY: np.stack(memories), _NOISE: noise}, self._rows)
+        self._episodes |= zip(slots, zip(chains, answers["action"].copy(), answers[_MEMORY]))
+        return answers["action"]
+
+    @torch.inference_mode()
+    def _run(self, inputs: Batch) -> Batch:
+        network, space = self.network, self.action_space
+        tensors = {key: torch.as_tensor(values, device=network.device) for key, values in inputs.items()}
+        memory, noise, observations = tensors.pop(_MEMORY), tensors.pop(_NOISE), tensors
+        if self._blank_memory.size:  # A blank memory is all that a start changes.
+            states = tuple(memory.permute(1, 2, 0, 3).contiguous())
+            spread, states = network.get_distribution(observations, states, memory.new_zeros(len(memory)))
+            memory = torch.stack(states).permute(2, 0, 1, 3)
+        else:
+            spread = network.get_distribution(observations)
+        if self.deterministic or network.use_sde:
+            chosen = spread.get_actions(self.deterministic)
+        elif self._is_discrete:
+            chosen = choose(spread.distribution.probs, noise)
+        else:
+            chosen = noise * spread.distribution.scale + spread.distribution.loc
+        actions = chosen.cpu().numpy()
+        if isinstance(space, spaces.Box):
+            actions = network.unscale_action(actions) if network.squash_output else actions.clip(space.low, space.high)
+        return {"action": actions, _MEMORY: memory.cpu().numpy()}
 
 
 def algorithm_and_policy(recurrent: bool) -> tuple[Any, str]:

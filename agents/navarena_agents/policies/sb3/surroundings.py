@@ -5,7 +5,7 @@ for it, from the task's own sensors, and leaves every decision to the policy.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -21,7 +21,7 @@ from navarena_agents.policies.sb3.floor_map import (
     cell_at,
     cell_toward,
 )
-from navarena_agents.policies.sb3.wrapper import Batch, EpisodeView, Spaces, Wrapper
+from navarena_agents.policies.sb3.wrapper import SENSORS, Batch, EpisodeView, Spaces, Wrapper
 from navarena_gym import Action, Protocol
 from navarena_gym.core.errors import SettingError
 from navarena_gym.kernels.decorators import inlined, kernel
@@ -31,7 +31,7 @@ _RAYS, _RAY_LENGTH = 36, 4.0
 _TRAIL_DIRECTIONS, _TRAIL_RADII, _TRAIL_CELLS = 12, (0.5, 1.0, 2.0), 4
 _TARGET_RAYS, _TARGET_FEATURES = 12, 6
 _MAP_FEATURES = 2 * _RAYS + _TRAIL_DIRECTIONS * len(_TRAIL_RADII) + 1 + _TARGET_FEATURES + 2 * _TARGET_RAYS
-_SEMANTIC_IDS = 1024
+SEMANTIC_IDS = 1024
 _SHORT_STEP = 0.6
 
 
@@ -47,9 +47,10 @@ class Surroundings(Wrapper):
         self._protocol, self._camera = protocol, DepthCamera.of(protocol)
         self._maps = np.zeros((count, SIDE, SIDE), np.uint8)
         self._trails = np.zeros((count, SIDE // _TRAIL_CELLS, SIDE // _TRAIL_CELLS), np.float32)
-        self._goal_ids = np.zeros((count, _SEMANTIC_IDS), bool)
+        self._goal_ids = np.zeros((count, SEMANTIC_IDS), bool)
         self._places, self._targets = np.zeros((2, count, 2))
         self._tilts, self._walked = np.zeros((2, count))
+        self.sensors = {"goal_ids": f"{SENSORS}:GoalIds"} if self._sees_goals else {}
         self.spaces = {key: space for key, space in spaces.items() if key != "semantic"}
         self.spaces["surroundings"] = Box(-10, 10, (_MAP_FEATURES + len(Action) + 2,))
 
@@ -58,9 +59,8 @@ class Surroundings(Wrapper):
         for memory in (self._maps, self._trails, self._goal_ids, self._places, self._walked):
             memory[slot] = 0
         self._targets[slot], self._tilts[slot] = np.nan, math.radians(self._protocol.camera_tilt)
-        if self._sees_goals:
-            labels = episode.observe_semantic()["labels"].items()
-            self._goal_ids[slot, [key for key, name in labels if goal_category(name) == episode.object_category]] = True
+        if self._sees_goals and episode is not None:
+            self._goal_ids[slot] = goal_ids_among(episode.observe_semantic()["labels"], episode.object_category)
 
     def observe(self, observations: Batch, actions: np.ndarray, episodes: Sequence[EpisodeView]) -> Batch:
         """Add `observations` and the `actions` before them to the maps, and return them with `surroundings` added."""
@@ -75,6 +75,8 @@ class Surroundings(Wrapper):
             add_depth(self._maps, self._camera, observations["depth"], poses, self._tilts)
         add_bumps(self._maps, poses, bumped, float(protocol.body_radius))
         if self._sees_goals:
+            if episodes[0] is None:
+                self._goal_ids[:] = observations["goal_ids"]
             pictures = observations["depth"], observations["semantic"]
             _locate_goals(self._targets, self._goal_ids, self._camera, *pictures, poses, self._tilts)
         elif (goals := observations.get("pointgoal_with_gps_compass")) is not None:
@@ -85,7 +87,14 @@ class Surroundings(Wrapper):
         _summarize(self._maps, self._trails, poses, self._targets, summary)
         summary[np.arange(len(poses)), _MAP_FEATURES + actions] = 1
         summary[:, -2], summary[:, -1] = bumped, np.minimum(self._walked / 10, 3)
-        return {key: observations.get(key, summary) for key in self.spaces}
+        return {**observations, "surroundings": summary}
+
+
+def goal_ids_among(labels: Mapping[int, str], category: str | None) -> np.ndarray:
+    """Return, for every semantic id, whether its name in `labels` is one of `category`."""
+    are_goals = np.zeros(SEMANTIC_IDS, bool)
+    are_goals[[key for key, name in labels.items() if goal_category(name) == category]] = True
+    return are_goals
 
 
 @kernel
@@ -105,7 +114,7 @@ def _locate_goals(
         tilt = math.sin(tilts[slot]), math.cos(tilts[slot])
         for row in range(depths.shape[1]):
             for column in range(depths.shape[2]):
-                if goal_ids[slot, semantics[slot, row, column, 0] % _SEMANTIC_IDS]:
+                if goal_ids[slot, semantics[slot, row, column, 0] % SEMANTIC_IDS]:
                     ahead, left, _ = pixel_in_space(camera, depths[slot], row, column, tilt)
                     # Beyond the sensor's range only the direction is right, so the guess is put well past it.
                     if camera.offset + camera.scale * depths[slot, row, column, 0] >= camera.farthest:
