@@ -3,11 +3,13 @@
 import itertools
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from navarena_gym.core.errors import DataNotFoundError, SettingError
 from navarena_gym.core.protocols import Body
+from navarena_gym.core.settings import describe_choices
 from navarena_gym.datasets.dataset import Dataset
 from navarena_gym.datasets.episode import scene_name
 from navarena_gym.datasets.locating import child
@@ -36,10 +38,10 @@ class SceneFiles:
     Attributes:
         folders: Where to look for each scene, in turn. No id can lead out of them.
         up_axis: Which axis of the meshes points up, `y` or `z`. With None it is `z` in a data folder. For
-            `only_scene` it is `y`, or whichever fits the navmesh that comes with it.
+            `own_scenes` it is `y`, or whichever fits the navmesh that comes with it.
         scale: Metres to one unit of the meshes.
         navmesh_path: A navmesh file for every scene, or a folder with one for each, in place of those beside them.
-        only_scene: The scene to use whatever the id.
+        own_scenes: A user's own scenes by their ids, to use in place of `folders`. A single one serves every id.
         checked: Whether to refuse a mesh that seems to lie on its side or not to be in metres.
         release: The file of the episodes, which tells for which habitat-sim they were published.
     """
@@ -48,7 +50,7 @@ class SceneFiles:
     up_axis: str | None = None
     scale: float = 1.0
     navmesh_path: Path | None = None
-    only_scene: Path | None = None
+    own_scenes: Mapping[str, Path] = field(default_factory=dict)
     checked: bool = True
     release: Path | None = None
     _found: dict[tuple[str, str | None], Scene] = field(default_factory=dict)
@@ -59,15 +61,15 @@ class SceneFiles:
     def __call__(self, scene_id: str, dataset_config: str | None = None) -> Scene:
         """Return the scene `scene_id`. `dataset_config` is the `scene_dataset_config` of its episodes, if any."""
         if (scene_id, dataset_config) not in self._found:
-            self._found[scene_id, dataset_config] = self._find(scene_id, None if self.only_scene else dataset_config)
+            self._found[scene_id, dataset_config] = self._find(scene_id, None if self.own_scenes else dataset_config)
         return self._found[scene_id, dataset_config]
 
     def _find(self, scene_id: str, dataset_config: str | None) -> Scene:
-        path = self.only_scene or self._mesh_path(scene_id)
+        path = self._own_path(scene_id) if self.own_scenes else self._mesh_path(scene_id)
         request = SceneRequest(
             scene_id,
             path,
-            is_own=bool(self.only_scene),
+            is_own=bool(self.own_scenes),
             navmesh=self._chosen_navmesh(path),
             up_axis=self.up_axis,
             scale=self.scale,
@@ -78,6 +80,18 @@ class SceneFiles:
             folders=self.folders,
         )
         return open_scene(request)
+
+    def _own_path(self, scene_id: str) -> Path:
+        own = self.own_scenes
+        if scene_id in own:
+            return own[scene_id]
+        named = [path for name, path in own.items() if len(own) == 1 or scene_name(name) == scene_name(scene_id)]
+        if len(named) != 1:
+            raise SettingError(
+                f"The episodes are in {scene_id!r}, and {len(named)} of the files of `scene` have that name. "
+                f"{describe_choices(scene_id, own)}"
+            )
+        return named[0]
 
     def _materials(self, scene_id: str) -> str:
         """habitat-sim has tinted textures since 0.2.0, and HM3D and the releases that use it all came after that."""

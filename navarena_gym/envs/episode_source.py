@@ -27,6 +27,7 @@ from navarena_gym.datasets.locating import (
     user_path,
     with_languages,
 )
+from navarena_gym.datasets.own_scenes import own_scenes
 from navarena_gym.datasets.parquet.reader import ParquetDataset, folder_name_of, is_parquet_dataset
 from navarena_gym.datasets.releases import DatasetFamily
 from navarena_gym.datasets.scene_files import SceneFiles
@@ -36,10 +37,19 @@ from navarena_gym.storage.json_files import json_stem
 from navarena_gym.tasks.splits import DEMO, OWN_SCENE_EPISODES
 from navarena_gym.tasks.task import Task
 
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike) and bool(value)
+
+
 PATH_ARGUMENTS = ("data_root", "dataset_path", "scene", "navmesh_path", "camera_config", "redwood_table")
 # An empty name or path is most likely an unset shell variable, and must not fall back to other episodes.
 _Name = Annotated[str, must_be("a name", lambda value: isinstance(value, str) and value)]
-PathSetting = Annotated[PathArgument, must_be("a path", lambda value: isinstance(value, str | os.PathLike) and value)]
+PathSetting = Annotated[PathArgument, must_be("a path", _is_path)]
+_are_paths = must_be(
+    "a path or a list of paths",
+    lambda value: value and all(map(_is_path, value if isinstance(value, tuple) else [value])),
+)
 _are_names = must_be("a list of one or more scene names", lambda value: isinstance(value, tuple | Set) and value)
 _CHOOSERS = ("episode_id", "episode_index", "episode")
 _MOST_SKIPPED = 5000
@@ -57,8 +67,8 @@ class EpisodeSource:
     """The folder that holds `datasets/` and `scene_datasets/`."""
     dataset_path: PathSetting | None = None
     """One episode file, in place of `dataset` and `split`; or a Parquet folder."""
-    scene: PathSetting | None = None
-    """Your own mesh, map or forged scene."""
+    scene: Annotated[PathArgument | Sequence[PathArgument], _are_paths] | None = None
+    """Your own mesh, map or forged scene; a list of them; or a folder that holds some."""
     up_axis: str | None = None
     """Which axis of `scene` points up."""
     scale: float | None = None
@@ -107,11 +117,11 @@ class EpisodeSource:
         if self.dataset_path:
             return self._open_file(self.dataset_path, task, language)
         if self.scene and not self.dataset:
-            self._refuse("episodes are sampled in `scene`", "data_root", "scenes")
-            file_name = user_path(self.scene).name
+            files = self.scene_files([])
+            self._refuse("episodes are sampled in `scene`", "data_root", *["scenes"] * (len(files.own_scenes) == 1))
             spec = task.splits.spec(task.family.name, task.sample_episode, body)
             spec = dataclasses.replace(spec, floor=FloorChoice.of(self.floor_point, self.floor_region))
-            return task.splits.open_in_own_scene(spec, self.split or "val", file_name, self.scene_files([]))
+            return task.splits.open_in_own_scenes(spec, self.split or "val", files, self.scenes)
         if self.dataset or (task.family.usual_releases and not self._wants_demo(task.family)):
             return self._open_release(task, language)
         advice = "generated houses need no files. To run published episodes, name their `dataset`"
@@ -201,15 +211,18 @@ class EpisodeSource:
 
     def scene_files(self, folders: list[Path], release: Path | None = None) -> SceneFiles:
         """Return what finds the scenes in `folders`, for the episodes of the file `release`."""
-        scene = user_path(self.scene) if self.scene else None
-        if scene and not (scene.exists() or scene.with_suffix(".navmesh").is_file()):
-            raise DataNotFoundError(f"The scene {scene} is not a file")
+        own = own_scenes(self.scene) if self.scene else {}
+        if len(own) > 1:
+            is_one_navmesh = self.navmesh_path and not user_path(self.navmesh_path).is_dir()
+            for name in ("floor_point", "floor_region", *["navmesh_path"] * bool(is_one_navmesh)):
+                if getattr(self, name) is not None:
+                    raise SettingError(f"This {name} can suit only one scene, and `scene` names {len(own)}")
         return SceneFiles(
             sorted(folders, key=lambda folder: not folder.is_dir()),
             up_axis=self.up_axis,
             scale=1.0 if self.scale is None else self.scale,
             navmesh_path=user_path(self.navmesh_path) if self.navmesh_path else None,
-            only_scene=scene,
+            own_scenes=own,
             checked=self.check_scene,
             release=release,
         )

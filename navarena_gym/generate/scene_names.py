@@ -39,7 +39,7 @@ def name_scene(name: str, root: Path, up_axis: str | None, scale: float | None) 
             path = _forged_from(Path(name).name, assets)
     if path.is_dir() and path.is_relative_to(assets):
         return NamedScene(path.relative_to(assets).as_posix(), in_assets)
-    files = SceneFiles([], up_axis, scale or 1.0, only_scene=path)
+    files = SceneFiles([], up_axis, scale or 1.0, own_scenes={path.name: path})
     return NamedScene(f"scenes/{path.stem.replace('.', '_')}", files, path)
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.protocols import Body
 from navarena_gym.core.settings import check_choice
-from navarena_gym.datasets.dataset import Dataset, SceneFinder, keep_scenes
+from navarena_gym.datasets.dataset import Dataset, keep_scenes
+from navarena_gym.datasets.scene_files import SceneFiles
 from navarena_gym.sampling.sampled import (
     DATASET_NAME,
     FAMILIAR_HOUSES,
@@ -30,7 +31,8 @@ _VALIDATION_EPISODES_A_HOUSE = 20
 _UNSEEN_HOUSES = 25
 _DEMO_HOUSES, _DEMO_EPISODES_A_HOUSE = 10, 10
 _FAMILIAR_SHARE = 0.25
-OWN_SCENE_EPISODES = {"train": 100_000, "val": 100}
+OWN_SCENE_EPISODES = {"train": 100_000, "val": 100}  # In each scene.
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -84,16 +86,22 @@ class BuiltInSplits:
         kept = dataclasses.replace(numbering, scene_numbers=list(map(scene_ids.index, keep_scenes(scene_ids, scenes))))
         return SampledDataset(spec.info(DATASET_NAME, split), spec, kept, self.houses.named, tier=split)
 
-    def open_in_own_scene(self, spec: SamplerSpec, split: str, file_name: str, find_scene: SceneFinder) -> Dataset:
-        """Return the split `train` or `val`, sampled in the scene that `find_scene` gives for `file_name`."""
+    def open_in_own_scenes(
+        self, spec: SamplerSpec, split: str, files: SceneFiles, scenes: Sequence[str] | None
+    ) -> Dataset:
+        """Return the split `train` or `val`, sampled in the user's own `files`, and narrowed to `scenes`."""
         if self.needs_house:
             raise SettingError(
                 f"{spec.name} episodes cannot be sampled in your own scene, since its rooms and objects are not "
                 "known. Pass yours as dataset_path, which `navarena generate` can make, or use PointNav or ImageNav."
             )
         check_choice("split of your own scene:", split, OWN_SCENE_EPISODES)
-        numbering = Numbering(functools.partial(_the_same, file_name), range(1), OWN_SCENE_EPISODES[split])
-        return SampledDataset(spec.info(f"episodes sampled in {file_name}", split), spec, numbering, find_scene)
+        ids = list(files.own_scenes)
+        numbering = Numbering(
+            ids.__getitem__, list(map(ids.index, keep_scenes(ids, scenes))), OWN_SCENE_EPISODES[split]
+        )
+        where = ", ".join(ids[:_MOST_NAMED]) + f" and {len(ids) - _MOST_NAMED} more" * (len(ids) > _MOST_NAMED)
+        return SampledDataset(spec.info(f"episodes sampled in {where}", split), spec, numbering, files)
 
     def _open_training(self, spec: SamplerSpec, scenes: Sequence[str] | None, num_houses: int | None) -> Dataset:
         numbers: Sequence[int] = range(num_houses or TRAINING_HOUSES)
@@ -123,7 +131,3 @@ def _training_id(kind: type[HouseScene], number: int) -> str:
 
 def _unseen_id(kind: type[HouseScene], number: int) -> str:
     return kind(unseen_house("val_unseen", number).seeds).scene_id
-
-
-def _the_same(scene_id: str, number: int) -> str:
-    return scene_id

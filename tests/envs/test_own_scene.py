@@ -1,6 +1,8 @@
 import dataclasses
+import json
 import multiprocessing
 import warnings
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -149,7 +151,56 @@ def test_a_house_on_its_side_never_passes_in_silence(tmp_path, number):
             make(tmp_path / "house.glb", up_axis="y")
 
 
-@pytest.mark.parametrize("path", ["", ["room.obj"]])
+@pytest.mark.parametrize("path", ["", [], ["room.obj", ""]])
 def test_a_path_that_is_none_does_not_fall_back_to_houses(path):
     with pytest.raises(SettingError, match="must be a path"):
         make(path)
+
+
+@pytest.fixture
+def scans(tmp_path):
+    """As a phone exports them: each in a folder, under the same name, among other files."""
+    for name, scale in (("hall", 1), ("flat", 1.5)):
+        (tmp_path / "scans" / name).mkdir(parents=True)
+        write_obj(tmp_path / "scans" / name / "textured.obj", scale)
+    for name in ("hall/._textured.obj", "hall/textured_semantic.ply", "recipe.yaml", "notes.txt"):
+        (tmp_path / "scans" / name).write_text("steps: 1")
+    return tmp_path / "scans"
+
+
+def test_a_folder_is_the_list_of_its_scans(scans):
+    folder, listed = make(scans), make([scans / "hall/textured.obj", scans / "flat/textured.obj"])
+    assert list(folder.episodes.scene_ids) == ["flat/textured.obj", "hall/textured.obj"]
+    assert len(folder.episodes) == 200
+    for index, widest in ((0, 15), (199, 10)):
+        one, other = (env.reset(options={"episode_index": index})[1] for env in (folder, listed))
+        assert one["scene_id"] == other["scene_id"] and np.array_equal(one["position"], other["position"])
+        assert folder.navmesh.bounds[1][0] == pytest.approx(0.9 * widest, abs=0.5)
+    kept = make(scans, scenes=["hall/textured.obj"]).episodes
+    assert len(kept) == 100 and kept[0].start_position == folder.episodes[100].start_position
+
+
+def test_a_run_in_several_scans_is_stored_and_resumed(scans, navarena):
+    flags = ("--env", "NavArena/PointNav-v0", "--agent-class", "Oracle", "--sample", 2, "--output-dir", "out")
+    for more in ((), ("--resume",)):
+        navarena("eval", *flags, "--env-arg", f"scene=[{scans}/hall,{scans}/flat/textured.obj]", *more)
+    results = json.loads(Path("out/results.json").read_text())
+    assert len(results["run"]["navmeshes"]) == 2 and results["metrics"]["success"]["mean"] == 1
+
+
+def test_stored_episodes_find_their_scans_by_name(tmp_path):
+    paths = [write_obj(tmp_path / "one.obj"), write_obj(tmp_path / "two.obj", 1.5)]
+    worlds.write_json(tmp_path / "val.json.gz", {"episodes": [worlds.episode(0, scene="theirs/two.glb")]})
+    assert make(paths, dataset_path=tmp_path / "val.json.gz").episodes.scene("theirs/two.glb").file.path == paths[1]
+    with pytest.raises(SettingError, match="0 of the files of `scene` have that name"):
+        make([paths[0], write_obj(tmp_path / "three.obj")], dataset_path=tmp_path / "val.json.gz")
+
+
+def test_what_suits_one_scan_is_refused_for_several(scans, tmp_path):
+    with pytest.raises(SettingError, match="floor_point can suit only one scene"):
+        make(scans, floor_point=(1, 0, 1))
+    with pytest.raises(DataNotFoundError, match=r"gone\.obj is not a file"):
+        make([scans, "gone.obj"])
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(DataNotFoundError, match="holds none"):
+        make(tmp_path / "empty")

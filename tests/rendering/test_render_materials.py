@@ -46,7 +46,7 @@ def test_one_file_follows_habitat_in_a_data_folder_and_the_specification_as_an_o
     path = write_squares(Path("scan.glb").absolute())
     for files, visible in (
         (SceneFiles([path.parent]), False),
-        (SceneFiles([], "z", only_scene=path, checked=False), True),
+        (SceneFiles([], "z", own_scenes={path.name: path}, checked=False), True),
     ):
         drawable = drawable_of(files("scan.glb"), colored)
         assert cpu.draw([drawable.address], [EYES["double-sided-back"]], [CAMERA])[0].depth.any() == visible

@@ -14,7 +14,7 @@ WALLS = np.concatenate([slab.triangles for slab in room()]).reshape(-1, 3)
 
 def shades(file, own=True):
     path = file.save(Path("maze.glb").absolute())
-    scene = SceneFiles([path.parent], "y", only_scene=path if own else None, checked=False)(path.name)
+    scene = SceneFiles([path.parent], "y", own_scenes={path.name: path} if own else {}, checked=False)(path.name)
     colors = scene.load_mesh(colored=True).colors
     return [255] if colors is None else np.unique(colors).tolist()
 

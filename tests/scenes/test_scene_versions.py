@@ -179,7 +179,7 @@ def test_a_new_kind_of_scene_is_one_function_in_the_list(monkeypatch):
 
 
 def test_a_composed_scene_changes_with_the_navmesh_that_is_chosen_for_it():
-    files = {"only_scene": write_scene("flat").absolute(), "navmesh_path": write("a.navmesh", "old").absolute()}
+    files = {"own_scenes": {"a": write_scene("flat").absolute()}, "navmesh_path": write("a.navmesh", "old").absolute()}
     before = SceneFiles([], **files)("flat")
     write("a.navmesh", "newer")
     assert SceneFiles([], **files)("flat") != before

@@ -23,7 +23,7 @@ def describe_run(run: Run) -> dict[str, Any]:
     """Return the description of `run` as plain values, with its secrets still in it."""
     settings, loaded, chosen, split = run.settings, run.loaded, run.episodes, run.env.episodes
     env_args = loaded.env_args | {
-        name: str(user_path(os.path.expandvars(path) if name == "camera_config" else path))
+        name: _absolute(os.path.expandvars(path) if name == "camera_config" else path)
         for name in PATH_ARGUMENTS
         if (path := loaded.env_args.get(name))
     }
@@ -65,6 +65,10 @@ def describe_run(run: Run) -> dict[str, Any]:
         "shard_as_given": settings.shard,
     }
     return describe_setting(description)
+
+
+def _absolute(path: Any) -> Any:
+    return list(map(_absolute, path)) if isinstance(path, list | tuple) else str(user_path(path))
 
 
 def _describe_environment(env: NavEnv) -> dict[str, Any]:
