@@ -34,8 +34,13 @@ def words_after(tokens: Tensor) -> tuple[Tensor, Tensor]:
     """Return (S, L) `tokens` cut to the longest, and the number of words after each. An empty row has one word."""
     positions = torch.arange(1, tokens.shape[1] + 1, device=tokens.device)
     lengths = ((tokens != 0) * positions).amax(dim=1, keepdim=True).clamp(min=1)
-    longest = int(lengths.max())
+    longest = tokens.shape[1] if torch.compiler.is_exporting() else int(lengths.max())  # A file has fixed shapes.
     return tokens[:, :longest], lengths - positions[:longest]
+
+
+def can_recall(encoder: nn.Module) -> bool:
+    """Return whether `encoder` may answer from a cache, which neither a gradient nor an exported file would follow."""
+    return not (encoder.training or torch.is_grad_enabled() or torch.compiler.is_exporting())
 
 
 class InstructionReader(nn.Module):
@@ -74,7 +79,7 @@ class InstructionReader(nn.Module):
 
     def _encode_or_recall(self, tokens: Tensor, lengths: Tensor) -> Tensor:
         """While acting, an instruction stays the same for many steps, so only new ones are encoded."""
-        if self.training or torch.is_grad_enabled():
+        if not can_recall(self):
             return self._encode(tokens, lengths)
         if self._encoded is None or self._encoded[0].shape != tokens.shape:
             self._encoded = tokens, self._encode(tokens, lengths)

@@ -4,7 +4,7 @@ import torch
 from gymnasium.spaces import Box
 from torch import Tensor, nn
 
-from navarena_agents.networks.instructions import Words, embedding_for, words_after
+from navarena_agents.networks.instructions import Words, can_recall, embedding_for, words_after
 from navarena_agents.networks.pretrained import PretrainedWords
 from navarena_agents.networks.segments import Segments
 from navarena_gym.core.errors import SettingError
@@ -39,7 +39,7 @@ class WordEncoder(nn.Module):
     def forward(self, tokens: Tensor) -> Words:
         """Encode (S, L) token ids."""
         tokens, after = words_after(self.pretrained.own_tokens(tokens) if self.pretrained else tokens)
-        if self.training or torch.is_grad_enabled():
+        if not can_recall(self):
             return Words(self._encode(tokens, after), after)
         # While acting, an instruction stays the same for many steps.
         if len(self._remembered) > _MOST_REMEMBERED:

@@ -10,6 +10,7 @@ from navarena_agents.policies.policy import Policy
 from navarena_gym.benchmark.agents.briefs import environment_brief
 from navarena_gym.benchmark.agents.spec import AgentSettings, LoadedAgent
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError, SettingError
+from navarena_gym.core.protocols import Protocol
 from navarena_gym.envs.env import NavEnv
 from navarena_gym.envs.episode_source import SOURCE_ARGUMENTS
 from navarena_gym.envs.making import make_unwrapped
@@ -58,6 +59,9 @@ def load_policy(
         for warning in adapted.prepare(environment_brief(made)):
             warnings.warn(warning, stacklevel=2)
         pictures = arguments.get("sensors", made.protocol.sensors)
+    plain = {name: value for name, value in arguments.items() if not isinstance(value, Protocol)}
+    with contextlib.suppress(NavArenaError), _environment(loaded.env_id, plain, env_args or {}) as usual:
+        arguments = plain if usual.protocol == made.protocol else arguments  # Those can be printed and stored.
     if not isinstance(policy := getattr(adapted.agent, "policy", None), Policy):
         raise SettingError(f"{ckpt} is run by {type(adapted.agent).__name__}, which has no `policy` to hand over")
     policy.env_id, policy.env_args = loaded.env_id, arguments
