@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Every extra but habitat-lab, which pins NumPy. .ci/habitat-lab-check gives that an environment of its own.
-EXTRAS := basis,chat,dev,download,draco,dropin,encoders,forge,gpu,mcp,meshopt,parquet,ppo,ray,remote,server,splats,video
+EXTRAS := basis,chat,dev,download,draco,dropin,encoders,forge,gpu,mcp,meshopt,onnx,parquet,ppo,ray,remote,server,splats,video
 
 .PHONY: demo docs test lint
 

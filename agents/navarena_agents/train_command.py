@@ -1,6 +1,5 @@
 """navarena train"""
 
-import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +7,13 @@ import click
 
 from navarena_gym.cli.display import new_table, progress_bar, show
 from navarena_gym.cli.options import environment_options, imports_option, output_dir_option
+from navarena_gym.core.registry import import_reference
 from navarena_gym.storage.locks import lock_output
 
 if TYPE_CHECKING:
     from navarena_agents.training.processes import Processes
-    from navarena_agents.training.recipe import Recipe
+    from navarena_agents.training.progress import Callback
+    from navarena_agents.training.run import Training
 
 _count = click.IntRange(min=1)
 
@@ -58,6 +59,12 @@ def _parse_seeds(context: click.Context, option: click.Parameter, text: str | No
 @click.option(
     "--device", default="auto", show_default=True, help="cpu, cuda, cuda:1, mps, or auto for CUDA when present."
 )
+@click.option(
+    "--callback",
+    metavar="FILE.py:FUNCTION",
+    callback=lambda context, option, name: name and import_reference(name, "callback", callable),
+    help="Gets a dictionary of what TensorBoard gets, after each update and each evaluation.",
+)
 @click.option("--resume", is_flag=True, help="Go on from the folder's latest.zip.")
 @output_dir_option
 def command(
@@ -66,6 +73,7 @@ def command(
     recipe: str | None,
     seeds: list[int],
     device: str,
+    callback: "Callback | None",
     resume: bool,
     output_dir: Path,
     **changes: Any,
@@ -74,6 +82,8 @@ def command(
     # Imported here, so that `navarena --help` needs no PyTorch.
     from navarena_agents.training.history import summarise_seeds
     from navarena_agents.training.processes import Processes
+    from navarena_agents.training.run import Training
+    from navarena_agents.training.starting import choose_recipe
 
     given = {name: value for name, value in changes.items() if value is not None}
     if seeds and "seed" in given:
@@ -89,10 +99,10 @@ def command(
     for seed, folder in folders.items():
         # Only the first process can see the folder, so under torchrun every flag must be given again.
         stored = folder if resume and processes.count == 1 else None
-        settings, origin = _choose_recipe(
+        settings, origin = choose_recipe(
             env, env_args, recipe, stored, given if seed is None else given | {"seed": seed}
         )
-        _train(settings, origin, folder, resume, device, processes)
+        _train(Training(settings, folder, resume, device, processes), origin, folder, processes, callback)
     if seeds and processes.is_first:
         table = new_table("metric", "mean", "standard deviation", "lowest", "highest", numbers_from=1)
         for name, spread in summarise_seeds(output_dir, folders.values()).items():
@@ -100,39 +110,13 @@ def command(
         show(f"The best checkpoints of {len(seeds)} seeds, on the split that chose them:", table)
 
 
-def _choose_recipe(
-    env: str | None, env_args: dict[str, Any], name: str | None, resumed: Path | None, changes: dict[str, Any]
-) -> tuple["Recipe", str]:
-    from navarena_agents.training.default_recipe import default_recipe
-    from navarena_agents.training.fine_tuning import fine_tuning_recipe
-    from navarena_agents.training.recipe import load_recipe
-    from navarena_agents.training.run import resumed_recipe
-
-    # The default recipe may have changed since the run began.
-    if resumed and not name and (earlier := resumed_recipe(resumed)):
-        base, origin = earlier, "the recipe that it began with"
-    elif name:
-        base, origin = load_recipe(name), f"the recipe {name}"
-    elif start := changes.get("init_from"):
-        base, origin = fine_tuning_recipe(start, env_args, changes.get("steps")), "the recipe that made it"
-    elif env:
-        base, origin = default_recipe(env, env_args, changes.get("recurrent", True))
-    else:
-        raise click.UsageError("Pass --env, --recipe or --init-from.")
-    settings = base.env_args | env_args
-    if base.network and (changes.get("recurrent") is False or settings.get("actions") == "pose"):
-        base, origin = base.without_network(), f"{origin} on Stable-Baselines3, since its network does not fit"
-    if changes.get("imitation_steps") and not name:  # An LSTM that the user did not ask for must not stand in the way.
-        changes = {"recurrent": False, **changes}
-    return dataclasses.replace(base, env=env or base.env, env_args=settings, **changes), origin
-
-
-def _train(recipe: "Recipe", origin: str, folder: Path, resume: bool, device: str, processes: "Processes") -> None:
+def _train(
+    training: "Training", origin: str, folder: Path, processes: "Processes", callback: "Callback | None"
+) -> None:
     from navarena_agents.training.history import shown_values
-    from navarena_agents.training.run import Training
     from navarena_agents.training.validation import Evaluation
 
-    training = Training(recipe, folder, resume, device, processes)
+    recipe = training.recipe
     if not processes.is_first:
         training.run(lambda steps: None, lambda evaluation: None)
         return
@@ -151,7 +135,7 @@ def _train(recipe: "Recipe", origin: str, folder: Path, resume: bool, device: st
             bar.console.print(line, markup=False, highlight=False)
 
         try:
-            training.run(lambda steps: bar.update(task, completed=steps), report)
+            training.run(lambda steps: bar.update(task, completed=steps), report, callback)
         except KeyboardInterrupt:
             raise click.ClickException("Interrupted. The same command with --resume goes on from latest.zip.") from None
     last = training.history[-1]

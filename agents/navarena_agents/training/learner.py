@@ -12,6 +12,7 @@ from stable_baselines3.common.logger import Logger
 
 from navarena_agents.networks.network import check_output
 from navarena_agents.policies.checkpoint import Checkpoint
+from navarena_agents.training.progress import RecentEpisodes
 from navarena_agents.training.recipe import Recipe
 from navarena_agents.training.validation import Evaluation, evaluate_checkpoint
 from navarena_gym.datasets.dataset import DatasetInfo
@@ -25,10 +26,12 @@ class Learner(ABC):
     Attributes:
         dataset: What it trains on.
         network: What it trains.
+        episodes: How the latest episodes of its training went.
     """
 
     dataset: DatasetInfo
     network: torch.nn.Module
+    episodes: RecentEpisodes
 
     @property
     @abstractmethod
@@ -46,11 +49,11 @@ class Learner(ABC):
 
     @abstractmethod
     def imitate(self, end: int, on_steps: OnSteps, logger: Logger) -> None:
-        """Learn from the oracle until `steps` reaches `end`, calling `on_steps` often and noting losses in `logger`."""
+        """Learn from the oracle until `steps` reaches `end`, noting each update in `logger` before `on_steps`."""
 
     @abstractmethod
     def reinforce(self, end: int, on_steps: OnSteps, logger: Logger) -> None:
-        """Learn from the reward until `steps` reaches `end`, calling `on_steps` often and noting losses in `logger`."""
+        """Learn from the reward until `steps` reaches `end`, noting each update in `logger` before `on_steps`."""
 
     @abstractmethod
     def save(self, path: Path, description: dict[str, Any], resumable: bool) -> None:

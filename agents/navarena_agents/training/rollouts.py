@@ -10,6 +10,7 @@ from torch import Tensor
 
 from navarena_agents.networks.network import Network, Output, Sequences, initial_state
 from navarena_agents.training.labels import Labels
+from navarena_agents.training.progress import RecentEpisodes
 from navarena_agents.training.teacher import Teacher
 
 _Step = dict[str, Any]
@@ -68,15 +69,17 @@ class Collector:
 
     Attributes:
         simulator_seconds: The time spent in the environments.
+        episodes: How the latest ones went.
     """
 
     def __init__(self, envs: Any, network: Network, labels: Labels | None, device: torch.device) -> None:
         self._envs, self._network, self._labels, self._device = envs, network, labels, device
-        self.simulator_seconds = 0.0
+        self.simulator_seconds, self.episodes = 0.0, RecentEpisodes()
 
     def reset(self, seed: int) -> None:
         """Start new episodes, in an order that `seed` decides."""
         self._observations, self._info = self._timed(self._envs.reset, seed=seed)
+        self.episodes.abandon()
         count = self._envs.num_envs
         self._previous_actions, self._starts = self._network.actions.blank(count), np.ones(count, bool)
         self._state = initial_state(self._network, count, self._device)
@@ -143,6 +146,7 @@ class Collector:
         }
         self._observations, rewards, terminated, truncated, self._info = self._timed(self._envs.step, actions)
         ended = terminated | truncated
+        self.episodes.add(rewards, ended, self._info["final_info"]["is_success"][ended] if ended.any() else ())
         self._previous_actions, self._starts = np.where(ended, 0, actions.T).T, ended
         step |= {"actions": actions, "rewards": rewards.astype(np.float32), "ended": ended}
         return step, np.flatnonzero(truncated & ~terminated)

@@ -13,8 +13,9 @@ from navarena_agents.networks.network import DivergenceError, require_finite
 from navarena_agents.policies.checkpoint import Checkpoint, describe_ids, describe_protocol, untrained_for
 from navarena_agents.training.fine_tuning import inherit_weights, starting_checkpoint
 from navarena_agents.training.history import draw_curve, merit, shown_values, values_of
-from navarena_agents.training.learner import Learner
+from navarena_agents.training.learner import Learner, OnSteps
 from navarena_agents.training.processes import Processes
+from navarena_agents.training.progress import Callback, Reporter
 from navarena_agents.training.recipe import ONLY_FOR_TRAINING, Recipe, recipe_of
 from navarena_agents.training.sb3_learner import StableBaselinesLearner
 from navarena_agents.training.segmenter_learner import SegmenterLearner
@@ -79,25 +80,35 @@ class Training:
         self.learner.restore(earlier)
         self.learner.watch_for_divergence()
 
-    def run(self, on_steps: Callable[[int], None], on_evaluation: Callable[[Evaluation], None]) -> None:
+    def run(
+        self, on_steps: OnSteps, on_evaluation: Callable[[Evaluation], None], callback: Callback | None = None
+    ) -> None:
         """Train until the recipe's steps are done.
 
-        `on_steps` is called often, and `on_evaluation` with each new entry of `history` once it is safely written.
+        `on_steps` is called after each update, and `on_evaluation` with each new entry of `history` once it is safely
+        written. In the first process, `callback` gets the numbers of both.
         """
         recipe, learner, is_first = self.recipe, self.learner, self._processes.is_first
         if self.history and (self._folder / "candidate.zip").exists():
             self._publish()
         logger = configure(str(self._folder / "tensorboard"), ["tensorboard"]) if is_first else Logger(None, [])
         self._started, self._cpu_started = time.perf_counter(), time.process_time()
+        reporter = Reporter(logger, learner.episodes, callback if is_first else None, learner.steps)
+
+        def on_update(steps: int) -> None:
+            reporter.update(steps)
+            on_steps(steps)
+
         try:
             while learner.steps < recipe.steps:
                 end = min((learner.steps // recipe.eval_every + 1) * recipe.eval_every, recipe.steps)
                 if learner.steps < recipe.imitation_steps:
-                    learner.imitate(min(end, recipe.imitation_steps), on_steps, logger)
+                    learner.imitate(min(end, recipe.imitation_steps), on_update, logger)
                 else:
-                    learner.reinforce(end, on_steps, logger)
+                    learner.reinforce(end, on_update, logger)
                 if is_first:
-                    self._end_interval(logger)
+                    self._end_interval()
+                    reporter.report(learner.steps, "eval", values_of(self.history[-1]))
                     on_evaluation(self.history[-1])
         except DivergenceError:
             kept = f" The checkpoints up to step {self.history[-1]['steps']:,} are kept." if self.history else ""
@@ -108,7 +119,7 @@ class Training:
         finally:
             logger.close()
 
-    def _end_interval(self, logger: Logger) -> None:
+    def _end_interval(self) -> None:
         """Writing `latest.zip` is what makes an interval count. A resumed run makes up for whatever came after."""
         candidate, learner = self._folder / "candidate.zip", self.learner
         for weights in learner.network.parameters():
@@ -121,9 +132,6 @@ class Training:
         self.history.append(point)
         learner.save(self._folder / "latest.zip", self._description(), resumable=True)
         self._publish()
-        for name, value in values_of(point).items():
-            logger.record(f"eval/{name}", value)
-        logger.dump(learner.steps)
 
     def _publish(self) -> None:
         """Write the curve and the history, and make the last candidate `best.zip` if it has earned that."""

@@ -20,6 +20,7 @@ from navarena_agents.policies.sb3.policy import algorithm_and_policy, watch_for_
 from navarena_agents.policies.sb3.wrapper import Batch
 from navarena_agents.ppo.features import NavigationFeatures
 from navarena_agents.training.learner import Learner, OnSteps, training_arguments
+from navarena_agents.training.progress import RecentEpisodes
 from navarena_agents.training.recipe import Recipe
 from navarena_gym import Action
 from navarena_gym.core.errors import SettingError
@@ -43,7 +44,7 @@ class StableBaselinesLearner(Learner):
         self._recipe, self._seed = recipe, stable_seed(recipe.seed, steps_done) % 2**31
         envs: VecEnv
         envs = self._timer = _Timed(make_vec_env(recipe.env, recipe.num_envs, env_kwargs=training_arguments(recipe)))
-        self.dataset = envs.get_attr("episodes", 0)[0].info
+        self.dataset, self.episodes = envs.get_attr("episodes", 0)[0].info, self._timer.episodes
         is_discrete = isinstance(envs.action_space, spaces.Discrete)
         if recipe.imitation_steps and not is_discrete:
             raise SettingError("The oracle gives discrete actions: pass --imitation-steps 0")
@@ -84,20 +85,19 @@ class StableBaselinesLearner(Learner):
         self.model.set_logger(logger)
         self._imitation = self._imitation or _Imitation(self.model, self._seed)
         while self.steps < end:
-            self._imitation.step(self.steps / min(self._recipe.imitation_steps, self._recipe.steps))
-            on_steps(self.steps)
+            if self._imitation.step(self.steps / min(self._recipe.imitation_steps, self._recipe.steps)):
+                on_steps(self.steps)
 
     def reinforce(self, end: int, on_steps: OnSteps, logger: Logger) -> None:
         model, recipe, self._imitation = self.model, self._recipe, None
         model.set_logger(logger)
         remaining = (recipe.steps - self.steps) / (recipe.steps - recipe.imitation_steps)
         model.lr_schedule = ConstantSchedule(self._learning_rate * remaining)
-
-        def report_steps(*_: Any) -> bool:
+        while self.steps < end:
+            model.learn(1, log_interval=None, reset_num_timesteps=False)  # One rollout and one update.
+            logger.record("train/entropy", -logger.name_to_value["train/entropy_loss"])
+            logger.record("train/kl", logger.name_to_value["train/approx_kl"])
             on_steps(self.steps)
-            return True
-
-        model.learn(end - self.steps, report_steps, reset_num_timesteps=False)
 
     def save(self, path: Path, description: dict[str, Any], resumable: bool) -> None:
         optimizer, content = self.model.policy.optimizer, io.BytesIO()
@@ -124,8 +124,8 @@ class _Imitation:
         self._labels, self._count, self._updates_due = np.empty(capacity, np.int64), 0, 0.0
         self._optimizer = torch.optim.Adam(model.policy.parameters())
 
-    def step(self, progress: float) -> None:
-        """Step every environment once, and make the updates that are due. `progress` runs from 0 to 1."""
+    def step(self, progress: float) -> bool:
+        """Step every environment once, and return whether an update was due. `progress` runs from 0 to 1."""
         labels = np.array([state["oracle_action"] for state in self._envs.env_method("observe_privileged")])
         rows = (self._count + np.arange(len(labels))) % len(self._labels)
         for key, values in self._observations.items():
@@ -140,9 +140,10 @@ class _Imitation:
         self._model.num_timesteps += len(actions)
 
         self._updates_due += _REUSE * len(actions) / _BATCH_SIZE
-        while self._updates_due >= 1:
+        updates, self._updates_due = divmod(self._updates_due, 1)
+        for _ in range(int(updates)):
             self._learn(_LEARNING_RATE * (1.02 - progress))
-            self._updates_due -= 1
+        return updates > 0
 
     def _learn(self, learning_rate: float) -> None:
         policy = self._model.policy
@@ -150,13 +151,16 @@ class _Imitation:
         rows = self._rng.integers(min(self._count, len(self._labels)), size=_BATCH_SIZE)
         observations = obs_as_tensor({key: values[rows] for key, values in self._inputs.items()}, policy.device)
         labels = torch.as_tensor(self._labels[rows], device=policy.device)
-        loss = -policy.get_distribution(observations).log_prob(labels).mean()
+        distribution = policy.get_distribution(observations)
+        loss = -distribution.log_prob(labels).mean()
         self._optimizer.param_groups[0]["lr"] = learning_rate
         self._optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(policy.parameters(), 1.0)
         self._optimizer.step()
-        self._model.logger.record_mean("imitation/loss", loss.item())
+        # The oracle is certain, so the loss is also the divergence from it.
+        for name, value in {"imitation/loss": loss, "train/kl": loss, "train/entropy": distribution.entropy()}.items():
+            self._model.logger.record_mean(name, value.mean().item())
 
 
 class _TrainingEpisode:
@@ -201,15 +205,20 @@ class _Wrapped(VecEnvWrapper):
 
 
 class _Timed(VecEnvWrapper):
-    """Adds up the simulator's share of the time."""
+    """Adds up the simulator's share of the time, and follows the `episodes`."""
 
-    seconds = 0.0
+    def __init__(self, envs: VecEnv) -> None:
+        super().__init__(envs)
+        self.seconds, self.episodes = 0.0, RecentEpisodes()
 
     def reset(self) -> Any:
+        self.episodes.abandon()
         return self._timed(self.venv.reset)
 
     def step_wait(self) -> Any:
-        return self._timed(self.venv.step_wait)
+        result = _, rewards, dones, infos = self._timed(self.venv.step_wait)
+        self.episodes.add(rewards, dones, (infos[slot]["is_success"] for slot in np.flatnonzero(dones)))
+        return result
 
     def _timed(self, function: Callable[[], Any]) -> Any:
         start = time.perf_counter()

@@ -17,6 +17,7 @@ from navarena_agents.policies.checkpoint import Checkpoint, write_checkpoint
 from navarena_agents.training.learner import Learner, OnSteps
 from navarena_agents.training.muon import Muon
 from navarena_agents.training.processes import Processes
+from navarena_agents.training.progress import RecentEpisodes
 from navarena_agents.training.recipe import Recipe
 from navarena_agents.training.validation import Evaluation
 from navarena_agents.training.views import View, ViewSampler
@@ -61,7 +62,7 @@ class SegmenterLearner(Learner):
         except TypeError as error:
             raise SettingError(f"The segmenter does not take these network_args: {error}") from None
         self._optimizer = Muon(self.network, weight_decay=0.03)
-        self._steps, self._simulator_seconds = 0, 0.0
+        self._steps, self._simulator_seconds, self.episodes = 0, 0.0, RecentEpisodes()
 
     @property
     def steps(self) -> int:

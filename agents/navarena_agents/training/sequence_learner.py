@@ -78,7 +78,7 @@ class SequenceLearner(Learner):
         if wanted != SideLosses(distance=wanted.distance):
             self._labels = Labels(envs, self.network, wanted, count or 1)
         self._collector = Collector(envs, self.network, self._labels, device)
-        self._steps = 0
+        self._steps, self.episodes = 0, self._collector.episodes
 
     @property
     def steps(self) -> int:
@@ -122,6 +122,7 @@ class SequenceLearner(Learner):
                 output = self._learning_pass(part)
                 self._collector.remember(envs, output.state.detach())
                 losses = imitation_losses(self.network.actions, output, part, settings.inflection_weight)
+                self._note(output, None if isinstance(space, spaces.Box) else losses["imitation"], logger)
                 self._update(losses | side_losses(output, part, recipe.side_losses), _IMITATION_GRAD_NORM, logger)
             on_steps(self._count(rollout))
 
@@ -166,6 +167,7 @@ class SequenceLearner(Learner):
                 part = rollout.of(envs)
                 output = self._learning_pass(part)
                 losses, divergence = ppo_losses(self.network.actions, output, part, advantages[:, envs], settings)
+                self._note(output, divergence, logger)
                 if settings.target_kl:
                     self._processes.average([divergence])
                     if divergence > 1.5 * settings.target_kl:
@@ -185,6 +187,11 @@ class SequenceLearner(Learner):
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._in_bfloat16):
             output = self.network(rollout.sequences)
         return output._replace(logits=output.logits.float(), values=output.values.float(), state=output.state.float())
+
+    def _note(self, output: Output, divergence: torch.Tensor | None, logger: Logger) -> None:
+        logger.record_mean("train/entropy", self.network.actions.entropy(output.logits.detach()).mean().item())
+        if divergence is not None:
+            logger.record_mean("train/kl", divergence.item())
 
     def _update(self, losses: Losses, max_grad_norm: float, logger: Logger) -> None:
         self._optimizer.zero_grad()
