@@ -25,6 +25,10 @@ def recorded_actions(ckpt, count, folder="out", agent_class=None, **settings):
     return [json.loads(line)["actions"] for line in Path(folder, "episodes.jsonl").read_text().splitlines()]
 
 
+def first_observation(policy, index=0):
+    return gymnasium.make(policy.env_id, **policy.env_args).reset(options={"episode_index": index})[0]
+
+
 def play(policy, env, index, seed):
     observation, info = env.reset(options={"episode_index": index})
     policy.reset(seed=seed)
@@ -58,8 +62,7 @@ def test_a_users_loop_acts_as_eval_does_singly_and_in_a_batch(name):
 def test_not_a_bit_of_a_row_depends_on_its_batch(name):
     policy, logits = load_policy(name), []
     policy.network.register_forward_hook(lambda network, inputs, output: logits.append(output.logits[0].numpy()))
-    policy.observation_space.seed(0)
-    first, other = (policy.observation_space.sample() for _ in range(2))
+    first, other = (first_observation(policy, index) for index in (0, 1))
     for batch in ([first], [other] * 30 + [first, first, other, first]):
         policy.reset()
         policy.act({key: np.stack([row[key] for row in batch]) for key in first})
@@ -82,7 +85,7 @@ def test_records_are_the_same_at_any_batch_size_and_under_a_subclass():
 def test_a_mask_resets_only_its_own_environments():
     policy, memories = load_policy("pointnav-gru", deterministic=True), []
     policy.network.register_forward_hook(lambda network, inputs, output: memories.append(output.state[:2].numpy()))
-    pair = {key: np.stack([value] * 2) for key, value in policy.observation_space.sample().items()}
+    pair = {key: np.stack([value] * 2) for key, value in first_observation(policy).items()}
     policy.act(pair)
     policy.reset([True, False])
     policy.act(pair)
@@ -108,12 +111,12 @@ def test_it_loads_where_the_scan_of_its_training_is_absent():
     train("run", init_from="pointnav-gru", env_args=in_a_room, steps=1, num_envs=1, eval_episodes=1)
     Path("room.glb").unlink()
     policy = load_policy("run/best.zip")
-    assert policy.act(policy.observation_space.sample()) in policy.action_space
+    assert policy.act(first_observation(load_policy("pointnav-gru"))) in policy.action_space
 
 
 def test_bad_input_is_named():
     policy = load_policy("objectnav-rgbd")
-    good = policy.observation_space.sample()
+    good = first_observation(policy)
     for observation, words in [
         ({"rgb": good["rgb"]}, "lacks .*depth"),
         (good | {"rgb": good["rgb"] / 255}, "as uint8 of shape"),
