@@ -128,6 +128,6 @@ def test_bad_input_is_named():
             policy.act(observation)
     with pytest.raises(SettingError, match="mask of booleans"):
         policy.reset([0, 1])
-    for name, words in [("pointnav_gru", "Did you mean"), ("segmenter", "no policy")]:
+    for name, words in [("pointnav_gru", "Did you mean"), ("segmenter", "run by FrontierAgent")]:
         with pytest.raises(NavArenaError, match=words):
             load_policy(name)
