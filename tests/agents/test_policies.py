@@ -39,7 +39,6 @@ def play(policy, env, index, seed):
     return actions
 
 
-@pytest.mark.filterwarnings("ignore:The checkpoint was not trained for")
 @pytest.mark.parametrize("name", ["pointnav-gru", "vln-rgbd", "objectnav-onboard", "objectnav-full", "theirs.pth"])
 def test_a_users_loop_acts_as_eval_does_singly_and_in_a_batch(name):
     save_checkpoint("0.1.7-forced-blind", path="theirs.pth")

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -56,15 +55,14 @@ def load_policy(
         raise SettingError(f"Pass env, an id such as 'NavArena/PointNav-v0': {ckpt} does not say which it is for")
     adapted, arguments = loaded.instances[0], loaded.environment_arguments()
     with _environment(loaded.env_id, arguments, env_args or {}) as made:
-        for warning in adapted.prepare(environment_brief(made)):
-            warnings.warn(warning, stacklevel=2)
+        warnings = adapted.prepare(environment_brief(made))
         pictures = arguments.get("sensors", made.protocol.sensors)
     plain = {name: value for name, value in arguments.items() if not isinstance(value, Protocol)}
     with contextlib.suppress(NavArenaError), _environment(loaded.env_id, plain, env_args or {}) as usual:
         arguments = plain if usual.protocol == made.protocol else arguments  # Those can be printed and stored.
     if not isinstance(policy := getattr(adapted.agent, "policy", None), Policy):
         raise SettingError(f"{ckpt} is run by {type(adapted.agent).__name__}, which has no `policy` to hand over")
-    policy.env_id, policy.env_args = loaded.env_id, arguments
+    policy.env_id, policy.env_args, policy.warnings = loaded.env_id, arguments, warnings
     if policy.sensors:
         policy.env_args["sensors"] = [*pictures, *policy.sensors]
     return policy

@@ -34,6 +34,7 @@ class Policy(ABC):
         observation_space: The observations that it reads, of one environment.
         action_space: That of one environment.
         deterministic: Whether it takes the likeliest action, and does not sample one.
+        warnings: What `eval` would say beside its scores, such as a setting that it was not trained for.
 
     Examples:
         >>> import gymnasium
@@ -48,6 +49,7 @@ class Policy(ABC):
 
     env_id: str
     env_args: dict[str, Any]
+    warnings: list[str]
     sensors: Sequence[str] = ()  # Classes that put in the observation what `eval` tells through an episode's brief.
 
     def __init__(self, environment: EnvironmentBrief, keys: Sequence[str], deterministic: bool) -> None:

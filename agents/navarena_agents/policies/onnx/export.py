@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime
 import torch
+from onnxscript import opset18 as operators
 
 from navarena_agents.policies.checkpoint import Checkpoint, find_checkpoint
 from navarena_agents.policies.loading import load_policy
@@ -29,7 +30,6 @@ from navarena_gym.envs.making import make_unwrapped
 from navarena_gym.storage.files import atomic_write
 
 FORMAT_VERSION = 1
-_OPSET = 18
 _MOST_TIES = 0.01  # The share of steps at which two actions may be so close that rounding decides.
 
 
@@ -103,7 +103,8 @@ def _converted(graph: Graph, facts: dict[str, Any]) -> bytes:
                 tuple(map(torch.as_tensor, inputs.values())),
                 input_names=list(inputs),
                 output_names=graph.outputs,
-                opset_version=_OPSET,
+                opset_version=operators.version,
+                custom_translation_table={torch.ops.aten.hypot.default: _hypot},
                 dynamo=True,
                 verbose=False,
             )
@@ -118,6 +119,10 @@ def _converted(graph: Graph, facts: dict[str, Any]) -> bytes:
     for node in program.model.graph.all_nodes():  # Each has a traceback, with the paths of this machine.
         node.metadata_props.clear()
     return program.model_proto.SerializeToString()
+
+
+def _hypot(first: Any, second: Any) -> Any:
+    return operators.Sqrt(first * first + second * second)
 
 
 @contextlib.contextmanager

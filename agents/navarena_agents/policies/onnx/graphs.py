@@ -92,7 +92,7 @@ class SegmenterGraph(Graph):
     def forward(self, rgb: Tensor, depth: Tensor, tilt: Tensor) -> Tensor:
         camera, (rows, columns) = self._camera, depth.shape[1:3]
         metres = camera.offset + camera.scale * depth[..., 0]
-        slopes = (rows / 2 - torch.arange(rows)[:, None] - 0.5) * (2 * camera.half_tangent / columns)
+        slopes = (torch.arange(float(rows))[:, None] - (rows - 1) / 2) * (-2 * camera.half_tangent / columns)
         return self.network(rgb.float(), metres, camera.height + metres * (tilt.sin() + slopes * tilt.cos()))
 
     def blank_inputs(self) -> Batch:

@@ -25,11 +25,7 @@ class _Episode:
 
 
 class PublishedPolicy(Policy):
-    """The policy of a `checkpoint` under the `settings` of `PublishedAgent`. The episodes of a batch take turns.
-
-    Attributes:
-        warnings: What was assumed, and how `environment` differs from that of its training.
-    """
+    """The policy of a `checkpoint` under the `settings` of `PublishedAgent`. The episodes of a batch take turns."""
 
     def __init__(
         self, checkpoint: PublishedCheckpoint, environment: EnvironmentBrief, settings: Mapping[str, Any]
