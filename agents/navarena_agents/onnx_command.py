@@ -18,7 +18,7 @@ from navarena_gym.cli.options import environment_options, imports_option
 @click.option(
     "--num-episodes", "episodes", type=click.IntRange(min=1), default=20, show_default=True, help="For the check."
 )
-@click.option("--tolerance", type=float, default=1e-4, show_default=True, help="The most that a logit may be off.")
+@click.option("--tolerance", type=float, default=1e-4, show_default=True, help="The most that a logit may differ.")
 def command(ckpt_path: str, output: Path, **options: Any) -> None:
     """Export a policy with its preprocessing and its memory, and check the file on whole episodes."""
     from navarena_agents.policies.onnx.export import export_onnx  # So that `navarena --help` needs no PyTorch.
@@ -31,6 +31,6 @@ def command(ckpt_path: str, output: Path, **options: Any) -> None:
     show(
         table,
         f"Over {options['episodes']} whole episodes, or {exported.steps:,} steps, onnxruntime matches PyTorch within "
-        f"{exported.error:.1e} in every logit.",
+        f"{exported.error:.1e}.",
         f"Wrote {output}",
     )

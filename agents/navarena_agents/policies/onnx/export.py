@@ -38,7 +38,7 @@ class ExportError(NavArenaError, RuntimeError):
 
 
 class Exported(NamedTuple):
-    """The file's `inputs` and `outputs` as examples, the `steps` of its check, and the largest `error` in a logit."""
+    """The file's `inputs` and `outputs` as examples, the `steps` of its check, and the largest `error` in those."""
 
     inputs: Batch
     outputs: Batch
@@ -55,7 +55,7 @@ def export_onnx(
     tolerance: float = 1e-4,
     trust_checkpoint: bool = False,
 ) -> Exported:
-    """Write the checkpoint `ckpt` to `output`, if over so many `episodes` no logit is off by more than `tolerance`."""
+    """Write the checkpoint `ckpt` to `output`, if over so many `episodes` it is never off by more than `tolerance`."""
     check_count("episodes", episodes)
     check_number("tolerance", tolerance)
     path, output = find_checkpoint(os.fspath(ckpt)), user_path(output)
@@ -150,12 +150,13 @@ def _compared(graph: Graph, content: bytes, env: NavEnv, episodes: int, toleranc
     for number in range(episodes):
         env.reset(seed=number, options={"episode_index": number * len(env.episodes) // episodes})
         for original, answers in graph.play(env, run_file):
-            ours, theirs = original["logits"], answers["logits"]
+            ours, theirs = original[graph.compared], answers[graph.compared]
             error = float(np.abs(np.subtract(ours, theirs, out=np.zeros_like(ours), where=ours != theirs)).max())
             if not error <= tolerance:
                 raise ExportError(
-                    f"The file is off by {error:.2g} in a logit in episode {env.episode.episode_id}, so it was not "
-                    f"written. The tolerance is {tolerance:g}. A network must keep all that it remembers in its state."
+                    f"The file's {graph.compared} are off by {error:.2g} in episode {env.episode.episode_id}, which is "
+                    f"more than --tolerance {tolerance:g}, so it was not written. Unless that is only rounding, the "
+                    "network remembers something outside its state, or draws random numbers."
                 )
             ties += "action" in original and not np.allclose(original["action"], answers["action"], 0, tolerance)
             steps, largest = steps + 1, max(largest, error)

@@ -23,10 +23,12 @@ class Graph(nn.Module, ABC):
     """A module whose `forward` takes the tensors of `blank_inputs` in their order, and gives those of `outputs`.
 
     Attributes:
+        compared: The output that must be within the tolerance.
         facts: What a program needs to know to use the outputs.
     """
 
     outputs: tuple[str, ...]
+    compared: str
     facts: dict[str, Any]
 
     @abstractmethod
@@ -41,7 +43,7 @@ class Graph(nn.Module, ABC):
 class PolicyGraph(Graph):
     """One step of a policy in one environment."""
 
-    outputs = ("action", "logits", "next_memory")
+    outputs, compared = ("action", "logits", "next_memory"), "logits"
 
     def __init__(self, policy: NetworkPolicy) -> None:
         super().__init__()
@@ -78,7 +80,7 @@ class PolicyGraph(Graph):
 class SegmenterGraph(Graph):
     """The segmenter of a `checkpoint`, which works out each pixel's height for the camera of `env`."""
 
-    outputs = ("logits",)
+    outputs, compared = ("probabilities",), "probabilities"
 
     def __init__(self, checkpoint: Checkpoint, env: NavEnv) -> None:
         super().__init__()
@@ -93,7 +95,8 @@ class SegmenterGraph(Graph):
         camera, (rows, columns) = self._camera, depth.shape[1:3]
         metres = camera.offset + camera.scale * depth[..., 0]
         slopes = (torch.arange(float(rows))[:, None] - (rows - 1) / 2) * (-2 * camera.half_tangent / columns)
-        return self.network(rgb.float(), metres, camera.height + metres * (tilt.sin() + slopes * tilt.cos()))
+        heights = camera.height + metres * (tilt.sin() + slopes * tilt.cos())
+        return self.network(rgb.float(), metres, heights).softmax(dim=-1)
 
     def blank_inputs(self) -> Batch:
         pictures = {key: np.zeros((1, *self._boxes[key].shape), self._boxes[key].dtype) for key in ("rgb", "depth")}
@@ -106,6 +109,7 @@ class SegmenterGraph(Graph):
             observation, tilt = env.observe(), env.np_random.uniform(-math.pi / 4, math.pi / 4)
             rgb, depth = observation["rgb"], observation["depth"]
             pictures = rgb, self._camera.metres(depth), points_in(self._camera, depth, tilt)[2]
-            logits = self.network(*(torch.from_numpy(picture)[None] for picture in pictures)).numpy()
-            yield {"logits": logits}, run_file({"rgb": rgb[None], "depth": depth[None], "tilt": np.float32([tilt])})
+            logits = self.network(*(torch.from_numpy(picture)[None] for picture in pictures))
+            answers = run_file({"rgb": rgb[None], "depth": depth[None], "tilt": np.array([tilt], np.float32)})
+            yield {"probabilities": logits.softmax(dim=-1).numpy()}, answers
             ended = any(env.advance(env.oracle_action())[1:3])
