@@ -33,7 +33,7 @@ plugins:
 
 nav:
   - Home: index.md
-  - Tutorials: [tutorials/evaluate.md, tutorials/train.md, tutorials/language-model.md, tutorials/own-scene-and-task.md]
+  - Tutorials: [tutorials/evaluate.md, tutorials/train.md, tutorials/language-model.md, tutorials/own-scene-and-task.md, tutorials/scan-to-robot.md]
   - Getting the data: [data.md, own-scenes.md, splits.md, houses.md, composed-scenes.md, semantics.md]
   - Environments:
       - environments.md
@@ -55,7 +55,7 @@ nav:
       - noise.md
       - states.md
       - server.md
-  - Training: [training.md, demonstrations.md, networks.md, waypoints.md, recipes.md, published-checkpoints.md, libraries.md]
+  - Training: [training.md, policies.md, demonstrations.md, networks.md, waypoints.md, recipes.md, published-checkpoints.md, libraries.md]
   - The benchmark: [evaluation.md, agents.md, language-models.md, frontier.md, remote-policies.md, results.md, metrics.md]
   - Gaussian splats: [splats.md, forge.md, generator.md]
   - Extending: [tasks.md, extending.md, metric-packs.md]
@@ -74,3 +74,4 @@ nav:
       - reference/navarena_gym.forge.md
       - reference/navarena_gym.generate.md
       - reference/navarena_gym.compat.md
+      - reference/navarena_agents.md

@@ -63,7 +63,7 @@ def reference() -> dict[str, str]:
         "`navarena_gym.envs.arguments.EnvArguments` is a `TypedDict` of these keywords.",
         *map(generator["settings_table"], generator["GROUPS"]),
     ]
-    for package in (importlib.import_module(f"navarena_gym{name}") for name in PACKAGES):
+    for package in map(importlib.import_module, [*(f"navarena_gym{name}" for name in PACKAGES), "navarena_agents"]):
         things = (getattr(package, name) for name in package.__all__)
         defined = (thing for thing in things if inspect.isclass(thing) or inspect.isfunction(thing))
         pages[package.__name__] = [package.__doc__, *(f"::: {one.__module__}.{one.__name__}" for one in defined)]

@@ -8,8 +8,8 @@ import worlds
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-# The one that serves until it is stopped is run with the remote policies.
-EXAMPLES = sorted(path for path in CHECKOUT.glob("examples/*.py") if path.stem != "serve_agent")
+# The one that serves until it is stopped is run with the remote policies, and that for ONNX with the export.
+EXAMPLES = sorted(path for path in CHECKOUT.glob("examples/*.py") if path.stem not in ("serve_agent", "run_onnx"))
 
 
 def run_python(*arguments):

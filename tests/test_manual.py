@@ -27,10 +27,11 @@ SHORTENED = {"100_000": "1", "num_envs=64": "num_envs=2", "n_envs=64": "n_envs=1
 SHORTENED |= {"--count 300000": "--count 60000", "$SLURM_ARRAY_TASK_ID": "1"}
 BRIEFLY = {
     "eval": "--num-episodes 1",
+    "onnx": "--num-episodes 1",
     "collect": "--num-episodes 1 --env-arg max_steps=3",
     "train": "--steps 64 --num-envs 2 --eval-episodes 1 --env-arg max_steps=8",
 }
-ONLY_PARSED = ("navarena serve", "navarena run", "Remote", "Chat", "-Habitat-", "--against")
+ONLY_PARSED = ("navarena serve", "navarena run", "Remote", "Chat", "-Habitat-", "--against", "policy.onnx")
 OTHER_PROGRAMS = ("cd ", "git ", "pip ", "make ", "docker", "python ", "export ", "VLNCE_PYTHON=", "#")
 
 
@@ -46,7 +47,8 @@ def readers_folder(monkeypatch):
     monkeypatch.syspath_prepend(Path.cwd())
     worlds.write_data_folder(Path("VLN-CE/data").absolute())
     room = worlds.mesh(["....."] * 4)
-    for name in ("room.obj", "flat.obj", "flat.glb", "scan1.glb"):
+    Path("scans").mkdir()
+    for name in ("room.obj", "flat.obj", "flat.glb", "scan1.glb", "scans/flat.glb", "scans/hall.obj"):
         trimesh.Trimesh(room.vertices, room.triangles).export(name)
     (scene,) = CHECKOUT.glob("tests/stored/data_1/assets/*/*")
     Path("more/captures").mkdir(parents=True)
