@@ -181,17 +181,21 @@ def test_a_folder_is_the_list_of_its_scans(scans):
 
 
 def test_a_run_in_several_scans_is_stored_and_resumed(scans, navarena):
-    flags = ("--env", "NavArena/PointNav-v0", "--agent-class", "Oracle", "--sample", 2, "--output-dir", "out")
+    flags = ("--env", "NavArena/PointNav-v0", "--agent-class", "Oracle", "--track", "full", "--sample", 2)
     for more in ((), ("--resume",)):
-        navarena("eval", *flags, "--env-arg", f"scene=[{scans}/hall,{scans}/flat/textured.obj]", *more)
+        navarena(
+            "eval", *flags, "--env-arg", f"scene=[{scans}/hall,{scans}/flat/textured.obj]", "--output-dir", "out", *more
+        )
     results = json.loads(Path("out/results.json").read_text())
     assert len(results["run"]["navmeshes"]) == 2 and results["metrics"]["success"]["mean"] == 1
 
 
 def test_stored_episodes_find_their_scans_by_name(tmp_path):
     paths = [write_obj(tmp_path / "one.obj"), write_obj(tmp_path / "two.obj", 1.5)]
-    worlds.write_json(tmp_path / "val.json.gz", {"episodes": [worlds.episode(0, scene="theirs/two.glb")]})
-    assert make(paths, dataset_path=tmp_path / "val.json.gz").episodes.scene("theirs/two.glb").file.path == paths[1]
+    episode = worlds.episode(0, (3, 0, 3), (5, 0, 3), scene="theirs/two.glb")
+    worlds.write_json(tmp_path / "val.json.gz", {"episodes": [episode]})
+    env = make(paths, dataset_path=tmp_path / "val.json.gz")
+    assert env.reset() and env.navmesh.bounds[1][0] > 10
     with pytest.raises(SettingError, match="0 of the files of `scene` have that name"):
         make([paths[0], write_obj(tmp_path / "three.obj")], dataset_path=tmp_path / "val.json.gz")
 
