@@ -15,6 +15,7 @@ from navarena_gym.dropin.sim import (
     errors,
     geo,
     kinematics,
+    lights,
     noise,
     pathfinder,
     scene_graph,
@@ -26,8 +27,12 @@ from navarena_gym.dropin.sim import (
 )
 from navarena_gym.dropin.sim.configuration import NavMeshSettings
 from navarena_gym.dropin.sim.follower import GreedyFollowerCodes, GreedyGeodesicFollower
+from navarena_gym.dropin.sim.objects import RigidObjectManager
 from navarena_gym.dropin.sim.registry import registry
+from navarena_gym.dropin.sim.rigid_object import ManagedRigidObject, MotionType
+from navarena_gym.dropin.sim.templates import ObjectAttributes, ObjectAttributesManager
 from navarena_gym.dropin.utils import extractors, pictures, profiling, quaternions, settings
+from navarena_gym.scenes.habitat.lights import DEFAULT_LIGHTS, NO_LIGHTS
 
 Names = dict[str, Any]
 
@@ -82,15 +87,16 @@ def module_contents() -> dict[str, Names]:
         "habitat_sim.agent.controls.pyrobot_noisy_controls": control_names,
         "habitat_sim.errors": _named(errors.assert_obj_valid) | _classes_of(errors),
         "habitat_sim.geo": _exports_of(geo),
-        "habitat_sim.gfx": {
-            "NO_LIGHT_KEY": configuration.NO_LIGHT_KEY,
-            "DEFAULT_LIGHTING_KEY": configuration.DEFAULT_LIGHTING_KEY,
-        },
+        "habitat_sim.gfx": _named(lights.LightInfo, lights.LightPositionModel)
+        | {"NO_LIGHT_KEY": NO_LIGHTS, "DEFAULT_LIGHTING_KEY": DEFAULT_LIGHTS},
+        "habitat_sim.attributes": _named(ObjectAttributes),
+        "habitat_sim.attributes_managers": _named(ObjectAttributesManager),
         "habitat_sim.logging": {"logger": logging.getLogger("habitat_sim")},
         "habitat_sim.metadata": _named(configuration.MetadataMediator),
         "habitat_sim.nav": nav_names,
         "habitat_sim.nav.greedy_geodesic_follower": _named(GreedyGeodesicFollower),
-        "habitat_sim.physics": _named(kinematics.VelocityControl),
+        "habitat_sim.physics": _named(kinematics.VelocityControl, ManagedRigidObject, MotionType, RigidObjectManager)
+        | {"ManagedBulletRigidObject": ManagedRigidObject},
         "habitat_sim.registry": {"registry": registry},
         "habitat_sim.scene": scene_names,
         "habitat_sim.sensor": sensor_names,

@@ -94,6 +94,10 @@ class Scene(ABC):
         """Return the key under which work on the mesh is cached on disk, or None if that is not worthwhile."""
         return None
 
+    def light_digest(self) -> str:
+        """Return what its colours depend on, besides `content_digest`."""
+        return ""
+
     def floor_digest(self) -> str | None:
         """Return a hash of the stored floor that is walked on, or None if that is only ever baked."""
         return file_digest(path) if (path := self.navmesh_file(Body())) else None

@@ -41,8 +41,9 @@ def drawable_of(scene: Scene, colored: bool) -> PackedArrays:
         return _with_progress(scene, stream_mesh(scene.load_mesh(colored), colored))
 
     def open_or_prepare() -> PackedArrays:
-        content = scene.content_digest()
-        return cached_arrays("drawable", _key(scene, content, colored), prepare) if content else prepare().loaded()
+        if not (content := scene.content_digest()):
+            return prepare().loaded()
+        return cached_arrays("drawable", _key(scene, content, colored, colored and scene.light_digest()), prepare)
 
     return SCENE_CACHE.get(("drawable", scene, colored), open_or_prepare)
 

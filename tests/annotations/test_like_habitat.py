@@ -54,6 +54,8 @@ def test_pictures_and_floor_are_habitats(name, with_config):
     assert scene.load_navmesh(OBJECTNAV_BODY.navmesh_body).area == pytest.approx(habitats["area"], rel=0.01)
     if name in SCANS_WITH_TEXTURES:
         assert 10 * np.log10(255**2 / np.square(frames.rgb - habitats["rgb"].astype(float)).mean()) > 35
+    elif name != "replica":
+        assert np.abs(frames.rgb - habitats["rgb"].astype(float)).mean() < 4
 
 
 @pytest.mark.parametrize("name", [*SCANS_WITH_TEXTURES, "replica"])

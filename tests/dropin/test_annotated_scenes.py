@@ -28,7 +28,7 @@ def without_faulty_bounds(contents, name, number=float):
     return scene | {kind: [one | {"bounds": None} for one in scene[kind]] for kind in kinds}
 
 
-@pytest.mark.parametrize("name", [name for name in FORMATS if name != "composed_and_lit"])
+@pytest.mark.parametrize("name", FORMATS)
 def test_the_script_that_recorded_habitat_records_the_same_here(hs, name, monkeypatch):
     monkeypatch.setenv("NAVARENA_HABITAT_VERSION", "0.3.3")
     record = runpy.run_path(str(RECORDINGS.with_name("record.py")))["main"]
@@ -90,8 +90,3 @@ def test_objects_are_baked_in_only_on_request_and_the_file_says_so(hs, open_scen
         assert sim.pathfinder.nav_mesh_settings.include_static_objects == with_objects
         areas.append(sim.pathfinder.navigable_area)
     assert areas[0] > areas[1]
-
-
-def test_a_lit_scene_warns_that_its_colours_differ(open_scene, camera):
-    with pytest.warns(UserWarning, match="no lights"):
-        open_scene("composed_and_lit", camera("rgb", "COLOR"))

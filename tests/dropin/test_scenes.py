@@ -131,16 +131,14 @@ def test_damaged_annotations_never_pass_for_none(make_sim, camera, scene):
 
 
 def test_what_is_missing_can_be_imported_and_is_named_when_used(hs, make_sim, camera):
-    from habitat_sim.physics import JointMotorSettings, ManagedRigidObject, MotionType
+    from habitat_sim.physics import JointMotorSettings, JointMotorType, RigidConstraintSettings
 
-    class Crate(ManagedRigidObject):
-        kind = MotionType.KINEMATIC
+    class Hinge(RigidConstraintSettings):
+        kind = JointMotorType.SingleDof
 
     sim = make_sim(enable_physics=True, physics_config_file="absent.json")
-    manager = sim.get_rigid_object_manager()
     for feature, use in [
-        ("physics", Crate),
-        ("physics", lambda: manager.add_object_by_template_id(0)),
+        ("physics", Hinge),
         ("physics", lambda: sim.cast_ray(hs.geo.Ray())),
         ("articulated objects", JointMotorSettings),
         ("audio", hs.AudioSensorSpec),

@@ -2,17 +2,17 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import attrs
 import numpy as np
 
 from navarena_gym.dropin.sim.agent import AgentConfiguration
 from navarena_gym.dropin.sim.errors import refuse
+from navarena_gym.dropin.sim.templates import ObjectAttributesManager
 from navarena_gym.navmesh.settings import BakeSettings
+from navarena_gym.scenes.habitat.lights import NO_LIGHTS
 from navarena_gym.storage.json_files import read_json, write_json
-
-NO_LIGHT_KEY, DEFAULT_LIGHTING_KEY = "no_lights", ""
 
 _DEFAULTS = BakeSettings()
 _FILTERS = ("filter_low_hanging_obstacles", "filter_ledge_spans", "filter_walkable_low_height_spans")
@@ -95,6 +95,7 @@ class SimulatorConfiguration:
         random_seed: Seeds the path finder's random points.
         allow_sliding: Whether an agent that meets a wall slides along it.
         navmesh_settings: If given, a navmesh is baked unless the scene's own was baked with these.
+        scene_light_setup: The key of the scene's lights, if `override_scene_light_defaults` is set.
     """
 
     scene_id: str = "NONE"
@@ -117,7 +118,7 @@ class SimulatorConfiguration:
     pbr_image_based_lighting: bool = False
     physics_config_file: str = "data/default.physics_config.json"
     requires_textures: bool = True
-    scene_light_setup: str = NO_LIGHT_KEY
+    scene_light_setup: str = NO_LIGHTS
     use_semantic_textures: bool = True
 
     @property
@@ -128,9 +129,15 @@ class SimulatorConfiguration:
 
 @attrs.define
 class MetadataMediator:
-    """Can be made and passed to a `Configuration`. It holds no templates, since there are no objects to make."""
+    """Can be made and passed to a `Configuration`. Of Habitat's templates, it holds those of rigid objects."""
 
     sim_cfg: SimulatorConfiguration | None = None
+    object_template_manager: ObjectAttributesManager = attrs.field(factory=ObjectAttributesManager)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        refuse(f"MetadataMediator.{name}", "other templates than those of rigid objects")
 
 
 @attrs.define

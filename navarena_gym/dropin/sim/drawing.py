@@ -4,12 +4,17 @@ import collections
 import functools
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from navarena_gym.dropin import rotations
+from navarena_gym.dropin.sim.lights import LightSetups
+from navarena_gym.dropin.sim.object_drawing import ObjectRenderer
+from navarena_gym.dropin.sim.objects import RigidObjectManager
+from navarena_gym.dropin.sim.rigid_object import ManagedRigidObject
 from navarena_gym.dropin.sim.sensor_specs import SensorType
 from navarena_gym.dropin.sim.sensors import CameraSensor
 from navarena_gym.dropin.sim.stage import Stage
@@ -18,6 +23,7 @@ from navarena_gym.kernels.decorators import kernel
 from navarena_gym.kernels.packed import PackedArrays
 from navarena_gym.rendering.camera import NEAR_PLANE, Camera, Frames
 from navarena_gym.rendering.meshes import cpu
+from navarena_gym.rendering.meshes.prepare import erase_instances
 from navarena_gym.simulators.drawables import draw_labels, drawable_of, has_labels, label_drawable_of
 
 _BLACK = (0, 0, 0, 1)
@@ -37,10 +43,13 @@ class _View(NamedTuple):
 
 
 class StageRenderer:
-    """Draws one stage, or with None empty space."""
+    """Draws one stage, or with None empty space, and the objects in it."""
 
-    def __init__(self, stage: Stage | None) -> None:
-        self._stage = stage
+    def __init__(self, stage: Stage | None, lights: LightSetups, objects: RigidObjectManager) -> None:
+        self._stage, self._lights, self._objects, self._object_renderer = stage, lights, objects, ObjectRenderer(lights)
+        self._lighting = lights.lighting(lights.scene_key)
+        # A prepared scene is shared. Objects that have moved are erased from a copy of it, which notes their numbers.
+        self._erased: weakref.WeakKeyDictionary[PackedArrays, set[int]] = weakref.WeakKeyDictionary()
         self._drawables: dict[float, PackedArrays] = {}  # By near plane.
         self._labels: dict[float, PackedArrays | None] = {}  # The same, for a scan's mesh of semantic ids.
         self._colored = False
@@ -59,12 +68,10 @@ class StageRenderer:
         self.expect([sensor])
         near = _views_of(sensor)[0].near
         drawable = self._drawable(self._stage, near)
-        if sensor_type == SensorType.COLOR and self._stage.is_lit:
-            self._warn_once("is lit in Habitat, and NavArena Gym has no lights, so its colours differ")
         if sensor_type == SensorType.SEMANTIC:
             scene = self._stage.scene()
             if self._label_drawable(self._stage, near) is None and not has_labels(scene, drawable):
-                self._warn_once("has no semantic annotations, so its sensors give zeros")
+                self._warn_once("has no semantic annotations, so its sensors give zeros but for added objects")
 
     def _warn_once(self, problem: str) -> None:
         if self._stage and problem not in self._warned:
@@ -75,13 +82,18 @@ class StageRenderer:
         """Return each sensor's picture in a fresh array: `uint8` RGBA, `float32` metres or `uint32` ids."""
         views = [_views_of(sensor) for sensor in sensors]
         channels: dict[_View, set[str]] = collections.defaultdict(set)
+        changed, apart = self._objects._apart()
         for sensor, own_views in zip(sensors, views):
             for view in own_views:
-                channels[view] |= _channels_of(sensor)
-        drawn = self._draw_views(channels)
+                channels[view] |= _channels_of(sensor) | ({"depth"} if apart else set())
+        if self._colored and (lighting := self._lights.lighting(self._lights.scene_key)) != self._lighting:
+            self._lighting, self._drawables = lighting, {}
+        drawn = self._draw_views(channels, functools.partial(self._draw_batch, changed, apart))
         return [_compose(sensor, [drawn[view] for view in own_views]) for sensor, own_views in zip(sensors, views)]
 
-    def _draw_views(self, channels: dict[_View, set[str]]) -> dict[_View, dict[str, np.ndarray]]:
+    def _draw_views(
+        self, channels: dict[_View, set[str]], draw_batch: Callable[..., Iterator[Frames]]
+    ) -> dict[_View, dict[str, np.ndarray]]:
         """Cameras with the same poses are drawn in one call, since each call wakes the renderer's threads."""
         by_camera = collections.defaultdict(list)
         for view, names in channels.items():
@@ -92,30 +104,53 @@ class StageRenderer:
         drawn = {}
         for (near, eyes), batch in by_poses.items():
             cameras, views_of_each = zip(*batch)
-            for frames, views in zip(self._draw_batch(cameras, near, np.array(eyes)), views_of_each):
+            for frames, views in zip(draw_batch(cameras, near, np.array(eyes)), views_of_each):
                 for index, view in enumerate(views):
                     drawn[view] = {name: getattr(frames, name)[index] for name in channels[view]}
         return drawn
 
-    def _draw_batch(self, cameras: Sequence[Camera], near: float, eyes: np.ndarray) -> Iterator[Frames]:
+    def _draw_batch(
+        self,
+        changed: set[int],
+        apart: list[ManagedRigidObject],
+        cameras: Sequence[Camera],
+        near: float,
+        eyes: np.ndarray,
+    ) -> Iterator[Frames]:
+        scale = _scale_for(near)
+        eyes[:, :3] *= scale
+        for camera, frames in zip(cameras, self._draw_stage(changed, cameras, near, eyes)):
+            if apart:
+                self._object_renderer.draw_over(apart, frames, camera, eyes, scale)
+            if scale != 1 and frames.depth is not None:
+                frames.depth[:] /= scale
+            yield frames
+
+    def _draw_stage(
+        self, changed: set[int], cameras: Sequence[Camera], near: float, eyes: np.ndarray
+    ) -> Iterator[Frames]:
         if self._stage is None:
             for camera in cameras:
                 size = len(eyes), camera.height, camera.width
                 yield Frames(*(np.zeros((*size, count), dtype) for count, dtype in _LAYOUTS))
             return
-        scale = _scale_for(near)
-        eyes[:, :3] *= scale
-        scenes = np.full(len(eyes), self._drawable(self._stage, near).address)
-        for camera, frames in zip(cameras, cpu.draw(scenes, eyes, cameras)):
+        drawable = self._drawables[near] = self._without(changed, self._drawable(self._stage, near))
+        for camera, frames in zip(cameras, cpu.draw(np.full(len(eyes), drawable.address), eyes, cameras)):
             if camera.semantic and (labels := self._label_drawable(self._stage, near)) is not None:
+                labels = self._labels[near] = self._without(changed, labels)
                 frames = frames._replace(semantic=draw_labels(labels, camera, functools.partial(_draw, labels, eyes)))
-            if scale != 1 and frames.depth is not None:
-                frames.depth[:] /= scale
             yield frames
+
+    def _without(self, numbers: set[int], drawable: PackedArrays) -> PackedArrays:
+        if numbers and numbers != self._erased.get(drawable):
+            drawable = drawable if drawable in self._erased else PackedArrays(drawable.buffer.copy())
+            erase_instances(drawable, numbers)
+            self._erased[drawable] = set(numbers)
+        return drawable
 
     def _drawable(self, stage: Stage, near: float) -> PackedArrays:
         if near not in self._drawables:
-            self._drawables[near] = drawable_of(stage.scene(_scale_for(near)), self._colored)
+            self._drawables[near] = drawable_of(stage.lit_scene(_scale_for(near), self._lighting), self._colored)
         return self._drawables[near]
 
     def _label_drawable(self, stage: Stage, near: float) -> PackedArrays | None:

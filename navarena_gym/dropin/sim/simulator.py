@@ -4,7 +4,7 @@ import functools
 import math
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -14,29 +14,31 @@ import quaternion
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.dropin.magnum.ranges import Range3D
 from navarena_gym.dropin.sim.agent import Agent, AgentState
-from navarena_gym.dropin.sim.configuration import NO_LIGHT_KEY, Configuration, NavMeshSettings
+from navarena_gym.dropin.sim.configuration import Configuration, NavMeshSettings
 from navarena_gym.dropin.sim.controls import ObjectControls
 from navarena_gym.dropin.sim.drawing import StageRenderer
+from navarena_gym.dropin.sim.editing import EditableScene
 from navarena_gym.dropin.sim.errors import refuse
 from navarena_gym.dropin.sim.follower import GreedyGeodesicFollower
+from navarena_gym.dropin.sim.lights import LightSetups
+from navarena_gym.dropin.sim.objects import CLOCK_TICK, RigidObjectManager
 from navarena_gym.dropin.sim.pathfinder import PathFinder
 from navarena_gym.dropin.sim.scene_graph import SceneGraph
 from navarena_gym.dropin.sim.semantic_scene import SemanticScene
 from navarena_gym.dropin.sim.sensor_specs import SensorSpec
 from navarena_gym.dropin.sim.sensors import Sensor
 from navarena_gym.dropin.sim.stage import Stage
-from navarena_gym.dropin.sim.unsupported import SimulatorBackend
+from navarena_gym.dropin.sim.templates import ObjectAttributesManager
 from navarena_gym.dropin.versions import followed_version, geometry_version
 from navarena_gym.navmesh.navmesh import NavMesh
+from navarena_gym.scenes.meshes.parts import Part
 
 Observations = dict[str, Any]
-
-_CLOCK_TICK = 0.008  # Seconds.
 
 
 # Papers reach `__last_state` from their own subclass named Simulator, so neither name may change. habitat-lab's
 # subclass overrides `reconfigure`, `reset` and `step` with other arguments, so this class never calls those on itself.
-class Simulator(SimulatorBackend):
+class Simulator(EditableScene):
     """Moves agents through a scene and draws what their sensors see.
 
     Args:
@@ -58,10 +60,12 @@ class Simulator(SimulatorBackend):
         self.navmesh_visualization = False
         self._num_total_frames = 0
         self._previous_step_time = 0.0
+        mediator = config.metadata_mediator
+        self._object_templates = mediator.object_template_manager if mediator else ObjectAttributesManager()
         self.__configure(config)
 
     def reconfigure(self, config: Configuration) -> None:
-        """Start again with other settings. This also opens a simulator that was closed."""
+        """Start again with other settings, and without added objects. This also opens a simulator that was closed."""
         self.__configure(config)
 
     def __configure(self, config: Configuration) -> None:
@@ -70,14 +74,12 @@ class Simulator(SimulatorBackend):
             raise SettingError(f"The default agent is {settings.default_agent_id}, of {len(config.agents)} agents")
         if config.enable_batch_renderer:
             refuse("enable_batch_renderer", "the batch renderer")
-        if settings.override_scene_light_defaults and settings.scene_light_setup != NO_LIGHT_KEY:
-            refuse("override_scene_light_defaults", "lighting")
         scene_id, dataset_config = os.fspath(settings.scene_id), os.fspath(settings.scene_dataset_config_file)
         stage = None if scene_id.lower() == "none" else Stage(scene_id, dataset_config, version)
         pathfinder = _open_pathfinder(stage, config, version)
 
-        self.config, self.pathfinder, self.__stage = config, pathfinder, stage
-        self._stage_renderer, self.__graph = StageRenderer(stage), SceneGraph(stage.measure if stage else Range3D)
+        self.config, self.pathfinder = config, pathfinder
+        self.__furnish(stage)
         self.__semantic_scene: SemanticScene | None = None
         self.__world_time, self.frustum_culling = 0.0, settings.frustum_culling
         # 0.1.7 takes headings from NumPy's global generator, so a seeded script's later draws depend on it.
@@ -93,6 +95,16 @@ class Simulator(SimulatorBackend):
             agent._on_new_sensors()
             self.initialize_agent(agent_id)
 
+    def __furnish(self, stage: Stage | None) -> None:
+        scene, version = stage.composition if stage else None, _version_for(self.config)
+        self.__stage, self.__graph = stage, SceneGraph(stage.measure if stage else Range3D)
+        if stage and stage.config:
+            self._object_templates._use_dataset(stage.config)
+        lights, root = LightSetups(self.config.sim_cfg, scene, version), self.__graph.get_root_node()
+        objects = RigidObjectManager(self._object_templates, scene, root, lights.scene_key, version)
+        self._light_setups, self._rigid_objects = lights, objects
+        self._stage_renderer = StageRenderer(stage, lights, objects)
+
     def __take_sensors(self, agent: Agent, handles: dict[str, Sensor]) -> None:
         fresh = {uuid: Sensor(self, agent, uuid) for uuid in agent._sensors}
         handles.clear()
@@ -103,7 +115,8 @@ class Simulator(SimulatorBackend):
         for agent in self.agents:
             agent.close()
         self.agents, self.__sensors, self.__last_state, self.__semantic_scene = [], [], {}, None
-        self.pathfinder, self.__stage, self._stage_renderer = PathFinder(), None, StageRenderer(None)
+        self.pathfinder = PathFinder()
+        self.__furnish(None)
 
     def __enter__(self) -> "Simulator":
         return self
@@ -144,6 +157,9 @@ class Simulator(SimulatorBackend):
     def reset(self, agent_ids: int | list[int] | None = None) -> Any:
         """Return every agent to its initial state, and return `get_sensor_observations` for those named."""
         self.__world_time = 0.0
+        self._light_setups.reset()
+        if _version_for(self.config) == "0.3.3":  # Earlier releases leave objects where they are.
+            self._rigid_objects._reset()
         for agent_id in range(len(self.agents)):
             self.reset_agent(agent_id)
         return self.get_sensor_observations(self._default_agent_id if agent_ids is None else agent_ids)
@@ -216,7 +232,7 @@ class Simulator(SimulatorBackend):
         if include_static_objects:  # Up to 0.2.4 this was an argument, and not a setting.
             navmesh_settings = attrs.evolve(navmesh_settings, include_static_objects=True)
         try:
-            _bake(self.__stage, pathfinder, navmesh_settings)
+            _bake(self.__stage, pathfinder, navmesh_settings, *self._rigid_objects._obstacles())
         except FileFormatError as error:
             warnings.warn(str(error), stacklevel=2)
             return False
@@ -243,8 +259,16 @@ class Simulator(SimulatorBackend):
         return self.__sensors[self._default_agent_id]
 
     def step_world(self, dt: float = 1 / 60) -> float:
-        """Advance the clock by whole ticks of 8 ms, and return its new time. Nothing else in the scene moves."""
-        self.__world_time += math.ceil(dt / _CLOCK_TICK) * _CLOCK_TICK
+        """Advance the clock by whole ticks of 8 ms, and return its new time. Nothing falls."""
+        ticks = math.ceil(dt / CLOCK_TICK)
+        self.__world_time += ticks * CLOCK_TICK
+        self._rigid_objects._step(ticks)
+        if self.config.sim_cfg.enable_physics and self._rigid_objects._would_fall():
+            warnings.warn(
+                "With enable_physics, Habitat lets an added object fall. There is no physics here, and it stays "
+                "where it is. Set its motion_type to KINEMATIC or STATIC if that is what you want.",
+                stacklevel=1,
+            )
         return self.__world_time
 
     step_physics = step_world
@@ -326,6 +350,13 @@ def _needed_bake(config: Configuration, version: str | None, has_navmesh: bool) 
     return for_body if for_body != NavMeshSettings() else None
 
 
-def _bake(stage: Stage, pathfinder: PathFinder, settings: NavMeshSettings) -> None:
-    navmesh = stage.bake(settings.as_bake_settings(), settings.include_static_objects)
+def _bake(
+    stage: Stage,
+    pathfinder: PathFinder,
+    settings: NavMeshSettings,
+    left_out: Collection[int] = (),
+    more: Sequence[Part] = (),
+) -> None:
+    objects = (left_out, more) if settings.include_static_objects else (None, ())
+    navmesh = stage.bake(settings.as_bake_settings(), *objects)
     pathfinder.use_navmesh(navmesh, attrs.evolve(settings))

@@ -5,31 +5,28 @@ from typing import Any, NoReturn
 from navarena_gym.dropin.sim.errors import refuse, stand_in
 
 _PHYSICS, _ARTICULATED, _AUDIO = "physics", "articulated objects", "audio"
-_OBJECTS, _LIGHTING, _REPLAY = "objects that can be added to a scene", "lighting", "replays or the batch renderer"
+_OBJECTS, _REPLAY = "other templates than those of rigid objects", "replays or the batch renderer"
 _GL, _MESHES = "OpenGL", "Magnum's mesh and image tools"
 
 # By module and then by feature.
 _CLASSES = {
     "habitat_sim.physics": {
-        _PHYSICS: "CollisionGroupHelper CollisionGroups ContactPointData ManagedBulletRigidObject ManagedRigidObject "
-        "MotionType PhysicsSimulationLibrary RayHitInfo RaycastResults RigidConstraintSettings RigidConstraintType "
-        "RigidObjectManager",
+        _PHYSICS: "CollisionGroupHelper CollisionGroups ContactPointData PhysicsSimulationLibrary RayHitInfo "
+        "RaycastResults RigidConstraintSettings RigidConstraintType",
         _ARTICULATED: "ArticulatedObjectManager JointMotorSettings JointMotorType JointType ManagedArticulatedObject "
         "ManagedBulletArticulatedObject",
     },
     "habitat_sim.sensor": {_AUDIO: "AudioSensor AudioSensorSpec RLRAudioPropagationChannelLayoutType"},
     "habitat_sim.gfx": {
-        _LIGHTING: "LightInfo LightPositionModel",
         _GL: "Camera DebugLineRender Renderer RenderTarget",
         _REPLAY: "Player ReplayManager",
     },
     "habitat_sim.sim": {_REPLAY: "ReplayRenderer ReplayRendererConfiguration"},
     "habitat_sim.attributes": {
-        _OBJECTS: "ArticulatedObjectAttributes MarkerSets ObjectAttributes PhysicsManagerAttributes StageAttributes",
+        _OBJECTS: "ArticulatedObjectAttributes MarkerSets PhysicsManagerAttributes StageAttributes",
     },
     "habitat_sim.attributes_managers": {
-        _OBJECTS: "AOAttributesManager AssetAttributesManager ObjectAttributesManager PhysicsAttributesManager "
-        "StageAttributesManager",
+        _OBJECTS: "AOAttributesManager AssetAttributesManager PhysicsAttributesManager StageAttributesManager",
     },
     "habitat_sim.utils.datasets_download": {"Habitat's downloader": "main"},
     "magnum": {_MESHES: "ImageView2D MeshPrimitive MutableImageView2D PixelFormat PixelStorage"},
@@ -41,9 +38,7 @@ _CLASSES = {
 _SIMULATOR_METHODS = {
     _PHYSICS: "apply_force apply_torque cast_ray contact_test create_rigid_constraint get_gravity "
     "get_physics_contact_points get_physics_simulation_library perform_discrete_collision_detection set_gravity",
-    _OBJECTS: "add_object add_object_by_handle add_trajectory_object get_existing_object_ids remove_object "
-    "get_stage_initialization_template",
-    _LIGHTING: "get_current_light_setup get_light_setup set_light_setup",
+    _OBJECTS: "add_trajectory_object get_lighting_template_manager get_stage_initialization_template",
     _GL: "get_debug_line_render start_async_render start_async_render_and_step_physics "
     "get_sensor_observations_async_finish",
 }
@@ -75,23 +70,16 @@ class SimulatorBackend:
     """The base of `Simulator`, with the members that navigation does not use."""
 
     gfx_replay_manager = _Manager("gfx_replay_manager", _REPLAY)
-    metadata_mediator = _Manager("metadata_mediator", _OBJECTS)
     renderer = _Manager("renderer", _GL)
 
     def get_articulated_object_manager(self) -> Any:
         return _Manager("get_articulated_object_manager()", _ARTICULATED)
-
-    def get_rigid_object_manager(self) -> Any:
-        return _Manager("get_rigid_object_manager()", _PHYSICS)
 
     def get_physics_template_manager(self) -> Any:
         return _Manager("get_physics_template_manager()", _PHYSICS)
 
     def get_asset_template_manager(self) -> Any:
         return _Manager("get_asset_template_manager()", _OBJECTS)
-
-    def get_object_template_manager(self) -> Any:
-        return _Manager("get_object_template_manager()", _OBJECTS)
 
     def get_stage_template_manager(self) -> Any:
         return _Manager("get_stage_template_manager()", _OBJECTS)

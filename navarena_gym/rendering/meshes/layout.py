@@ -12,7 +12,8 @@ from navarena_gym.kernels.memory import Pointer, pointer_to
 from navarena_gym.kernels.packed import open_section
 from navarena_gym.kernels.simd import LANES
 
-NODES, PACKETS, SURFACES, COLORS, LABELS, LEVELS, CUTOUTS, MASKS, HAS_BLOCKS, TEXELS = range(SECTION_COUNT := 10)
+SECTION_COUNT = 11
+NODES, PACKETS, SURFACES, COLORS, LABELS, LEVELS, CUTOUTS, MASKS, HAS_BLOCKS, INSTANCES, TEXELS = range(SECTION_COUNT)
 
 # A node has eight children: the centres (x, y, z) and half sizes of their boxes, then a link to each.
 NODE_HALF_SIZES, NODE_LINKS, NODE_WORDS = 3 * LANES, 6 * LANES, 7 * LANES
@@ -28,7 +29,7 @@ PACKET_WORDS = 3 * 3 * LANES
 GRADIENT_WORDS = 4
 # A surface is the gradients of u and v, the triangle's normal, and its texture's first row in the table of levels.
 SURFACE_WORDS, NORMAL_COLUMN, LEVEL_COLUMN = 12, 8, 11
-# A triangle's colours are the gradients of red, green and blue, in 0..1.
+# A triangle's colours are the gradients of red, green and blue, as factors on its texels.
 COLOR_WORDS = 3 * GRADIENT_WORDS
 # A cut-out is the u and v of a triangle's three corners, where its mask starts (0 if it is whole), and a spare.
 CUTOUT_WORDS, MASK_COLUMN = 8, 6

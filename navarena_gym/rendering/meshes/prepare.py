@@ -1,7 +1,7 @@
 """Turns a mesh into the one buffer that drawing reads. `layout.py` describes it."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import get_args
 
 import numpy as np
@@ -53,8 +53,17 @@ def estimate_bytes(mesh: Mesh, colored: bool) -> int:
     """Return about how large `prepare_mesh` will make a mesh, without doing its work."""
     textures = _textures_of(mesh, colored)
     words = layout.PACKET_WORDS / LANES + layout.SURFACE_WORDS * (len(textures) > 1)
-    words += layout.COLOR_WORDS * (mesh.colors is not None) + (mesh.semantic_ids is not None)
+    words += layout.COLOR_WORDS * (mesh.colors is not None or mesh.light is not None)
+    words += (mesh.semantic_ids is not None) + (mesh.instances is not None)
     return int(len(mesh.triangles) * 4 * words * _TREE_OVERHEAD) + plan_levels(textures)[1]
+
+
+def erase_instances(prepared: PackedArrays, instances: Collection[int]) -> None:
+    """Take the triangles of some `instances` out of a prepared mesh, in place. Its tree stays as it is."""
+    packets, lanes = np.divmod(
+        np.flatnonzero(np.isin(prepared.section(layout.INSTANCES, np.int32), [*instances])), LANES
+    )
+    prepared.section(layout.PACKETS, np.float32).reshape(-1, 9, LANES)[packets, :, lanes] = np.nan
 
 
 def _textures_of(mesh: Mesh, colored: bool) -> list[Texture]:
@@ -73,8 +82,8 @@ def _triangle_sections(mesh: Mesh, textured: bool) -> dict[int, np.ndarray]:
         surfaces = sections[layout.SURFACES] = _gradients(corners, vertex_ids, mesh.uvs, layout.SURFACE_WORDS)
         texture_numbers = mesh.texture_ids[triangles].astype(np.int32) + 1
         surfaces.view(np.int32)[:, layout.LEVEL_COLUMN] = texture_numbers * LEVELS_PER_TEXTURE
-    if mesh.colors is not None:
-        sections[layout.COLORS] = _gradients(corners, vertex_ids, mesh.colors / np.float32(255), layout.COLOR_WORDS)
+    if (colors := mesh.lit_colors) is not None:
+        sections[layout.COLORS] = _gradients(corners, vertex_ids, colors / np.float32(255), layout.COLOR_WORDS)
     if mesh.uvs is not None and mesh.texture_ids is not None:
         mask_starts, masks = _packed_masks(mesh.textures)
         if mask_starts.any():
@@ -84,6 +93,8 @@ def _triangle_sections(mesh: Mesh, textured: bool) -> dict[int, np.ndarray]:
             sections |= {layout.CUTOUTS: cutouts, layout.MASKS: masks}
     if mesh.semantic_ids is not None:
         sections[layout.LABELS] = mesh.semantic_ids[triangles].astype(np.int32)
+    if mesh.instances is not None:
+        sections[layout.INSTANCES] = mesh.instances[triangles].astype(np.int32)
     return sections
 
 
@@ -119,6 +130,8 @@ def _check_mesh(mesh: Mesh) -> None:
         ("colors", (vertex_count, 3), np.uint8),
         ("texture_ids", (triangle_count,), np.integer),
         ("semantic_ids", (triangle_count,), np.integer),
+        ("light", (vertex_count, 3), np.floating),
+        ("instances", (triangle_count,), np.integer),
     ):
         array = getattr(mesh, name)
         if array is not None and (array.shape != shape or not np.issubdtype(array.dtype, kind)):

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import numpy as np
 from navarena_gym.core.errors import DataNotFoundError
 from navarena_gym.core.protocols import Body
 from navarena_gym.scenes.annotations import AnnotatedObject, Annotations, OrientedBox
+from navarena_gym.scenes.habitat.assets import Assets
 from navarena_gym.scenes.habitat.composition import (
     Composition,
     Placement,
@@ -28,15 +28,14 @@ from navarena_gym.scenes.habitat.dataset_config import (
     config_above,
     configs_in,
 )
-from navarena_gym.scenes.habitat.frames import SCAN_FRONT, SCAN_UP, transform_of, transformed
+from navarena_gym.scenes.habitat.frames import SCAN_FRONT, SCAN_UP, transformed
+from navarena_gym.scenes.habitat.lights import NO_LIGHTS, Lighting, PbrSettings
 from navarena_gym.scenes.habitat.semantic_files import SemanticFiles
-from navarena_gym.scenes.habitat.urdf import Solid
 from navarena_gym.scenes.meshes.basis import has_transcoder
 from navarena_gym.scenes.meshes.file_scene import FileScene, open_mesh
-from navarena_gym.scenes.meshes.gltf_nodes import moved_bounds
 from navarena_gym.scenes.meshes.mesh import Mesh
 from navarena_gym.scenes.meshes.mesh_file import MESH_SUFFIXES, MeshFile
-from navarena_gym.scenes.meshes.parts import Part, check_size, join_parts, placed, with_habitat_material
+from navarena_gym.scenes.meshes.parts import Part, check_size, join_parts
 from navarena_gym.scenes.meshes.stored_scene import StoredScene
 from navarena_gym.scenes.scene import SceneRequest
 from navarena_gym.storage.file_errors import while_reading
@@ -54,19 +53,21 @@ class ComposedScene(StoredScene):
         section: `SCENES`, or `STAGES` for a stage that stands alone.
         handle: The scene's template.
         chosen_navmesh: A navmesh to use in place of the dataset's, or of a bake.
-        static_obstacles: Whether a bake includes the objects whose `motion_type` is `STATIC`, as it does in Habitat's
-            benchmarks. Other objects never stop a body.
+        unbaked: The numbers of objects to leave out of a bake. Otherwise it includes those whose `motion_type` is
+            `STATIC`, as it does in Habitat's benchmarks. Other objects never stop a body.
         scale: A factor for the whole scene.
         stamps: Tells this version of its files from another. `at` works it out.
+        chosen_lighting: Lighting to use in place of its own.
     """
 
     config: DatasetConfig = field(compare=False)
     section: str
     handle: str
     chosen_navmesh: Path | None = None
-    static_obstacles: bool = True
+    unbaked: tuple[int, ...] = ()
     scale: float = 1.0
     stamps: tuple[object, ...] = ()
+    chosen_lighting: Lighting | None = None
 
     @classmethod
     def at(
@@ -86,6 +87,12 @@ class ComposedScene(StoredScene):
         return _composition_of(self)
 
     @property
+    def lighting(self) -> Lighting:
+        """How it is lit."""
+        own = self.composition
+        return self.chosen_lighting or Lighting(own.lights, own.light_key == NO_LIGHTS, own.pbr or PbrSettings())
+
+    @property
     def semantics(self) -> SemanticFiles:
         return replace(self.composition.semantics, scale=self.scale)
 
@@ -96,32 +103,31 @@ class ComposedScene(StoredScene):
     def load_mesh(self, colored: bool) -> Mesh:
         parts = self._drawn_parts(self._placements(), colored)
         with while_reading(Path(self.handle)):
-            return join_parts(parts, "y", 1, colored)
+            return join_parts(parts, "y", self.scale, colored)
 
     def load_label_mesh(self) -> Mesh:
-        return self.semantics.label_mesh(self._drawn_parts(self._placements()[1:], colored=False))
+        objects = self._drawn_parts(self._placements()[1:], colored=False)
+        return self.semantics.label_mesh([replace(part, vertices=part.vertices * self.scale) for part in objects])
 
     def label_digest(self) -> str | None:
         return f"{self.semantics.digest()} {self.content_digest()}" if self.semantics.mesh else None
 
     def load_obstacles(self) -> Mesh:
-        assets, parts = _Assets(colored=False), []
-        for placement in self._placements()[: None if self.static_obstacles else 1]:
-            if placement.obstacle is not None:
-                transform = self._transform(placement, assets)
-                # Habitat does not turn a mirrored object's triangles back, so its underside is what can be stood on.
-                shapes = assets.parts(placement.obstacle)
-                parts += [Part(transformed(part.vertices, transform), part.triangles) for part in shapes]
+        assets, unbaked = Assets(colored=False), set(self.unbaked)
+        parts = [part for one in self._placements() if one.instance not in unbaked for part in assets.obstacles(one)]
         with while_reading(Path(self.handle)):
-            return join_parts(parts, "y", 1, colored=False)
+            return join_parts(parts, "y", self.scale, colored=False)
+
+    def light_digest(self) -> str:
+        return repr(self.lighting)
 
     def content_digest(self) -> str:
         placements = self._placements()
         digests = {path: MeshFile(path).digest() for path in _files_of(placements)}
-        digest = hashlib.sha256(repr((self.static_obstacles, self.scale)).encode())
+        digest = hashlib.sha256(repr((self.unbaked, self.scale)).encode())
         for one in placements:
             shapes = [digests[shape] if isinstance(shape, Path) else shape for shape in (one.shape, one.obstacle)]
-            settings = shapes, one.centred, one.semantic_id, one.visible, one.lit, one.color
+            settings = shapes, one.centred, one.semantic_id, one.visible, one.shader, one.color
             digest.update(repr(settings).encode() + one.pose.tobytes() + one.fitting.tobytes())
         return digest.hexdigest()
 
@@ -139,7 +145,7 @@ class ComposedScene(StoredScene):
 
     def annotations(self) -> Annotations:
         """Return what the descriptor says, and an object for each placed one, whose id is that of its category."""
-        annotations, assets = self.semantics.annotations(), _Assets(colored=False)
+        annotations, assets = self.semantics.annotations(), Assets(colored=False)
         by_instance = defaultdict(list)
         for placement in self._placements()[1:]:
             by_instance[placement.instance].append(placement)
@@ -159,57 +165,22 @@ class ComposedScene(StoredScene):
             raise DataNotFoundError(f"{self.handle} needs files that do not exist: {', '.join(missing[:5])}{more}")
         return placements
 
-    def _transform(self, placement: Placement, assets: "_Assets") -> np.ndarray:
-        fitting = placement.fitting
-        if placement.centred:
-            fitting = transform_of(tuple(-moved_bounds(assets.bounds(placement.shape), fitting).mean(axis=0))) @ fitting
-        return np.diag([self.scale] * 3 + [1]) @ placement.pose @ fitting
-
     def _drawn_parts(self, placements: tuple[Placement, ...], colored: bool) -> list[Part]:
-        assets, drawn = _Assets(colored), [placement for placement in placements if placement.visible]
+        assets, drawn = Assets(colored), [placement for placement in placements if placement.visible]
         with while_reading(Path(self.handle)):
             check_size(sum(len(part.triangles) for placement in drawn for part in assets.parts(placement.shape)))
-        return [part for placement in drawn for part in self._parts_of(placement, assets)]
+        lighting = self.lighting
+        return [part for placement in drawn for part in assets.drawn(placement, lighting)]
 
-    def _parts_of(self, placement: Placement, assets: "_Assets") -> Iterator[Part]:
-        transform = self._transform(placement, assets)[None]
-        for part in assets.parts(placement.shape):
-            if placement.color:
-                part = Part(part.vertices, part.triangles, base_color=placement.color)
-            part = with_habitat_material(part, tints_textures=True, lit=placement.lit)
-            if placement.instance or part.semantic_ids is None:
-                part = replace(part, semantic_ids=np.full(len(part.triangles), placement.semantic_id, np.int32))
-            yield from placed(part, transform)
-
-    def _box(self, placements: list[Placement], assets: "_Assets") -> OrientedBox:
+    def _box(self, placements: list[Placement], assets: Assets) -> OrientedBox:
         axes = placements[0].pose[:3, :3]
         corners = [
-            transformed(part.vertices, self._transform(placement, assets)) @ axes
+            self.scale * transformed(part.vertices, placement.pose @ assets.fitting(placement)) @ axes
             for placement in placements
             for part in assets.parts(placement.shape)
         ]
         box = OrientedBox.around(np.concatenate(corners))
         return OrientedBox(axes @ box.center, box.sizes, axes)
-
-
-class _Assets:
-    """Reads each file once, however often it is placed."""
-
-    def __init__(self, colored: bool) -> None:
-        self._colored = colored
-        self._parts: dict[Path | Solid, list[Part]] = {}
-        self._bounds: dict[Path | Solid, np.ndarray] = {}
-
-    def parts(self, shape: Path | Solid) -> list[Part]:
-        if shape not in self._parts:
-            self._parts[shape] = [shape.part()] if isinstance(shape, Solid) else MeshFile(shape).parts(self._colored)
-        return self._parts[shape]
-
-    def bounds(self, shape: Path | Solid) -> np.ndarray:
-        assert isinstance(shape, Path)
-        if shape not in self._bounds:
-            self._bounds[shape] = MeshFile(shape).nested_bounds()
-        return self._bounds[shape]
 
 
 @functools.lru_cache(maxsize=32)

@@ -1,6 +1,6 @@
 """Works out from Habitat's configs which assets make up a scene, and where each stands. No mesh is opened."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,9 @@ from navarena_gym.scenes.habitat import frames
 from navarena_gym.scenes.habitat.dataset_config import (
     ARTICULATED,
     ENDINGS,
+    LIGHTS,
     OBJECTS,
+    PBR,
     SCENES,
     SEMANTICS,
     STAGES,
@@ -20,6 +22,7 @@ from navarena_gym.scenes.habitat.dataset_config import (
     Template,
 )
 from navarena_gym.scenes.habitat.frames import Vector, numbers, transform_of
+from navarena_gym.scenes.habitat.lights import NO_LIGHTS, Light, PbrSettings, read_lights, read_pbr_settings
 from navarena_gym.scenes.habitat.semantic_files import SemanticFiles
 from navarena_gym.scenes.habitat.urdf import Solid, read_visuals
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
@@ -27,7 +30,6 @@ from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.file_versions import note_named_files
 from navarena_gym.storage.json_files import id_as_number, id_as_text
 
-_NO_LIGHTS = "no_lights"
 _WORDS = {  # Habitat's own, with the default first.
     "motion_type": ("undefined", "static", "kinematic", "dynamic"),
     "translation_origin": ("com", "asset_local"),
@@ -49,7 +51,7 @@ class Placement:
         centred: Whether the middle of its box, and not the origin of `fitting`, goes to the place that `pose` gives.
         semantic_id: The value of its pixels in a `semantic` picture.
         visible: Whether it is drawn.
-        lit: Whether Habitat would light it. If not, it follows Habitat's rules for scans.
+        shader: Its `shader_type`.
         color: A colour in place of its own materials, or None.
     """
 
@@ -61,7 +63,7 @@ class Placement:
     centred: bool = False
     semantic_id: int = 0
     visible: bool = True
-    lit: bool = False
+    shader: str = "material"
     color: Vector | None = None
 
 
@@ -73,11 +75,19 @@ class Composition:
         placements: Its stage first, and then its objects.
         navmesh: The navmesh that the dataset has for it, or None.
         semantics: Its annotations.
+        rigid_objects: The template and the record of each rigid object, in the order of their numbers.
+        light_key: The name of its lights.
+        lights: Those lights, or None for Habitat's default ones.
+        pbr: The settings that it names for the PBR shader, or None.
     """
 
     placements: tuple[Placement, ...]
     navmesh: Path | None
     semantics: SemanticFiles
+    rigid_objects: tuple[tuple[Template, Mapping[str, Any]], ...]
+    light_key: str
+    lights: tuple[Light, ...] | None
+    pbr: PbrSettings | None
 
 
 def read_composition(config: DatasetConfig, section: str, handle: str) -> Composition:
@@ -90,19 +100,34 @@ def read_composition(config: DatasetConfig, section: str, handle: str) -> Compos
         note_named_files(Path(handle), template.source)
         return template
 
+    def settings_of(kind: str, name: str, read: Callable[[Mapping[str, Any]], Any]) -> Any:
+        """Habitat falls back on its defaults for a name that the dataset does not have."""
+        if not (name and (config.handle_of(kind, name) or Path(name).is_file())):
+            return None
+        template = template_of(kind, config.handle_of(kind, name) or str(Path(name).absolute()))
+        with while_reading(template.source):
+            return read(template.attributes)
+
     if section == SCENES:
         source, scene = (template := template_of(SCENES, handle)).source, _without_unknowns(template.attributes)
     with while_reading(source):
-        is_lit = scene.get("default_lighting", _NO_LIGHTS) != _NO_LIGHTS
+        light_key = id_as_text("default_lighting", scene.get("default_lighting", NO_LIGHTS))
+        lights = () if light_key == NO_LIGHTS else settings_of(LIGHTS, light_key, read_lights)
+        pbr = settings_of(PBR, scene.get("default_pbr_shader_config", ""), read_pbr_settings)
         stage = template_of(STAGES, scene["stage_instance"]["template_name"])
-        placements = [_stage(stage, scene["stage_instance"], is_lit)]
+        placements = [_stage(stage, scene["stage_instance"])]
         instances = [(OBJECTS, record) for record in scene.get("object_instances") or ()]
         instances += [(ARTICULATED, record) for record in scene.get("articulated_object_instances") or ()]
+    rigid_objects = []
     for number, (kind, record) in enumerate(instances, start=1):
         with while_reading(source, f"object number {number}"):
             record = {"translation_origin": scene.get("translation_origin", "com")} | _without_unknowns(record)
-            read = _rigid_object if kind == OBJECTS else _articulated_object
-            placements += read(template_of(kind, record["template_name"]), record, number, is_lit)
+            template = template_of(kind, record["template_name"])
+            if kind == OBJECTS:
+                placements.append(rigid_object(template, record, number))
+                rigid_objects.append((template, record))
+            else:
+                placements += _articulated_object(template, record, number)
     with while_reading(source):
         navmesh = config.named_file(
             "navmesh_instances", id_as_text("navmesh_instance", scene.get("navmesh_instance", ""))
@@ -114,7 +139,7 @@ def read_composition(config: DatasetConfig, section: str, handle: str) -> Compos
         shape = stage.attributes["render_asset"]
         navmesh = stage.attributes.get("nav_asset") or shape.with_suffix(".navmesh")
     note_named_files(Path(handle), navmesh, *semantics.files)
-    return Composition(tuple(placements), navmesh, semantics)
+    return Composition(tuple(placements), navmesh, semantics, tuple(rigid_objects), light_key, lights, pbr)
 
 
 def stage_frame(stage: Template) -> tuple[Vector, Vector]:
@@ -174,9 +199,9 @@ def _with_scene_semantics(semantics: SemanticFiles, config: DatasetConfig, name:
     return replace(semantics, descriptor=descriptor) if descriptor else semantics
 
 
-def _is_lit(attributes: Mapping[str, Any], record: Mapping[str, Any], scene_is_lit: bool) -> bool:
-    shader = _word({**attributes, **_without_unknowns(record)}, "shader_type")
-    return scene_is_lit and shader != "flat" and not attributes.get("force_flat_shading")
+def shader_of(attributes: Mapping[str, Any], record: Mapping[str, Any]) -> str:
+    """Return the `shader_type` of a template with these `attributes`, where a scene's `record` places it."""
+    return _word({**attributes, **_without_unknowns(record)}, "shader_type")
 
 
 def _asset(template: Template, key: str) -> Path:
@@ -207,18 +232,19 @@ def _is_static(record: Mapping[str, Any]) -> bool:
     return _word(record, "motion_type") == "static"
 
 
-def _stage(template: Template, record: Mapping[str, Any], is_lit: bool) -> Placement:
+def _stage(template: Template, record: Mapping[str, Any]) -> Placement:
     """Habitat neither moves nor scales a stage, whatever its configs say."""
     with while_reading(template.source):
         shape, fitting = _asset(template, "render_asset"), frames.upright(*stage_frame(template))
-        return Placement(0, shape, shape, np.eye(4), fitting, lit=_is_lit(template.attributes, record, is_lit))
+        return Placement(0, shape, shape, np.eye(4), fitting, shader=shader_of(template.attributes, record))
 
 
-def _rigid_object(template: Template, record: Mapping[str, Any], number: int, is_lit: bool) -> Iterator[Placement]:
+def rigid_object(template: Template, record: Mapping[str, Any], number: int) -> Placement:
+    """Return the object `number`, of `template`, where `record` puts it."""
     attributes = template.attributes
     scale = _uniform_scale(record) * np.array(numbers("non_uniform_scale", record.get("non_uniform_scale", [1] * 3)))
     pose, from_centre = _pose(record), _word(record, "translation_origin") == "com"
-    is_static, is_lit = _is_static(record), _is_lit(attributes, record, is_lit)
+    is_static, shader = _is_static(record), shader_of(attributes, record)
     is_visible = record.get("is_instance_visible", attributes.get("is_visible", True))
     if not isinstance(is_visible, int):
         raise ValueError(f"whether it is visible must be true or false, not {is_visible!r:.40}")
@@ -228,7 +254,7 @@ def _rigid_object(template: Template, record: Mapping[str, Any], number: int, is
         shape = _asset(template, "render_asset")
         # Habitat falls back on the visible mesh where the collision mesh is missing, or is one of its solids.
         collision = attributes.get("collision_asset", shape)
-        yield Placement(
+        return Placement(
             instance=number,
             shape=shape,
             obstacle=(collision if collision.suffix else shape) if is_static else None,
@@ -237,13 +263,11 @@ def _rigid_object(template: Template, record: Mapping[str, Any], number: int, is
             centred=from_centre and "COM" not in attributes,
             semantic_id=_semantic_id(attributes),
             visible=bool(is_visible),
-            lit=is_lit,
+            shader="flat" if attributes.get("force_flat_shading") else shader,
         )
 
 
-def _articulated_object(
-    template: Template, record: Mapping[str, Any], number: int, is_lit: bool
-) -> Iterator[Placement]:
+def _articulated_object(template: Template, record: Mapping[str, Any], number: int) -> Iterator[Placement]:
     attributes, joints = template.attributes, record.get("initial_joint_pose") or []
     # Habitat takes a table of positions in the order of its keys, whatever joints those name.
     joints = [joints[key] for key in sorted(joints)] if isinstance(joints, dict) else joints
@@ -257,5 +281,5 @@ def _articulated_object(
         if not visuals:
             raise ValueError("its links have nothing to draw. A skinned render_asset is not read")
     for shape, fitting, color in visuals:
-        obstacle, lit = shape if _is_static(record) else None, _is_lit(attributes, record, is_lit)
-        yield Placement(number, shape, obstacle, pose, fitting, semantic_id=semantic_id, lit=lit, color=color)
+        obstacle, shader = shape if _is_static(record) else None, shader_of(attributes, record)
+        yield Placement(number, shape, obstacle, pose, fitting, semantic_id=semantic_id, shader=shader, color=color)

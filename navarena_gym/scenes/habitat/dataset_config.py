@@ -19,12 +19,15 @@ from navarena_gym.storage.json_files import read_json
 CONFIG_ENDING = ".scene_dataset_config.json"
 STAGES, OBJECTS, ARTICULATED = "stages", "objects", "articulated_objects"
 SCENES, SEMANTICS = "scene_instances", "semantic_scene_descriptor_instances"
+LIGHTS, PBR = "light_setups", "pbr_ibl_configs"
 ENDINGS = {
     STAGES: ".stage_config.json",
     OBJECTS: ".object_config.json",
     ARTICULATED: ".ao_config.json",
     SCENES: ".scene_instance.json",
     SEMANTICS: ".semantic_config.json",
+    LIGHTS: ".lighting_config.json",
+    PBR: ".pbr_config.json",
 }
 # What may follow a template's name: the ending of its asset, that of its config, or both.
 _ENDING = re.compile(r"(\.basis)?(\.(glb|gltf|obj|ply|urdf))?(\.(\w+_config|scene_instance))?(\.json)?")
@@ -61,9 +64,13 @@ class DatasetConfig:
     def handle_of(self, section: str, name: str) -> str | None:
         """Return the full name of the template of `section` that a file calls `name`, or None if there is none."""
         if section not in self._listings:
-            with while_reading(self.path, section):
-                self._listings[section] = _Listing([*self._listed_files(section), *self._inline(section)])
+            self._listings[section] = _Listing(self.handles(section))
         return self._listings[section].find(name)
+
+    def handles(self, section: str) -> list[str]:
+        """Return the full names of all the templates of `section`."""
+        with while_reading(self.path, section):
+            return [*sorted(self._listed_files(section)), *self._inline(section)]
 
     def scene_named(self, name: str) -> tuple[str, str] | None:
         """Return the section and the handle of the scene `name`, which may be a stage that stands alone, or None."""

@@ -191,7 +191,8 @@ def _painted(part: Part) -> Iterator[Part]:
     for semantic_id in np.unique(part.semantic_ids).tolist():
         vertices = part.vertices[part.triangles[part.semantic_ids == semantic_id].ravel()]
         triangles = np.arange(len(vertices)).reshape(-1, 3)
-        yield Part(vertices, triangles, None, part.double_sided, _texel_of(semantic_id), np.zeros((len(vertices), 2)))
+        texture, uvs = _texel_of(semantic_id), np.zeros((len(vertices), 2))
+        yield Part(vertices, triangles, None, part.double_sided, texture, uvs, instance=part.instance)
 
 
 def _largest_boxes(vertices: np.ndarray, triangles: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ _SMALLEST_CELL, _LARGEST_CELL = 2, 256
 
 def with_colors_in_textures(mesh: Mesh) -> Mesh:
     """Each triangle gets a cell of its own in an atlas. Cells have sides that are powers of two, so mipmaps hold."""
-    if mesh.colors is None:
+    if mesh.colors is None and mesh.light is None:
         return mesh
     triangles = _widest_corner_first(mesh)
     corners = mesh.vertices[triangles]
@@ -60,6 +60,7 @@ def _widest_corner_first(mesh: Mesh) -> np.ndarray:
 class _CellSampler:
     def __init__(self, mesh: Mesh, triangles: np.ndarray, texture_ids: np.ndarray) -> None:
         self._mesh, self._triangles, self._texture_ids = mesh, triangles, texture_ids
+        self._colors = np.asarray(mesh.lit_colors)
         self._level = functools.cache(self._shrunk)
 
     def cells(self, rows: np.ndarray, width: int, height: int) -> np.ndarray:
@@ -67,7 +68,7 @@ class _CellSampler:
         across, down = np.meshgrid(_along_an_edge(width), _along_an_edge(height))
         weights = np.stack([1 - across - down, across, down], axis=-1).reshape(-1, 3).astype(np.float32)
         mesh, vertex_ids = self._mesh, self._triangles[rows]
-        colors = weights @ np.asarray(mesh.colors)[vertex_ids].astype(np.float32)
+        colors = weights @ self._colors[vertex_ids].astype(np.float32)
         for texture_id, some in group_rows(self._texture_ids[rows]):
             if texture_id >= 0 and mesh.uvs is not None:
                 colors[some] *= self._texels(texture_id, mesh.uvs[vertex_ids[some]], weights, (width, height)) / 255

@@ -44,7 +44,7 @@ def write_glb(mesh: Mesh, path: Path) -> None:
         raise SettingError(f"Cannot write {path}: the mesh has no triangles")
     if mesh.semantic_ids is not None and np.abs(mesh.semantic_ids).max() > _MAX_SEMANTIC_ID:
         raise SettingError(f"Cannot write {path}: semantic ids go up to {_MAX_SEMANTIC_ID:,}")
-    builder = _Builder()
+    builder = _Builder(mesh.lit_colors)
     texture_ids = np.full(len(mesh.triangles), -1) if mesh.texture_ids is None else mesh.texture_ids
     for texture_id, rows in group_rows(texture_ids):
         builder.add_node(mesh, rows, mesh.textures[texture_id] if texture_id >= 0 else None)
@@ -61,9 +61,10 @@ def write_glb(mesh: Mesh, path: Path) -> None:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, levels: np.ndarray | None) -> None:
         self.buffer = bytearray()
         self._entries: dict[str, list[Json]] = defaultdict(list)
+        self._levels = levels
 
     def document(self) -> Json:
         return {
@@ -89,9 +90,9 @@ class _Builder:
         attributes = {"POSITION": self._add_accessor(positions, _VERTEX_DATA, **bounds)}
         if texture is not None and mesh.uvs is not None:
             attributes["TEXCOORD_0"] = self._add_accessor(mesh.uvs[used].astype(np.float32), _VERTEX_DATA)
-        if mesh.colors is not None or texture is None:  # Without either, a reader would shade what is plain white.
+        if self._levels is not None or texture is None:  # Without either, a reader would shade what is plain white.
             colors = np.full((len(used), 4), 255, np.uint8)
-            colors[:, :3] = 255 if mesh.colors is None else mesh.colors[used]
+            colors[:, :3] = 255 if self._levels is None else self._levels[used].clip(0, 255).round()
             attributes["COLOR_0"] = self._add_accessor(colors, _VERTEX_DATA, normalized=True)
         if mesh.semantic_ids is not None:
             attributes[SEMANTIC_ATTRIBUTE] = self._add_accessor(ids[firsts, None].astype(np.float32), _VERTEX_DATA)

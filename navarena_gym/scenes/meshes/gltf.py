@@ -4,6 +4,7 @@ Not through trimesh, which ignores samplers, texture transforms, coordinate sets
 carries on without a texture that it cannot open.
 """
 
+import functools
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -26,12 +27,14 @@ from navarena_gym.scenes.meshes.gltf_data import (
 )
 from navarena_gym.scenes.meshes.gltf_nodes import mesh_placements
 from navarena_gym.scenes.meshes.mesh import Texture
-from navarena_gym.scenes.meshes.parts import Part, check_indices, check_size, placed
-from navarena_gym.scenes.meshes.textures import cut_out, mirrored, open_texture, read_mask
+from navarena_gym.scenes.meshes.parts import Material, Part, check_indices, check_size, placed, unit_vectors
+from navarena_gym.scenes.meshes.textures import cut_out, mirrored, open_texture, read_mask, read_thumbnail
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _GEOMETRY_EXTENSIONS = ("KHR_mesh_quantization", "EXT_mesh_gpu_instancing", DRACO, *MESHOPT)
 _APPEARANCE_WORDS = ("material", "texture", "light", "technique")
+_THUMBNAIL_SIDE = 32
+_SAMPLE_WEIGHTS = (1 + 3 * np.eye(3)) / 6  # Three points within a triangle.
 
 
 def side_file_names(path: Path) -> list[str]:
@@ -39,8 +42,8 @@ def side_file_names(path: Path) -> list[str]:
     return GltfData(path).side_file_names()
 
 
-def read_parts(path: Path, colored: bool) -> list[Part]:
-    """Read the triangles of the file at `path`, and with `colored` their colours and textures too."""
+def read_parts(path: Path, colored: bool, to_light: bool) -> list[Part]:
+    """Read the triangles of the file at `path`, with as much else as `MeshFile.parts` describes."""
     data = GltfData(path)
     for extension in data.json.get("extensionsRequired", []):
         _check_extension(extension)
@@ -59,7 +62,8 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
     for primitive, transforms in drawn:
         part = _read_geometry(data, primitive)
         if len(part.triangles):
-            parts.extend(placed(materials.apply(part, primitive), transforms))
+            part = materials.apply(part, primitive)
+            parts.extend(placed(materials.for_lighting(part, primitive) if to_light else part, transforms))
     return parts
 
 
@@ -130,6 +134,7 @@ class _MaterialReader:
     def __init__(self, data: GltfData, colored: bool) -> None:
         self._data, self._colored = data, colored
         self._images: dict[tuple[int, float | None, bool, bool], Texture] = {}
+        self._thumbnail = functools.cache(self._read_thumbnail)
 
     def apply(self, part: Part, primitive: Json) -> Part:
         material = _material(self._data, primitive)
@@ -145,13 +150,58 @@ class _MaterialReader:
             )
         if texture_use is None or (cutoff is None and not self._colored):
             return part
+        name, uvs = self._uvs(primitive, texture_use)
+        if uvs is None:
+            raise ValueError(f"a mesh with the textured material {primitive['material']} has no {name}")
+        return self._wrap(part, self._data.entry("textures", texture_use["index"]), uvs, cutoff)
+
+    def for_lighting(self, part: Part, primitive: Json) -> Part:
+        """Add its normals and its `Material` to a part that has been through `apply`."""
+        normals = _attribute(self._data, primitive, "NORMAL", 3)
+        part = replace(part, normals=None if normals is None else unit_vectors(normals.astype(np.float32)))
+        if "material" not in primitive:
+            return part
+        material = _material(self._data, primitive)
+        surface, (_, shown, glows) = material.get("pbrMetallicRoughness", {}), _base_color(material)
+        texel, (_, roughness, metallic), glow = (
+            self._mean_texel(part, primitive, use)
+            for use in (shown, surface.get("metallicRoughnessTexture"), material.get("emissiveTexture"))
+        )
+        shading = Material(
+            "flat" if "KHR_materials_unlit" in material.get("extensions", {}) else "pbr",
+            diffuse=part.base_color,
+            metallic=metallic * surface.get("metallicFactor", 1),
+            roughness=roughness * surface.get("roughnessFactor", 1),
+            emissive=tuple(glow * material.get("emissiveFactor", 0)),
+            texel=tuple(texel),
+        )
+        if glows and shading.shader == "pbr":  # Its texture is the glow, and what takes the light has none.
+            base = np.divide(surface.get("baseColorFactor", (1, 1, 1))[:3], texel.clip(1 / 255))
+            part = replace(part, base_color=tuple(base))
+        return replace(part, material=shading)
+
+    def _uvs(self, primitive: Json, texture_use: Json) -> tuple[str, np.ndarray | None]:
         transform = texture_use.get("extensions", {}).get("KHR_texture_transform", {})
         name = f"TEXCOORD_{transform.get('texCoord', texture_use.get('texCoord', 0))}"
         uvs = _attribute(self._data, primitive, name, 2)
-        if uvs is None:
-            raise ValueError(f"a mesh with the textured material {primitive['material']} has no {name}")
+        return name, _transform_uvs(uvs, transform) if transform and uvs is not None else uvs
+
+    def _mean_texel(self, part: Part, primitive: Json, texture_use: Json | None) -> np.ndarray:
+        """The mean over a part's triangles, since much of an atlas is unused."""
+        if texture_use is None or (uvs := self._uvs(primitive, texture_use)[1]) is None:
+            return np.ones(3)
+        triangles = part.triangles[:: 1 + len(part.triangles) // _THUMBNAIL_SIDE**2]
+        places = np.nan_to_num(_SAMPLE_WEIGHTS @ uvs[triangles] % 1).reshape(-1, 2) * _THUMBNAIL_SIDE
+        columns, rows = places.astype(int).T % _THUMBNAIL_SIDE
         texture = self._data.entry("textures", texture_use["index"])
-        return self._wrap(part, texture, _transform_uvs(uvs, transform) if transform else uvs, cutoff)
+        return self._thumbnail(_image_index(texture))[rows, columns].mean(axis=0)
+
+    def _read_thumbnail(self, index: int) -> np.ndarray:
+        return read_thumbnail(self._data.path, self._name(index), self._data.image(index), _THUMBNAIL_SIDE)
+
+    def _name(self, index: int) -> str:
+        uri = self._data.entry("images", index).get("uri", "data:")
+        return str(index) if uri.startswith("data:") else unquote(uri)
 
     def _wrap(self, part: Part, texture: Json, uvs: np.ndarray, cutoff: float | None) -> Part:
         """Express a sampler's two wrap modes with the single choice that a Texture has."""
@@ -169,8 +219,7 @@ class _MaterialReader:
     def _image(self, index: int, cutoff: float | None, mirror_across: bool, mirror_down: bool) -> Texture:
         key, data = (index, cutoff, mirror_across, mirror_down), self._data
         if key not in self._images:
-            uri = data.entry("images", index).get("uri", "data:")
-            name = str(index) if uri.startswith("data:") else unquote(uri)
+            name = self._name(index)
             image = open_texture(data.path, name, data.image(index)) if self._colored else None
             if cutoff is not None:
                 image = cut_out(image, lambda: read_mask(data.path, name, data.image(index), cutoff))

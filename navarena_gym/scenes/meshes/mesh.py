@@ -73,7 +73,7 @@ class Mesh:
     """A triangle mesh in metres, with Y up.
 
     A triangle is seen from the side on which its corners run counter-clockwise. Nothing is lit when it is drawn: a
-    point's colour is its texel (white without a texture) times its vertex colour.
+    point's colour is its texel (white without a texture) times its vertex colour and its `light`.
 
     Args:
         vertices: (V, 3) `float32` positions.
@@ -83,6 +83,8 @@ class Mesh:
         texture_ids: (T,) `int32` indices into `textures`, or -1 for a triangle that has none.
         textures: The textures.
         semantic_ids: (T,) `int32` labels, or 0 for a triangle that has none.
+        light: (V, 3) `float32` factors on the colour at each vertex, which may be above 1.
+        instances: (T,) `int32` numbers of the objects that the triangles belong to, in a composed scene.
     """
 
     vertices: np.ndarray
@@ -92,3 +94,12 @@ class Mesh:
     texture_ids: np.ndarray | None = None
     textures: Sequence[Texture] = ()
     semantic_ids: np.ndarray | None = None
+    light: np.ndarray | None = None
+    instances: np.ndarray | None = None
+
+    @property
+    def lit_colors(self) -> np.ndarray | None:
+        """The vertex colours times `light`, on the scale of 0..255, or None if it has neither."""
+        if self.light is None:
+            return self.colors
+        return self.light * (np.float32(255) if self.colors is None else self.colors)

@@ -20,7 +20,7 @@ from navarena_gym.scenes.meshes.sources import find_side_file, is_our_own
 from navarena_gym.storage.file_errors import while_reading
 from navarena_gym.storage.files import file_digest
 
-# Each reader has `side_file_names(path)` and `read_parts(path, colored)`, and is imported when first needed.
+# Each reader has `side_file_names(path)` and `read_parts(path, colored, to_light)`, and is imported when first needed.
 _READERS = {".glb": "gltf", ".gltf": "gltf", ".obj": "obj", ".ply": "ply"}
 MESH_SUFFIXES = tuple(_READERS)
 READER_MODULES = tuple(f"navarena_gym.scenes.meshes.{name}" for name in _READERS.values())
@@ -92,10 +92,13 @@ class MeshFile:
                 parts = list(map(as_displayed, parts))
             return join_parts(parts, self.up_axis, self.scale, colored, lit)
 
-    def parts(self, colored: bool) -> list[Part]:
-        """Read the mesh as a part for each material, in the file's own frame and unit. `load` explains `colored`."""
+    def parts(self, colored: bool, to_light: bool = False) -> list[Part]:
+        """Read the mesh as a part for each material, in the file's own frame and unit.
+
+        `load` explains `colored`. With `to_light` as well, the parts have the file's normals and materials.
+        """
         with while_reading(self.path), np.errstate(over="ignore", invalid="ignore"):
-            parts = self._reader().read_parts(self.path.absolute(), colored)
+            parts = self._reader().read_parts(self.path.absolute(), colored, to_light)
             if not any(len(part.triangles) for part in parts):
                 raise ValueError("it has no triangles (points and lines are not drawn)")
             # Our own exports keep their lighting in vertex colours, which Habitat 0.1.7's rules would drop.

@@ -19,7 +19,7 @@ import numpy as np
 
 from navarena_gym.core.errors import DataNotFoundError, NavArenaError
 from navarena_gym.scenes.meshes.mesh import Texture
-from navarena_gym.scenes.meshes.parts import Part, check_size, group_rows, triangulate
+from navarena_gym.scenes.meshes.parts import Material, Part, check_size, group_rows, triangulate
 from navarena_gym.scenes.meshes.sources import Span, find_side_file
 from navarena_gym.scenes.meshes.textures import cut_out, open_side_texture, read_mask
 from navarena_gym.storage.file_errors import while_reading
@@ -45,9 +45,9 @@ def side_file_names(path: Path) -> list[str]:
     return libraries + images
 
 
-def read_parts(path: Path, colored: bool) -> list[Part]:
-    """Read the triangles of the file at `path`, and with `colored` their colours and textures too."""
-    content = _Content(path)
+def read_parts(path: Path, colored: bool, to_light: bool) -> list[Part]:
+    """Read the triangles of the file at `path`, with as much else as `MeshFile.parts` describes."""
+    content = _Content(path, to_light)
     vertices = np.asarray(content.positions).reshape(-1, 3)
     corner_vertices, corner_uvs = np.asarray(content.corner_vertices), np.asarray(content.corner_uvs)
     triangles, faces = triangulate(vertices, corner_vertices, np.asarray(content.face_sizes))
@@ -60,6 +60,7 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
     if colored and not has_uvs.any() and any(material.image for material in materials):
         raise ValueError("its materials have textures, but no face has texture coordinates")
     uvs = np.asarray(content.uvs).reshape(-1, 2)
+    normals, corner_normals = np.asarray(content.normals).reshape(-1, 3), np.asarray(content.corner_normals)
     open_image = functools.cache(functools.partial(_open_image, path, colored))
 
     parts = []
@@ -68,9 +69,15 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
         textured = material.image is not None and has_uvs[rows[0]]
         corners = triangles[rows].ravel()
         keys = corner_vertices[corners] * len(uvs) + corner_uvs[corners] if textured else corner_vertices[corners]
+        if has_normals := len(normals) and (corner_normals[corners] >= 0).all():
+            keys = np.unique(keys, return_inverse=True)[1] * len(normals) + corner_normals[corners]
         _, firsts, indices = np.unique(keys, return_index=True, return_inverse=True)
         used = corners[firsts]
         part = Part(vertices[corner_vertices[used]], indices.reshape(-1, 3))
+        if has_normals:
+            part = replace(part, normals=normals[corner_normals[used]])
+        if to_light and material != _Material():
+            part = replace(part, material=Material("phong", material.ambient, material.color))
         # Exporters put a meaningless grey or black Kd beside textures and vertex colours, so it does not tint them.
         if textured:
             parts.append(_textured(part, material, uvs[corner_uvs[used]], open_image))
@@ -82,10 +89,11 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
 
 
 @dataclass
-class Material:
+class _Material:
     """What a `newmtl` statement and those after it say."""
 
     color: tuple[float, ...] = (1.0, 1.0, 1.0)
+    ambient: tuple[float, ...] = (0.0, 0.0, 0.0)
     image: str | None = None  # Relative to the OBJ file.
     uv_scale: tuple[float, ...] = (1.0, 1.0)
     uv_offset: tuple[float, ...] = (0.0, 0.0)
@@ -93,7 +101,7 @@ class Material:
     mask: str | None = None  # The picture that says where it is cut out.
 
 
-def _textured(part: Part, material: Material, uvs: np.ndarray, open_image: Callable[..., Texture]) -> Part:
+def _textured(part: Part, material: _Material, uvs: np.ndarray, open_image: Callable[..., Texture]) -> Part:
     from_bottom = uvs * material.uv_scale + material.uv_offset
     texture = replace(open_image(material.image, material.mask), repeats=material.repeats)
     return replace(part, texture=texture, uvs=from_bottom * (1, -1) + (0, 1))
@@ -109,20 +117,20 @@ def _open_image(path: Path, colored: bool, image: str, mask: str | None) -> Text
     return cut_out(open_side_texture(path, image) if colored else None, opaque)
 
 
-def _cutout_materials(path: Path, names: list[str]) -> list[Material]:
+def _cutout_materials(path: Path, names: list[str]) -> list[_Material]:
     """A shape needs no library, so one that cannot be read only costs its cut-outs."""
     with contextlib.suppress(NavArenaError, ValueError):
-        return [material if material.mask else Material() for material in _read_materials(path, names, required=False)]
-    return [Material()] * len(names)
+        return [material if material.mask else _Material() for material in _read_materials(path, names, required=False)]
+    return [_Material()] * len(names)
 
 
 def _is_named(material: str) -> bool:
     return material.lower() not in _NO_MATERIAL
 
 
-def _read_materials(path: Path, names: list[str], required: bool) -> list[Material]:
+def _read_materials(path: Path, names: list[str], required: bool) -> list[_Material]:
     named = list(filter(_is_named, names))
-    known: dict[str, Material] = {}
+    known: dict[str, _Material] = {}
     libraries, is_complete = _library_names(path), True
     for library in libraries:
         try:
@@ -136,19 +144,23 @@ def _read_materials(path: Path, names: list[str], required: bool) -> list[Materi
         raise ValueError(f"the material {unknown[0]!r} is not in {' or '.join(libraries)}")
     if names == [""] and len(known) == 1:  # Some scanners name their only material nowhere but in the library.
         return list(known.values())
-    return [known.get(name, Material()) for name in names]
+    return [known.get(name, _Material()) for name in names]
 
 
 class _Content:
     """The geometry statements of a file as flat arrays, with indices from zero and -1 for what is absent."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, with_normals: bool) -> None:
+        self.normals, self.corner_normals = array("d"), array("q")
+        self._with_normals = with_normals
         self.positions, self.uvs, self._colors = array("d"), array("d"), array("f")
         self.corner_vertices, self.corner_uvs = array("q"), array("q")
         self.face_sizes, self.face_materials = array("q"), array("q")
         self.material_ids: dict[str, int] = {}
         self._material = ""
         readers = {"v": self._add_vertex, "vt": self._add_uv, "f": self._add_face}
+        if with_normals:
+            readers["vn"] = self._add_normal
         for number, keyword, rest in _statements(path):
             if keyword == "usemtl":
                 self._material = rest
@@ -164,6 +176,7 @@ class _Content:
         for indices, count, what in (
             (self.corner_vertices, len(self.positions) // 3, "vertex"),
             (self.corner_uvs, len(self.uvs) // 2, "texture coordinate"),
+            (self.corner_normals, len(self.normals) // 3, "normal"),
         ):
             if indices and max(indices) >= count:
                 raise ValueError(f"{what} index {max(indices) + 1} is out of range: there are {count:,}")
@@ -178,6 +191,10 @@ class _Content:
         self.positions.extend(map(float, words[:3]))
         self._colors.extend(map(float, words[3:6]) if len(words) >= 6 else (-1, -1, -1))
 
+    def _add_normal(self, words: list[str]) -> None:
+        x, y, z = map(float, words[:3])
+        self.normals.extend((x, y, z))
+
     def _add_uv(self, words: list[str]) -> None:
         if not words:
             raise ValueError("a texture coordinate needs a number")
@@ -191,6 +208,9 @@ class _Content:
             indices = word.split("/")
             self.corner_vertices.append(_from_zero(indices[0], vertex_count))
             self.corner_uvs.append(_from_zero(indices[1], uv_count) if len(indices) > 1 and indices[1] else -1)
+            if self._with_normals:
+                has_normal = len(indices) > 2 and indices[2]
+                self.corner_normals.append(_from_zero(indices[2], len(self.normals) // 3) if has_normal else -1)
         self.face_sizes.append(len(words))
         self.face_materials.append(self.material_ids.setdefault(self._material, len(self.material_ids)))
 
@@ -234,28 +254,32 @@ def _library_names(scene: Path) -> list[str]:
     return [name for name in dict.fromkeys(names) if name and not name.startswith("#")]
 
 
-def _read_library(scene: Path, name: str) -> dict[str, Material]:
+def _read_library(scene: Path, name: str) -> dict[str, _Material]:
     """Return the materials of the library that the file `scene` calls `name`."""
-    materials: dict[str, Material] = {}
-    material = Material()
+    materials: dict[str, _Material] = {}
+    material = _Material()
     for number, keyword, rest in _statements(find_side_file(scene, name)):
         with while_reading(scene, f"{name}, line {number}"):
             if keyword.lower() == "newmtl":
-                material = materials[rest] = Material()
+                material = materials[rest] = _Material()
             elif keyword.lower() == "kd":
                 levels = tuple(map(float, rest.partition("#")[0].split()))
                 if len(levels) not in (1, 3, 4):
                     raise ValueError(f"Kd needs three numbers, not {rest!r}")
                 material.color = (levels * 3)[:3]
+            elif keyword.lower() == "ka":
+                with contextlib.suppress(ValueError):  # It may be a spectrum, and few scenes have a use for it.
+                    red, green, blue = (tuple(map(float, rest.partition("#")[0].split())) * 3)[:3]
+                    material.ambient = red, green, blue
             elif keyword.lower() == "map_kd" and rest:
                 _read_map(material, rest, posixpath.dirname(name))
             elif keyword.lower() == "map_d" and rest:
-                _read_map(holes := Material(), rest, posixpath.dirname(name))
+                _read_map(holes := _Material(), rest, posixpath.dirname(name))
                 material.mask = holes.image
     return materials
 
 
-def _read_map(material: Material, text: str, folder: str) -> None:
+def _read_map(material: _Material, text: str, folder: str) -> None:
     while option := _MAP_OPTION.match(text):
         name, values = (option[1] or option[3]).lower(), (option[2] or option[4]).split()
         if name == "s":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,18 @@ _WHITE = (1.0, 1.0, 1.0)
 MAX_CONCAVE_CORNERS = 5_000
 
 
+class Material(NamedTuple):
+    """How a part takes light. Where a texture gives one of these, it is the mean over the part."""
+
+    shader: str  # The one that its file is written for: `flat`, `phong` or `pbr`.
+    ambient: Sequence[float] = (0.0, 0.0, 0.0)  # This and `diffuse` are Phong's colours.
+    diffuse: Sequence[float] = _WHITE
+    metallic: float = 0.0
+    roughness: float = 1.0
+    emissive: Sequence[float] = (0.0, 0.0, 0.0)
+    texel: Sequence[float] = _WHITE  # That of the part's own texture, in 0..1.
+
+
 @dataclass(frozen=True)
 class Part:
     """Triangles of one material, in the file's frame. Their indices have been through `check_indices`."""
@@ -36,6 +49,10 @@ class Part:
     colors: np.ndarray | None = None  # (V, 3) in 0..1
     base_color: Sequence[float] = (1.0, 1.0, 1.0)
     unlit: bool = False  # Whether its material says that its colours already hold their light.
+    normals: np.ndarray | None = None  # (V, 3). This and `material` are read only for a part that is to be lit.
+    material: Material | None = None
+    light: np.ndarray | None = None  # (V, 3), as in `Mesh`
+    instance: int = 0
 
 
 def check_size(triangles: int = 0, vertices: int = 0) -> None:
@@ -76,12 +93,34 @@ def placed(part: Part, transforms: np.ndarray) -> Iterator[Part]:
             starts = np.arange(copies, dtype=np.int32) * len(part.vertices)
             yield replace(
                 part,
+                normals=None if part.normals is None else _turned(part.normals, group[:, :3, :3]),
                 vertices=vertices.reshape(-1, 3),
                 triangles=(triangles + starts[:, None, None]).reshape(-1, 3),
                 semantic_ids=None if part.semantic_ids is None else np.tile(part.semantic_ids, copies),
                 uvs=None if part.uvs is None else np.tile(part.uvs, (copies, 1)),
                 colors=None if part.colors is None else np.tile(part.colors, (copies, 1)),
             )
+
+
+def _turned(normals: np.ndarray, transforms: np.ndarray) -> np.ndarray:
+    return unit_vectors((normals @ np.linalg.pinv(transforms)).reshape(-1, 3))
+
+
+def unit_vectors(vectors: np.ndarray) -> np.ndarray:
+    """Return the (N, 3) `vectors` at a length of 1. One without a length stays so."""
+    return vectors / np.sqrt(np.einsum("na,na->n", vectors, vectors)).clip(1e-30)[:, None]
+
+
+def with_normals(part: Part) -> Part:
+    """Give a part that has no normals the mean of the faces at each vertex, by area and by angle, as Habitat does."""
+    if part.normals is not None:
+        return part
+    corners = part.vertices[part.triangles].astype(np.float64)
+    onward, back = (unit_vectors((np.roll(corners, step, axis=1) - corners).reshape(-1, 3)) for step in (-1, 1))
+    faces = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).repeat(3, axis=0)
+    faces *= np.arccos((onward * back).sum(axis=1, keepdims=True).clip(-1, 1))
+    sums = [np.bincount(part.triangles.ravel(), axis, len(part.vertices)) for axis in faces.T]
+    return replace(part, normals=unit_vectors(np.column_stack(sums)))
 
 
 def is_modelled(parts: Sequence[Part]) -> bool:
@@ -125,13 +164,15 @@ def join_parts(parts: Sequence[Part], up_axis: str, scale: float, colored: bool,
         triangles=np.concatenate([part.triangles.astype(np.int32) + start for part, start in zip(parts, starts)]),
         semantic_ids=_join_semantic_ids(parts),
     )
+    if any(instances := [part.instance for part in parts]):
+        mesh = replace(mesh, instances=np.array(instances, np.int32).repeat([len(part.triangles) for part in parts]))
     if colored:
-        return _with_textures(replace(mesh, colors=_join_colors(parts)), parts)
+        return _with_textures(replace(mesh, colors=_join_colors(parts), light=_join_light(parts)), parts)
     return _with_textures(mesh, [part if part.texture and part.texture.mask else _bare(part) for part in parts])
 
 
 def _takes_light(part: Part, lit: bool) -> bool:
-    return (lit and not part.unlit) or (part.texture is None and part.colors is None)
+    return (lit and not part.unlit) or (part.texture is None and part.colors is None and part.light is None)
 
 
 def _bare(part: Part) -> Part:
@@ -195,6 +236,13 @@ def _join_colors(parts: Sequence[Part]) -> np.ndarray | None:
     return np.ascontiguousarray(np.concatenate(joined))
 
 
+def _join_light(parts: Sequence[Part]) -> np.ndarray | None:
+    if all(part.light is None for part in parts):
+        return None
+    lights = [np.ones((len(part.vertices), 3)) if part.light is None else part.light for part in parts]
+    return np.concatenate(lights, dtype=np.float32)
+
+
 def _with_textures(mesh: Mesh, parts: Sequence[Part]) -> Mesh:
     textures = list(dict.fromkeys(part.texture for part in parts if part.texture is not None))
     if not textures:
@@ -214,17 +262,16 @@ def _with_textures(mesh: Mesh, parts: Sequence[Part]) -> Mesh:
     )
 
 
-def with_habitat_material(part: Part, tints_textures: bool, lit: bool = False) -> Part:
+def with_habitat_material(part: Part, tints_textures: bool) -> Part:
     """Return a part as Habitat draws a scan: unlit, whole, and with its back faces culled whatever its material says.
 
-    With `tints_textures`, as in habitat-sim 0.3.3, the base colour and the vertex colours multiply a texture. If it is
-    `lit`, a surface with only a base colour is left to be shaded.
+    With `tints_textures`, as in habitat-sim 0.3.3, the base colour and the vertex colours multiply a texture.
     """
     part = replace(part, double_sided=False)
     if part.texture is not None:
         part = replace(part, texture=part.texture.whole)
         return part if tints_textures else replace(part, base_color=_WHITE, colors=None)
-    if part.colors is None and not lit:  # White vertex colours keep `join_parts` from lighting it.
+    if part.colors is None:  # White vertex colours keep `join_parts` from lighting it.
         return replace(part, colors=np.broadcast_to(np.float32(1), (len(part.vertices), 3)))
     return part
 

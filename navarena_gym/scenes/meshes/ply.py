@@ -22,8 +22,8 @@ def side_file_names(path: Path) -> list[str]:
     return PlyData(path).texture_names
 
 
-def read_parts(path: Path, colored: bool) -> list[Part]:
-    """Read the triangles of the file at `path`, and with `colored` their colours and textures too."""
+def read_parts(path: Path, colored: bool, to_light: bool) -> list[Part]:
+    """Read the triangles of the file at `path`, with as much else as `MeshFile.parts` describes."""
     data = PlyData(path)
     vertex, face = _mesh_elements(data)
     data.read_body()
@@ -36,7 +36,8 @@ def read_parts(path: Path, colored: bool) -> list[Part]:
     ids = _integers(face, "object_id")[faces] if "object_id" in face.values else None
     if ids is None and "object_id" in vertex.values:  # OpenGL gives a triangle the id of its last corner.
         ids = _integers(vertex, "object_id")[corners[triangles[:, 2]]]
-    whole = Part(vertices, corners[triangles], semantic_ids=ids)
+    normals = _columns(vertex, [("nx", "ny", "nz")]) if to_light else None
+    whole = Part(vertices, corners[triangles], semantic_ids=ids, normals=normals)
     if not data.texture_names:
         return [_with_colors(whole, vertex, face, faces) if colored else whole]
 
@@ -112,4 +113,5 @@ def _corner_uvs(vertex: Element, face: Element, corners: np.ndarray) -> np.ndarr
 
 def _unshared(part: Part) -> Part:
     vertices = part.vertices[part.triangles.ravel()]
-    return replace(part, vertices=vertices, triangles=np.arange(len(vertices)).reshape(-1, 3))
+    normals = None if part.normals is None else part.normals[part.triangles.ravel()]
+    return replace(part, vertices=vertices, normals=normals, triangles=np.arange(len(vertices)).reshape(-1, 3))

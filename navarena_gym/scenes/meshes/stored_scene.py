@@ -1,7 +1,9 @@
 """What scenes that are read from mesh files share: the choice of a navmesh, baking, and annotations."""
 
+import hashlib
 import warnings
 from abc import abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from navarena_gym.scenes.annotations import Annotations
 from navarena_gym.scenes.habitat.semantic_files import SemanticFiles
 from navarena_gym.scenes.meshes.mesh import Mesh
 from navarena_gym.scenes.meshes.mesh_file import READER_MODULES
+from navarena_gym.scenes.meshes.parts import Part, join_parts
 from navarena_gym.scenes.scene import Scene, bake_settings
 from navarena_gym.storage.disk_cache import cached_arrays
 
@@ -62,18 +65,22 @@ class StoredScene(Scene):
             return NavMesh.load(path)
         return self.bake_navmesh(bake_settings(body))
 
-    def bake_navmesh(self, settings: BakeSettings) -> NavMesh:
+    def bake_navmesh(self, settings: BakeSettings, more: Sequence[Part] = ()) -> NavMesh:
         """Bake a navmesh with `settings`, whatever came with the scene. The result is kept in the disk cache.
 
-        A scene that is too wide for those cells is baked with wider ones, with a warning.
+        It also goes round any `more` obstacles. A scene that is too wide for those cells is baked with wider ones, with
+        a warning.
         """
 
         def bake() -> PackedArrays:
             mesh = self.load_obstacles()
+            if more:
+                mesh = join_parts([Part(mesh.vertices, mesh.triangles), *more], "y", 1, colored=False)
             data, cell_size = bake_at_any_width(mesh.vertices, mesh.triangles, settings, self.name)
             return PackedArrays.of([np.frombuffer(data, np.uint8), np.array([cell_size])])
 
         key = f"{self.bake_key} {settings} {source_digest(type(self).__module__, *READER_MODULES)}"
+        key += "".join(hashlib.sha256(part.vertices[part.triangles].tobytes()).hexdigest() for part in more)
         stored = cached_arrays("navmesh", key, bake)
         if (cell_size := stored.section(1, float).item()) != settings.cell_size:
             warnings.warn(

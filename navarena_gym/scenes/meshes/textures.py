@@ -58,6 +58,17 @@ def read_mask(scene: Path, name: str, encoded: Span, cutoff: float, else_grey: b
     return alpha >= 255 * cutoff
 
 
+def read_thumbnail(scene: Path, name: str, encoded: Span, side: int) -> np.ndarray:
+    """Return a picture shrunk to (side, side, 3) levels in 0..1, decoding no more of it than its format needs."""
+    with while_reading(scene, f"texture {name}"):
+        if isinstance(image := _open(scene, encoded), BasisImage):
+            pixels = image.rgba(max(sum(min(size) >= side for size in image.sizes) - 1, 0))[..., :3]
+        else:
+            image.draft("RGB", (side, side))
+            pixels = _image_pixels(image)
+    return np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BOX)) / 255
+
+
 def cut_out(texture: Texture | None, mask: Callable[[], np.ndarray]) -> Texture:
     """Return `texture` with holes where `mask` gives false. With None it is white, for a mesh without colours."""
     if texture is None:

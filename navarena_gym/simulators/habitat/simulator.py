@@ -179,7 +179,8 @@ def stage_file(scene: Scene, kind: str) -> Path:
     if kind != LABELS and (path := scene.habitat_file()):
         return path
     code = source_digest(__name__, type(scene).__module__, *READER_MODULES)
-    key = f"{scene.content_digest() or scene} {kind == LABELS and scene.label_digest()} {kind} {code}"
+    details = scene.label_digest() if kind == LABELS else scene.light_digest()
+    key = f"{scene.content_digest() or scene} {details} {kind} {code}"
     return cached_file("stage", key, ".glb", lambda path: write_glb(_stage(scene, kind), path))
 
 
