@@ -57,7 +57,7 @@ def test_an_episodes_config_chooses_among_scenes_of_one_name(instance):
 
 def test_each_asset_is_read_once(instance, monkeypatch):
     reads, parts = [], MeshFile.parts
-    monkeypatch.setattr(MeshFile, "parts", lambda file, colored: reads.append(file.path.name) or parts(file, colored))
+    monkeypatch.setattr(MeshFile, "parts", lambda file, *how: reads.append(file.path.name) or parts(file, *how))
     mesh = composed_scene(instance, None).load_mesh(colored=True)
     assert len(reads) == len(set(reads)) == 10
     assert len(mesh.textures) == 20
