@@ -1,5 +1,6 @@
 """A map of the walkable floor, seen from above: +X is to the right and -Z is up."""
 
+import functools
 import math
 
 import numpy as np
@@ -39,20 +40,11 @@ def draw_top_down(
     Returns:
         A (size, size, 3) `uint8` picture.
     """
-    side, (lower, upper) = size * _OVERSAMPLING, navmesh.bounds[:, ::2]
-    pixels_a_metre = side * (1 - 2 * _MARGIN) / (upper - lower).max()
-
-    def in_pixels(points: np.ndarray) -> np.ndarray:
-        return (points[..., ::2] - (lower + upper) / 2) * pixels_a_metre + side / 2
-
-    image = Image.new("RGB", (side, side), BACKGROUND)
-    pen, marker = ImageDraw.Draw(image), side / 64
-    triangles = navmesh.triangles
-    here = np.abs(triangles[..., 1].mean(axis=1) - positions[-1, 1]) < _SAME_STOREY
+    side, in_pixels = size * _OVERSAMPLING, functools.partial(_in_pixels, navmesh, size)
+    here = np.abs(navmesh.triangles[..., 1].mean(axis=1) - positions[-1, 1]) < _SAME_STOREY
     here &= navmesh.triangle_islands == navmesh.island(positions[-1])
-    for chosen, color in ((~here, OUT_OF_REACH), (here, FLOOR)):
-        for corners in in_pixels(triangles[chosen]).reshape(-1, 6).tolist():
-            pen.polygon(corners, fill=color)
+    image = _floor(navmesh, size, here.tobytes()).copy()
+    pen, marker = ImageDraw.Draw(image), side / 64
     if reference is not None and len(reference) > 1:
         pen.line(in_pixels(reference).ravel().tolist(), fill=REFERENCE, width=max(1, round(marker / 2)), joint="curve")
     rises, radius = goals[:, 1] - positions[-1, 1], marker * (0.6 if len(goals) == 1 else 0.25)
@@ -72,3 +64,18 @@ def draw_top_down(
         [(x - marker * r * math.sin(yaw + a), y - marker * r * math.cos(yaw + a)) for a, r in arrow], fill=AGENT
     )
     return np.array(image.reduce(_OVERSAMPLING))
+
+
+def _in_pixels(navmesh: NavMesh, size: int, points: np.ndarray) -> np.ndarray:
+    side, (lower, upper) = size * _OVERSAMPLING, navmesh.bounds[:, ::2]
+    return (points[..., ::2] - (lower + upper) / 2) * (side * (1 - 2 * _MARGIN) / (upper - lower).max()) + side / 2
+
+
+@functools.lru_cache(maxsize=2)  # It is most of the work, and changes only with the storey.
+def _floor(navmesh: NavMesh, size: int, is_here: bytes) -> Image.Image:
+    image, here = Image.new("RGB", (size * _OVERSAMPLING,) * 2, BACKGROUND), np.frombuffer(is_here, bool)
+    pen = ImageDraw.Draw(image)
+    for chosen, color in ((~here, OUT_OF_REACH), (here, FLOOR)):
+        for corners in _in_pixels(navmesh, size, navmesh.triangles[chosen]).reshape(-1, 6).tolist():
+            pen.polygon(corners, fill=color)
+    return image

@@ -178,7 +178,8 @@ def _write_gif(path: Path, frames: Iterator[Image.Image], fps: float) -> None:
 def _write_mp4(path: Path, frames: Iterator[Image.Image], fps: float) -> None:
     ffmpeg = import_extra("imageio_ffmpeg", "video", "Writing MP4, unlike GIF,")
     first = next(frames)
-    writer = ffmpeg.write_frames(str(path), first.size, fps=fps, macro_block_size=2, quality=7)
+    quickly = ["-preset", "veryfast"]  # The default takes longer than all the drawing, for a file of the same size.
+    writer = ffmpeg.write_frames(str(path), first.size, fps=fps, macro_block_size=2, quality=7, output_params=quickly)
     try:
         writer.send(None)
         writer.send(first.tobytes())
