@@ -12,7 +12,7 @@ from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import check_choice
 from navarena_gym.dropin.sim import geo
 from navarena_gym.dropin.sim.agent import AgentConfiguration, AgentState
-from navarena_gym.dropin.sim.configuration import Configuration, SimulatorConfiguration
+from navarena_gym.dropin.sim.configuration import Configuration, NavMeshSettings, SimulatorConfiguration
 from navarena_gym.dropin.sim.registry import registry
 from navarena_gym.dropin.sim.sensor_specs import CameraSensorSpec, SensorType
 from navarena_gym.dropin.sim.simulator import Simulator
@@ -166,7 +166,7 @@ class ImageExtractor:
         meters_per_pixel: The side of a cell of the map.
 
     Raises:
-        SettingError: A name is unknown, `split` does not add up to 100, or a scene has no navmesh.
+        SettingError: A name is unknown, or `split` does not add up to 100.
     """
 
     sim: Any
@@ -214,7 +214,7 @@ class ImageExtractor:
             CameraSensorSpec(self.out_name_to_sensor_name[name], _SENSORS[name], resolution=img_size)
             for name in dict.fromkeys(self.output)
         ]
-        settings = SimulatorConfiguration(scene_filepath, self._dataset)
+        settings = SimulatorConfiguration(scene_filepath, self._dataset, navmesh_settings=NavMeshSettings())
         return Configuration(settings, [AgentConfiguration(sensor_specifications=cameras)])
 
     def _open(self, path: str) -> None:
