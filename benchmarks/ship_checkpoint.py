@@ -94,9 +94,10 @@ def main():
     for other, split in TRANSFERS.get(name, ()):
         settings = RunSettings(other, "PPO", {"split": split}, ckpt_path=name)
         rows.append(row(f"The same, untuned, on `{other}`'s `{split}`", settings))
+    base = training["env_args"] | {"sensors": []} if training["env_args"].get("actions") == "velocity" else {}
     for agent in (*SCRIPTED.get(name, ()), "Random", "Oracle"):
         track = "full" if agent == "Oracle" else "onboard"
-        rows.append(row(f"`{agent}`", RunSettings(env, agent, {"split": "val_unseen"}, track=track)))
+        rows.append(row(f"`{agent}`", RunSettings(env, agent, {"split": "val_unseen"} | base, track=track)))
     if training["env_args"].get("actions") == "waypoint":
         settings = RunSettings(env, "Oracle", {"split": "val_unseen", "actions": "waypoint"}, track="full")
         rows.append(row("`Oracle` in waypoints, its teacher, which takes the detours that the words ask for", settings))

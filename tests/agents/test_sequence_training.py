@@ -14,6 +14,7 @@ import yaml
 
 import worlds
 from navarena_agents.policies.checkpoint import Checkpoint
+from navarena_gym.envs.batch import EpisodeBatch
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 
 OWN_CODE = '''
@@ -95,6 +96,35 @@ def test_it_learns_an_empty_room(navarena, imitation_steps):
     navarena(*command, "--output-dir", "run")
     navarena("eval", "--ckpt-path", "run/best.zip", "--num-episodes", 20, "--output-dir", "out")
     assert json.loads(Path("out/results.json").read_text())["metrics"]["success"]["mean"] >= 0.8
+
+
+def test_it_learns_velocities_by_imitation_and_keeps_them_under_ppo(navarena):
+    command = write_recipe(
+        {"max_steps": 40, "success_distance": 0.4, "actions": "velocity", "sensors": ["lidar"], "lidar_beams": 8},
+        network_args={"hidden": 32},
+        steps=13_000,
+        imitation_steps=12_000,
+        num_envs=32,
+        ppo={"n_steps": 8, "batch_size": 128},
+        dagger={"n_steps": 4, "batch_size": 64, "learning_rate": 1e-2},
+    )
+    navarena(*command, "--output-dir", "run")
+    navarena("eval", "--ckpt-path", "run/latest.zip", "--num-episodes", 20, "--output-dir", "out")
+    assert json.loads(Path("out/results.json").read_text())["metrics"]["success"]["mean"] >= 0.8
+
+
+@pytest.mark.parametrize("fields", [{}, {"network": None, "network_args": {}, "dagger": {}}], ids=["gru", "sb3"])
+def test_a_curriculum_and_randomize_hold_in_training_and_not_for_the_checkpoint(navarena, monkeypatch, fields):
+    ranges = []
+    monkeypatch.setattr(EpisodeBatch, "set_distance_range", lambda batch, ends: ranges.append(ends))
+    arguments = {"distance_range": [1, 3], "randomize": {"camera_height": [0.2, 1]}}
+    command = write_recipe(arguments, curriculum={"final_distance_range": [2, 7], "steps": 64}, steps=96, **fields)
+    navarena(*command, "--output-dir", "run")
+    assert ranges[0] == (1, 3) and (1.5, 5) in ranges and ranges[-1] == (2, 7)
+    assert not arguments.keys() & Checkpoint(Path("run/best.zip")).env_args.keys()
+    flags = "eval", "--ckpt-path", "run/best.zip", "--num-episodes", 1
+    assert "not trained for" not in navarena(*flags, "--env-arg", "camera_height=0.3", "--output-dir", "low")
+    assert "camera_height was 0.2 to 1 and is 1.25" in navarena(*flags, "--output-dir", "high")
 
 
 def test_labels_supervise_training_and_the_policy_never_needs_them(navarena):

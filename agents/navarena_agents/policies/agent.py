@@ -121,6 +121,10 @@ class PPOAgent(Agent):
         warnings = []
         if trained := self.needs.protocol:  # Which pictures are drawn changes nothing, as long as its own are.
             settings = {name: getattr(trained, name) for name in PROTOCOL_SETTINGS if name != "sensors"}
+            for name, (low, high) in self._checkpoint.randomized.items():
+                settings.pop("randomize", None)
+                value = getattr(environment.protocol, name)
+                settings[name] = value if value is not None and low <= value <= high else f"{low:g} to {high:g}"
             warnings += untrained_for(settings, vars(environment.protocol))
         if "network" in description:
             from navarena_agents.policies.network_policy import NetworkPolicy

@@ -137,6 +137,11 @@ class Checkpoint:
         return _derived_protocol(env_id, self.env_args) if env_id in TASK_IDS else None
 
     @property
+    def randomized(self) -> dict[str, Any]:
+        """The (low, high) of each setting that was drawn for each episode of its training."""
+        return dict(self.description.get("recipe", {}).get("env_args", {}).get("randomize") or ())
+
+    @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The shape of each observation that the policy takes, in the policy's order."""
         return {key: tuple(map(int, re.findall(r"\d+", shape))) for key, shape, _ in self._boxes()}

@@ -35,7 +35,10 @@ def fine_tuning_recipe(name: str, env_args: Mapping[str, Any], steps: int | None
     require_imported(
         checkpoint.path, recipe.network or "", recipe.network_args, "pass --import with its file or module"
     )
-    own = checkpoint.env_args | {key: recipe.env_args[key] for key in ONLY_FOR_TRAINING if key in recipe.env_args}
+    kept = {key: value for key, value in recipe.env_args.items() if key in (*ONLY_FOR_TRAINING, "randomize")}
+    if "randomize" in kept:  # A setting that the user now fixes is no longer drawn.
+        kept["randomize"] = {name: ends for name, ends in dict(kept["randomize"] or ()).items() if name not in env_args}
+    own = checkpoint.env_args | kept
     own = merged_env_args(own, env_args)
     steps = steps or max(round(_SHARE_OF_STEPS * recipe.steps), 1)
     only_imitated = recipe.imitation_steps >= recipe.steps
@@ -50,7 +53,7 @@ def fine_tuning_recipe(name: str, env_args: Mapping[str, Any], steps: int | None
             changes["dagger"] = _slowed(recipe.dagger, teacher_forcing_steps=0)
     if env_args.keys() & {"scene", "dataset", "dataset_path"}:
         changes["eval_split"] = None
-    return dataclasses.replace(recipe, init_from=name, env_args=own, steps=steps, **changes)
+    return dataclasses.replace(recipe, init_from=name, curriculum=None, env_args=own, steps=steps, **changes)
 
 
 def _slowed(settings: Any, **changes: Any) -> Any:

@@ -26,11 +26,13 @@ class Learner(ABC):
     Attributes:
         dataset: What it trains on.
         network: What it trains.
+        envs: Its vector environment, if it trains a policy.
         episodes: How the latest episodes of its training went.
     """
 
     dataset: DatasetInfo
     network: torch.nn.Module
+    envs: Any
     episodes: RecentEpisodes
 
     @property

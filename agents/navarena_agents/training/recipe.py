@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.settings import describe_choices
+from navarena_gym.envs.arguments import EnvOptions
 from navarena_gym.storage.settings_files import (
     Arguments,
     Count,
@@ -23,7 +24,8 @@ from navarena_gym.storage.settings_files import (
 )
 
 FOLDER = Path(__file__).parents[1] / "recipes"
-ONLY_FOR_TRAINING = ("num_houses", "scenes", "episodes_per_visit", "distance_range", "randomize")  # Of `env_args`.
+ONLY_FOR_TRAINING = ("num_houses", "scenes", "episodes_per_visit")  # Of `env_args`.
+NEVER_IN_CHECKPOINTS = ("distance_range", "randomize")  # Not even where it is evaluated on what it was trained on.
 _PPO_SETTINGS = Keys(
     dict.fromkeys(("n_steps", "batch_size", "n_epochs"), Count)
     | dict.fromkeys(("learning_rate", "gamma", "gae_lambda", "clip_range"), NonNegative)
@@ -84,6 +86,14 @@ class SideLosses(Settings):
 
 
 @dataclass(frozen=True)
+class Curriculum(Settings):
+    """Moves the `distance_range` of a recipe's `env_args` at an even pace, to a final one after `steps`."""
+
+    final_distance_range: list[NonNegative]
+    steps: Count
+
+
+@dataclass(frozen=True)
 class SegmenterSettings(Settings):
     """How `network: segmenter` learns. One of the recipe's `steps` is one crop of a picture."""
 
@@ -123,10 +133,16 @@ class Recipe(Settings):
     optimizer: Literal["adam", "muon"] = "adam"
     bfloat16: bool = False
     training_max_actions: Count | None = None
+    curriculum: Curriculum | None = None
     init_from: Text | None = None
 
     def __post_init__(self) -> None:
         validate_fields(self, Recipe)
+        if self.curriculum:
+            if not self.env_args.get("distance_range") or self.network == "segmenter":
+                raise SettingError("A curriculum needs a policy to train, and a distance_range in env_args to start at")
+            for ends in (self.env_args["distance_range"], self.curriculum.final_distance_range):
+                EnvOptions(distance_range=ends)
         if self.network:
             if self.wrappers:
                 raise SettingError("wrappers are for Stable-Baselines3's policies. A `network` has its own memory")
@@ -138,6 +154,14 @@ class Recipe(Settings):
     def without_network(self) -> "Recipe":
         """Return a recipe for the same environment that Stable-Baselines3 trains by PPO alone, with an LSTM."""
         return dataclasses.replace(self, network=None, recurrent=True, imitation_steps=0, **_without_network())
+
+    def distance_range_at(self, steps: int) -> tuple[float, float]:
+        """Return the range that the `curriculum` has reached after `steps`."""
+        assert self.curriculum
+        ends = zip(self.env_args["distance_range"], self.curriculum.final_distance_range)
+        share = min(steps / self.curriculum.steps, 1)
+        shortest, longest = (first if first == last else first + share * (last - first) for first, last in ends)
+        return shortest, longest
 
     @property
     def training_split(self) -> str | None:

@@ -16,7 +16,7 @@ from navarena_agents.training.history import draw_curve, merit, shown_values, va
 from navarena_agents.training.learner import Learner, OnSteps
 from navarena_agents.training.processes import Processes
 from navarena_agents.training.progress import Callback, Reporter
-from navarena_agents.training.recipe import ONLY_FOR_TRAINING, Recipe, recipe_of
+from navarena_agents.training.recipe import NEVER_IN_CHECKPOINTS, ONLY_FOR_TRAINING, Recipe, recipe_of
 from navarena_agents.training.sb3_learner import StableBaselinesLearner
 from navarena_agents.training.segmenter_learner import SegmenterLearner
 from navarena_agents.training.sequence_learner import SequenceLearner
@@ -50,7 +50,7 @@ class Training:
 
         self._split = recipe.training_split
         # Evaluating the checkpoint defaults to the environment's held-out split, unless there may be none.
-        self._env_args = dict(recipe.env_args)
+        self._env_args = {key: value for key, value in recipe.env_args.items() if key not in NEVER_IN_CHECKPOINTS}
         if self._split == "train":
             self._env_args = {
                 key: value for key, value in self._env_args.items() if key not in (*ONLY_FOR_TRAINING, "split")
@@ -95,10 +95,16 @@ class Training:
         self._started, self._cpu_started = time.perf_counter(), time.process_time()
         reporter = Reporter(logger, learner.episodes, callback if is_first else None, learner.steps)
 
+        def follow_curriculum() -> None:
+            if recipe.curriculum:
+                learner.envs.set_distance_range(recipe.distance_range_at(learner.steps))
+
         def on_update(steps: int) -> None:
+            follow_curriculum()
             reporter.update(steps)
             on_steps(steps)
 
+        follow_curriculum()
         try:
             while learner.steps < recipe.steps:
                 end = min((learner.steps // recipe.eval_every + 1) * recipe.eval_every, recipe.steps)

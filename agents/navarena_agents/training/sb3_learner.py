@@ -43,11 +43,12 @@ class StableBaselinesLearner(Learner):
     def __init__(self, recipe: Recipe, device: torch.device, steps_done: int) -> None:
         self._recipe, self._seed = recipe, stable_seed(recipe.seed, steps_done) % 2**31
         envs: VecEnv
-        envs = self._timer = _Timed(make_vec_env(recipe.env, recipe.num_envs, env_kwargs=training_arguments(recipe)))
+        self.envs = make_vec_env(recipe.env, recipe.num_envs, env_kwargs=training_arguments(recipe))
+        envs = self._timer = _Timed(self.envs)
         self.dataset, self.episodes = envs.get_attr("episodes", 0)[0].info, self._timer.episodes
         is_discrete = isinstance(envs.action_space, spaces.Discrete)
         if recipe.imitation_steps and not is_discrete:
-            raise SettingError("The oracle gives discrete actions: pass --imitation-steps 0")
+            raise SettingError("Only a `network` imitates continuous actions: name one, or pass --imitation-steps 0")
         if recipe.wrappers:
             envs = _Wrapped(envs, recipe.wrappers)
         algorithm, policy = algorithm_and_policy(recipe.recurrent)

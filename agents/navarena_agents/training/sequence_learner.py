@@ -69,7 +69,7 @@ class SequenceLearner(Learner):
         self._device, self._in_bfloat16 = device, recipe.bfloat16 and has_bfloat16(device)
 
         limit = recipe.training_max_actions
-        envs: Any = gymnasium.make_vec(
+        self.envs = envs = gymnasium.make_vec(
             recipe.env, recipe.num_envs, autoreset_mode="SameStep", max_episode_steps=limit, **arguments
         )
         self._labels, count = None, recipe.network_args.get("categories")

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from navarena_agents.networks.network import DivergenceError
+from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_gym.benchmark.running.run import Run, RunSettings
 from navarena_gym.core.errors import NavArenaError
 
@@ -24,7 +25,9 @@ def evaluate_checkpoint(path: Path, split: str | None, episode_count: int, devic
     The result has the mean total `reward` and the mean `metrics`, and repeats `success` and `spl` beside them.
     """
     total = _RewardTotal()
-    arguments = {"split": split, "reward_fn": total.add}
+    arguments: dict[str, Any] = {"split": split, "reward_fn": total.add}
+    if ranges := Checkpoint(path).randomized:
+        arguments["randomize"] = ranges
     settings = RunSettings(
         None, "PPO", arguments, {"device": str(device)}, str(path), trust_checkpoint=True, num_episodes=episode_count
     )
