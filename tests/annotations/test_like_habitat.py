@@ -69,5 +69,10 @@ def test_objects_regions_and_boxes_are_habitats(name):
         box = [one.box.center, one.box.sizes, *with_origin(one.box.bounds)] if one.box else np.zeros((4, 3))
         np.testing.assert_allclose(box, [theirs["center"], theirs["sizes"], *theirs["bounds"]], atol=1e-4)
     assert [region.category for region in ours.regions] == [region["category"] for region in habitats["regions"]]
+    if name.startswith("hm3d"):  # Habitat gives its regions no box, so each is held to its objects there.
+        boxes = {one["id"]: np.add(one["center"], np.outer([-0.5, 0.5], one["sizes"])) for one in habitats["objects"]}
+        for region in habitats["regions"]:
+            corners = [corner for one in region["objects"] if np.ptp(boxes[one]) for corner in boxes[one]]
+            region["bounds"] = [np.min(corners, axis=0), np.max(corners, axis=0)] if corners else region["bounds"]
     for part, theirs in zip((*ours.regions, *ours.levels), habitats["regions"] + habitats["levels"], strict=True):
         np.testing.assert_allclose(part.box.bounds if part.box else np.zeros((2, 3)), theirs["bounds"], atol=1e-4)

@@ -194,7 +194,7 @@ class _InSpace(_Transformation):
         return cls(rows)
 
     def normal_matrix(self) -> Any:
-        return self.rotation_scaling().comatrix()
+        return self.rotation_scaling().inverted().transposed()
 
 
 class Matrix3(_InPlane, MATRICES[(3, 3), np.float32]):  # type: ignore[misc]
