@@ -32,9 +32,9 @@ class Categorical:
         """Return the likeliest action for each row of `logits`."""
         return logits.argmax(dim=-1)
 
-    def sample(self, logits: Tensor) -> Tensor:
-        """Draw an action for each row of `logits`."""
-        return logits.softmax(dim=1).multinomial(1)[:, 0]
+    def sample(self, logits: Tensor, noise: Tensor | None = None) -> Tensor:
+        """Draw an action for each row of `logits`, as `torch.multinomial` would. Any `noise` is exponential."""
+        return (logits.softmax(dim=1) / (torch.empty_like(logits).exponential_() if noise is None else noise)).argmax(1)
 
     def clipped(self, actions: Tensor) -> Tensor:
         """Return sampled `actions` as the environment takes them."""

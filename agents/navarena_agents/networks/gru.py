@@ -146,13 +146,15 @@ class GruNetwork(Network):
             memories.append(segments.run(self.following, inputs, sequences.state[:, hidden : 2 * hidden]))
         features = self.head(torch.cat([memories[-1], inputs], dim=1)).relu_().unflatten(0, shape)
         kept = [*memories, rows["gps"]] if self._tracks_gps else memories
+        with torch.autocast(features.device.type, enabled=False):  # PPO learns from small differences in these.
+            logits, values = self.actor(features.float()), self.critic(features.float())[..., 0]
         return Output(
-            logits=self.actor(features),
-            values=self.critic(features)[..., 0],
+            logits=logits,
+            values=values,
             state=torch.cat([tensor[-shape[1] :] for tensor in kept], dim=1),
             distances=self.distance(features)[..., 0],
             cell_logits=None if cell_logits is None else cell_logits.unflatten(0, shape),
-            labels={name: logits.unflatten(0, shape) for name, logits in labels.items()},
+            labels={name: label.unflatten(0, shape) for name, label in labels.items()},
         )
 
     def _add_category_head(self, categories: int, cell_width: int) -> int:

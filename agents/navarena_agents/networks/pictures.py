@@ -38,7 +38,8 @@ class PatchEncoder(nn.Module):
 
     def cells(self, pictures: Sequence[Tensor]) -> Tensor:
         """Return (B, rows, columns, width) features for a batch of each of the pictures."""
-        grid = torch.cat([_scaled(picture, top) for picture, top in zip(pictures, self._tops)], dim=3)
+        scaled = [_scaled(picture, top) for picture, top in zip(pictures, self._tops)]
+        grid = torch.cat(scaled, dim=3) if len(scaled) > 1 else scaled[0]
         for patch, layer in zip(self._patches, self.layers):
             grid = layer(patches_of(grid, patch)).relu_()
         for layer in self.context:

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
+from navarena_agents.networks.recurrence import run_gru
+
 
 class Segments:
     """The stretches of (T, N) steps that lie within one episode, longest first.
@@ -33,6 +35,8 @@ class Segments:
 
         `inputs` and the result have T times N rows, and the result's last N are the next `state`.
         """
+        if self._shape[0] > 1 and inputs.is_cpu and gru.bias:
+            return run_gru(gru, inputs.unflatten(0, self._shape), state, self._starts).flatten(0, 1)
         with torch.autocast(inputs.device.type, enabled=False):  # Rounding would add up from step to step.
             return self._run(gru, inputs.float(), state * ~self._starts[0, :, None])
 

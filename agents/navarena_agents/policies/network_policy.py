@@ -11,11 +11,10 @@ from gymnasium import spaces
 from torch import Tensor
 
 from navarena_agents.networks.building import build_network, users_classes
-from navarena_agents.networks.distributions import Categorical
 from navarena_agents.networks.network import Network, Output, Sequences, check_output
 from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_agents.policies.policy import Batch, Options, Policy, in_blocks
-from navarena_agents.policies.sampling import Noise, choose
+from navarena_agents.policies.sampling import Noise
 from navarena_gym.benchmark import EnvironmentBrief, EpisodeBrief
 from navarena_gym.core.errors import FileFormatError, SettingError
 from navarena_gym.core.registry import is_imported, split_reference
@@ -75,8 +74,6 @@ class NetworkPolicy(Policy):
         check_output(network, None, output)
         if self.deterministic:
             chosen = network.best_actions(output)
-        elif isinstance(actions, Categorical):
-            chosen = choose(output.logits[0].softmax(dim=1), tensors[_NOISE])
         else:
             chosen = actions.clipped(actions.sample(output.logits[0], tensors[_NOISE]))
         return {"action": chosen.cpu().numpy(), "memory": output.state.cpu().numpy()}

@@ -16,14 +16,9 @@ class Noise:
         self._generators[slot] = torch.Generator().manual_seed(seed)
 
     def draw(self, slots: Sequence[int], width: int, is_discrete: bool) -> np.ndarray:
-        """Return `width` numbers for each of `slots`: exponential ones for `choose`, or else standard normal ones."""
+        """Return `width` numbers for each of `slots`: exponential ones to divide chances by, or normal ones."""
         noise = torch.empty(len(slots), width)
         fill = torch.Tensor.exponential_ if is_discrete else torch.Tensor.normal_
         for slot, row in zip(slots, noise.unbind()):
             fill(row, generator=self._generators[slot])
         return noise.numpy()
-
-
-def choose(chances: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
-    """Return a column of each row of `chances`, drawn with those by exponential `noise`."""
-    return (chances / noise).argmax(dim=1)

@@ -2,6 +2,7 @@ env: NavArena/PointNav-v0
 env_args: {sensors: [depth], depth_size: [32, 32]}
 network: gru
 network_args: {hidden: 128, cell_width: 48}
+bfloat16: true
 steps: 6e6
 success_bonus: 2.5
 failure_penalty: 0.5

@@ -45,17 +45,22 @@ class Rollout(NamedTuple):
     advice: Tensor | None
     labels: dict[str, Tensor]
 
-    def of(self, envs: Tensor | slice) -> "Rollout":
+    def of(self, envs: Tensor) -> "Rollout":
         """Return the whole sequences of some environments."""
         observations, previous_actions, starts, state = self.sequences
 
         def part(columns: Any) -> Any:
             if isinstance(columns, dict):
-                return {name: column[:, envs] for name, column in columns.items()}
-            return None if columns is None else columns[:, envs]
+                return {name: part(column) for name, column in columns.items()}
+            return None if columns is None else columns.index_select(1, envs.to(columns.device))
 
         sequences = Sequences(part(observations), part(previous_actions), part(starts), state[envs])
         return Rollout(sequences, *map(part, self[1:]))
+
+
+def in_float32(output: Output) -> Output:
+    """Return `output` with what is acted on and remembered in float32, whatever it was computed in."""
+    return output._replace(logits=output.logits.float(), values=output.values.float(), state=output.state.float())
 
 
 class Collector:
@@ -157,9 +162,8 @@ class Collector:
 
     def _ask(self, observations: Any, previous_actions: np.ndarray, starts: np.ndarray, state: Tensor) -> Output:
         tensors = {key: self._tensor(column[None]) for key, column in observations.items()}
-        return self._network(
-            Sequences(tensors, self._tensor(previous_actions[None]), self._tensor(starts[None]), state)
-        )
+        sequences = Sequences(tensors, self._tensor(previous_actions[None]), self._tensor(starts[None]), state)
+        return in_float32(self._network(sequences))
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self._device)

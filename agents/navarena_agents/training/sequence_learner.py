@@ -22,7 +22,7 @@ from navarena_agents.training.losses import Losses, advantages_of, imitation_los
 from navarena_agents.training.muon import Muon
 from navarena_agents.training.processes import Processes
 from navarena_agents.training.recipe import PpoSettings, Recipe, SideLosses
-from navarena_agents.training.rollouts import Collector, Rollout
+from navarena_agents.training.rollouts import Collector, Rollout, in_float32
 from navarena_agents.training.teacher import Teacher, VectorTeacher
 from navarena_gym.core.errors import SettingError
 from navarena_gym.core.seeds import stable_seed
@@ -132,7 +132,8 @@ class SequenceLearner(Learner):
         while self.steps < end:
             done = (self.steps - recipe.imitation_steps) / (recipe.steps - recipe.imitation_steps)
             self._set_rate(settings.learning_rate, done)
-            rollout = self._collector.explore(settings.n_steps, settings.gamma)
+            with self._autocast():  # Or the update would take its own rounding for a change of the policy.
+                rollout = self._collector.explore(settings.n_steps, settings.gamma)
             self._optimise_policy(rollout, logger)
             on_steps(self._count(rollout))
 
@@ -184,9 +185,11 @@ class SequenceLearner(Learner):
             group["lr"] = peak * min(0.1 + done / _WARM_UP_SHARE, (1.02 - done) / (1 - level_share), 1)
 
     def _learning_pass(self, rollout: Rollout) -> Output:
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._in_bfloat16):
-            output = self.network(rollout.sequences)
-        return output._replace(logits=output.logits.float(), values=output.values.float(), state=output.state.float())
+        with self._autocast():
+            return in_float32(self.network(rollout.sequences))
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self._device.type, torch.bfloat16, enabled=self._in_bfloat16)
 
     def _note(self, output: Output, divergence: torch.Tensor | None, logger: Logger) -> None:
         logger.record_mean("train/entropy", self.network.actions.entropy(output.logits.detach()).mean().item())

@@ -15,7 +15,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from navarena_agents.networks.network import require_finite
 from navarena_agents.policies.checkpoint import Checkpoint
 from navarena_agents.policies.policy import Batch, Options, Policy, in_blocks
-from navarena_agents.policies.sampling import Noise, choose
+from navarena_agents.policies.sampling import Noise
 from navarena_agents.policies.sb3.inputs import PolicyInputs, WrapperChain
 from navarena_agents.policies.sb3.normalization import Normalizer
 from navarena_agents.ppo.features import NavigationFeatures
@@ -96,7 +96,7 @@ class StableBaselinesPolicy(Policy):
         if self.deterministic or network.use_sde:
             chosen = spread.get_actions(self.deterministic)
         elif self._is_discrete:
-            chosen = choose(spread.distribution.probs, noise)
+            chosen = (spread.distribution.probs / noise).argmax(dim=1)
         else:
             chosen = noise * spread.distribution.scale + spread.distribution.loc
         actions = chosen.cpu().numpy()
