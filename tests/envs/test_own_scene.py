@@ -192,7 +192,7 @@ def test_a_run_in_several_scans_is_stored_and_resumed(scans, navarena):
 
 def test_stored_episodes_find_their_scans_by_name(tmp_path):
     paths = [write_obj(tmp_path / "one.obj"), write_obj(tmp_path / "two.obj", 1.5)]
-    episode = worlds.episode(0, (3, 0, 3), (5, 0, 3), scene="theirs/two.glb")
+    episode = worlds.episode(0, (3, 0.2, 3), (5, 0.2, 3), scene="theirs/two.glb")
     worlds.write_json(tmp_path / "val.json.gz", {"episodes": [episode]})
     env = make(paths, dataset_path=tmp_path / "val.json.gz")
     assert env.reset() and env.navmesh.bounds[1][0] > 10
