@@ -5,13 +5,17 @@ from pathlib import Path
 
 import pytest
 import torch
+import yaml
 from stable_baselines3 import PPO
 
 import worlds
+from navarena_agents import load_policy
 from navarena_agents.policies.checkpoint import Checkpoint, find_checkpoint
+from navarena_agents.training.recipe import shipped_recipes
 from navarena_gym.envs.making import make_unwrapped
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 
+RECIPE = shipped_recipes()["pointnav-gru"]
 IN_A_ROOM = ("--env-arg", "scene=room.glb", "--env-arg", "up_axis=z")
 
 
@@ -52,6 +56,20 @@ def test_layers_that_no_longer_fit_are_named(fine_tune):
     output = fine_tune("pointnav-gru", *IN_A_ROOM, "--env-arg", "depth_size=[24,24]")
     assert "start afresh: pictures.0.output.weight\n" in output
     assert max(drift("pointnav-gru").values()) < 0.01
+
+
+def test_a_new_sensor_changes_no_action_at_first(fine_tune):
+    Path("frozen.yaml").write_text(yaml.dump(yaml.safe_load(RECIPE.read_text()) | {"ppo": {"learning_rate": 0}}))
+    more = ("--env-arg", "sensors=[depth,rgb,lidar]", "--env-arg", "rgb_size=[32,32]")
+    assert "afresh: lidar.weight, lidar.bias\n" in fine_tune(
+        "pointnav-gru", "--recipe", "frozen.yaml", *IN_A_ROOM, *more
+    )
+    policies, logits = [load_policy(name) for name in ("pointnav-gru", "run/best.zip")], []
+    observation = make_unwrapped(policies[1].env_id, **policies[1].env_args).reset(seed=0)[0]
+    for policy in policies:
+        policy.network.register_forward_hook(lambda network, inputs, output: logits.append(output.logits))
+        policy.act(observation)
+    torch.testing.assert_close(*logits, atol=1e-4, rtol=0)
 
 
 def test_words_keep_their_vectors_under_another_vocabulary(fine_tune, data_root):

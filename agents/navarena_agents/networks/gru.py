@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from navarena_agents.networks.grounding import COLORS, GoalReader, chances, goal_matches
 from navarena_agents.networks.instructions import InstructionReader
-from navarena_agents.networks.network import FIRST_STOP_LOGIT, Network, Output, Sequences
+from navarena_agents.networks.network import FIRST_STOP_LOGIT, Columns, Network, Output, Sequences
 from navarena_agents.networks.pictures import PatchEncoder
 from navarena_agents.networks.segments import Segments
 from navarena_gym import Action
@@ -95,9 +95,14 @@ class GruNetwork(Network):
             self.colors = nn.Linear(cell_width, len(COLORS))
         blank = {key: torch.as_tensor(np.zeros((2, *box.shape), box.dtype)) for key, box in boxes.items()}
         with torch.no_grad():
-            other_size = self._other_features(blank, torch.as_tensor(self.actions.blank(2))).shape[1]
-        other_size += self._tracks_gps + cell_count * ((self.goals is not None) + 2 * grounding)
-        self.others = nn.Linear(other_size, hidden // 2 or 1)
+            features = self._other_features(blank, torch.as_tensor(self.actions.blank(2)))
+        self._other_columns = [(name, part.shape[1]) for name, part in features.items()]
+        self._other_columns += [
+            ("stride", int(self._tracks_gps)),
+            ("goal cells", cell_count * (self.goals is not None)),
+        ]
+        self._other_columns += [("named cells", 2 * cell_count * grounding)]
+        self.others = nn.Linear(sum(count for _, count in self._other_columns), hidden // 2 or 1)
         input_size = hidden * (len(self.pictures) + bool(self._lidar_range)) + self.others.out_features
         self.memory = nn.GRU(input_size, hidden)
         if self.reader:
@@ -119,7 +124,7 @@ class GruNetwork(Network):
         cell_logits = self.categories(cells[self._colour_index]) if self.categories else None
         shown = None if cell_logits is None else chances(cell_logits).flatten(1, 2)
 
-        others = [self._other_features(rows, sequences.previous_actions.flatten(0, 1))]
+        others = list(self._other_features(rows, sequences.previous_actions.flatten(0, 1)).values())
         if self._tracks_gps:
             others.append(_strides(sequences).flatten()[:, None])
         if shown is not None and self.goals:
@@ -157,6 +162,20 @@ class GruNetwork(Network):
             labels={name: label.unflatten(0, shape) for name, label in labels.items()},
         )
 
+    def named_columns(self) -> dict[str, Columns]:
+        hidden = self.memory.hidden_size
+        inputs = [(f"pictures {index}", hidden) for index in range(len(self.pictures))]
+        inputs += [("lidar", hidden * bool(self._lidar_range)), ("others", self.others.out_features)]
+        named = {"others.weight": self._other_columns, "memory.weight_ih_l0": inputs}
+        after_memory = [("memory", hidden), *inputs]
+        if self.reader:
+            named["fuse.weight"] = [*after_memory, ("words", self.fuse.in_features - hidden - self.memory.input_size)]
+        else:
+            named["head.weight"] = after_memory
+        for index, (encoder, keys) in enumerate(zip(self.pictures, self._picture_keys)):
+            named[f"pictures.{index}.layers.0.weight"] = encoder.first_columns(keys)
+        return named
+
     def _add_category_head(self, categories: int, cell_width: int) -> int:
         """Return the number of cells that it sorts."""
         self.categories = None
@@ -172,13 +191,13 @@ class GruNetwork(Network):
         rows, columns = self.pictures[places[0]].grid
         return rows * columns
 
-    def _other_features(self, rows: Mapping[str, Tensor], previous_actions: Tensor) -> Tensor:
-        parts = [self.actions.features(previous_actions)]
-        parts += [_number_features(key, rows[key].flatten(1).float()) for key in self._number_keys]
-        parts += [encoder(rows[key]) for key, encoder in self.encoders.items()]
+    def _other_features(self, rows: Mapping[str, Tensor], previous_actions: Tensor) -> dict[str, Tensor]:
+        parts = {f"previous {type(self.actions).__name__}": self.actions.features(previous_actions)}
+        parts |= {key: _number_features(key, rows[key].flatten(1).float()) for key in self._number_keys}
+        parts |= {key: encoder(rows[key]) for key, encoder in self.encoders.items()}
         if self.goals:
-            parts.append(self.goals(rows["objectgoal"][:, 0]))
-        return torch.cat(parts, dim=1)
+            parts["objectgoal"] = self.goals(rows["objectgoal"][:, 0])
+        return parts
 
 
 def _box(key: str, space: spaces.Space[object]) -> spaces.Box:

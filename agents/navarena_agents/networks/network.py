@@ -15,6 +15,8 @@ from navarena_gym.core.protocols import Protocol
 # An untrained policy would stop after four steps, and so never meet a goal.
 FIRST_STOP_LOGIT = -4.0
 
+Columns = list[tuple[str, int]]  # Each run of a matrix's columns: a name, and how many there are.
+
 
 class Sequences(NamedTuple):
     """T consecutive steps of N environments. An agent that is acting passes a T of 1.
@@ -109,6 +111,13 @@ class Network(nn.Module, ABC):
     def labelled_pixels(self, semantic: Tensor) -> Tensor:
         """Return the (B, height, width) ids that `cell_logits` divide into cells, for a batch of semantic pictures."""
         return semantic[:, ::2, ::2, 0]
+
+    def named_columns(self) -> dict[str, Columns]:
+        """Return, by their names, the weights that take in the observations, with what their columns stand for.
+
+        When it is fine-tuned with other sensors, the columns of those that remain keep their values.
+        """
+        return {}
 
     def saved_tensors(self) -> dict[str, Tensor]:
         """Return what a checkpoint stores: the state dictionary, without the frozen encoders that load themselves."""

@@ -21,7 +21,8 @@ class PatchEncoder(nn.Module):
     def __init__(self, spaces: Sequence[Box], width: int, features: int, context_layers: int = 0) -> None:
         super().__init__()
         self._tops = [float(space.high.max()) for space in spaces]
-        channels = sum(math.prod(space.shape) // math.prod(space.shape[-3:-1]) for space in spaces)
+        self._channels = [math.prod(space.shape) // math.prod(space.shape[-3:-1]) for space in spaces]
+        channels = sum(self._channels)
         rows, columns = spaces[0].shape[-3:-1]
         self._patches: list[int] = []
         self.layers = nn.ModuleList()
@@ -45,6 +46,11 @@ class PatchEncoder(nn.Module):
         for layer in self.context:
             grid = (grid + layer(grid.movedim(3, 1)).movedim(1, 3)).relu_()
         return grid
+
+    def first_columns(self, keys: Sequence[str]) -> list[tuple[str, int]]:
+        """Return what the first layer's columns stand for, where its pictures are called `keys`."""
+        pixels = range(self._patches[0] ** 2)
+        return [(f"{key} {pixel}", channels) for pixel in pixels for key, channels in zip(keys, self._channels)]
 
     def forward(self, cells: Tensor) -> Tensor:
         """Return (B, features) for a result of `cells`."""

@@ -4,10 +4,12 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from navarena_agents.networks.network import Network
 from navarena_agents.policies.checkpoint import Checkpoint, describe_ids, find_checkpoint
+from navarena_agents.policies.loading import load_policy
 from navarena_agents.policies.network_policy import require_imported
 from navarena_agents.policies.published.agent import PublishedAgent
 from navarena_agents.training.recipe import ONLY_FOR_TRAINING, PpoSettings, Recipe, recipe_of
@@ -40,24 +42,25 @@ def fine_tuning_recipe(name: str, env_args: Mapping[str, Any], steps: int | None
         kept["randomize"] = {name: ends for name, ends in dict(kept["randomize"] or ()).items() if name not in env_args}
     own = checkpoint.env_args | kept
     own = merged_env_args(own, env_args)
-    steps = steps or max(round(_SHARE_OF_STEPS * recipe.steps), 1)
+    share_of_steps, share_of_rate = (1, 1) if recipe.init_from else (_SHARE_OF_STEPS, _SHARE_OF_RATE)
+    steps = steps or max(round(share_of_steps * recipe.steps), 1)
     only_imitated = recipe.imitation_steps >= recipe.steps
     changes: dict[str, Any] = {"imitation_steps": max(recipe.imitation_steps, steps) * only_imitated}
     if recipe.network == "segmenter":
-        changes["segmenter"] = _slowed(recipe.segmenter)
+        changes["segmenter"] = _slowed(recipe.segmenter, share_of_rate)
     else:
         changes["ppo"] = recipe.ppo | {
-            "learning_rate": _SHARE_OF_RATE * recipe.ppo.get("learning_rate", PpoSettings.learning_rate)
+            "learning_rate": share_of_rate * recipe.ppo.get("learning_rate", PpoSettings.learning_rate)
         }
         if recipe.network:
-            changes["dagger"] = _slowed(recipe.dagger, teacher_forcing_steps=0)
+            changes["dagger"] = _slowed(recipe.dagger, share_of_rate, teacher_forcing_steps=0)
     if env_args.keys() & {"scene", "dataset", "dataset_path"}:
         changes["eval_split"] = None
     return dataclasses.replace(recipe, init_from=name, curriculum=None, env_args=own, steps=steps, **changes)
 
 
-def _slowed(settings: Any, **changes: Any) -> Any:
-    return dataclasses.replace(settings, learning_rate=_SHARE_OF_RATE * settings.learning_rate, **changes)
+def _slowed(settings: Any, share: float, **changes: Any) -> Any:
+    return dataclasses.replace(settings, learning_rate=share * settings.learning_rate, **changes)
 
 
 def inherit_weights(network: nn.Module, checkpoint: Checkpoint, recipe: Recipe, dataset: DatasetInfo) -> list[str]:
@@ -79,7 +82,8 @@ def inherit_weights(network: nn.Module, checkpoint: Checkpoint, recipe: Recipe, 
             f"Only {len(fitting)} of the {len(stored)} tensors of {checkpoint.path} fit this run's network. "
             f"It had {before} in {trained.env}, and this has {after} in {recipe.env}. {advice}"
         )
-    for name, table in _renumbered_tables(network, stored, checkpoint, dataset).items():
+    rearranged = _rearranged_inputs(network, stored, checkpoint) if isinstance(network, Network) else {}
+    for name, table in (rearranged | _renumbered_tables(network, stored, checkpoint, dataset)).items():
         fitting.pop(name, None)
         if table is not None:
             fitting[name] = table
@@ -91,6 +95,26 @@ def _kind(recipe: Recipe) -> str:
     if recipe.network:  # A user's file may have moved.
         return f"the network {recipe.network.rpartition(':')[2]}"
     return "a policy of Stable-Baselines3" + " with an LSTM" * recipe.recurrent
+
+
+def _rearranged_inputs(
+    network: Network, stored: Mapping[str, Tensor], checkpoint: Checkpoint
+) -> dict[str, Tensor | None]:
+    """Each weight that takes in observations, or None if all of them are new. A new one's zeros change no action."""
+    try:
+        original: Any = network.named_columns() and load_policy(checkpoint.path, device="cpu")
+    except NavArenaError:  # Its task or its dataset is not at hand, so shapes alone must do.
+        return {}
+    matrices: dict[str, Tensor | None] = {}
+    for name, columns in network.named_columns().items():
+        runs = original.network.named_columns().get(name, []), columns
+        old, new = ([(*run, nth) for run in layout for nth in range(run[1])] for layout in runs)
+        shared, matrix = list(set(old) & set(new)), torch.zeros(network.get_parameter(name).shape)
+        matrices[name] = None
+        if shared and len(stored[name]) == len(matrix):
+            matrix[:, list(map(new.index, shared))] = stored[name][:, list(map(old.index, shared))]
+            matrices[name] = matrix
+    return matrices
 
 
 def _renumbered_tables(
