@@ -53,6 +53,7 @@ nav:
       - observing.md
       - vector.md
       - noise.md
+      - robots.md
       - states.md
       - server.md
   - Training: [training.md, policies.md, demonstrations.md, networks.md, waypoints.md, recipes.md, published-checkpoints.md, libraries.md]
