@@ -19,7 +19,7 @@ def _getter(name: str) -> Callable[..., Any]:
 
 
 def _setter(name: str) -> Callable[..., None]:
-    def set_(self: "EditableScene", *value: Any, object_id: int | None = None, scene_id: int = 0, **named: Any) -> None:
+    def set_(self: "EditableScene", *value: Any, object_id: int = -1, scene_id: int = 0, **named: Any) -> None:
         new, *ids = *value, *named.values(), object_id
         setattr(self._rigid_objects._existing(ids[0]), name, new)
 

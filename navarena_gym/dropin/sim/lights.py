@@ -38,8 +38,8 @@ class LightPositionModel(enum.IntEnum):
 class LightInfo:
     """One light. Its `vector` is a lamp's position and a 1, or a direction and a 0."""
 
-    vector: Vector4 = attrs.field(default=(0, 0, 0, 0), converter=Vector4)
-    color: Color3 = attrs.field(default=(1, 1, 1), converter=Color3)
+    vector: Vector4 = attrs.field(default=Vector4(), converter=Vector4)
+    color: Color3 = attrs.field(default=Color3(1, 1, 1), converter=Color3)
     model: LightPositionModel = LightPositionModel.Global
 
 

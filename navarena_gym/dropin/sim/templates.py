@@ -69,10 +69,10 @@ class ObjectAttributes:
     file_directory: str = ""
     render_asset_handle: str = attrs.field(default="", converter=os.fspath)
     collision_asset_handle: str = attrs.field(default="", converter=os.fspath)
-    scale: Vector3 = attrs.field(default=UNSCALED, converter=Vector3)
-    orient_up: Vector3 = attrs.field(default=UP, converter=Vector3)
-    orient_front: Vector3 = attrs.field(default=FRONT, converter=Vector3)
-    com: Vector3 = attrs.field(default=ORIGIN, converter=Vector3)
+    scale: Vector3 = attrs.field(default=Vector3(UNSCALED), converter=Vector3)
+    orient_up: Vector3 = attrs.field(default=Vector3(UP), converter=Vector3)
+    orient_front: Vector3 = attrs.field(default=Vector3(FRONT), converter=Vector3)
+    com: Vector3 = attrs.field(default=Vector3(ORIGIN), converter=Vector3)
     compute_COM_from_shape: bool = True
     semantic_id: int = 0
     is_visibile: bool = True

@@ -57,14 +57,14 @@ def _in_the_world(lighting: Lighting, pose: np.ndarray) -> Iterator[tuple[np.nda
             )
             continue
         vector = (pose if light.frame == "object" else np.eye(4)) @ light.vector
-        yield -vector if lighting.release == "0.3.3" and not vector[3] else vector, np.float32(light.color)
+        yield -vector if lighting.release == "0.3.3" and not vector[3] else vector, np.array(light.color)
 
 
 def _arrivals(part: Part, lights: list[tuple[np.ndarray, np.ndarray]]) -> Iterator[tuple[np.ndarray, ...]]:
     """Each light's colour, and at each vertex the cosine at which it falls and its squared distance, or 0 from afar."""
     for vector, color in lights:
         towards = vector[:3] - part.vertices if vector[3] else vector[None, :3]
-        facing = np.einsum("...a,...a", part.normals, unit_vectors(towards)).clip(0)[:, None]
+        facing = np.einsum("...a,...a", np.asarray(part.normals), unit_vectors(towards)).clip(0)[:, None]
         yield color, facing, vector[3] * np.einsum("va,va->v", towards, towards)[:, None]
 
 

@@ -168,7 +168,8 @@ def _shape(path: Path, geometry: ElementTree.Element) -> tuple[Path | Solid, Vec
         return Solid("box"), _vector(shape, "size", UNSCALED)
     if shape.tag in ("sphere", "cylinder", "capsule"):
         sizes = shape.attrib["radius"], shape.get("length", "0")
-        return Solid(shape.tag, *numbers("a radius and a length", [float(size) for size in sizes], 2)), UNSCALED
+        radius, length = numbers("a radius and a length", [float(size) for size in sizes], 2)
+        return Solid(shape.tag, radius, length), UNSCALED
     raise ValueError(f"it has a {shape.tag}, which is not drawn")
 
 
