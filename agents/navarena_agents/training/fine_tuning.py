@@ -142,9 +142,10 @@ def _renumbered_tables(
 def _dataset_of(checkpoint: Checkpoint) -> DatasetInfo | None:
     try:
         with make_unwrapped(checkpoint.description["env"], **checkpoint.env_args | {"sensors": []}) as env:
-            return env.episodes.info if describe_ids(env.episodes.info) == checkpoint.description["ids"] else None
+            dataset = env.episodes.info
     except NavArenaError:
         return None
+    return dataset if describe_ids(dataset) == checkpoint.description["ids"] else None
 
 
 def _ids_of(dataset: DatasetInfo | None, kind: str) -> Mapping[str, int]:

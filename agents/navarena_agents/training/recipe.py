@@ -141,6 +141,7 @@ class Recipe(Settings):
         if self.curriculum:
             if not self.env_args.get("distance_range") or self.network == "segmenter":
                 raise SettingError("A curriculum needs a policy to train, and a distance_range in env_args to start at")
+            ends: Any
             for ends in (self.env_args["distance_range"], self.curriculum.final_distance_range):
                 EnvOptions(distance_range=ends)
         if self.network:

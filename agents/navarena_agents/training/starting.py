@@ -57,7 +57,7 @@ def train(
     folder, processes = user_path(output_dir), Processes()
     with lock_output(folder) if processes.is_first else contextlib.nullcontext():
         stored = folder if resume and processes.count == 1 else None
-        chosen, _ = choose_recipe(env, dict(env_args or {}), recipe and os.fspath(recipe), stored, changes)
+        chosen, _ = choose_recipe(env, dict(env_args or {}), os.fspath(recipe) if recipe else None, stored, changes)
         training = Training(chosen, folder, resume, device, processes)
         training.run(lambda steps: None, lambda evaluation: None, callback)
     return training.history

@@ -62,7 +62,7 @@ class VectorActions(ActionSpace):
 
     def stops(self, actions: np.ndarray) -> np.ndarray:
         """Return which `actions` are stops: those of all zeros, where success needs a stop."""
-        return ~(actions.any(axis=1) | self.protocol.success_on_arrival)
+        return ~np.logical_or(actions.any(axis=1), self.protocol.success_on_arrival)
 
     def _moves(self, active: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """Motions that go nowhere yet."""

@@ -83,7 +83,8 @@ def _plan_tiles(cameras: tuple[Camera, ...], grouped: bool) -> list[_Plan]:
 
 
 def _plan_alike(cameras: dict[int, Camera], orthographic: bool | None, grouped: bool) -> _Plan:
-    tiles, groups = [], []
+    tiles = []
+    groups: list[int] = []
     for number, camera in cameras.items():
         rectangles = cut_into_tiles(camera, TILE_SIDE).tolist()
         fx, fy, cx, cy = (camera.intrinsics[name] for name in ("fx", "fy", "cx", "cy"))

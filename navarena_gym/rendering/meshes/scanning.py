@@ -191,7 +191,7 @@ def _cut_packet(fan: _Fan, packet: Pointer) -> None:
 
 
 @inlined
-def _crossing(fan: _Fan, level: float, start: Pointer, end: Pointer) -> _Offset:
+def _crossing(fan: _Fan, level: np.float32, start: Pointer, end: Pointer) -> _Offset:
     x, y, z = np.float64(start[0]), np.float64(start[LANES]), np.float64(start[2 * LANES])
     share = (level - y) / (end[LANES] - y)
     return fan.z - z - share * (end[2 * LANES] - z), fan.x - x - share * (end[0] - x)

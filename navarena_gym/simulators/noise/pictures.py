@@ -81,7 +81,7 @@ class GaussianRgbNoise:
         from navarena_gym.simulators.noise.pixel_kernels import add_offsets
 
         noisy = empty_pictures(rgb.shape, np.uint8)
-        shares, channels = rgb.size // _VALUES_WORTH_A_THREAD, np.require(rgb, requirements="CW").reshape(-1)
+        shares, channels = rgb.size // _VALUES_WORTH_A_THREAD, np.require(rgb, None, ["C", "W"]).reshape(-1)
         run_shares(add_offsets, shares, _key_from(rng), channels, _level_offsets(self), noisy.reshape(-1))
         return noisy
 
@@ -168,7 +168,7 @@ class RedwoodDepthNoise:
         from navarena_gym.simulators.noise.pixel_kernels import find_disparities, measure_depth
 
         shape, shares = metres.shape[:2], 3 * metres.size // _VALUES_WORTH_A_THREAD
-        exact = np.require(metres, np.float32, "CW").reshape(shape)
+        exact = np.require(metres, np.float32, ["C", "W"]).reshape(shape)
         steps, noisy = empty_pictures(shape, np.float32), empty_pictures(shape, np.float32)
         table = np.empty(0, np.float32) if self.table is None else _read_table(self.table)
         run_shares(find_disparities, shares, exact, table, _first_entries(*shape, self.legacy_layout), _LIMITS, steps)
