@@ -93,7 +93,8 @@ def test_a_class_of_the_users_needs_trust(evaluate):
 def test_a_misfit_shows_both_sides(evaluate, data_root):
     output = evaluate("pointnav-depth", "--env-arg", "depth_size=[20,20]", status=1)
     assert "'depth': (32, 32, 1)" in output and "'depth': (20, 20, 1)" in output
-    output = evaluate("vln-rgbd", "--dataset-path", next(data_root.rglob("val_unseen.json.gz")), status=1)
+    path = next(data_root.rglob("val_unseen.json.gz"))
+    output = evaluate("vln-rgbd", "--env", "NavArena/VLN-v0", "--dataset-path", path, status=1)
     assert "The checkpoint:  {'vocabulary'" in output and "The environment: {'vocabulary': '5 entries" in output
 
 

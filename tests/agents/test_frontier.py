@@ -109,7 +109,8 @@ def test_exploration_takes_stairs_that_turn_and_keeps_track_of_its_height(tmp_pa
         action = navigator.aim(down=False) or navigator.finish_turn() or explorer.act()
         assert action and navigator.steps < 200
         observation, *_, info = env.step(navigator.take(action))
-    assert (navigator.world.feet - START_LEVEL) * LEVEL == pytest.approx(end - start, abs=0.2)
+    navigator.observe(observation)
+    assert (navigator.world.feet - START_LEVEL) * LEVEL == pytest.approx(info["position"][1] - start, abs=0.2)
 
 
 def evidence_after(*scores):

@@ -4,6 +4,7 @@ import json
 import shutil
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -72,7 +73,8 @@ def test_it_is_the_default_of_a_run_and_of_its_replay(navarena, turning, command
 def test_the_panel_keeps_it_in_another_task(turning):
     session, _ = _open_sessions(AgentSettings(None, None, ckpt_path=str(turning)), 1, 60)
     assert (session.env.protocol.turn_angle, session.env.protocol.max_steps) == (20, 4)
-    Panel(session).change("dataset", "ImageNav")
+    with ThreadPoolExecutor(1) as thread:
+        Panel(session, thread).change("dataset", "ImageNav")
     assert (session.env.protocol.turn_angle, session.env.protocol.max_steps) == (20, 1000)
 
 

@@ -16,6 +16,7 @@ _MOST_HEADINGS = 36
 _STUCK_PLANS, _STUCK_WITHIN = 16, 0.45
 _COST_OF_NEAR_WALL = 100.0
 _STAIRS_AHEAD = 22  # Nodes of the path.
+_LANDING_STEPS = 24  # A landing can pass for a storey, and there a level camera sees no floor to keep the height by.
 
 
 class Navigator:
@@ -87,7 +88,7 @@ class Navigator:
         self.path, headings = self.planner.path(node), self.headings
         ahead = self.path[:_STAIRS_AHEAD]
         if ahead["ledge"][-1] or self.world.storeys[ahead["level"]].max() > STOREY_TOLERANCE:
-            self._stairs_until = self.steps + 6
+            self._stairs_until = max(self._stairs_until, self.steps + 6)
         costs = self.planner.heading_costs(self.world, self.path, headings, self._protocol.step_size)
         costs += _TURN_COST * np.sqrt(np.abs(headings - self.heading))
         for position, heading in self._failed_steps[-40:]:
@@ -122,7 +123,9 @@ class Navigator:
 
     def aim(self, down: bool) -> Action | None:
         """Return the look that aims the camera `down` or ahead, if it needs one. Near stairs it always aims down."""
-        down = down or self.world.on_stairs or self.steps < self._stairs_until
+        if self.world.on_stairs:
+            self._stairs_until = self.steps + _LANDING_STEPS
+        down = down or self.steps < self._stairs_until
         if not self._protocol.tilt_angle or down == self._looks_down:
             return None
         return Action.LOOK_DOWN if down else Action.LOOK_UP

@@ -82,7 +82,8 @@ class VoxelMap:
         self.place, self.bounds = place_of(0, 0), np.full(4, SIDE // 2)
         self._hover = min(levels_in(protocol.cell_height), _MOST_HOVER)
         self.feet, self.ground = START_LEVEL, START_LEVEL - self._hover
-        self.storeys = np.abs(np.arange(LEVELS) - self.ground)
+        # Until enough floor has been seen, it may lie anywhere between where it is expected and the feet.
+        self.storeys = np.abs(np.arange(LEVELS) - np.arange(LEVELS).clip(self.ground, self.feet))
         top, eye = (min(levels_in(one) + self._hover, 44) for one in (protocol.body_height, protocol.camera_height))
         climb = min(levels_in(protocol.max_climb) + 1, 8)
         self.shape = Shape(climb, max(top, climb + 2), max(eye, climb + 2))
