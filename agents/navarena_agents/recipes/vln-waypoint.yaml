@@ -13,7 +13,7 @@ network_args: {categories: 80}
 optimizer: muon
 bfloat16: true
 num_envs: 32
-steps: 4e5
+steps: 6e5
 imitation_steps: 1e6  # All of them.
 training_max_steps: 140
 training_max_actions: 18
