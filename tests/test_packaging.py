@@ -20,7 +20,7 @@ def test_the_wheel_holds_every_source_file_and_nothing_else(tmp_path):
         path.relative_to(package.parent).as_posix()
         for package in (source / "navarena_gym", source / "agents/navarena_agents")
         for path in package.rglob("*.*")
-    } | {f"navarena_agents/checkpoints/{path.name}" for path in source.glob("checkpoints/*")}
+    } | {f"navarena_agents/{path.relative_to(source).as_posix()}" for path in source.glob("checkpoints/**/*.*")}
 
 
 def test_importing_loads_nothing_heavy():

@@ -9,8 +9,8 @@ import click
 from navarena_gym.compat.configs import EvalCfg
 from navarena_gym.core.errors import SettingError
 from navarena_gym.storage.settings_files import (
-    Arguments,
     Convert,
+    EnvKeywords,
     Integer,
     Keys,
     Number,
@@ -51,7 +51,7 @@ def _with_underscores(content: dict[Any, Any]) -> dict[str, Any]:
 def _annotation_of(flag: click.Parameter) -> Any:
     """Click converts the value again later, but it would round 2.5 down, and could not name the file."""
     if flag.name in _MAPPING_KEYS:
-        return Arguments
+        return EnvKeywords
     annotation = _FLAG_TYPES.get(flag.type.name.removesuffix(" range"), Annotated[Any, Convert(_refuse_mapping)])
     if isinstance(flag.type, click.Choice):
         annotation = Literal[tuple(flag.type.choices)]

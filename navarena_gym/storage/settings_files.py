@@ -119,13 +119,14 @@ def _as_text(value: Any) -> Any:
     return str(value) if type(value) in (int, float) or isinstance(value, os.PathLike) else value
 
 
-def _without_nulls(given: Any) -> Any:
+def _without_nulls(given: Any, kept: Collection[str] = ()) -> Any:
     if not isinstance(given, Mapping):
         return given
-    return {key: value for key, value in given.items() if value is not None or key in _NONE_IS_A_VALUE}
+    return {key: value for key, value in given.items() if value is not None or key in kept}
 
 
 Arguments = Annotated[dict[str, Any], Convert(_without_nulls)]  # Keywords that whatever receives them checks.
+EnvKeywords = Annotated[dict[str, Any], Convert(lambda given: _without_nulls(given, _NONE_IS_A_VALUE))]
 Text = Annotated[str, Convert(_as_text)]  # A name stays a name, even if YAML reads it as a number.
 Texts = Annotated[list[Text], Convert(lambda value: [value] if isinstance(value, str | int) else value)]
 Number = Annotated[float, Range()]

@@ -239,7 +239,7 @@ def _turn(degrees, axis=(0, 1, 0)):
     return [math.cos(math.radians(degrees) / 2), *(math.sin(math.radians(degrees) / 2) * np.array(axis))]
 
 
-def composed(root, lighting="no_lights", **cupboard_settings):
+def composed(root, lighting="no_lights", furnished=True, **cupboard_settings):
     folder = root / "flats"
 
     def textured(box, color):
@@ -308,8 +308,8 @@ def composed(root, lighting="no_lights", **cupboard_settings):
         "translation_origin": "asset_local",
         "stage_instance": {"template_name": "stages/shell"},
         "default_lighting": lighting,
-        "object_instances": objects,
-        "articulated_object_instances": [cupboard | {"motion_type": "DYNAMIC"} | cupboard_settings],
+        "object_instances": objects * furnished,
+        "articulated_object_instances": [cupboard | {"motion_type": "DYNAMIC"} | cupboard_settings] * furnished,
         "semantic_scene_instance": "flat",
     }
     names = {3: "chair", 4: "stool", 5: "floor_lamp", 6: "lampshade", 8: "cupboard"}

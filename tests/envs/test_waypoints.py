@@ -53,7 +53,10 @@ def test_the_oracle_succeeds(task):
 def test_the_oracle_takes_the_detour_that_the_instruction_asks_for():
     env = make("VLN-v1", split="val_seen")
     metrics = follow_the_oracle(env, env.episodes[350])
-    assert metrics["success"] == 1 and metrics["spl"] < 0.75 and metrics["ndtw"] > 0.4
+    in_small_steps = follow_the_oracle(make("VLN-v1", split="val_seen", actions="discrete"), env.episodes[350])
+    assert in_small_steps["spl"] < 0.75
+    assert metrics["success"] == 1 and metrics["ndtw"] > 0.9
+    assert metrics["spl"] == pytest.approx(in_small_steps["spl"], abs=0.1)  # A straight move cuts the corners.
 
 
 def test_a_cost_is_at_least_the_way_that_is_left_and_asking_changes_nothing():

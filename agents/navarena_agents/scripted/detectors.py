@@ -57,7 +57,7 @@ class Detector(ABC):
 
     @abstractmethod
     def detect(self, frame: Frame) -> np.ndarray:
-        """Return the probability that each pixel shows the goal, as a picture of the whole view at any size."""
+        """Return the probability that each pixel of `frame` shows the goal, as a picture of any size."""
 
 
 class SemanticDetector(Detector):

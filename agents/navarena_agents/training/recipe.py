@@ -12,6 +12,7 @@ from navarena_gym.envs.arguments import EnvOptions
 from navarena_gym.storage.settings_files import (
     Arguments,
     Count,
+    EnvKeywords,
     Keys,
     NonNegative,
     Positive,
@@ -110,7 +111,7 @@ class Recipe(Settings):
 
     env: str
     steps: Count
-    env_args: Arguments = field(default_factory=dict)
+    env_args: EnvKeywords = field(default_factory=dict)
     wrappers: list[str] = field(default_factory=list)
     num_envs: Count = 64
     imitation_steps: Annotated[int, Range(ge=0)] = 0

@@ -11,7 +11,6 @@ import numpy as np
 from navarena_gym.core.errors import DataNotFoundError, FileFormatError
 from navarena_gym.core.settings import check_choice, check_number
 from navarena_gym.scenes.meshes.basis import has_transcoder
-from navarena_gym.scenes.meshes.gltf import require_no_basis
 from navarena_gym.scenes.meshes.gltf_data import GltfData
 from navarena_gym.scenes.meshes.gltf_nodes import nested_bounds
 from navarena_gym.scenes.meshes.mesh import Mesh
@@ -71,7 +70,7 @@ class MeshFile:
         with while_reading(self.path):
             self._reader().side_file_names(self.path)
             if colored and not has_transcoder() and self._is_gltf:
-                require_no_basis(GltfData(self.path))
+                self._reader().require_no_basis(GltfData(self.path))
 
     def load(self, colored: bool) -> Mesh:
         """Read the mesh, in the world's frame.
