@@ -11,6 +11,7 @@ import worlds
 from navarena_gym.benchmark.results.comparison import paired_differences
 from navarena_gym.benchmark.results.leaderboard import has_too_long_a_step
 from navarena_gym.benchmark.results.run_folder import RunFolder
+from navarena_gym.benchmark.results.summary import estimate
 from navarena_gym.rendering import top_down
 from navarena_gym.storage.json_files import read_json
 
@@ -165,3 +166,10 @@ def test_only_the_same_episodes_are_paired_and_only_seeds_are_averaged(navarena,
     worlds.write_split(data_root, "val_seen", [worlds.episode(0, goal=(1.5, 0, 1.5))])
     navarena(*command, "--split", "val_seen", "--output-dir", "other")
     assert "another start or goal" in navarena("compare", "a", "other", status=1)
+
+
+@pytest.mark.parametrize("name", ["success", "spl", "composite_success", "object_success"])
+@pytest.mark.parametrize("values", [[0, 0, 0, 1], [1, 1, 1, 0]])
+def test_the_interval_of_a_share_stays_between_0_and_1(name, values):
+    low, high = estimate(name, values)["ci95"]
+    assert 0 <= low < np.mean(values) < high <= 1

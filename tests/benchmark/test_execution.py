@@ -108,7 +108,7 @@ def test_a_kill_and_a_resume_give_the_uninterrupted_result(navarena, command, ou
 @pytest.mark.parametrize("mishap", ["raise", "die"])
 def test_a_failure_stays_in_the_denominator_until_it_is_retried(navarena, command, outcome, uninterrupted, mishap):
     Path(f"{mishap}-2").touch()
-    assert "1 episodes failed" in navarena(*command, "--workers", 2, "--output-dir", "out", status=1)
+    assert "1 episode failed" in navarena(*command, "--workers", 2, "--output-dir", "out", status=1)
     results, records = outcome("out")
     assert (results["episodes"], results["metrics"]["success"]["episodes"]) == (6, 6)
     assert [record["episode_id"] for record in records if record["status"] == "failed"] == ["2"]

@@ -136,7 +136,7 @@ def test_a_teleport_is_recorded_counted_and_not_exported(navarena, command, outc
     output = navarena(*command, "--agent-class", "tasks.py:Jumping", "--track", "full", "--output-dir", "out")
     results, records = outcome("out")
     assert [record["episode_id"] for record in records if record["teleported"]] == ["2"]
-    assert results["teleported_episodes"] == 1 and "1 episodes had the agent teleported" in output
+    assert results["teleported_episodes"] == 1 and "1 episode had the agent teleported" in output
     assert "teleported in 1 episodes" in navarena("export", "out", "--output", "a.json", status=1)
 
 

@@ -15,17 +15,17 @@ from navarena_gym.metrics.navigation import ALWAYS_RECORDED
 REPORTED_APART = "new_house"  # The graded score is over the other three tiers.
 
 _Z = statistics.NormalDist().inv_cdf(0.975)
-_RATES = ("success", "oracle_success")
-_FRACTIONS = ("spl", "soft_spl", "ndtw", "sdtw", "ndtw_exact")
+_RATES = ("success", "oracle_success", "composite_success")
+_FRACTIONS = ("spl", "soft_spl", "ndtw", "sdtw", "ndtw_exact", "object_success", "description_success", "image_success")
 _KEPT = (
     *("episode_id", "scene_id", "tier", "status", "outcome", "error", "metrics"),
     *("unreachable", "zero_length", "instruction", "object_category", "warnings", "teleported"),
 )
 _COUNTS = {
-    "failed_episodes": "failed; they are scored as far as they went",
-    "unreachable_episodes": "have an unreachable goal; they score 0, with straight-line distances",
-    "zero_length_episodes": "start at their goal",
-    "teleported_episodes": "had the agent teleported, so their scores are not those of walking",
+    "failed_episodes": "failed, and got the scores of the walk until then",
+    "unreachable_episodes": "had an unreachable goal, and scored 0, with straight-line distances",
+    "zero_length_episodes": "started at the goal",
+    "teleported_episodes": "had the agent teleported, so the scores are not those of walking",
 }
 _MOST_WARNINGS_SHOWN = 5
 _BAND, _LAST_BAND = 5, 20  # Metres of route.
@@ -73,7 +73,7 @@ def counted_rows(rows: Sequence[Record]) -> Sequence[Record]:
 def headline(results: Mapping[str, Any]) -> str:
     """Return one line that says which agent, data, protocol and track `results` are for."""
     run = results["run"]
-    protocol, count = f"{run['protocol']} protocol", f"{results['episodes']:,} episodes"
+    protocol, count = f"{run['protocol']} protocol", _episodes(results["episodes"])
     if run["protocol_overrides"]:
         protocol += f" with other {', '.join(run['protocol_overrides'])}"
     if apart := _reported_apart(results):
@@ -135,12 +135,12 @@ def remarks(results: Mapping[str, Any]) -> list[str]:
     if results.get("unknown_release"):
         lines.append(f"These episodes are not a release that is known here ({KNOWN_RELEASES}): cite their hash.")
     lines += [
-        f"{count:,} episodes {meaning}."
+        f"{_episodes(count)} {meaning}."
         for key, meaning in _COUNTS.items()
         if (count := count_in_all_tiers(results, key))
     ]
     warnings = list(results.get("episode_warnings", {}).items())
-    lines += [f"Warning, in {count:,} episodes: {line}" for line, count in warnings[:_MOST_WARNINGS_SHOWN]]
+    lines += [f"Warning, in {_episodes(count)}: {line}" for line, count in warnings[:_MOST_WARNINGS_SHOWN]]
     if len(warnings) > _MOST_WARNINGS_SHOWN:
         count = count_in_all_tiers(results, "warned_episodes")
         lines.append(f"In all, {count:,} episodes have a warning; episodes.jsonl has each one.")
@@ -210,6 +210,10 @@ def _summarize(rows: Sequence[Record]) -> dict[str, Any]:
     }
 
 
+def _episodes(count: int) -> str:
+    return f"{count:,} episode{'s' * (count != 1)}"
+
+
 def normal_interval(values: Sequence[float]) -> tuple[float, float]:
     """Return the mean of `values`, and how far its 95% interval reaches to each side."""
     return statistics.fmean(values), _Z * statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else 0.0
@@ -232,6 +236,6 @@ def estimate(name: str, values: Sequence[float]) -> dict[str, Any]:
     else:
         centre, margin = normal_interval(values)
     highest = 1.0 if name in _RATES + _FRACTIONS else math.inf
-    lowest = 0.0 if name in ALWAYS_RECORDED else -math.inf
+    lowest = 0.0 if highest == 1 or name in ALWAYS_RECORDED else -math.inf
     interval = [max(min(centre - margin, mean), lowest), min(max(centre + margin, mean), highest)]
     return {"mean": mean, "ci95": interval, "episodes": count}
