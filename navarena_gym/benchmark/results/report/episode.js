@@ -67,8 +67,9 @@ function transcript(walk, run, map) {
       html("button", { onclick: () => show(slider.valueAsNumber += by) }, label)
     ));
     const [where, shown] = [html("p", { className: "aside", role: "status" }), html("div", { className: "turn" })];
-    const note = ([role, text, pictures]) => html("div", { className: "note" },
-      role && html("b", {}, role),
+    // A system prompt is folded, since it would push the first picture out of sight.
+    const note = ([role, text, pictures]) => html(role === "system" ? "details" : "div", { className: "note" },
+      role && html(role === "system" ? "summary" : "b", {}, role),
       html("p", { dir: "auto" }, text),
       ...pictures.map((path) => pictureAt(path, run, "A picture that the agent noted")),
     );
