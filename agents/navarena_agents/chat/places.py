@@ -19,6 +19,7 @@ _CELL, _CELLS = 0.125, 40  # Metres along a corridor.
 _HEIGHTS = np.arange(-2.5, 4, 0.05)  # Above the feet.
 _DEPTH_COLUMNS = 80  # More pixels of a view than this would fall in the same cells.
 _STAIR_SLOPE = 0.9
+_DROP = 0.3  # Metres below the feet at which something that is seen is not on their floor.
 _FAR, _NEAR = 2.25, 0.75  # Metres to the two kinds of place.
 _FAR_SPREAD, _NEAR_SPREAD, _APART = 40, 55, 0.45  # The least degrees within each kind, and metres between any two.
 _VIEW_SIDE, _DISC_RADIUS = 336, 13
@@ -103,18 +104,10 @@ def _follow_ground(seen: np.ndarray, protocol: Protocol) -> tuple[np.ndarray, np
     rows, later = np.arange(count), np.minimum(first_seen + 5, _CELLS - 1)
     first, is_open = grounds[rows, first_seen], first_seen < free_cells
     rises = (grounds[rows, later] > first + 0.12) & (later < free_cells)
-    blind_cells = protocol.camera_height * _nearest_floor(protocol) / _CELL
-    falls = (np.minimum(first_seen, free_cells) > 1.5 * blind_cells + 2) | (is_open & (first < -0.45))
-    if not falls.any():
+    up_to_first_sight = np.arange(_CELLS) <= np.minimum(first_seen, free_cells)[:, None]
+    if not seen[up_to_first_sight][:, _HEIGHTS < -_DROP].any():
         free_cells[is_open & (first > climb) & ~rises] = 0
     return free_cells * _CELL - protocol.body_radius, grounds
-
-
-def _nearest_floor(protocol: Protocol) -> float:
-    """How far off the depth camera first sees level floor, in its own heights."""
-    height, width = protocol.depth_size
-    half_view = math.atan(DepthCamera.of(protocol).half_tangent * height / width)
-    return 1 / math.tan(max(half_view - math.radians(protocol.camera_tilt), 0.1))
 
 
 def _choose(turns: np.ndarray, free: np.ndarray, grounds: np.ndarray, protocol: Protocol) -> list[Place]:
