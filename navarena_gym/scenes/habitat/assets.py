@@ -9,7 +9,7 @@ import numpy as np
 from navarena_gym.scenes.habitat.composition import Placement
 from navarena_gym.scenes.habitat.frames import transform_of, transformed
 from navarena_gym.scenes.habitat.lights import Lighting
-from navarena_gym.scenes.habitat.shaders import lit_part
+from navarena_gym.scenes.habitat.shaders import default_material, lit_part
 from navarena_gym.scenes.habitat.urdf import Solid
 from navarena_gym.scenes.meshes.gltf_nodes import moved_bounds
 from navarena_gym.scenes.meshes.mesh_file import MeshFile
@@ -56,6 +56,8 @@ class Assets:
             if color := placement.color:
                 material = Material("phong", ambient=color, diffuse=color)
                 part = Part(part.vertices, part.triangles, base_color=color, normals=part.normals, material=material)
+            elif isinstance(placement.shape, Solid):
+                part = replace(part, material=default_material(lighting.release, is_solid=True))
             part = replace(with_habitat_material(part, tints_textures=True), instance=placement.instance)
             if placement.instance or part.semantic_ids is None:
                 part = replace(part, semantic_ids=np.full(len(part.triangles), placement.semantic_id, np.int32))

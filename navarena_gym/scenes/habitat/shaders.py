@@ -24,7 +24,7 @@ def lit_part(part: Part, shader: str, lighting: Lighting, pose: np.ndarray) -> P
 
     `shader` is Habitat's `shader_type`, and `pose` the 4 by 4 transform of the object that it belongs to.
     """
-    material = part.material or _default_material(lighting.release)
+    material = part.material or default_material(lighting.release)
     shader = material.shader if shader == "material" else shader
     lights = list(_in_the_world(lighting, pose))
     if shader != "flat":
@@ -35,7 +35,9 @@ def lit_part(part: Part, shader: str, lighting: Lighting, pose: np.ndarray) -> P
         light = tints * np.multiply(part.base_color, ambient)
     elif shader == "phong":
         direct = sum(color * facing / (1 + squared) for color, facing, squared in _arrivals(part, lights))
-        light = tints * (np.multiply(material.ambient, ambient) + np.multiply(material.diffuse, direct))
+        # The ambient colour is added to a texture, and does not multiply it.
+        untextured = np.multiply(material.ambient, ambient) / np.maximum(material.texel, 1 / 255)
+        light = tints * (untextured + np.multiply(material.diffuse, direct))
     elif lighting.release == "0.3.3":
         light = _pbr(part, tints * part.base_color, material, lights, lighting.pbr)
     else:
@@ -43,9 +45,10 @@ def lit_part(part: Part, shader: str, lighting: Lighting, pose: np.ndarray) -> P
     return replace(part, colors=None, base_color=(1, 1, 1), light=np.nan_to_num(light).clip(0, 255))
 
 
-def _default_material(release: str) -> Material:
-    diffuse = 0.7 if release == "0.3.3" else 0.7 * 0.175
-    return Material("phong", ambient=(0.1,) * 3, diffuse=(diffuse,) * 3, metallic=0.3, roughness=0.3)
+def default_material(release: str, is_solid: bool = False) -> Material:
+    """Return what a release gives a mesh that has no material, or one of its own cubes, spheres and the like."""
+    shader, diffuse = ("pbr", 0.7) if release == "0.3.3" else ("phong", 0.7 * 0.175)
+    return Material(shader, (0.1,) * 3, (diffuse,) * 3, metallic=0.7 if is_solid else 0.3, roughness=0.3)
 
 
 def _in_the_world(lighting: Lighting, pose: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -96,7 +99,7 @@ def _pbr(
         terms = [_tone_mapped(term, pbr) if pbr.use_direct_tonemap else term for term in terms]
     if pbr.enable_ibl:
         around = _surroundings(np.asarray(part.normals), pbr)
-        terms += [scattering * around, reflectance * _mirrored_share(material) * around]
+        terms += [scattering * around, reflectance * around]
     if len(terms) == 4:
         scales = pbr.direct_diffuse_scale, pbr.direct_specular_scale, pbr.ibl_diffuse_scale, pbr.ibl_specular_scale
         terms = [term * scale for term, scale in zip(terms, scales)]
@@ -111,10 +114,6 @@ def _reflectance(base: np.ndarray, material: Material) -> np.ndarray:
 def _spread(material: Material) -> float:
     """The share of a light's reflection that is seen away from its highlight."""
     return 0.5 * material.roughness
-
-
-def _mirrored_share(material: Material) -> float:
-    return 1.0
 
 
 def _burley(facing: np.ndarray, alpha: float) -> np.ndarray:

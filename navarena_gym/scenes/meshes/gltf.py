@@ -168,7 +168,7 @@ class _MaterialReader:
             for use in (shown, surface.get("metallicRoughnessTexture"), material.get("emissiveTexture"))
         )
         shading = Material(
-            "flat" if "KHR_materials_unlit" in material.get("extensions", {}) else "pbr",
+            "phong" if "KHR_materials_unlit" in material.get("extensions", {}) else "pbr",  # Habitat lights even those.
             diffuse=part.base_color,
             metallic=metallic * surface.get("metallicFactor", 1),
             roughness=roughness * surface.get("roughnessFactor", 1),

@@ -21,7 +21,7 @@ from navarena_gym.core.errors import DataNotFoundError, NavArenaError
 from navarena_gym.scenes.meshes.mesh import Texture
 from navarena_gym.scenes.meshes.parts import Material, Part, check_size, group_rows, triangulate
 from navarena_gym.scenes.meshes.sources import Span, find_side_file
-from navarena_gym.scenes.meshes.textures import cut_out, open_side_texture, read_mask
+from navarena_gym.scenes.meshes.textures import cut_out, open_side_texture, read_mask, read_thumbnail
 from navarena_gym.storage.file_errors import while_reading
 
 # What exporters write after `usemtl` for faces that have no material.
@@ -77,7 +77,8 @@ def read_parts(path: Path, colored: bool, to_light: bool) -> list[Part]:
         if has_normals:
             part = replace(part, normals=normals[corner_normals[used]])
         if to_light and material != _Material():
-            part = replace(part, material=Material("phong", material.ambient, material.color))
+            texel = _mean_texel(path, material.image) if textured and material.image else (1, 1, 1)
+            part = replace(part, material=Material("phong", material.ambient, material.color, texel=texel))
         # Exporters put a meaningless grey or black Kd beside textures and vertex colours, so it does not tint them.
         if textured:
             parts.append(_textured(part, material, uvs[corner_uvs[used]], open_image))
@@ -105,6 +106,10 @@ def _textured(part: Part, material: _Material, uvs: np.ndarray, open_image: Call
     from_bottom = uvs * material.uv_scale + material.uv_offset
     texture = replace(open_image(material.image, material.mask), repeats=material.repeats)
     return replace(part, texture=texture, uvs=from_bottom * (1, -1) + (0, 1))
+
+
+def _mean_texel(path: Path, image: str) -> tuple[float, ...]:
+    return tuple(read_thumbnail(path, image, Span.whole(find_side_file(path, image)), 1)[0, 0])
 
 
 def _open_image(path: Path, colored: bool, image: str, mask: str | None) -> Texture:

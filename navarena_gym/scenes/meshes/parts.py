@@ -27,7 +27,7 @@ MAX_CONCAVE_CORNERS = 5_000
 class Material(NamedTuple):
     """How a part takes light. Where a texture gives one of these, it is the mean over the part."""
 
-    shader: str  # The one that its file is written for: `flat`, `phong` or `pbr`.
+    shader: str  # The one that Habitat takes its file to ask for: `phong` or `pbr`.
     ambient: Sequence[float] = (0.0, 0.0, 0.0)  # This and `diffuse` are Phong's colours.
     diffuse: Sequence[float] = _WHITE
     metallic: float = 0.0
