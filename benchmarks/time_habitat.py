@@ -1,4 +1,4 @@
-"""Times one case on habitat-sim, 0.1.7 or later, along the stored walks. `speed.py` runs this under $VLNCE_PYTHON.
+"""Times one case on habitat-sim 0.3.3, along the stored walks. `speed.py` runs this under $VLNCE_PYTHON.
 
 It is one environment, whatever the case: the software GL driver already uses every core. Each step moves, draws and
 measures the distance to the goal. habitat-lab and its other metrics are left out, which favours Habitat.
@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import habitat_sim
+import numpy as np
 
 from cases import CASES, rate_of, report
 
@@ -20,9 +21,10 @@ MOVES = {1: ("move_forward", 0.25), 2: ("turn_left", 15), 3: ("turn_right", 15)}
 def make(pictures, scene):
     settings, body = habitat_sim.SimulatorConfiguration(), habitat_sim.AgentConfiguration()
     settings.scene_id, body.sensor_specifications = str(scene), []
+    settings.gpu_device_id = -1  # Any EGL device, and not only a CUDA one.
     for name, size in pictures.items():
-        sensor = getattr(habitat_sim, "CameraSensorSpec", habitat_sim.SensorSpec)()
-        sensor.uuid, sensor.resolution, sensor.position = name, list(size), [0, 1.25, 0]
+        sensor = habitat_sim.CameraSensorSpec()
+        sensor.uuid, sensor.resolution, sensor.position = name, list(size), np.array([0, 1.25, 0])
         sensor.sensor_type = habitat_sim.SensorType.COLOR if name == "rgb" else habitat_sim.SensorType.DEPTH
         body.sensor_specifications.append(sensor)
     body.action_space = {
@@ -42,8 +44,8 @@ def episode_runner(name, data_root, split):
 
     def run_episode():
         episode, start = next(episodes), habitat_sim.AgentState()
-        start.position, start.rotation = episode["start_position"], episode["start_rotation"]
-        path.requested_end = episode["goals"][0]["position"]
+        start.position, start.rotation = np.array(episode["start_position"]), episode["start_rotation"]
+        path.requested_end = np.array(episode["goals"][0]["position"])
         agent.set_state(start)
         simulator.get_sensor_observations()
         actions = [action for action in walks[str(episode["episode_id"])]["actions"] if action]
