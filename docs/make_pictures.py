@@ -34,7 +34,7 @@ ROWS = {
     25: ("kitchen", "dining room", "bathroom"),
     8: ("living room", "kitchen", "office"),
 }
-ANIMATED_EPISODE = "21"
+ANIMATED_EPISODE, EXPLORED_EPISODE = "21", "3"
 SHOWN_EPISODE, MOST_SHOWN_STEPS, PAGE_HEIGHT = 3, 45, 280
 PLAN_WIDTH, VIEW_WIDTH, VIEW_HEIGHT, GAP = 558, 408, 340, 6
 EYE_HEIGHT, TILT, HFOV = 1.35, -0.17, 78
@@ -169,11 +169,19 @@ def write_report_picture(path: Path) -> None:
         Image.open(io.BytesIO(page.screenshot())).quantize(128).save(path, optimize=True)
 
 
+def belief_picture() -> Image.Image:
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {"env_args": {"split": "val_seen"}, "episode_ids": [EXPLORED_EPISODE], "output_dir": folder}
+        evaluate("NavArena/ObjectNav-v0", agent_class="Frontier", **settings)
+        return Image.open(max(Path(folder).glob("pictures/*/*"))).convert("RGB")
+
+
 if __name__ == "__main__":
     for env_id in NATIVE_IDS | SPLAT_IDS:
         environment_picture(env_id).save(PICTURES / f"environments/{task_of(env_id).name}.jpg", quality=85)
     preview_picture().quantize(255).save(PICTURES / "preview.png", optimize=True)
     write_report_picture(PICTURES / "report.png")
+    belief_picture().save(PICTURES / "frontier.png", optimize=True)
     write_animation(PICTURES / "episode.gif")
     houses_picture(ROWS).save(PICTURES / "houses.jpg", quality=88, subsampling=0, optimize=True)
     categories_picture().save(PICTURES / "categories.jpg", quality=90, subsampling=0, optimize=True)
