@@ -97,6 +97,15 @@ def test_a_run_with_outcomes_and_floors_keeps_them(navarena):
     assert RunFolder(stored).floors() and RunFolder("again").floors().keys() == RunFolder(stored).floors().keys()
 
 
+def test_a_run_with_a_transcript_keeps_its_notes_goals_and_pictures(navarena):
+    stored = STORED / "run_with_transcript_1"
+    navarena("score", stored, "--output-dir", "again")
+    for key in ("notes", "given_goals", "usage"):
+        assert records("again")[0][key] == records(stored)[0][key]
+    pictures = [path.relative_to(stored) for path in stored.glob("pictures/*/*")]
+    assert pictures and all(Path("again", path).read_bytes() == (stored / path).read_bytes() for path in pictures)
+
+
 @pytest.mark.filterwarnings("ignore:.*out of date")
 def test_a_kept_copy_of_the_vln_checkpoint_acts_as_it_did(navarena):
     """It is the zip of release 0.1.0, with a short repeating pattern for its weights so that it packs small."""
