@@ -1,4 +1,4 @@
-"""What is timed, and how. Habitat's Python imports this too."""
+"""What is timed, and how. Habitat's old Python imports this too."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-"""Times one case on habitat-sim 0.3.3, along the stored walks. `speed.py` runs this under $VLNCE_PYTHON.
+"""Times one case on habitat-sim 0.1.7 or 0.3.3, along the stored walks. `speed.py` runs this under $VLNCE_PYTHON.
 
 It is one environment, whatever the case: the software GL driver already uses every core. Each step moves, draws and
 measures the distance to the goal. habitat-lab and its other metrics are left out, which favours Habitat.
@@ -23,7 +23,7 @@ def make(pictures, scene):
     settings.scene_id, body.sensor_specifications = str(scene), []
     settings.gpu_device_id = -1  # Any EGL device, and not only a CUDA one.
     for name, size in pictures.items():
-        sensor = habitat_sim.CameraSensorSpec()
+        sensor = getattr(habitat_sim, "CameraSensorSpec", habitat_sim.SensorSpec)()
         sensor.uuid, sensor.resolution, sensor.position = name, list(size), np.array([0, 1.25, 0])
         sensor.sensor_type = habitat_sim.SensorType.COLOR if name == "rgb" else habitat_sim.SensorType.DEPTH
         body.sensor_specifications.append(sensor)
