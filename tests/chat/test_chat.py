@@ -172,7 +172,7 @@ def test_a_prompt_file_is_filled_in_and_a_changed_one_does_not_resume(chat, serv
     details = chat(prompt="prompt.txt")["run"]["agent_details"]
     assert server.requests[0]["messages"][0]["content"] == "Turns are 10°.\nIt costs $1."
     assert (details["model"], len(details["prompt_sha256"])) == ("scripted", 64)
-    for text, refusal in (("Another.", "prompt_sha256"), ("$turn", r"names nothing.*\$turn_angle")):
+    for text, refusal in (("Another.", "prompt_sha256"), ("$turn", r"names nothing.*\$turn_angle"), ("", "empty")):
         Path("prompt.txt").write_text(text)
         with pytest.raises(NavArenaError, match=refusal):
             chat(settings={"resume": True}, prompt="prompt.txt")

@@ -25,6 +25,8 @@ class Prompt:
         self._path = user_path(file) if file else Path(__file__).with_name("prompts") / f"{mode}.txt"
         with while_reading(self._path):
             self._template = self._path.read_text("utf-8-sig").strip()
+            if not self._template:
+                raise ValueError("the prompt is empty")
         self.sha256 = hashlib.sha256(self._template.encode()).hexdigest()
 
     def text(self, protocol: Protocol) -> str:

@@ -118,7 +118,7 @@ def read_lights(layout: Mapping[str, Any]) -> tuple[Light, ...] | None:
 def _light(record: Mapping[str, Any], layout: Mapping[str, Any]) -> Light:
     kind = record.get("type", "directional" if "direction" in record and "position" not in record else "point").lower()
     frame = record.get("position_model", "global").lower()
-    check_choice("a light's type", kind, ("point", "directional", "spot"))  # Habitat takes a spot for a point.
+    check_choice("type of light", kind, ("point", "directional", "spot"))  # Habitat takes a spot for a point.
     check_choice("position_model", frame, ("global", "object", "camera"))
     if kind == "directional":
         vector = (*numbers("direction", record.get("direction", record.get("position", (0, -1, 0)))), 0)
