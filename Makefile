@@ -6,7 +6,7 @@ EXTRAS := basis,chat,dev,download,draco,dropin,encoders,forge,gpu,mcp,meshopt,on
 .PHONY: demo docs test lint
 
 demo: .venv/installed
-	$(BIN)/navarena eval --env NavArena/R2R-CE-v0 --split demo --ckpt-path vln-rgbd --num-episodes 30 \
+	$(BIN)/navarena eval --env NavArena/R2R-CE-v0 --split demo --ckpt-path vln-waypoint --num-episodes 30 \
 		--output-dir out/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: .venv/dev-installed

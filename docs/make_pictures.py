@@ -124,7 +124,7 @@ def categories_picture() -> Image.Image:
 
 def write_animation(path: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        settings = {"ckpt_path": "vln-rgbd", "env_args": {"split": "demo"}, "episode_ids": [ANIMATED_EPISODE]}
+        settings = {"ckpt_path": "vln-waypoint", "env_args": {"split": "demo"}, "episode_ids": [ANIMATED_EPISODE]}
         evaluate("NavArena/R2R-CE-v0", output_dir=folder, **settings)
         BaseReplayer.init("video", ReplayLoader(folder, ANIMATED_EPISODE)).replay(full_size := Path(folder, "a.gif"))
         with Image.open(full_size) as video:
