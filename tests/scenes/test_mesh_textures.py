@@ -112,6 +112,5 @@ def test_a_tiff_too_large_for_pillow_is_refused(tmp_path):
     tiff = encode(kind="TIFF")
     for tag, side in ((256, PICTURE.shape[1]), (257, PICTURE.shape[0])):
         tiff = tiff.replace(struct.pack("<2H2I", tag, 4, 1, side), struct.pack("<2H2I", tag, 4, 1, 16_384))
-    (texture,) = load(Gltf().textured(tiff).save(tmp_path / "scene.glb")).textures
-    with pytest.raises(FileFormatError, match=r"scene\.glb: texture 0"):
-        texture.pixels()
+    with pytest.raises(FileFormatError, match=r"scene\.glb: texture 0.*too large"):
+        load(Gltf().textured(tiff).save(tmp_path / "scene.glb")).textures[0].pixels()

@@ -130,16 +130,23 @@ def _open(scene: Path, encoded: Span) -> Image.Image | BasisImage:
     if content.startswith(SIGNATURES):
         return BasisImage(scene, content)
     for image_format in _IMAGE_FORMATS:
-        with contextlib.suppress(SyntaxError, OSError):
+        with _within_pillows_limit(), contextlib.suppress(SyntaxError, OSError):
             return image_format(io.BytesIO(content))
     raise ValueError("it is damaged, or not a JPEG, PNG, WebP, BMP, TIFF, TGA, Basis or KTX2 image")
 
 
-def _image_pixels(image: Image.Image) -> np.ndarray:
+@contextlib.contextmanager
+def _within_pillows_limit() -> Iterator[None]:
+    """Of these formats only TIFF applies it: on opening or on loading, depending on Pillow's release."""
     try:
-        image.load()
-    except Image.DecompressionBombError:  # Of these formats, only TIFF applies Pillow's own limit.
+        yield
+    except Image.DecompressionBombError:
         raise ValueError("it is too large to be read as TIFF: save it as PNG or JPEG") from None
+
+
+def _image_pixels(image: Image.Image) -> np.ndarray:
+    with _within_pillows_limit():
+        image.load()
     if image.mode.startswith("I"):  # Pillow clips 16-bit grey instead of scaling it.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     image.info.pop("transparency", None)
