@@ -84,7 +84,10 @@ def main() -> None:
     )
     pages = ["README.md", "CHANGELOG.md", *cards, *manual]
     for path in pages:
-        write(site_path(path), retitled(relinked(path), is_card=path in cards))
+        # The changelog names everything briefly, so it would outrank the pages that explain it.
+        write(
+            site_path(path), NOT_SEARCHED * (path == "CHANGELOG.md") + retitled(relinked(path), is_card=path in cards)
+        )
     for path in {target for page in pages for target in targets(page)} - set(pages):
         if not path.startswith("docs/") and (CHECKOUT / path).exists():  # The builder names a link that leads nowhere.
             write(

@@ -1,4 +1,5 @@
 import gymnasium
+import numba
 
 from navarena_gym.navmesh import batch_queries, follower, goals
 from navarena_gym.rendering.meshes import cpu, gradients, mipmaps, tree
@@ -28,5 +29,7 @@ def test_warm_ups_compile_kernels_for_the_types_that_environments_use():
     warm_up.draw_meshes()
     gymnasium.make("NavArena/R2R-CE-v0", split="demo").reset(seed=0)
     finding = batch_queries.snap_points, batch_queries.trace_path, goals.locate_goals, follower._search
-    drawing = cpu._draw_tiles, gradients.fit_gradients, tree._split_all, mipmaps._shrink
-    assert [len(kernel.signatures) for kernel in (*finding, *drawing)] == [1] * 8
+    drawing = gradients.fit_gradients, tree._split_all, mipmaps._shrink
+    assert [len(kernel.signatures) for kernel in (*finding, *drawing)] == [1] * 7
+    # An orthographic camera, which an earlier test may have used, has machine code of its own.
+    assert sum(numba.boolean not in signature for signature in cpu._draw_tiles.signatures) == 1
