@@ -32,7 +32,7 @@ def test_the_site_is_searched_offline_and_lists_every_argument(page):
     page.goto(Path("build/site/results.html").absolute().as_uri())
     expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "slate")
     page.click(".md-search__button")
-    for words, first in (("ObjectNav", "environments/ObjectNav.html"), ("--resume", "evaluation.html.*resuming")):
+    for words, first in (("ObjectNav", "environments/ObjectNav.html"), ("--resume", "evaluation.html.*how-to-resume")):
         page.get_by_role("combobox").fill(words)
         expect(page.locator("ol a").filter(visible=True).first).to_have_attribute("href", re.compile(first))
     assert not [url for url in requested if url.startswith("http")]
