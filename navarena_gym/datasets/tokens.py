@@ -12,6 +12,7 @@ _BERT_WORD = re.compile(r"[^\W_\u4e00-\u9fff]+|\S")
 _MARKER = re.compile(r"<(pad|/?s|bos|eos)>|\[(PAD|CLS|SEP)\]", re.IGNORECASE)
 _WORD_START = re.compile("[▁Ġ]")  # As SentencePiece and GPT-2 write it.
 _PUBLISHED_CUTS = (80, 200)  # The lengths at which R2R-CE's BERT tokens and its own tokens are cut.
+_MOST_REMEMBERED = 1 << 18
 
 
 class WordTokenizer:
@@ -26,6 +27,7 @@ class WordTokenizer:
         self._ids = {word: index for index, word in enumerate(vocabulary)}
         self._is_bert = "[CLS]" in self._ids
         self._unknown = self._ids.get("[UNK]" if self._is_bert else "<unk>", 0)
+        self._matching: set[int] = set()  # Checking an instruction again would add a quarter to each reset.
 
     def __call__(self, text: str) -> list[int]:
         if self._is_bert:
@@ -36,15 +38,22 @@ class WordTokenizer:
 
     def tokens_for(self, text: str, stored: np.ndarray | None) -> np.ndarray | list[int]:
         """Return the `stored` tokens if they are those of `text`, and new ones if the text has been edited since."""
-        fresh = self(text)
         if stored is None:
-            return fresh
-        ids = np.asarray(stored).tolist()
+            return self(text)
+        ids = np.asarray(stored)
+        if (pair := hash((text, ids.tobytes()))) not in self._matching:
+            if not self._matches(ids.tolist(), text):
+                return self(text)
+            if len(self._matching) >= _MOST_REMEMBERED:
+                self._matching.clear()
+            self._matching.add(pair)
+        return stored
+
+    def _matches(self, ids: list[int], text: str) -> bool:
+        fresh = self(text)
         if len(ids) in _PUBLISHED_CUTS and len(fresh) > len(ids) and ids[:-1] == fresh[: len(ids) - 1]:
-            return stored
-        if ids[: len(fresh)] == fresh and not any(ids[len(fresh) :]):
-            return stored
-        return stored if self._spells(ids, text) else fresh
+            return True
+        return (ids[: len(fresh)] == fresh and not any(ids[len(fresh) :])) or self._spells(ids, text)
 
     def _spells(self, ids: list[int], text: str) -> bool:
         """Whether `ids` are the words of `text`, as some other tokenizer has split them."""

@@ -51,3 +51,11 @@ def test_the_published_tokens_are_those_of_their_texts(reference, split):
     for episode in file.episodes:
         assert np.array_equal(padded(tokenizer(episode.instruction), 200), episode.instruction_tokens)
         assert tokenizer.tokens_for(episode.instruction, episode.instruction_tokens) is episode.instruction_tokens
+
+
+def test_tokens_that_fitted_one_text_are_not_kept_for_another():
+    tokenizer, stored = WordTokenizer(["<pad>", "<unk>", "go", "left", "right"]), np.array([2, 3, 0])
+    for _ in range(2):
+        assert tokenizer.tokens_for("go left", stored) is stored
+        assert tokenizer.tokens_for("go right", stored) == [2, 4]
+        assert tokenizer.tokens_for("go left", np.array([2, 4, 0])) == [2, 3]
