@@ -32,7 +32,7 @@ JOBS = {
     "drop-in": ("steps", 100, 3000, [f"run {__file__} --child python drop_in"]),
     "server": ("steps", 100, 1500, ["python served"]),
     "mcp": ("looks and steps", 20, 500, ["python over_mcp"]),
-    "eval": ("episodes", 2, 40, [f"eval {SCAN} --agent-class Oracle --track full --env-arg sensors=[rgb,depth] {OUT}"]),
+    "eval": ("episodes", 2, 30, [f"eval {SCAN} --agent-class Oracle --track full {OUT}"]),
     "checkpoint": ("episodes", 5, 500, [f"eval --ckpt-path pointnav-gru {OUT}"]),
     "frontier": ("episodes", 2, 20, [f"eval --env NavArena/ObjectNav-v0 --agent-class Frontier {OUT}"]),
     "collect-png": ("episodes", 1, 10, [f"collect {SCAN} {VGA} {OUT}"]),

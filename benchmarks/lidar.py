@@ -14,6 +14,9 @@ from navarena_gym.core.poses import yaw_of
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests/envs"))
 from test_lidar import brute_force
 
+# A beam that grazes an edge may hit it or pass it, which makes a difference of metres.
+NUDGES = 2e-5 * np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 0, 1], [0, 0, -1]])
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
@@ -33,14 +36,18 @@ def main():
         f"{actions.size / wall:,.0f} steps/s on {threads} threads, {actions.size / processor:,.0f} a processor second"
     )
 
-    protocol, worst = envs.protocol, 0
+    protocol, errors = envs.protocol, []
     for scene, ranges, feet, rotation in zip(
         info["scene_id"], observations["lidar"], info["position"], info["orientation"]
     ):
         mesh, eye = envs.episodes.scene(scene).load_mesh(False), feet + np.array([0, protocol.lidar_height, 0])
-        expected = brute_force(mesh.vertices[mesh.triangles], eye, yaw_of(rotation), len(ranges), protocol.lidar_range)
-        worst = max(worst, abs(ranges - expected).max())
-    print(f"{observations['lidar'].size:,} beams, all within {1000 * worst:.3f} mm of a brute-force cast")
+        corners, fan = mesh.vertices[mesh.triangles], (yaw_of(rotation), len(ranges), protocol.lidar_range)
+        errors.append([abs(ranges - brute_force(corners, eye + nudge, *fan)) for nudge in NUDGES])
+    exact, nudged = np.array(errors)[:, 0], np.min(errors, axis=1)
+    print(
+        f"{exact.size:,} beams, of which {(exact > 1e-3).sum()} are more than 1 mm from a brute-force cast, and "
+        f"{(nudged > 1e-3).sum()} also from every cast that starts 0.02 mm away"
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How time and memory grow with views, triangles, houses, goals and splits, each in a process of its own."""
+"""How time and memory grow with views, triangles, houses, goals, splits and cores, each in a process of its own."""
 
 import argparse
 import dataclasses
@@ -6,6 +6,7 @@ import itertools
 import json
 import multiprocessing
 import os
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,11 +14,12 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
-import navarena_gym  # noqa: F401
-from cases import EPISODE_STEPS, peak_megabytes, walking_actions
+import navarena_gym
+from cases import CASES, EPISODE_STEPS, peak_megabytes, walking_actions
+from navarena_gym.kernels.threads import run_shares
 from navarena_gym.scenes.meshes.glb_writer import write_glb
 from navarena_gym.storage.json_files import write_gzipped_json
-from time_navarena import recorded_routes, replayer
+from time_navarena import recorded_routes, replayer, runner_of
 
 HOUSES = 2000
 SPLIT_SCENES, EPISODES_A_SCENE = 40, 25_000
@@ -166,11 +168,34 @@ def in_a_new_process(function, *arguments):
         raise SystemExit(process.exitcode)
 
 
+def cores(source):
+    """On one thread, the share of a vector step that is outside the kernels which threads can divide."""
+    navarena_gym.set_num_threads(1)
+    divisible = []
+
+    def clocked(function, most_shares, *arguments):
+        start = time.thread_time()
+        run_shares(function, most_shares, *arguments)
+        divisible.append((time.thread_time() - start) * (most_shares > 1))
+
+    for name in ("r2r-64", "depth-64", "houses-rgbd", "vln-train", "blind-256"):
+        run = runner_of(CASES[name], **source)
+        for module in [one for key, one in sys.modules.items() if key.startswith("navarena_gym.")]:
+            if hasattr(module, "run_shares"):
+                module.run_shares = clocked
+        divisible.clear()
+        start = time.thread_time()
+        for _ in range(5):
+            run()
+        serial = 1 - sum(divisible) / (time.thread_time() - start)
+        print(f"{CASES[name].title}: {serial:.0%} serial, at most {1 / (serial + (1 - serial) / 16):.1f}x on 16 cores")
+
+
 def main():
-    parts = {part.__name__: part for part in (panorama, triangles, houses, goals, splits)}
+    parts = {part.__name__: part for part in (panorama, triangles, houses, goals, splits, cores)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
-    parser.add_argument("--data-root", help="a VLN-CE data folder, for the first three parts")
+    parser.add_argument("--data-root", help="a VLN-CE data folder, for the parts that draw a scan")
     parser.add_argument("--split", default="scan", help="an R2R-CE split in it, of one scene")
     options = parser.parse_args()
     for name in options.parts:

@@ -68,8 +68,7 @@ def oracle_player(envs):
     return play
 
 
-def main(name, data_root, split, seconds):
-    case = CASES[name]
+def runner_of(case, data_root, split):
     env = make(case, data_root, split)
     if case.asks_oracle:
         run = oracle_player(env)
@@ -77,6 +76,11 @@ def main(name, data_root, split, seconds):
         count = max(LEAST_STEPS // case.num_envs, EPISODE_STEPS)
         run = replayer(env, recorded_routes(make(case._replace(pictures={}), data_root, split), count))
     run()
+    return run
+
+
+def main(name, data_root, split, seconds):
+    run = runner_of(CASES[name], data_root, split)
     for duration in sys.stdin if seconds == "-" else [seconds]:
         report(rate_of(run, duration))
 
