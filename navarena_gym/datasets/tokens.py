@@ -42,15 +42,15 @@ class WordTokenizer:
             return self(text)
         ids = np.asarray(stored)
         if (pair := hash((text, ids.tobytes()))) not in self._matching:
-            if not self._matches(ids.tolist(), text):
-                return self(text)
+            fresh = self(text)
+            if not self._matches(ids.tolist(), fresh, text):
+                return fresh
             if len(self._matching) >= _MOST_REMEMBERED:
                 self._matching.clear()
             self._matching.add(pair)
         return stored
 
-    def _matches(self, ids: list[int], text: str) -> bool:
-        fresh = self(text)
+    def _matches(self, ids: list[int], fresh: list[int], text: str) -> bool:
         if len(ids) in _PUBLISHED_CUTS and len(fresh) > len(ids) and ids[:-1] == fresh[: len(ids) - 1]:
             return True
         return (ids[: len(fresh)] == fresh and not any(ids[len(fresh) :])) or self._spells(ids, text)
